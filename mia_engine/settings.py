@@ -1,0 +1,115 @@
+"""Settings are declared once. Sliders, `--set` keys, TOML keys and the reference come from here."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+
+
+class Settings(BaseModel):
+    """One section of a spec."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _ignore_case_of_choices(cls, value: Any, info: Any) -> Any:
+        is_choice = get_origin(cls.model_fields[info.field_name].annotation) is Literal
+        return value.strip().lower() if is_choice and isinstance(value, str) else value
+
+
+def setting(
+    default: Any,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    stops: Sequence[float] | None = None,
+    step: int | None = None,
+    label: str | None = None,
+) -> Any:
+    """Declare a setting.
+
+    `low` and `high` bound what is accepted. `stops` are the positions of its slider, for a range
+    too wide to slide evenly; values between them can still be typed.
+    """
+    if stops is not None:
+        low = stops[0] if low is None else low
+        high = stops[-1] if high is None else high
+    return Field(
+        default,
+        title=label,
+        description=help,
+        ge=low,
+        le=high,
+        multiple_of=step,
+        json_schema_extra={"stops": list(stops)} if stops else None,
+    )
+
+
+def some_of(choices: Sequence[str]) -> BeforeValidator:
+    """Annotates a `tuple[str, ...]` setting that takes `all`, or names with commas."""
+
+    def parse(value: Any) -> tuple[str, ...]:
+        typed = value if isinstance(value, list | tuple) else str(value).split(",")
+        names = {str(name).strip().lower() for name in typed} - {""}
+        if names == {"all"}:
+            return tuple(choices)
+        if not names:
+            raise ValueError(f"choose at least one of {', '.join(choices)}")
+        if strangers := sorted(names - set(choices)):
+            raise ValueError(unknown("name", strangers[0], ["all", *choices]))
+        return tuple(name for name in choices if name in names)
+
+    return BeforeValidator(parse)
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
+    """The message for a name that is not among the valid ones."""
+    valid = list(valid)
+    close = get_close_matches(str(name), valid, n=1)
+    hint = f" Did you mean '{close[0]}'?" if close else ""
+    return f"Unknown {kind} '{name}'.{hint} Valid {kind}s: {', '.join(valid)}."
+
+
+@dataclass(frozen=True)
+class Knob:
+    """One setting, described for a widget or a reference table."""
+
+    name: str
+    label: str
+    type: Literal["integer", "number", "switch", "choice", "choices", "text"]
+    default: Any
+    help: str
+    low: float | None = None
+    high: float | None = None
+    stops: tuple[float, ...] = ()
+    choices: tuple[str, ...] = ()
+
+
+def knobs(settings: type[Settings]) -> list[Knob]:
+    """Describe every setting of a section. One that takes several names defaults to all of them."""
+    schema = settings.model_json_schema()["properties"]
+    described = []
+    for name, field in settings.model_fields.items():
+        entry = schema[name]
+        kinds: dict[str, Any] = {"boolean": "switch", "array": "choices", "string": "text"}
+        kind: Any = "choice" if get_origin(field.annotation) is Literal else entry["type"]
+        described.append(
+            Knob(
+                name=name,
+                label=field.title or name.replace("_", " ").capitalize(),
+                type=kinds.get(kind, kind),
+                default=field.default,
+                help=field.description or "",
+                low=entry.get("minimum"),
+                high=entry.get("maximum"),
+                stops=tuple(entry.get("stops", ())),
+                choices=field.default if kind == "array" else get_args(field.annotation),
+            )
+        )
+    return described
