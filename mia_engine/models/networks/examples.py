@@ -1,0 +1,77 @@
+"""One job's training rows as a network takes them, and the random draws of its training."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Self
+
+import numpy as np
+
+from mia_engine.models.inputs import Inputs, Preprocessor
+from mia_engine.models.networks.layout import Image
+from mia_engine.models.recipe import Job
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Features and rows of class probabilities, in float32.
+
+    Every random draw of the job comes from `rng`, so nothing else in the process can change it.
+    """
+
+    features: np.ndarray
+    targets: np.ndarray
+    preprocessor: Preprocessor
+    image: Image | None
+    rng: np.random.Generator
+
+    @classmethod
+    def of(cls, inputs: Inputs, job: Job) -> Self:
+        training = inputs.take(job.rows)
+        preprocessor = Preprocessor.fit(training)
+        if job.labels.ndim == 2:
+            targets = job.labels.astype(np.float32)
+        else:
+            targets = (job.labels[:, None] == np.arange(job.classes)).astype(np.float32)
+        rng = np.random.default_rng(job.seed)
+        return cls(encode(preprocessor, training), targets, preprocessor, inputs.image, rng)
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def columns(self) -> int:
+        return self.features.shape[1]
+
+    @property
+    def classes(self) -> int:
+        return self.targets.shape[1]
+
+    def steps(self, batch_size: int) -> int:
+        """The number of batches in an epoch.
+
+        The shuffled rows are dealt evenly among them. A leftover batch of a row or two would jolt
+        the weights, and set apart shadows whose sizes differ by one.
+        """
+        return ceil(len(self) / batch_size)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What training gives: the module's state by name, and each epoch's mean loss."""
+
+    state: dict[str, np.ndarray]
+    loss_curve: list[float]
+    epsilon: float | None = None
+
+
+def encode(preprocessor: Preprocessor, inputs: Inputs) -> np.ndarray:
+    """The rows as a network's first layer sees them."""
+    if inputs.image is not None:
+        # The preprocessor only blanks empty pixels, but would copy the images five times for it.
+        return np.where(np.isnan(inputs.values), 0, inputs.values).astype(np.float32, order="C")
+    return preprocessor.transform(inputs).astype(np.float32, order="C")
+
+
+def dropout_mask(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> np.ndarray:
+    """0 for a dropped unit, and for the others the factor that keeps the mean."""
+    return (rng.random(shape, dtype=np.float32) >= rate) * np.float32(1 / (1 - rate))

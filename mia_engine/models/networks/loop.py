@@ -1,0 +1,35 @@
+"""Trains one network of either architecture, without privacy."""
+
+import torch
+from torch.nn.functional import cross_entropy
+
+from mia_engine.models.networks.device import device_name
+from mia_engine.models.networks.examples import Examples, Fit
+from mia_engine.models.networks.modules import state_of, untrained
+from mia_engine.models.networks.optimiser import FusedAdam, require_finite
+from mia_engine.models.networks.settings import NetworkSettings
+
+
+def fit_one(settings: NetworkSettings, examples: Examples) -> Fit:
+    device = device_name()
+    module = untrained(settings, examples)
+    parameters = list(module.parameters())
+    optimiser = FusedAdam(parameters, settings)
+    features = torch.from_numpy(examples.features).to(device)
+    targets = torch.from_numpy(examples.targets).to(device)
+    steps = examples.steps(settings.batch_size)
+    curve = []
+    for _ in range(settings.epochs):
+        order = torch.from_numpy(examples.rng.permutation(len(examples))).to(device)
+        total = torch.zeros((), device=device)
+        for step in range(steps):
+            rows = order[step::steps]
+            loss = cross_entropy(module(features.index_select(0, rows)), targets[rows])
+            loss.backward()
+            optimiser.step([p.grad for p in parameters if p.grad is not None])
+            for parameter in parameters:
+                parameter.grad = None
+            total += loss.detach() * len(rows)
+        curve.append(total.item() / len(examples))
+        require_finite(curve[-1], settings)
+    return Fit(state_of(module), curve)

@@ -1,0 +1,46 @@
+"""Chooses how to train a call's jobs, and packs up the results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mia_engine.models.inputs import Inputs
+from mia_engine.models.networks.device import denormals_flushed, repeatable
+from mia_engine.models.networks.examples import Examples, Fit
+from mia_engine.models.networks.loop import fit_one
+from mia_engine.models.networks.optimiser import require_finite
+from mia_engine.models.networks.settings import NetworkSettings
+from mia_engine.models.networks.stored import StoredNetwork
+from mia_engine.models.recipe import Job
+
+EPSILON_NOTE = (
+    "This ε covers the network's weights, but not the column averages, spreads and categories "
+    "that were taken from the training rows to prepare its inputs."
+)
+
+
+def train(settings: NetworkSettings, inputs: Inputs, jobs: Sequence[Job]) -> list[StoredNetwork]:
+    """One network for each job, in order."""
+    members = [Examples.of(inputs, job) for job in jobs]
+    with repeatable(), denormals_flushed():
+        fits = _fit(settings, members)
+    return [_store(settings, *pair) for pair in zip(members, fits, strict=True)]
+
+
+def _fit(settings: NetworkSettings, members: Sequence[Examples]) -> list[Fit]:
+    if settings.epsilon > 0:
+        # Opacus takes seconds to import.
+        from mia_engine.models.networks.private import fit_privately
+
+        return [fit_privately(settings, examples) for examples in members]
+    return [fit_one(settings, examples) for examples in members]
+
+
+def _store(settings: NetworkSettings, examples: Examples, fit: Fit) -> StoredNetwork:
+    for values in fit.state.values():
+        require_finite(values, settings)
+    facts: dict[str, Any] = {"loss_curve": fit.loss_curve}
+    if fit.epsilon is not None:
+        facts |= {"epsilon": fit.epsilon, "delta": settings.delta}
+        if examples.image is None:
+            facts["epsilon_note"] = EPSILON_NOTE
+    return StoredNetwork.of(settings, examples, fit.state, facts)
