@@ -1,0 +1,153 @@
+"""Reading a user's table, and joining a train table to a test table."""
+
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.data.cells import MISSING, is_number, type_columns
+from mia_engine.data.formats import read_delimited, read_parquet, read_workbook
+from mia_engine.data.labels import canonical, class_names, fold, sorted_classes
+from mia_engine.data.limits import check_limit, check_shape
+from mia_engine.data.places import number_joined_rows, quoted, refuse_first
+from mia_engine.errors import InputError
+
+__all__ = [
+    "SUFFIXES",
+    "class_names",
+    "find_column",
+    "join_tables",
+    "read_table",
+    "sorted_classes",
+    "tidy_table",
+]
+
+_TEXT = (".csv", ".tsv", ".txt")
+_WORKBOOK = (".xlsx", ".xlsm", ".xls")
+SUFFIXES: tuple[str, ...] = (*_TEXT, *_WORKBOOK, ".parquet", ".pq")
+
+# What pandas, Arrow and R's readr call an index that was saved without a name.
+_SAVED_INDEX = re.compile(r"unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
+_YES_NO = ({"0": 0, "1": 1}, {"false": 0, "true": 1}, {"no": 0, "yes": 1})
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """Read a file into numeric and text columns, with NaN for empty cells."""
+    suffix = path.suffix.lower()
+    try:
+        if not path.is_file():
+            raise InputError("This is a folder." if path.is_dir() else "There is no such file.")
+        if suffix not in SUFFIXES:
+            raise InputError(f"This file type is not supported. Use {', '.join(SUFFIXES)}.")
+        if not (size := path.stat().st_size):
+            raise InputError("The file is empty.")
+        check_limit(size, "bytes")
+        if suffix in _TEXT:
+            table, separator = read_delimited(path)
+            return tidy_table(table, point_is_usual=separator != ";")
+        return tidy_table(read_workbook(path) if suffix in _WORKBOOK else read_parquet(path))
+    except OSError as error:
+        raise InputError(f"{path.name}: The file cannot be read: {error.strerror}.") from error
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+
+
+def tidy_table(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFrame:
+    """A copy of any DataFrame with the names and types that `read_table` gives, and its index."""
+    check_shape(*table.shape)
+    names = [unicodedata.normalize("NFC", str(name).strip()) for name in table.columns]
+    if not len(table):
+        raise InputError(f"The table has a header ({quoted(names, 6)}) but no rows below it.")
+    kept = [at for at in range(len(names)) if not _is_filler(table.iloc[:, at], names, at)]
+    counts = Counter(fold(names[at]) for at in kept)
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise InputError(
+            f"Column names are repeated: {quoted(repeated)}. Give each column its own name; "
+            "letter case does not tell names apart."
+        )
+    table = table.iloc[:, kept].set_axis([names[at] for at in kept], axis="columns")
+    return type_columns(table, point_is_usual=point_is_usual)
+
+
+def _is_filler(column: pd.Series, names: list[str], at: int) -> bool:
+    """Whether this is an empty margin or a saved index, whose order would give membership away."""
+    name = names[at]
+    if _SAVED_INDEX.fullmatch(name.lower()) or not any(names[: at + 1]):
+        return True
+    if name and name != "X" and name.lower() not in ("index", "level_0", "rownames"):
+        return False
+    cells = column.astype("str").fillna("").str.strip()
+    if name == "X":  # R's read.csv gives this name to the row numbers that write.csv saved.
+        return cells.tolist() == [str(number + 1) for number in range(len(cells))]
+    if name:
+        # Two tables that were stacked may hold each number twice.
+        return cells.str.isdecimal().all() and cells.nunique() * 2 >= len(cells)
+    if (cells != "").any():
+        raise InputError(f"Column {at + 1} has values but no name. Name it or remove it.")
+    return True
+
+
+def find_column(table: pd.DataFrame, name: str) -> str:
+    """The column with this name, ignoring case and surrounding spaces."""
+    for column in table.columns:
+        if fold(str(column)) == fold(name):
+            return column
+    raise InputError(f"There is no column {name!r}. The columns are {quoted(table.columns, 50)}.")
+
+
+def join_tables(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
+    """The train rows and then the test rows, under the train table's names and in one spelling."""
+    train, test = tidy_table(train), tidy_table(test)
+    ours, theirs = ({fold(name): name for name in table.columns} for table in (train, test))
+    unmatched = [
+        f"only the {side} table has {quoted(extra)}"
+        for side, own, other in (("train", ours, theirs), ("test", theirs, ours))
+        if (extra := [name for key, name in own.items() if key not in other])
+    ]
+    if unmatched:
+        raise InputError(f"The two tables need the same columns, but {' and '.join(unmatched)}.")
+    joined = pd.DataFrame(
+        {name: _join_columns(train[name], test[theirs[key]]) for key, name in ours.items()}
+    )
+    number_joined_rows(joined, {"train": train, "test": test})
+    return joined
+
+
+def _join_columns(train: pd.Series, test: pd.Series) -> pd.Series:
+    if train.dtype != "str" and test.dtype != "str":
+        return pd.concat([train, test], ignore_index=True)
+    parts = (train, test)
+    ours, theirs = ({cell: canonical(cell) for cell in part.dropna().unique()} for part in parts)
+    sides = set(ours.values()), set(theirs.values())
+    # "?" in one file and "NA" in the other are both gaps.
+    gaps = (MISSING - {"none", "nil", "-"}) & (sides[0] ^ sides[1])
+    pairs = [next((p for p in _YES_NO if side - gaps <= p.keys()), None) for side in sides]
+    if pairs[0] and pairs[1] and pairs[0] != pairs[1] and sides[0] - gaps:
+        words = list(pairs[0])
+        theirs = {cell: words[pairs[1][key]] for cell, key in theirs.items() if key not in gaps}
+    elif train.dtype != test.dtype and fold(str(train.name)) != "id":
+        _check_same_kind(train, test)
+    spelling: dict[str, str] = {}
+    for cell, key in (*ours.items(), *theirs.items()):
+        if key not in gaps:
+            keep = isinstance(cell, str) and not is_number(key)
+            spelling.setdefault(key, cell if keep else key)
+    texts = [
+        part.map({cell: spelling.get(key, np.nan) for cell, key in own.items()}).astype("str")
+        for part, own in zip(parts, (ours, theirs), strict=True)
+    ]
+    joined = pd.concat(texts, ignore_index=True)
+    return joined.astype("float64") if train.dtype != "str" and pairs[0] and pairs[1] else joined
+
+
+def _check_same_kind(train: pd.Series, test: pd.Series) -> None:
+    """Codes such as 1, 2 and 3+ may be all numbers in one table; words against numbers may not."""
+    side, text, numbers = ("test", train, test) if train.dtype == "str" else ("train", test, train)
+    words = text.notna() & ~text.map(is_number, na_action="ignore").eq(True)
+    if numbers.notna().any() and (words.sum() == text.count() or (numbers % 1 > 0).any()):
+        refuse_first(
+            text, words, f"In the {side} table this column is numbers: spell both tables alike."
+        )
