@@ -9,9 +9,9 @@ import numpy as np
 from mia_engine.attacks.ensemble.candidates.catalogue import CATALOGUE, Fit
 from mia_engine.attacks.ensemble.candidates.scalers import FIT_SCALER, Scale
 
-# Trees split on order, which no scaler changes, so one fit serves all three. They work in float32
-# and still need a scaler to keep close values apart; a fixed one keeps them the same in any call.
-_TREE_SCALER = "standard"
+# Trees split on order, which no scaler changes, so one fit serves all three. They work in float32,
+# where the robust scaler best keeps saturated probabilities and tiny losses apart.
+_TREE_SCALER = "robust"
 _QUERY_BLOCK = 65_536
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
