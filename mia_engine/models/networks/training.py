@@ -8,7 +8,8 @@ from mia_engine.models.networks.device import denormals_flushed, repeatable
 from mia_engine.models.networks.examples import Examples, Fit
 from mia_engine.models.networks.loop import fit_one
 from mia_engine.models.networks.optimiser import require_finite
-from mia_engine.models.networks.settings import NetworkSettings
+from mia_engine.models.networks.settings import MlpSettings, NetworkSettings
+from mia_engine.models.networks.stacked_loop import fit_stacked
 from mia_engine.models.networks.stored import StoredNetwork
 from mia_engine.models.recipe import Job
 
@@ -32,6 +33,8 @@ def _fit(settings: NetworkSettings, members: Sequence[Examples]) -> list[Fit]:
         from mia_engine.models.networks.private import fit_privately
 
         return [fit_privately(settings, examples) for examples in members]
+    if isinstance(settings, MlpSettings):
+        return fit_stacked(settings, members)
     return [fit_one(settings, examples) for examples in members]
 
 

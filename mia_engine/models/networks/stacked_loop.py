@@ -1,0 +1,80 @@
+"""Trains many MLPs at once, each as it would be trained alone."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mia_engine.models.networks.device import device_name
+from mia_engine.models.networks.examples import Examples, Fit
+from mia_engine.models.networks.optimiser import FusedAdam, require_finite
+from mia_engine.models.networks.settings import MlpSettings
+from mia_engine.models.networks.stack import Stack, padded
+
+
+def fit_stacked(settings: MlpSettings, members: Sequence[Examples]) -> list[Fit]:
+    """Stack the jobs whose padded sizes agree. A job's padding never depends on the others."""
+    groups = defaultdict(list)
+    for index, examples in enumerate(members):
+        steps = examples.steps(settings.batch_size)
+        slots = padded(ceil(len(examples) / steps))
+        groups[steps, slots, padded(examples.columns), examples.classes].append(index)
+    fits: dict[int, Fit] = {}
+    for (steps, slots, *_), indices in groups.items():
+        group = [members[index] for index in indices]
+        fits.update(zip(indices, _fit_group(settings, group, steps, slots), strict=True))
+    return [fits[index] for index in range(len(members))]
+
+
+def _fit_group(
+    settings: MlpSettings, members: Sequence[Examples], steps: int, slots: int
+) -> list[Fit]:
+    stack = Stack(settings, members)
+    optimiser = FusedAdam([stack.parameters], settings)
+    features = _pooled([examples.features for examples in members], padded(members[0].columns))
+    targets = _pooled([examples.targets for examples in members], members[0].classes)
+    sizes = np.array([len(examples) for examples in members])
+    # Records are dealt to the batches in turn, so the same slots are filled in every epoch.
+    filled = _deal(np.arange(steps * slots) < sizes[:, None], steps)[:, :, None, :]
+    shares = _on_device((filled / filled.sum(axis=3, keepdims=True)).astype(np.float32))
+    curves = np.empty((len(members), settings.epochs))
+    for epoch in range(settings.epochs):
+        rows = _on_device(_deal(_shuffled(members, steps * slots), steps))
+        wanted = targets[rows].mT.contiguous()
+        log_probs = []
+        for batch, batch_targets, batch_shares in zip(rows.flatten(1), wanted, shares, strict=True):
+            batch_features = features.index_select(0, batch).view(len(members), slots, -1)
+            log_probs.append(stack.backward(batch_features, batch_targets, batch_shares))
+            optimiser.step([stack.gradients])
+        losses = -(torch.stack(log_probs, dim=1) * wanted.transpose(0, 1)).cpu().numpy()
+        curves[:, epoch] = [loss.sum() for loss in losses] / sizes
+        require_finite(curves[:, epoch], settings)
+    return [Fit(stack.state(index), curve.tolist()) for index, curve in enumerate(curves)]
+
+
+def _pooled(tables: Sequence[np.ndarray], columns: int) -> Tensor:
+    """Every job's rows in one table, after a row of zeros for the empty slots."""
+    wide = [np.pad(table, ((0, 0), (0, columns - table.shape[1]))) for table in tables]
+    return _on_device(np.vstack([np.zeros(columns, dtype=np.float32), *wide]))
+
+
+def _shuffled(members: Sequence[Examples], length: int) -> np.ndarray:
+    """Each job's rows of the pooled table, in a fresh order."""
+    order = np.zeros((len(members), length), dtype=np.int64)
+    start = 1
+    for row, examples in zip(order, members, strict=True):
+        row[: len(examples)] = start + examples.rng.permutation(len(examples))
+        start += len(examples)
+    return order
+
+
+def _deal(values: np.ndarray, steps: int) -> np.ndarray:
+    """From (model, position) to (step, model, slot): step s takes positions s, s + steps, …"""
+    return values.reshape(len(values), -1, steps).transpose(2, 0, 1)
+
+
+def _on_device(values: np.ndarray) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(values)).to(device_name())
