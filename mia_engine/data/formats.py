@@ -33,7 +33,10 @@ def read_delimited(path: Path) -> tuple[pd.DataFrame, str]:
     """The table and its separator."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            head = list(islice((line for line in file if line.strip()), HEAD_ROWS))
+            filled = (line for line in file if line.strip(_SEPARATORS + " \n"))
+            head = list(islice(filled, HEAD_ROWS))
+            if not head:
+                raise InputError("The file is empty.")
             if any("\0" in line for line in head):
                 raise InputError(_NOT_UTF8)
             separator = max(_SEPARATORS, key=lambda candidate: _fit(head, candidate))

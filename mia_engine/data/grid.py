@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mia_engine.data.cells import is_number
 from mia_engine.data.limits import check_limit, check_shape
+from mia_engine.data.numbers import is_number
 from mia_engine.data.places import number_rows, quoted
 from mia_engine.errors import InputError
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable
 import numpy as np
 import pandas as pd
 
-from mia_engine.data.cells import NOT_AVAILABLE
+from mia_engine.data.numbers import NOT_AVAILABLE
 from mia_engine.data.places import refuse_any
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")

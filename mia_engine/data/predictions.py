@@ -42,7 +42,8 @@ def parse_predictions(table: pd.DataFrame) -> Predictions:
     roles = {fold(name): table[name] for name in table.columns if fold(name) in _ROLES}
     member = _membership(table[find_column(table, "member")])
 
-    outputs, loss, names, classes = None, None, None, []
+    outputs, loss, names = None, None, None
+    classes: list[str] = []
     if found := _output_columns(table):
         kind, columns = found
         label = table[find_column(table, "label")]

@@ -5,14 +5,14 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from mia_engine.data.cells import MISSING, is_number, type_columns
+from mia_engine.data.cells import type_columns
 from mia_engine.data.formats import read_delimited, read_parquet, read_workbook
-from mia_engine.data.labels import canonical, class_names, fold, sorted_classes
+from mia_engine.data.joining import join_columns
+from mia_engine.data.labels import class_names, fold, sorted_classes
 from mia_engine.data.limits import check_limit, check_shape
-from mia_engine.data.places import number_joined_rows, quoted, refuse_first
+from mia_engine.data.places import number_joined_rows, quoted
 from mia_engine.errors import InputError
 
 __all__ = [
@@ -31,7 +31,6 @@ SUFFIXES: tuple[str, ...] = (*_TEXT, *_WORKBOOK, ".parquet", ".pq")
 
 # What pandas, Arrow and R's readr call an index that was saved without a name.
 _SAVED_INDEX = re.compile(r"unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
-_YES_NO = ({"0": 0, "1": 1}, {"false": 0, "true": 1}, {"no": 0, "yes": 1})
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -75,9 +74,9 @@ def tidy_table(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFr
 def _is_filler(column: pd.Series, names: list[str], at: int) -> bool:
     """Whether this is an empty margin or a saved index, whose order would give membership away."""
     name = names[at]
-    if _SAVED_INDEX.fullmatch(name.lower()) or not any(names[: at + 1]):
+    if _SAVED_INDEX.fullmatch(name.lower()) or not (name or any(names[:at])):
         return True
-    if name and name != "X" and name.lower() not in ("index", "level_0", "rownames"):
+    if name not in ("", "index", "level_0", "rownames") and (name, at) != ("X", 0):
         return False
     cells = column.astype("str").fillna("").str.strip()
     if name == "X":  # R's read.csv gives this name to the row numbers that write.csv saved.
@@ -110,44 +109,7 @@ def join_tables(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
     if unmatched:
         raise InputError(f"The two tables need the same columns, but {' and '.join(unmatched)}.")
     joined = pd.DataFrame(
-        {name: _join_columns(train[name], test[theirs[key]]) for key, name in ours.items()}
+        {name: join_columns(train[name], test[theirs[key]]) for key, name in ours.items()}
     )
     number_joined_rows(joined, {"train": train, "test": test})
     return joined
-
-
-def _join_columns(train: pd.Series, test: pd.Series) -> pd.Series:
-    if train.dtype != "str" and test.dtype != "str":
-        return pd.concat([train, test], ignore_index=True)
-    parts = (train, test)
-    ours, theirs = ({cell: canonical(cell) for cell in part.dropna().unique()} for part in parts)
-    sides = set(ours.values()), set(theirs.values())
-    # "?" in one file and "NA" in the other are both gaps.
-    gaps = (MISSING - {"none", "nil", "-"}) & (sides[0] ^ sides[1])
-    pairs = [next((p for p in _YES_NO if side - gaps <= p.keys()), None) for side in sides]
-    if pairs[0] and pairs[1] and pairs[0] != pairs[1] and sides[0] - gaps:
-        words = list(pairs[0])
-        theirs = {cell: words[pairs[1][key]] for cell, key in theirs.items() if key not in gaps}
-    elif train.dtype != test.dtype and fold(str(train.name)) != "id":
-        _check_same_kind(train, test)
-    spelling: dict[str, str] = {}
-    for cell, key in (*ours.items(), *theirs.items()):
-        if key not in gaps:
-            keep = isinstance(cell, str) and not is_number(key)
-            spelling.setdefault(key, cell if keep else key)
-    texts = [
-        part.map({cell: spelling.get(key, np.nan) for cell, key in own.items()}).astype("str")
-        for part, own in zip(parts, (ours, theirs), strict=True)
-    ]
-    joined = pd.concat(texts, ignore_index=True)
-    return joined.astype("float64") if train.dtype != "str" and pairs[0] and pairs[1] else joined
-
-
-def _check_same_kind(train: pd.Series, test: pd.Series) -> None:
-    """Codes such as 1, 2 and 3+ may be all numbers in one table; words against numbers may not."""
-    side, text, numbers = ("test", train, test) if train.dtype == "str" else ("train", test, train)
-    words = text.notna() & ~text.map(is_number, na_action="ignore").eq(True)
-    if numbers.notna().any() and (words.sum() == text.count() or (numbers % 1 > 0).any()):
-        refuse_first(
-            text, words, f"In the {side} table this column is numbers: spell both tables alike."
-        )
