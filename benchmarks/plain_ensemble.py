@@ -18,7 +18,7 @@ from torch import nn
 from xgboost import XGBClassifier
 
 from mia_engine.attacks.ensemble.candidates import Halving
-from mia_engine.attacks.ensemble.candidates.svc import MAX_ITERATIONS
+from mia_engine.attacks.ensemble.candidates.svc import max_iterations
 
 SCALER_TYPES = {"standard": StandardScaler, "min-max": MinMaxScaler, "robust": RobustScaler}
 
@@ -63,7 +63,7 @@ def _margins(name: str, x: np.ndarray, y: np.ndarray, query: np.ndarray, seed: i
             return KNeighborsClassifier().fit(x, y).predict_proba(query)[:, 1] - 0.5
         case "svc-rbf" | "svc-sigmoid" | "svc-poly":
             # The engine's cap applies here too, or the baseline could run for ever.
-            svc = SVC(kernel=name.removeprefix("svc-"), max_iter=MAX_ITERATIONS).fit(x, y)
+            svc = SVC(kernel=name.removeprefix("svc-"), max_iter=max_iterations(len(x))).fit(x, y)
             if svc.fit_status_:
                 raise ValueError("The solver did not converge.")
             return svc.decision_function(query)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ class Adam:
         moments = [torch.zeros_like(flat)], [torch.zeros_like(flat)]
         self._steps = np.zeros((), dtype=np.float32)
         self._rate = rate
-        self._tensors = (
+        self._tensors: tuple[Any, ...] = (
             [flat],
             [torch.from_numpy(gradients)],
             *moments,

@@ -29,16 +29,16 @@ class Classifier:
 
 
 CATALOGUE = {
-    "random-forest": Classifier("trees", "fit_forest", 10, 200, scale_free=True),
-    "gradient-boosting": Classifier("trees", "fit_boosting", 10, 200, scale_free=True),
-    "logistic-regression": Classifier("logistic", "fit_logistic", 1, 2),
-    "decision-tree": Classifier("trees", "fit_tree", 0.3, 5, scale_free=True),
+    "random-forest": Classifier("trees", "fit_forest", 9, 100, scale_free=True),
+    "gradient-boosting": Classifier("trees", "fit_boosting", 8, 80, scale_free=True),
+    "logistic-regression": Classifier("logistic", "fit_logistic", 2, 4),
+    "decision-tree": Classifier("trees", "fit_tree", 0.5, 6, scale_free=True),
     "knn": Classifier("neighbours", "fit_knn", 0.3, 4),
     "svc-rbf": Classifier("svc", "fit_rbf", 0.3, 30),
-    "svc-sigmoid": Classifier("svc", "fit_sigmoid", 0.3, 30),
-    "svc-poly": Classifier("svc", "fit_poly", 1, 60),
-    "xgboost": Classifier("xgb", "fit_xgboost", 8, 50, scale_free=True),
-    "network": Classifier("network", "fit_network", 30, 600),
+    "svc-sigmoid": Classifier("svc", "fit_sigmoid", 0.3, 45),
+    "svc-poly": Classifier("svc", "fit_poly", 0.3, 50),
+    "xgboost": Classifier("xgb", "fit_xgboost", 12, 35, scale_free=True),
+    "network": Classifier("network", "fit_network", 37, 600),
 }
 CLASSIFIERS = tuple(CATALOGUE)
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mia_engine.attacks.ensemble.candidates.catalogue import CATALOGUE, Fit
+from mia_engine.attacks.ensemble.candidates.queries import Queries
 from mia_engine.attacks.ensemble.candidates.scalers import FIT_SCALER, Scale
 
 # Trees split on order, which no scaler changes, so one fit serves all three. They work in float32,
 # where the robust scaler best keeps saturated probabilities and tiny losses apart.
 _TREE_SCALER = "robust"
-_QUERY_BLOCK = 65_536
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -34,8 +34,8 @@ def score_candidates(
     A candidate that cannot be fitted gives NaN for all its queries. A fitted model depends only on
     its own rows, seed, classifier and scaler, so a winner can be refitted alone.
     """
-    queries = len(halvings[0].x_query) if halvings else 0
-    scores = np.full((len(halvings), len(classifiers), len(scalers), queries), np.nan)
+    count = len(halvings[0].x_query) if halvings else 0
+    scores = np.full((len(halvings), len(classifiers), len(scalers), count), np.nan)
     # Imports come first: leaving catch_warnings would drop the filters that a library installs.
     fits = [CATALOGUE[name].load() for name in classifiers]
     with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -44,29 +44,30 @@ def score_candidates(
                 continue
             x = np.ascontiguousarray(halving.x_fit, dtype=np.float64)
             scales = {name: FIT_SCALER[name](x) for name in {*scalers, _TREE_SCALER}}
+            queries = Queries(halving.x_query)
             for c, (name, fit) in enumerate(zip(classifiers, fits, strict=True)):
                 if CATALOGUE[name].scale_free:
-                    out[c] = _margins(fit, scales[_TREE_SCALER], halving)
+                    out[c] = _margins(fit, scales[_TREE_SCALER], halving, queries)
                 else:
                     for s, scaler in enumerate(scalers):
-                        out[c, s] = _margins(fit, scales[scaler], halving)
+                        out[c, s] = _margins(fit, scales[scaler], halving, queries)
     return scores
 
 
-def _margins(fit: Fit, scale: Scale, halving: Halving) -> np.ndarray | float:
+def _margins(fit: Fit, scale: Scale, halving: Halving, queries: Queries) -> np.ndarray | float:
     x = _scaled(scale, halving.x_fit)
     if x is None:
         return np.nan
     margin = fit(x, np.asarray(halving.y_fit, dtype=bool), int(halving.seed) % 2**32)
     if margin is None:
         return np.nan
-    margins = np.empty(len(halving.x_query))
-    for start in range(0, len(margins), _QUERY_BLOCK):
-        block = slice(start, start + _QUERY_BLOCK)
-        rows = _scaled(scale, halving.x_query[block])
+    scored = []
+    for block in queries.blocks():
+        rows = _scaled(scale, block)
         if rows is None:
             return np.nan
-        margins[block] = margin(rows)
+        scored.append(margin(rows))
+    margins = queries.spread(scored)
     return margins if np.isfinite(margins).all() else np.nan
 
 

@@ -12,12 +12,17 @@ from sklearn.svm import _libsvm
 
 from mia_engine.attacks.ensemble.candidates.catalogue import Margin
 
-# A fit usually takes about one iteration a row. The cubic kernel on robust-scaled heavy tails is so
-# ill-conditioned that it may never finish.
-MAX_ITERATIONS = 100_000
-
 _CACHE_MB = 200.0
 _KERNEL_BLOCK = 32_768
+
+
+def max_iterations(rows: int) -> int:
+    """The solver's cap.
+
+    Most fits take a few iterations a row, and the cubic kernel up to a few hundred. On
+    robust-scaled heavy tails that kernel is so ill-conditioned that it may never finish.
+    """
+    return 2_000 * min(rows, 1_000)
 
 
 def _fit(kernel: str, x: np.ndarray, y: np.ndarray, seed: int) -> Margin | None:
@@ -31,7 +36,7 @@ def _fit(kernel: str, x: np.ndarray, y: np.ndarray, seed: int) -> Margin | None:
         kernel=kernel,
         gamma=gamma,
         cache_size=_CACHE_MB,
-        max_iter=MAX_ITERATIONS,
+        max_iter=max_iterations(len(x)),
     )
     if unfinished:
         return None

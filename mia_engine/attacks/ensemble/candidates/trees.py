@@ -79,10 +79,16 @@ def _builder(
 
 def _sum_leaves(trees: list[tuple[Tree, np.ndarray]], rows: np.ndarray) -> np.ndarray:
     rows = _float32(rows)
+    # Rows that share a few trees' leaves take much the same path through the rest. Side by side,
+    # the processor predicts their branches.
+    order = np.lexsort([tree.apply(rows) for tree, _ in trees[::25]])
+    rows = rows[order]
     total = np.zeros(len(rows))
     for tree, values in trees:
         total += values[tree.apply(rows)]
-    return total
+    unsorted = np.empty_like(total)
+    unsorted[order] = total
+    return unsorted
 
 
 def _float32(x: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ _ROUNDS = 100
 
 def fit_xgboost(x: np.ndarray, y: np.ndarray, seed: int) -> Margin:
     """The logit of XGBClassifier, without the callbacks and checks around each round."""
-    data = xgboost.QuantileDMatrix(x, label=y, nthread=1)
+    data = xgboost.DMatrix(x, label=y, nthread=1)
     booster = xgboost.Booster({"objective": "binary:logistic", "nthread": 1, "seed": seed}, [data])
     for iteration in range(_ROUNDS):
         booster.update(data, iteration)
