@@ -15,8 +15,8 @@ MAX_FEATURES = 2**25
 def mlp_seconds(settings: MlpSettings, shape: Shape) -> float:
     weights = _mlp_weights(settings, shape)
     if settings.epsilon > 0:
-        return _seconds(settings, shape, step=1.2e-3, row=1.5e-9 * weights)
-    return _seconds(settings, shape, step=3e-5 + 1e-9 * weights, row=1.2e-10 * weights)
+        return _seconds(settings, shape, step=1.2e-3, row=2.8e-9 * weights)
+    return _seconds(settings, shape, step=3e-5 + 1e-9 * weights, row=1e-10 * weights)
 
 
 def cnn_seconds(settings: CnnSettings, shape: Shape) -> float:

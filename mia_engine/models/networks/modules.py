@@ -45,6 +45,13 @@ class AsImages(nn.Module):
         return images.clone(memory_format=self.memory_format)
 
 
+class Flatten(nn.Module):
+    """Flattens with the channels last. In torch's order the backward pass would copy each map."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        return images.permute(0, 2, 3, 1).flatten(1)
+
+
 def build(
     settings: NetworkSettings,
     columns: int,
@@ -102,15 +109,17 @@ def _cnn(
     settings: CnnSettings, image: Image, classes: int, memory_format: torch.memory_format
 ) -> dict[str, nn.Module]:
     """Ali et al., section V-A2: (Conv, ReLU, BatchNorm) × 3, MaxPool, Dropout, Flatten, Dense."""
+    private = settings.epsilon > 0
     # BatchNorm mixes the records of a batch, so that clipping each one's gradient bounds nothing.
-    grouped = settings.normalisation == "group" or settings.epsilon > 0
+    grouped = settings.normalisation == "group" or private
     layers: dict[str, nn.Module] = {"images": AsImages(image, memory_format)}
     plan = convolutions(settings, image)
     for index, conv in enumerate(plan):
         layers[f"conv{index}"] = nn.Conv2d(
             conv.channels, conv.filters, conv.kernel, conv.stride, padding=conv.kernel // 2
         )
-        layers[f"relu{index}"] = nn.ReLU()
+        # Opacus hooks each layer's output, which must then stay as it is.
+        layers[f"relu{index}"] = nn.ReLU(inplace=not private)
         layers[f"norm{index}"] = (
             nn.GroupNorm(gcd(GROUPS, conv.filters), conv.filters)
             if grouped
@@ -119,7 +128,7 @@ def _cnn(
     # Dropout treats every value alike, so it can follow Flatten, where its mask is contiguous.
     return layers | {
         "pool": nn.MaxPool2d(2, ceil_mode=True),
-        "flatten": nn.Flatten(),
+        "flatten": Flatten(),
         "dropout": Dropout(settings.dropout),
         "dense": nn.Linear(plan[-1].pooled, classes),
     }

@@ -20,8 +20,9 @@ from mia_engine.models.networks.modules import state_of, untrained
 from mia_engine.models.networks.optimiser import require_finite
 from mia_engine.models.networks.settings import NetworkSettings
 
-# Opacus's own Rényi orders stop at 63, which cannot certify an ε under about 0.1.
-ORDERS = [*RDPAccountant.DEFAULT_ALPHAS, 80, 96, 128, 192, 256, 512]
+# Any Rényi orders give a valid ε. Opacus's own 151 take seconds to search, and stop at 63, which
+# cannot certify an ε under about 0.1.
+ORDERS = [1.25, 1.5, 1.75, 2, 2.5, 3, 3.5, 4, 4.5, *range(5, 16), 18, 22, 26, 32, 48, 64, 128, 256]
 # Each record's gradient is as large as the network, so a large batch is taken in pieces.
 MAX_GRADIENT_VALUES = 2**24
 
@@ -35,9 +36,7 @@ def fit_privately(settings: NetworkSettings, examples: Examples) -> Fit:
     module = untrained(settings, examples, torch.contiguous_format)
     watched = GradSampleModule(module, loss_reduction="sum")
     optimiser = DPOptimizer(
-        torch.optim.Adam(
-            module.parameters(), settings.learning_rate, weight_decay=settings.l2, fused=True
-        ),
+        torch.optim.Adam(module.parameters(), settings.learning_rate, weight_decay=settings.l2),
         noise_multiplier=noise_for(settings.epsilon, settings.delta, rate, steps * settings.epochs),
         max_grad_norm=settings.clipping_norm,
         expected_batch_size=min(settings.batch_size, len(examples)),
