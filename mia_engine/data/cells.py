@@ -19,7 +19,9 @@ def cell_text(value: object) -> str:
         return text + "0" if re.fullmatch(numbers.AMBIGUOUS, text) else text
     if isinstance(value, dt.datetime):
         return str(value).removesuffix(" 00:00:00")
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    # Arrow holds only valid UTF-8, which bytes and Python strings need not be.
+    data = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace")
 
 
 def type_columns(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFrame:

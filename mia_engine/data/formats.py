@@ -135,7 +135,9 @@ def read_parquet(path: Path) -> pd.DataFrame:
                 check_limit(size, "bytes once unpacked")
                 batches.append(batch)
             stored = pa.Table.from_batches(batches, file.schema_arrow)
-        table = stored.to_pandas(ignore_metadata=True)
+        stored.validate(full=True)
+        # Without pandas' notes a saved index is an ordinary column, as it is in a CSV file.
+        table = stored.replace_schema_metadata().to_pandas()
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError("The file is not Parquet, or it is damaged. Export it again.") from error
     number_rows(table, np.arange(1, len(table) + 1))

@@ -149,6 +149,12 @@ def test_the_wrong_format(read, name, message):
         read(CSV, name)
 
 
+def test_parquet_with_damaged_text(read):
+    content = CLEAN.to_parquet(compression=None).replace(b"Oslo", b"Osl\xff")
+    with pytest.raises(InputError, match="damaged"):
+        read(content, "t.parquet")
+
+
 def test_a_missing_file(folder):
     with pytest.raises(InputError, match="no such file"):
         read_table(folder / "absent.csv")
