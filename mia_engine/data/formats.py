@@ -90,7 +90,7 @@ def read_workbook(path: Path) -> pd.DataFrame:
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible
             ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
             "The file is not an Excel workbook, or it is damaged or has a password. "
             "Save it again as .xlsx or .csv."
