@@ -1,0 +1,86 @@
+"""Two-sided confidence intervals for one sample of independent scores. `alpha` is 1 − coverage."""
+
+import numpy as np
+from scipy.special import betaincinv, expit, logit, ndtri
+
+from mia_engine.metrics.curve import Roc
+
+Interval = tuple[float, float]
+
+_DRAWS = 4000
+
+
+def share_interval(hits: int, total: int, alpha: float = 0.05) -> Interval:
+    """Clopper and Pearson's exact interval for a proportion."""
+    low = betaincinv(hits, total - hits + 1, alpha / 2) if hits else 0.0
+    high = betaincinv(hits + 1, total - hits, 1 - alpha / 2) if hits < total else 1.0
+    return float(low), float(high)
+
+
+def difference_interval(
+    hits: int, members: int, alarms: int, non_members: int, alpha: float = 0.05
+) -> Interval:
+    """TPR − FPR at a fixed threshold, by Newcombe's square-and-add of the two rates' intervals."""
+    tpr, fpr = hits / members, alarms / non_members
+    tpr_low, tpr_high = share_interval(hits, members, alpha)
+    fpr_low, fpr_high = share_interval(alarms, non_members, alpha)
+    return (
+        float(tpr - fpr - np.hypot(tpr - tpr_low, fpr_high - fpr)),
+        float(tpr - fpr + np.hypot(tpr_high - tpr, fpr - fpr_low)),
+    )
+
+
+def auc_interval(roc: Roc, alpha: float = 0.05) -> Interval:
+    """DeLong's interval, on the logit scale."""
+    auc, smaller = roc.auc, min(roc.members, roc.non_members)
+    if smaller < 2:
+        return 0.0, 1.0
+    variance = 0.0
+    for own, other, mean in (
+        (roc.true_positives, roc.false_positives, 1 - auc),
+        (roc.false_positives, roc.true_positives, auc),
+    ):
+        placement = (other[1:] + other[:-1]) / 2 / other[-1]
+        variance += np.diff(own) @ (placement - mean) ** 2 / (own[-1] - 1) / own[-1]
+    if variance < 1e-18:
+        # Perfect separation, or one big tie. This share of the records could differ unseen.
+        unseen = 1 - (alpha / 2) ** (1 / smaller)
+        return auc * (1 - unseen), auc + (1 - auc) * unseen
+    margin = ndtri(1 - alpha / 2) * np.sqrt(variance) / (auc * (1 - auc))
+    return float(expit(logit(auc) - margin)), float(expit(logit(auc) + margin))
+
+
+def curve_bounds(
+    roc: Roc, rates: np.ndarray, alpha: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pointwise bounds on TPR and on RTA at rising false-positive `rates`, the first of them 0.
+
+    Each comes as two rows, low and high. They include the uncertainty of the threshold: the true
+    threshold for a rate lies between the J-th and the (J+1)-th highest non-member, where J is
+    binomial. Given the members above each of the two, the true TPR lies between uniform order
+    statistics, as in Clopper and Pearson's interval. Whole curves are drawn, so that each can be
+    averaged into an RTA.
+    """
+    shares = np.diff(np.append(rates, 1.0))
+    above = np.cumsum(rng.multinomial(roc.non_members, shares, size=_DRAWS), axis=1)
+    above = np.hstack([np.zeros((_DRAWS, 1), dtype=int), above[:, :-1]])
+    fewest = np.append(0, roc.caught)[above]
+    most = roc.caught[above] + 1
+    tpr, rta = [], []
+    for ranks, quantile in ((fewest, alpha / 2), (most, 1 - alpha / 2)):
+        gaps = rng.standard_gamma(np.diff(ranks, axis=1, prepend=0, append=roc.members + 1))
+        curves = np.cumsum(gaps, axis=1)[:, :-1] / gaps.sum(axis=1, keepdims=True)
+        tpr.append(np.quantile(curves, quantile, axis=0))
+        rta.append(np.quantile(running_mean(curves, rates), quantile, axis=0))
+    return np.clip(tpr, 0, 1), np.clip(rta, 0, 1)
+
+
+def running_mean(curves: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    """RTA of TPR curves known at `rates` only, the first two of which are 0 and 1/n.
+
+    The false-alarm counts that `rates` skips are filled in along straight lines.
+    """
+    alarms = rates / rates[1]
+    skipped = np.diff(alarms)
+    sums = curves[..., 1:] * (skipped + 1) / 2 + curves[..., :-1] * (skipped - 1) / 2
+    return np.cumsum(np.concatenate([curves[..., :1], sums], axis=-1), axis=-1) / (alarms + 1)

@@ -1,0 +1,93 @@
+"""What happens once a threshold turns scores into accusations."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mia_engine.metrics.curve import Roc
+from mia_engine.metrics.intervals import Interval, difference_interval, share_interval
+
+
+@dataclass(frozen=True)
+class Accusations:
+    """Who is caught, and who is wrongly accused."""
+
+    caught: int
+    members: int
+    wrongly_accused: int
+    non_members: int
+
+    @classmethod
+    def of(cls, member: np.ndarray, accused: np.ndarray) -> Self:
+        return cls(
+            int(accused[member].sum()),
+            int(member.sum()),
+            int(accused[~member].sum()),
+            int((~member).sum()),
+        )
+
+    @property
+    def tpr(self) -> float:
+        return self.caught / self.members
+
+    @property
+    def fpr(self) -> float:
+        return self.wrongly_accused / self.non_members
+
+    def advantage_interval(self, alpha: float = 0.05) -> Interval:
+        return difference_interval(
+            self.caught, self.members, self.wrongly_accused, self.non_members, alpha
+        )
+
+    def precision(self, prior: float) -> tuple[float, Interval] | None:
+        """How often an accusation is right, if `prior` is the share of members among suspects."""
+        if not self.caught + self.wrongly_accused:
+            return None
+
+        def at(tpr: float, fpr: float) -> float:
+            return prior * tpr / (prior * tpr + (1 - prior) * fpr)
+
+        tpr_low, tpr_high = share_interval(self.caught, self.members, 0.025)
+        fpr_low, fpr_high = share_interval(self.wrongly_accused, self.non_members, 0.025)
+        return at(self.tpr, self.fpr), (at(tpr_low, fpr_high), at(tpr_high, fpr_low))
+
+
+def held_out_advantage(
+    member: np.ndarray, scores: np.ndarray, half: np.ndarray
+) -> tuple[float, Interval]:
+    """TPR − FPR, with each half judged at the threshold that is best for the other.
+
+    The maximum over thresholds would be above 0 even on noise.
+    """
+    accused = np.empty(len(member), dtype=bool)
+    bounds = []
+    for judged in (half == 0, half == 1):
+        roc = Roc.of(member[~judged], scores[~judged])
+        gains = roc.true_positives / roc.members - roc.false_positives / roc.non_members
+        # Accusing everyone gains nothing, so the last step counts only if it is the only one.
+        best = 1 + int(np.argmax(gains[1 : max(2, len(gains) - 1)]))
+        accused[judged] = scores[judged] >= roc.thresholds[best]
+        bounds.append(Accusations.of(member[judged], accused[judged]).advantage_interval(0.025))
+    both = Accusations.of(member, accused)
+    low, high = np.mean(bounds, axis=0)
+    return both.tpr - both.fpr, (float(low), float(high))
+
+
+def held_out_decision(
+    member: np.ndarray, scores: np.ndarray, half: np.ndarray, tolerated_fpr: float
+) -> Accusations:
+    """Accuse those above the score that the other half's non-members pass at the tolerated rate."""
+    accused = np.empty(len(member), dtype=bool)
+    for judged in (half == 0, half == 1):
+        known = np.sort(scores[~judged & ~member])[::-1]
+        # A new non-member passes the k-th highest of n with probability k / (n + 1).
+        rank = int(tolerated_fpr * (len(known) + 1) + 1e-9)
+        accused[judged] = scores[judged] > (known[rank - 1] if rank else np.inf)
+    return Accusations.of(member, accused)
+
+
+def threshold_for_share(scores: np.ndarray, share: float) -> float:
+    """The lowest score among the highest-scoring `share` of the records."""
+    accused = round(share * len(scores))
+    return float(np.partition(scores, -accused)[-accused]) if accused else np.inf
