@@ -11,3 +11,17 @@ class NotApplicableError(InputError):
 
 class RunError(RuntimeError):
     """The work itself went wrong, as when training diverges."""
+
+
+def explain(error: BaseException) -> str:
+    """Why work stopped, for the user."""
+    if isinstance(error, InputError | RunError):
+        return str(error)
+    if isinstance(error, MemoryError) or type(error).__name__ == "TerminatedWorkerError":
+        return (
+            "A worker process ran out of memory or was killed. Resume the run, or use fewer "
+            "records or workers."
+        )
+    if isinstance(error, OSError) and error.strerror:
+        return f"A file could not be read or written: {error.strerror}. Mend that, then resume."
+    return f"Unexpected {type(error).__name__}: {error}"

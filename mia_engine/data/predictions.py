@@ -33,12 +33,17 @@ class Predictions:
     ids: pd.Series | None
 
 
-def parse_predictions(table: pd.DataFrame) -> Predictions:
-    """Check a table of predictions, and use the most informative kind of output that it has."""
+def to_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Any DataFrame of predictions, as a file of them would be read."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Predictions must be a pandas DataFrame, not {type(table).__name__}.")
     in_index = [n for n in table.index.names if fold(str(n)) in _ROLES and n not in table.columns]
-    table = tidy_table(table.reset_index(in_index) if in_index else table)
+    return tidy_table(table.reset_index(in_index) if in_index else table)
+
+
+def parse_predictions(table: pd.DataFrame) -> Predictions:
+    """Check a table of predictions, and use the most informative kind of output that it has."""
+    table = to_table(table)
     roles = {fold(name): table[name] for name in table.columns if fold(name) in _ROLES}
     member = _membership(table[find_column(table, "member")])
 

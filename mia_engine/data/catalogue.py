@@ -1,0 +1,193 @@
+"""The datasets that can be audited by name."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mia_engine.data.dataset import Dataset, Download, ImageFormat
+
+_UCI = "https://archive.ics.uci.edu/static/public"
+_MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist"
+_FASHION = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion"
+_CIFAR = "https://www.cs.toronto.edu/~kriz"
+_CIFAR_CREDIT = "Alex Krizhevsky, Vinod Nair and Geoffrey Hinton (2009)."
+
+
+def _reader(name: str) -> Callable[[Path], Any]:
+    """The readers need pandas, which listing the catalogue should not load."""
+    return lambda folder: getattr(import_module("mia_engine.data.upstream"), name)(folder)
+
+
+_ENTRIES = (
+    Dataset(
+        "digits",
+        "Handwritten digits",
+        "8×8 images of the digits 0 to 9.",
+        "E. Alpaydin and C. Kaynak, through scikit-learn.",
+        _reader("digits"),
+        size=1797,
+        columns=64,
+        classes=10,
+        image=ImageFormat((8, 8, 1), 16),
+    ),
+    Dataset(
+        "breast-cancer",
+        "Breast cancer",
+        "Measurements of patients' tumours, benign or malignant.",
+        "W. H. Wolberg, W. N. Street and O. L. Mangasarian, through scikit-learn.",
+        _reader("breast_cancer"),
+        size=569,
+        columns=30,
+        classes=2,
+    ),
+    Dataset(
+        "anes96",
+        "US voters, 1996",
+        "Voters' age, income, education and views, and how they meant to vote.",
+        "The American National Election Studies, through statsmodels. Public domain.",
+        _reader("anes96"),
+        size=944,
+        columns=9,
+        classes=2,
+    ),
+    Dataset(
+        "adult",
+        "Adult census income",
+        "People in the 1994 US census, and whether each earned over $50,000.",
+        "Barry Becker and Ronny Kohavi (1996), UCI Machine Learning Repository.",
+        _reader("adult"),
+        size=48_842,
+        columns=14,
+        classes=2,
+        default_records=4000,
+        downloads=(
+            Download(
+                f"{_UCI}/2/adult.zip",
+                members={
+                    "adult.data": "5b00264637dbfec36bdeaab5676b0b30"
+                    "9ff9eb788d63554ca0a249491c86603d",
+                    "adult.test": "a2a9044bc167a35b2361efbabec64e89"
+                    "d69ce82d9790d2980119aac5fd7e9c05",
+                },
+            ),
+        ),
+        megabytes=6,
+    ),
+    Dataset(
+        "german-credit",
+        "German credit",
+        "Loan applicants, rated as good or bad risks.",
+        "Hans Hofmann (1994), UCI Machine Learning Repository.",
+        _reader("german_credit"),
+        size=1000,
+        columns=20,
+        classes=2,
+        downloads=(
+            Download(
+                f"{_UCI}/144/statlog+german+credit+data.zip",
+                members={
+                    "german.data": "b21f3d81db8071257d5ff1deaeba1fd4"
+                    "303b62712e6fcc9715c7a86202cb5871"
+                },
+            ),
+        ),
+        megabytes=0.1,
+    ),
+    Dataset(
+        "location",
+        "Location check-ins",
+        "The kinds of place that people in Bangkok visited, in 30 clusters.",
+        "Shokri, Stronati, Song and Shmatikov (2017), from Dingqi Yang et al.'s check-ins.",
+        _reader("location"),
+        size=5010,
+        columns=446,
+        classes=30,
+        downloads=(
+            Download(
+                "https://github.com/privacytrustlab/datasets/raw/master/dataset_location.tgz",
+                "927203f85a868f8ee17a0ded1dc61699efe602167beabe34fbf45b4b1de94b33",
+            ),
+        ),
+        megabytes=0.3,
+    ),
+    Dataset(
+        "mnist",
+        "MNIST",
+        "28×28 images of handwritten digits.",
+        "Yann LeCun, Corinna Cortes and Christopher Burges.",
+        _reader("idx_images"),
+        size=60_000,
+        columns=784,
+        classes=10,
+        default_records=4000,
+        image=ImageFormat((28, 28, 1)),
+        downloads=(
+            Download(
+                f"{_MNIST}/train-images-idx3-ubyte.gz", "md5:f68b3c2dcbeaaa9fbdd348bbdeb94873"
+            ),
+            Download(
+                f"{_MNIST}/train-labels-idx1-ubyte.gz", "md5:d53e105ee54ea40749a09fcbcd1e9432"
+            ),
+        ),
+        megabytes=10,
+    ),
+    Dataset(
+        "fashion-mnist",
+        "Fashion-MNIST",
+        "28×28 images of clothes.",
+        "Xiao, Rasul and Vollgraf (2017), Zalando Research.",
+        _reader("fashion_mnist"),
+        size=60_000,
+        columns=784,
+        classes=10,
+        default_records=4000,
+        image=ImageFormat((28, 28, 1)),
+        downloads=(
+            Download(
+                f"{_FASHION}/train-images-idx3-ubyte.gz", "md5:8d4fb7e6c68d591d4c3dfef9ec88bf0d"
+            ),
+            Download(
+                f"{_FASHION}/train-labels-idx1-ubyte.gz", "md5:25c81989df183df01b3e8a0aad5dffbe"
+            ),
+        ),
+        megabytes=26,
+        system_folder="/usr/share/datasets/fashion-mnist",
+    ),
+    Dataset(
+        "cifar-10",
+        "CIFAR-10",
+        "32×32 colour photographs of 10 kinds of thing.",
+        _CIFAR_CREDIT,
+        _reader("cifar_10"),
+        size=50_000,
+        columns=3072,
+        classes=10,
+        default_records=4000,
+        image=ImageFormat((32, 32, 3)),
+        downloads=(
+            Download(f"{_CIFAR}/cifar-10-binary.tar.gz", "md5:c32a1d4ab5d03f1284b67883e8d87530"),
+        ),
+        megabytes=170,
+        repacked="cifar10-subset.npz",
+    ),
+    Dataset(
+        "cifar-100",
+        "CIFAR-100",
+        "32×32 colour photographs of 100 kinds of thing.",
+        _CIFAR_CREDIT,
+        _reader("cifar_100"),
+        size=50_000,
+        columns=3072,
+        classes=100,
+        default_records=4000,
+        image=ImageFormat((32, 32, 3)),
+        downloads=(
+            Download(f"{_CIFAR}/cifar-100-binary.tar.gz", "md5:03b5dce01913d631647c71ecec9e9cb8"),
+        ),
+        megabytes=169,
+        repacked="cifar100-test.npz",
+    ),
+)
+
+DATASETS = {dataset.name: dataset for dataset in _ENTRIES}

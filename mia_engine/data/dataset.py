@@ -1,0 +1,61 @@
+"""Labelled records, and what the catalogue knows of a dataset before reading it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class ImageFormat:
+    """The (height, width, channels) of flattened images, and the value of a full pixel."""
+
+    shape: tuple[int, int, int]
+    brightest: int = 255
+
+
+@dataclass(frozen=True)
+class Download:
+    """One upstream file, with a checksum as pooch writes them: `md5:…`, or a bare SHA-256.
+
+    For a zip archive, `members` gives the files to take from it, and their checksums instead.
+    """
+
+    url: str
+    checksum: str | None = None
+    members: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def files(self) -> list[str]:
+        return list(self.members) or [self.url.rsplit("/", 1)[-1]]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """An entry of the catalogue. `read` takes the folder of its files: features, then labels."""
+
+    name: str
+    title: str
+    summary: str
+    credit: str
+    read: Callable[[Path], tuple[pd.DataFrame, pd.Series]]
+    size: int
+    columns: int
+    classes: int
+    default_records: int = 0
+    image: ImageFormat | None = None
+    downloads: tuple[Download, ...] = ()
+    megabytes: float = 0
+    # One file that can stand in for all the downloads.
+    repacked: str | None = None
+    # Where an operating system's package puts the files.
+    system_folder: str | None = None
+
+    @property
+    def files(self) -> list[str]:
+        return [name for download in self.downloads for name in download.files]

@@ -1,0 +1,123 @@
+"""Readers for the catalogue's datasets, each in the form that its publisher gives it."""
+
+import gzip
+import tarfile
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+Labelled = tuple[pd.DataFrame, pd.Series]
+
+_ADULT_COLUMNS = (
+    "age workclass fnlwgt education education-num marital-status occupation relationship race sex "
+    "capital-gain capital-loss hours-per-week native-country income"
+)
+_GERMAN_COLUMNS = (
+    "checking-account months credit-history purpose amount savings employed-since instalment-rate "
+    "status-and-sex other-debtors resident-since property age other-instalments housing credits "
+    "job dependants telephone foreign-worker risk"
+)
+_CLOTHES = "top trousers pullover dress coat sandal shirt trainer bag ankle-boot"
+
+
+def digits(_: Path) -> Labelled:
+    from sklearn.datasets import load_digits
+
+    pixels, labels = load_digits(return_X_y=True)
+    return _images(pixels.astype(np.uint8), labels)
+
+
+def breast_cancer(_: Path) -> Labelled:
+    from sklearn.datasets import load_breast_cancer
+
+    data = load_breast_cancer(as_frame=True)
+    return data.data, pd.Series(data.target_names[data.target])
+
+
+def anes96(_: Path) -> Labelled:
+    # Reading the file spares the second that importing statsmodels takes.
+    path = distribution("statsmodels").locate_file("statsmodels/datasets/anes96/anes96.csv")
+    table = pd.read_csv(str(path), sep="\t", quotechar="'")
+    return table.drop(columns="vote"), table["vote"].map({0: "Clinton", 1: "Dole"})
+
+
+def adult(folder: Path) -> Labelled:
+    parts = [
+        pd.read_csv(
+            folder / name,
+            names=_ADULT_COLUMNS.split(),
+            skipinitialspace=True,
+            na_values="?",
+            comment="|",
+        )
+        for name in ("adult.data", "adult.test")
+    ]
+    table = pd.concat(parts, ignore_index=True)
+    # The test file's labels end in a full stop.
+    return table.drop(columns="income"), table["income"].str.rstrip(".")
+
+
+def german_credit(folder: Path) -> Labelled:
+    table = pd.read_csv(folder / "german.data", sep=" ", names=_GERMAN_COLUMNS.split())
+    return table.drop(columns="risk"), table["risk"].map({1: "good", 2: "bad"})
+
+
+def location(folder: Path) -> Labelled:
+    with tarfile.open(folder / "dataset_location.tgz") as archive:
+        table = pd.read_csv(archive.extractfile("bangkok"), header=None, dtype=np.int16)
+    return table.drop(columns=0).add_prefix("place-"), table[0]
+
+
+def idx_images(folder: Path) -> Labelled:
+    """The training file only: the test file's images are by other writers."""
+
+    def values(name: str, header: int) -> np.ndarray:
+        return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
+
+    labels = values("train-labels-idx1-ubyte.gz", 8)
+    return _images(values("train-images-idx3-ubyte.gz", 16).reshape(len(labels), 784), labels)
+
+
+def fashion_mnist(folder: Path) -> Labelled:
+    pixels, labels = idx_images(folder)
+    return pixels, labels.map(dict(enumerate(_CLOTHES.split())))
+
+
+def cifar_10(folder: Path) -> Labelled:
+    if (repacked := folder / "cifar10-subset.npz").exists():
+        return _repacked(repacked, "train")
+    batches = [f"data_batch_{number}.bin" for number in range(1, 6)]
+    return _cifar(folder / "cifar-10-binary.tar.gz", batches, "batches.meta.txt", label_bytes=1)
+
+
+def cifar_100(folder: Path) -> Labelled:
+    if (repacked := folder / "cifar100-test.npz").exists():
+        return _repacked(repacked, "test")
+    archive = folder / "cifar-100-binary.tar.gz"
+    return _cifar(archive, ["train.bin"], "fine_label_names.txt", label_bytes=2)
+
+
+def _repacked(path: Path, part: str) -> Labelled:
+    with np.load(path) as arrays:
+        return _images(arrays[f"x_{part}"], arrays["class_names"][arrays[f"y_{part}"]])
+
+
+def _cifar(path: Path, batches: list[str], names: str, label_bytes: int) -> Labelled:
+    """Each record is its labels, the finest last, then a red, a green and a blue plane."""
+    files = {}
+    with tarfile.open(path) as archive:
+        for entry in archive:
+            name = Path(entry.name).name
+            if name in (*batches, names) and (file := archive.extractfile(entry)):
+                files[name] = file.read()
+    records = np.frombuffer(b"".join(files[name] for name in batches), np.uint8)
+    records = records.reshape(-1, label_bytes + 3072)
+    pixels = records[:, label_bytes:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+    return _images(pixels, np.array(files[names].decode().split())[records[:, label_bytes - 1]])
+
+
+def _images(pixels: np.ndarray, labels: np.ndarray) -> Labelled:
+    flat = pixels.reshape(len(pixels), -1)
+    return pd.DataFrame(flat).add_prefix("pixel-"), pd.Series(labels)
