@@ -1,0 +1,97 @@
+"""Trained models' outputs, and networks' weights, keyed by all that decided them."""
+
+import hashlib
+import json
+import shutil
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mia_engine.home import atomic_write
+from mia_engine.signals.outputs import Outputs
+
+# Part of every key. Raise it when an entry's layout, or what a recipe trains, changes.
+FORMAT = 1
+
+_WEIGHT = "weight:"
+
+
+def fingerprint(*parts: Any) -> str:
+    """A hash of arrays and JSON values."""
+    digest = hashlib.sha256()
+    for part in (FORMAT, *parts):
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype.str}{part.shape}".encode())
+            digest.update(np.ascontiguousarray(part).tobytes())
+        else:
+            digest.update(json.dumps(part, sort_keys=True).encode() + b"\0")
+    return digest.hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """All that is kept of a model."""
+
+    outputs: Outputs
+    facts: dict[str, Any]
+    weights: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """The entries for one set of audited records."""
+
+    folder: Path
+
+    def has(self, key: str) -> bool:
+        """A damaged entry counts as missing, and so is trained again."""
+        try:
+            with zipfile.ZipFile(self._path(key)) as entry:
+                return entry.testzip() is None and bool(
+                    {"log_probs.npy", "array.npy"} & {*entry.namelist()}
+                )
+        except (OSError, EOFError, RuntimeError, ValueError, zipfile.error):
+            return False
+
+    def put(self, key: str, trained: Trained) -> None:
+        arrays: dict[str, Any] = {_WEIGHT + name: array for name, array in trained.weights.items()}
+        with atomic_write(self._path(key)) as file:
+            np.savez(
+                file,
+                log_probs=trained.outputs.log_probs,
+                votes=trained.outputs.votes,
+                facts=json.dumps(trained.facts),
+                **arrays,
+            )
+
+    def outputs(self, key: str) -> Outputs:
+        with np.load(self._path(key)) as entry:
+            return Outputs(entry["log_probs"], float(entry["votes"]))
+
+    def facts(self, key: str) -> dict[str, Any]:
+        with np.load(self._path(key)) as entry:
+            return dict(json.loads(str(entry["facts"])))
+
+    def weights(self, key: str) -> dict[str, np.ndarray]:
+        with np.load(self._path(key)) as entry:
+            names = [name for name in entry.files if name.startswith(_WEIGHT)]
+            return {name.removeprefix(_WEIGHT): entry[name] for name in names}
+
+    def remember(self, key: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """An array derived from cached models, computed only once."""
+        if not self.has(key):
+            array = compute()
+            with atomic_write(self._path(key)) as file:
+                np.savez(file, array=array)
+        with np.load(self._path(key)) as entry:
+            return np.asarray(entry["array"])
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.npz"
