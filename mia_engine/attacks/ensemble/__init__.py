@@ -1,0 +1,52 @@
+"""The ensemble of small attacks (Shachor et al.), with its noise floor and a held-out result."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mia_engine.attacks.attack import Attack, Need, Scores, Size
+from mia_engine.attacks.ensemble import candidates
+from mia_engine.attacks.ensemble.features import feature_sets
+from mia_engine.attacks.ensemble.settings import EnsembleSettings
+
+if TYPE_CHECKING:
+    from mia_engine.attacks.evidence import Evidence
+
+
+def _run(evidence: Evidence, settings: EnsembleSettings) -> Scores:
+    from mia_engine.attacks.ensemble.run import run
+
+    return run(evidence, settings)
+
+
+def _seconds(settings: EnsembleSettings, size: Size) -> float:
+    def search(subset_size: int) -> float:
+        sets = len(feature_sets(settings.features, settings.search_features))
+        return (
+            sets
+            * settings.runs
+            * candidates.seconds(settings.classifiers, settings.scalers, subset_size)
+        )
+
+    def both(available: int, single: bool) -> float:
+        sample = min(settings.sample_size, available)
+        pairs = min(sample // settings.subset_size, settings.subsets or sample)
+        many = (pairs * settings.instances + settings.floor_pairs) * search(settings.subset_size)
+        return many * (pairs > 1) + single * (2 * settings.instances + 4) * search(sample)
+
+    available = min(size.members, size.records - size.members)
+    seconds = both(available, settings.experiments != "many")
+    if settings.experiments == "all":
+        seconds += size.classes * both(available // size.classes, single=True)
+    return 1 + seconds / size.workers
+
+
+ENSEMBLE = Attack(
+    "ensemble",
+    "Ensemble",
+    "Cuts the records into small subsets, finds the best classifier for each, and lets them vote.",
+    EnsembleSettings,
+    _run,
+    lambda settings: {Need.SHADOWS} if settings.mode == "attack" else set(),
+    _seconds,
+)

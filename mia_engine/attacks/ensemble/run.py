@@ -1,0 +1,163 @@
+"""Running the experiments pair by pair."""
+
+import time
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mia_engine.attacks.attack import Scores
+from mia_engine.attacks.ensemble import findings
+from mia_engine.attacks.ensemble.features import feature_columns
+from mia_engine.attacks.ensemble.plan import Experiment, Pair
+from mia_engine.attacks.ensemble.search import search_pair
+from mia_engine.attacks.ensemble.settings import EnsembleSettings
+from mia_engine.attacks.ensemble.tally import Tally
+from mia_engine.attacks.evidence import Evidence
+from mia_engine.data import groups
+from mia_engine.errors import NotApplicableError, RunError
+from mia_engine.metrics.curve import random_halves
+from mia_engine.seeds import stream, subseed
+from mia_engine.signals.measures import Signals
+
+_PUBLISH_SECONDS = 1.5
+
+
+def run(evidence: Evidence, settings: EnsembleSettings) -> Scores:
+    experiments, refused = plan_experiments(evidence, settings)
+    main = experiments[0]
+    tally = Tally.resume(evidence.checkpoint)
+    total, resumed = sum(1 for _ in _work(experiments, 0)), tally.done
+    outcomes = evidence.workers.map(search_pair, _tasks(evidence, experiments, resumed))
+    tracked = evidence.progress.track(outcomes, total - resumed, "Searching pairs of subsets")
+    due = 0.0
+    for outcome, (experiment, pair) in zip(tracked, _work(experiments, resumed), strict=True):
+        tally.add(experiment.name, outcome, _electorate(experiment, pair))
+        if evidence.checkpoint:
+            tally.save(evidence.checkpoint)
+        if (now := time.monotonic()) > due:
+            evidence.publish(_details(evidence, experiments, refused, tally, total))
+            # Showing the work must never take more than a tenth of the time.
+            due = now + max(_PUBLISH_SECONDS, 10 * (time.monotonic() - now))
+
+    details = _details(evidence, experiments, refused, tally, total)
+    cell = details["experiments"][0]
+    if "paper" not in cell:
+        raise RunError(f"None of the {tally.fits} candidates could be fitted. Use larger subsets.")
+    protocol = {"auc": cell["paper"]["auc"], "noise_floor": cell["floor"]["auc"]}
+    for metric in ("accuracy", "tpr"):
+        protocol |= {metric: cell["paper"][metric], f"{metric}_noise_floor": cell["floor"][metric]}
+    figures = {
+        "paper_protocol": protocol,
+        "candidates": {"tried": tally.fits, "skipped": tally.skipped},
+        "experiments": details["experiments"],
+        "groups": details["groups"],
+    }
+    if settings.mode == "attack":
+        figures["majority_vote_accuracy"] = cell["held_out"]["accuracy"]
+    half = main.half if settings.mode == "audit" else None
+    return Scores(findings.held_out_scores(main, tally), half, figures, details)
+
+
+def plan_experiments(
+    evidence: Evidence, settings: EnsembleSettings
+) -> tuple[list[Experiment], list[dict[str, Any]]]:
+    """The experiments that can run, M01 first, and the reasons why the others cannot."""
+    records = evidence.records
+    member = records.member[None]
+    half = random_halves(records.member, stream(evidence.seed, "halves"))
+    if settings.mode == "attack":
+        member, half = evidence.shadows().member, np.zeros_like(half)
+
+    def experiment(single: bool, suffix: str, title: str, among: groups.Groups) -> Experiment:
+        name = "MS"[single] + suffix
+        return Experiment(name, title, single, among, member, half, settings, evidence.seed)
+
+    main = experiment(False, "01", "all classes", _groups(evidence, settings))
+    main.check()
+    others = []
+    if settings.experiments != "many":
+        others.append(experiment(True, "01", "all classes", groups.everyone(records)))
+    if settings.experiments == "all" and len(records.classes) > 1:
+        for label in np.unique(records.labels):
+            title = f"class {records.classes[label]}"
+            only = groups.Groups(np.where(records.labels == label, 0, -1), (title,))
+            others += [experiment(single, str(label), title, only) for single in (False, True)]
+    runnable, refused = [main], []
+    for other in others:
+        try:
+            other.check()
+            runnable.append(other)
+        except NotApplicableError as error:
+            cell = {"name": other.name, "title": other.title, "single": other.single}
+            refused.append(cell | {"reason": str(error)})
+    return runnable, refused
+
+
+def _groups(evidence: Evidence, settings: EnsembleSettings) -> groups.Groups:
+    records = evidence.records
+    # Each half of a group needs a subset of the rarer side, with some room for chance.
+    rarer = min(records.member.mean(), 1 - records.member.mean())
+    smallest = int(2 * (settings.subset_size + 3 * settings.subset_size**0.5) / rarer)
+    if settings.subsets_by == "class":
+        return groups.by_class(records)
+    if settings.subsets_by == "column":
+        return groups.by_column(records, settings.column, settings.groups, smallest)
+    if settings.subsets_by == "cluster":
+        seed = subseed(evidence.seed, "clusters")
+        return groups.by_cluster(records, settings.groups, smallest, seed)
+    return groups.everyone(records)
+
+
+def _work(experiments: list[Experiment], start: int) -> Iterator[tuple[Experiment, Pair]]:
+    return islice(((one, pair) for one in experiments for pair in one.pairs()), start, None)
+
+
+def _electorate(experiment: Experiment, pair: Pair) -> np.ndarray:
+    """A winner votes on its own group: in the other half, or all of it if fitted on a shadow."""
+    own_group = experiment.groups.codes == pair.group
+    if experiment.settings.mode == "attack":
+        return np.asarray(own_group)
+    return np.asarray(own_group & (experiment.half != pair.half))
+
+
+def _tasks(evidence: Evidence, experiments: list[Experiment], start: int) -> Iterator[Any]:
+    settings = experiments[0].settings
+    names = settings.features if evidence.target else ("loss",)
+
+    def matrix(signals: Signals | None) -> np.ndarray:
+        columns = feature_columns(signals) if signals else {"loss": evidence.loss}
+        return np.column_stack([columns[name] for name in names]).astype(float)
+
+    @lru_cache(maxsize=1)
+    def of_shadow(instance: int) -> np.ndarray:
+        shadows = evidence.shadows()
+        outputs = shadows.cache.outputs(shadows.keys[instance % len(shadows.keys)])
+        return matrix(Signals(outputs, shadows.labels))
+
+    target = matrix(evidence.target)
+    for experiment, pair in _work(experiments, start):
+        source = of_shadow(pair.instance) if settings.mode == "attack" else target
+        electorate = target[_electorate(experiment, pair)] if pair.votes else None
+        yield names, source[pair.rows], electorate, settings, pair.seed
+
+
+def _details(
+    evidence: Evidence,
+    experiments: list[Experiment],
+    refused: list[dict[str, Any]],
+    tally: Tally,
+    total: int,
+) -> dict[str, Any]:
+    member = evidence.records.member
+    return {
+        "done": tally.done,
+        "planned": total,
+        "fits": tally.fits,
+        "skipped": tally.skipped,
+        "experiments": [findings.three_figures(one, tally, member) for one in experiments]
+        + refused,
+        **findings.subsets(experiments[0], tally, member),
+    }

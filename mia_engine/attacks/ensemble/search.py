@@ -1,0 +1,99 @@
+"""The search within one pair (Shachor et al., section 3.1)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mia_engine.attacks.ensemble.candidates import Halving, score_candidates
+from mia_engine.attacks.ensemble.features import feature_sets
+from mia_engine.attacks.ensemble.settings import EnsembleSettings
+
+METRICS = ("auc", "accuracy", "tpr")
+LOW_FPR = 0.01
+
+Scorer = Callable[[Sequence[Halving], Sequence[str], Sequence[str]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`winner` is None if no candidate could be fitted. `margins` are its votes, if asked for."""
+
+    winner: dict[str, Any] | None
+    fits: int
+    skipped: int
+    margins: np.ndarray | None = None
+
+
+def search_pair(
+    names: Sequence[str],
+    pair: np.ndarray,
+    electorate: np.ndarray | None,
+    settings: EnsembleSettings,
+    seed: int,
+    scorer: Scorer = score_candidates,
+) -> Outcome:
+    """Find the best candidate on `pair`: the named features of members, then of non-members."""
+    rng = np.random.default_rng(seed)
+    size = len(pair) // 2
+    member = np.arange(len(pair)) < size
+    splits = []
+    for _ in range(settings.runs):
+        sides = np.array([rng.permutation(size), size + rng.permutation(size)])
+        fit, judged = sides[:, : size // 2].ravel(), sides[:, size // 2 :].ravel()
+        # Fitting rows are shuffled, or kNN would break its ties in favour of members.
+        splits.append((rng.permutation(fit), judged, int(rng.integers(2**31 - 1))))
+    sets = feature_sets(names, settings.search_features)
+    columns = [[names.index(name) for name in chosen] for chosen in sets]
+
+    def halving(chosen: int, run: int, query: np.ndarray | None = None) -> Halving:
+        fit, judged, fit_seed = splits[run]
+        query = pair[judged] if query is None else query
+        return Halving(
+            pair[fit][:, columns[chosen]], member[fit], query[:, columns[chosen]], fit_seed
+        )
+
+    margins = np.array(
+        [
+            scorer(
+                [halving(chosen, run) for run in range(settings.runs)],
+                settings.classifiers,
+                settings.scalers,
+            )
+            for chosen in range(len(sets))
+        ]
+    )
+    fitted = np.isfinite(margins).all(axis=-1)
+    if not fitted.any():
+        return Outcome(None, fitted.size, fitted.size)
+    figures = judge(np.nan_to_num(margins))
+    merit = np.where(fitted, figures[settings.select_by], -np.inf)
+    # Ties are broken at random, so that no classifier wins for standing first in the list.
+    best = tuple(rng.choice(np.argwhere(merit == merit.max())))
+    chosen, run, classifier, scaler = best
+    winner: dict[str, Any] = {name: float(figures[name][best]) for name in METRICS} | {
+        "classifier": settings.classifiers[classifier],
+        "scaler": settings.scalers[scaler],
+        "features": ", ".join(sets[chosen]),
+    }
+    votes = None
+    if electorate is not None:
+        refit = [halving(chosen, run, electorate)]
+        votes = scorer(refit, [winner["classifier"]], [winner["scaler"]])[0, 0, 0]
+    return Outcome(winner, fitted.size, int((~fitted).sum()), votes)
+
+
+def judge(margins: np.ndarray) -> dict[str, np.ndarray]:
+    """Each candidate's figures. The last axis has members, then as many non-members."""
+    from scipy.stats import rankdata
+
+    size = margins.shape[-1] // 2
+    members, others = margins[..., :size], margins[..., size:]
+    ranks = rankdata(margins, axis=-1)[..., :size].sum(axis=-1)
+    bar = np.sort(others, axis=-1)[..., [size - 1 - int(LOW_FPR * size)]]
+    return {
+        "auc": (ranks - size * (size + 1) / 2) / size**2,
+        "accuracy": ((members > 0).sum(axis=-1) + (others <= 0).sum(axis=-1)) / (2 * size),
+        "tpr": (members > bar).mean(axis=-1),
+    }

@@ -1,0 +1,139 @@
+"""Ali et al.'s stages: a preparation, then any indicator that suits it. review/ decides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mia_engine.attacks.attack import Need, Scores, Size
+from mia_engine.attacks.likelihood.indicators import NOISY, Readings, indicate
+from mia_engine.attacks.likelihood.probes import Probe, perturbation, read_phi
+from mia_engine.attacks.likelihood.settings import AdversarialSettings, OfflineSettings
+from mia_engine.errors import NotApplicableError
+
+if TYPE_CHECKING:
+    from mia_engine.attacks.evidence import Evidence
+    from mia_engine.shadows.bank import Shadows
+
+# Querying a network once on every record, and a gradient, as shares of the time to train it.
+_QUERY_COST, _GRADIENT_COST = 0.05, 0.12
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`online` uses IN shadows too. `soft` gives the pool the target's soft labels."""
+
+    online: bool
+    soft: bool = False
+
+    def needs(self, settings: OfflineSettings) -> set[Need]:
+        needs = {Need.OWN_SHADOWS, Need.POOL} if self.soft else {Need.SHADOWS}
+        if isinstance(settings, AdversarialSettings):
+            return needs | {Need.GRADIENTS}
+        return needs | {Need.NETWORK} if settings.indicator in NOISY else needs
+
+    def seconds(self, settings: OfflineSettings, size: Size) -> float:
+        return 0.2 + sum(self._costs(settings)) * size.shadows * size.model_seconds / size.workers
+
+    def run(self, evidence: Evidence, settings: OfflineSettings) -> Scores:
+        return self.scores(evidence, settings, [settings.indicator])[0]
+
+    def scores(
+        self, evidence: Evidence, settings: OfflineSettings, indicators: Sequence[str]
+    ) -> list[Scores]:
+        """Prepare once, and give the scores of each indicator."""
+        costs = np.array(self._costs(settings)) + 1e-9
+        trained, perturbed = np.cumsum(costs)[:2] / costs.sum()
+        only_out = self.soft and not self.online
+        shadows = evidence.shadows(soft=self.soft, only_out=only_out, span=(0, trained))
+        copies = settings.copies if set(indicators) & set(NOISY) else 1
+        arrays: dict[str, np.ndarray] = {}
+        if isinstance(settings, AdversarialSettings):
+            views = []
+            folds = _folds(shadows, settings.cross_fit)
+            edges = np.linspace(trained, perturbed, len(folds) + 1)
+            for fold, (fitted, measured) in enumerate(folds):
+                delta = perturbation(
+                    evidence,
+                    [shadows.keys[at] for at in fitted],
+                    shadows.member[fitted],
+                    settings.epsilon,
+                    settings.steps,
+                    (edges[fold], edges[fold + 1]),
+                )
+                views.append((measured, Probe.of(evidence).moved(delta)))
+                arrays.setdefault("perturbation", delta.astype(np.float16))
+        elif copies > 1:
+            views = [(np.arange(len(shadows.keys)), Probe.of(evidence))]
+        else:
+            views = []
+        readings = [
+            _read(evidence, shadows, measured, probe, settings.noise, copies, (perturbed, 1))
+            for measured, probe in views
+        ] or [Readings(evidence.signals.phi[None], shadows.phi[None], shadows.member)]
+        arrays |= {
+            "target_phi": readings[0].target[0],
+            "shadow_phi": readings[0].shadows[0].astype(np.float32),
+            "shadow_member": readings[0].member,
+        }
+        best = getattr(settings, "best_copies", 1)
+        return [
+            Scores(
+                np.mean(
+                    [
+                        indicate(
+                            name,
+                            one,
+                            online=self.online,
+                            variance=settings.variance,
+                            best_copies=best,
+                        )
+                        for one in readings
+                    ],
+                    axis=0,
+                ),
+                arrays=arrays,
+            )
+            for name in indicators
+        ]
+
+    def _costs(self, settings: OfflineSettings) -> tuple[float, float, float]:
+        """Training, perturbing and querying, for each shadow, in units of one model's training."""
+        steps = settings.steps if isinstance(settings, AdversarialSettings) else 0
+        queries = settings.copies if settings.indicator in NOISY else int(steps > 0)
+        return float(self.soft), steps * _GRADIENT_COST, queries * _QUERY_COST
+
+
+def _folds(shadows: Shadows, cross_fit: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Which shadows find the perturbation, and which measure it. Pairs stay together."""
+    every = np.arange(len(shadows.keys))
+    if not cross_fit:
+        return [(every, every)]
+    first, second = np.split(every, [len(every) // 4 * 2])
+    for part in (first, second):
+        inside = shadows.member[part].sum(axis=0)
+        if min(inside.min(), len(part) - inside.max()) < 2:
+            raise NotApplicableError(
+                "Cross-fitting needs each record IN for two shadows and OUT for two, in each half "
+                "of the shadows. Raise shadows.count to 8 or more."
+            )
+    return [(first, second), (second, first)]
+
+
+def _read(
+    evidence: Evidence,
+    shadows: Shadows,
+    measured: np.ndarray,
+    probe: Probe,
+    noise: float,
+    copies: int,
+    span: tuple[float, float],
+) -> Readings:
+    assert evidence.training is not None
+    keys = [shadows.keys[at] for at in measured]
+    phi = read_phi(evidence, keys, probe, noise, copies, span)
+    target = read_phi(evidence, [evidence.training.target], probe, noise, copies, (1, 1))
+    return Readings(target[:, 0], phi, shadows.member[measured])

@@ -1,0 +1,78 @@
+"""The first shadow attack (Shokri et al.): a classifier for each class, fitted on shadows."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mia_engine.attacks.attack import Attack, Need, Scores
+from mia_engine.seeds import subseed
+from mia_engine.settings import Settings, setting
+
+if TYPE_CHECKING:
+    from mia_engine.attacks.evidence import Evidence
+
+# Shadows beyond this many output values in all add memory, and nothing to learn from.
+_MOST_VALUES = 10_000_000
+
+
+class ShokriSettings(Settings):
+    rounds: int = setting(
+        50, "Rounds of boosting in each class's classifier.", stops=(10, 25, 50, 100, 200)
+    )
+
+
+def _judge(
+    outputs: np.ndarray, member: np.ndarray, target: np.ndarray, rounds: int, seed: int
+) -> np.ndarray:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    classifier = HistGradientBoostingClassifier(
+        max_iter=rounds,
+        max_depth=4,
+        early_stopping=False,
+        class_weight="balanced",
+        random_state=seed,
+    )
+    return np.asarray(classifier.fit(outputs, member).decision_function(target))
+
+
+def _run(evidence: Evidence, settings: ShokriSettings) -> Scores:
+    shadows, labels = evidence.shadows(), evidence.records.labels
+    target = np.exp(evidence.signals.outputs.log_probs)
+    # A record is on both sides in any run of shadows as long as this.
+    both_sides = 1 + int(
+        max(shadows.member.argmax(axis=0).max(), shadows.member.argmin(axis=0).max())
+    )
+    used = max(both_sides, _MOST_VALUES // target.size)
+    outputs = np.exp([signals.outputs.log_probs for signals in islice(shadows.signals(), used)])
+    classes = np.unique(labels)
+    tasks = (
+        (
+            outputs[:, labels == own].reshape(-1, target.shape[1]),
+            shadows.member[:used, labels == own].ravel(),
+            target[labels == own],
+            settings.rounds,
+            subseed(evidence.seed, "shokri", own),
+        )
+        for own in classes
+    )
+    answers = evidence.workers.map(_judge, tasks)
+    values = np.empty(len(labels))
+    tracked = evidence.progress.track(answers, len(classes), "Fitting a classifier for each class")
+    for answer, own in zip(tracked, classes, strict=True):
+        values[labels == own] = answer
+    return Scores(values)
+
+
+SHOKRI = Attack(
+    "shokri",
+    "Shokri",
+    "Learns from look-alike models what members' outputs look like, class by class.",
+    ShokriSettings,
+    _run,
+    lambda _: {Need.SHADOWS},
+    lambda _, size: 0.3 + size.classes * (0.05 + 0.002 * size.classes) / size.workers,
+)

@@ -1,0 +1,91 @@
+"""What the stacked classifier knows about one model's answer on each record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mia_engine.models.inputs import Inputs, Preprocessor
+
+_PRIOR_SHADOWS = 16
+_NEIGHBOURS = 10
+# The search is quadratic, so a larger class is searched in blocks of this size.
+_BLOCK = 5000
+
+
+@dataclass(frozen=True)
+class Side:
+    """Running sums of each record's φ over its IN shadows, or over its OUT shadows."""
+
+    count: np.ndarray
+    total: np.ndarray
+    squares: np.ndarray
+
+    def without(self, phi: np.ndarray) -> "Side":
+        return Side(self.count - 1, self.total - phi, self.squares - phi**2)
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.total / self.count
+
+    @property
+    def scatter(self) -> np.ndarray:
+        return np.maximum(self.squares - self.total**2 / self.count, 0)
+
+
+def side(phi: np.ndarray, used: np.ndarray) -> Side:
+    return Side(used.sum(axis=0), (phi * used).sum(axis=0), (phi**2 * used).sum(axis=0))
+
+
+def left_out(phi: np.ndarray, member: np.ndarray, shadow: int) -> tuple[np.ndarray, np.ndarray]:
+    """The IN value and the OUT value that each record must forget while `shadow` plays the target.
+
+    One is the shadow's own. The other is from a shadow on the opposite side, its complement if it
+    has one: otherwise the count of IN shadows would give the answer away.
+    """
+    order = np.roll(np.arange(len(phi)), -(shadow // 2 * 2))
+    opposite = order[(member[order] != member[shadow]).argmax(axis=0)]
+    other = phi[opposite, np.arange(phi.shape[1])]
+    return np.where(member[shadow], phi[shadow], other), np.where(
+        member[shadow], other, phi[shadow]
+    )
+
+
+def look_alikes(inputs: Inputs, labels: np.ndarray) -> np.ndarray:
+    """Each record's nearest others of its own class, the nearest first."""
+    from sklearn.neighbors import NearestNeighbors
+
+    encoded = Preprocessor.fit(inputs).transform(inputs).astype(np.float32)
+    nearest = np.repeat(np.arange(len(labels))[:, None], _NEIGHBOURS, axis=1)
+    for label in np.unique(labels):
+        rows = np.flatnonzero(labels == label)
+        for block in np.array_split(rows, 1 + len(rows) // _BLOCK):
+            if count := min(_NEIGHBOURS, len(block) - 1):
+                search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(encoded[block])
+                nearest[block] = block[search.kneighbors()[1][:, np.arange(_NEIGHBOURS) % count]]
+    return nearest
+
+
+def features(
+    phi: np.ndarray, inside: Side, out: Side, labels: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
+    """A row for each record, given a model's φ and the other shadows' sums."""
+    middle = (inside.mean + out.mean) / 2
+    gap = inside.mean - out.mean
+    residual = phi - middle
+    columns = [phi, inside.mean, out.mean, gap, residual, phi - inside.mean, phi - out.mean]
+    densities = []
+    for one in (inside, out):
+        common = one.scatter.sum() / max(1, (one.count - 1).sum()) + 1e-6
+        shrunk = (one.scatter + _PRIOR_SHADOWS * common) / (one.count - 1 + _PRIOR_SHADOWS)
+        z = (phi - one.mean) / np.sqrt(shrunk)
+        densities.append(-(z**2 + np.log(shrunk)) / 2)
+        columns += [np.sqrt(one.scatter / one.count), z]
+    columns += [densities[0] - densities[1], gap * residual]
+    # A model that is surer than usual of a whole class, or of a record's look-alikes, says less
+    # by being surer of the record.
+    by_class = (np.bincount(labels, residual) / np.maximum(1, np.bincount(labels)))[labels]
+    nearby = residual[neighbours]
+    columns += [residual - by_class, nearby[:, 0]]
+    for shift in (nearby[:, :3].mean(axis=1), nearby.mean(axis=1)):
+        columns += [shift, residual - shift, gap * (residual - shift)]
+    return np.column_stack(columns).astype(np.float32)
