@@ -1,0 +1,57 @@
+"""The `mia` command. Each command imports what it needs, so that `mia --help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mia_engine.cli import launch, manage
+from mia_engine.errors import InputError
+
+app = typer.Typer(
+    help="Shows how much a model gives away about the records that it was trained on.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback(invoke_without_command=True)
+def _default(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        dashboard()
+
+
+@app.command()
+def dashboard(
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next free one.")
+    ] = None,
+    address: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Open no browser.")] = False,
+) -> None:
+    """Start the dashboard."""
+    from mia_engine.cli.serve import serve
+
+    serve(port, address, browser=not no_browser)
+
+
+for command in (
+    launch.audit,
+    manage.runs,
+    manage.show,
+    manage.scores,
+    manage.cancel,
+    launch.resume,
+    manage.delete,
+):
+    app.command()(command)
+app.command("list")(manage.list_catalogue)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

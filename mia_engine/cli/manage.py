@@ -1,0 +1,74 @@
+"""The commands that look at runs and at the catalogue."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from mia_engine.cli.options import AsJson, RunId
+
+
+def runs(as_json: AsJson = False) -> None:
+    """List the runs, the newest first."""
+    from mia_engine.cli.display import print_runs
+    from mia_engine.runs.manager import Runs
+
+    found = Runs().latest()
+    if not as_json:
+        print_runs(found)
+        return
+    keys = ("state", "progress", "title", "step", "seconds_left", "verdict", "error")
+    rows = [{"run": run.id} | {key: getattr(run, key) for key in keys} for run in found]
+    print(json.dumps(rows, indent=2))
+
+
+def show(run: RunId, as_json: AsJson = False) -> None:
+    """Show a run's result, as far as it has got."""
+    from mia_engine.cli.display import print_result
+    from mia_engine.runs.manager import Runs
+
+    every = Runs()
+    state, result = every.get(run), every.folder(run).result()
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        print_result(state, result)
+
+
+def scores(run: RunId) -> None:
+    """Print each record's scores as CSV."""
+    from mia_engine.runs.manager import Runs
+
+    Runs().folder(run).score_table().to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def cancel(run: RunId) -> None:
+    """Stop a run. `mia resume` carries on from there."""
+    from mia_engine.runs.manager import Runs
+
+    every = Runs()
+    stopped = every.cancel(run)
+    print(f"Cancelled {run}." if stopped else f"Run {run} was not going: {every.get(run).state}.")
+
+
+def delete(run: RunId) -> None:
+    """Delete a run, with its copies of your files and what was cached from them."""
+    from mia_engine.runs.manager import Runs
+
+    Runs().delete(run)
+    print(f"Deleted {run}.")
+
+
+def list_catalogue(
+    kind: Annotated[str, typer.Argument(metavar="datasets|models|attacks")], as_json: AsJson = False
+) -> None:
+    """List what can be chosen, with its settings."""
+    from mia_engine.cli.display import print_catalogue
+    from mia_engine.reference import describe
+
+    entries = describe(kind.lower())
+    if as_json:
+        print(json.dumps(entries, indent=2))
+    else:
+        print_catalogue(entries)

@@ -1,0 +1,15 @@
+"""Arguments that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's ID, as `mia runs` lists it.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+WorkerCount = Annotated[
+    int | None, typer.Option(min=1, max=256, help="Processes to work with. Default: one a core.")
+]
+Background = Annotated[bool, typer.Option("--background", help="Queue the run, and return.")]
+FailOnLeak = Annotated[
+    bool, typer.Option("--fail-on-leak", help="Exit with 3 for a leak, and 4 if inconclusive.")
+]

@@ -1,0 +1,36 @@
+"""From one attack's scores to its entry in the result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mia_engine.attacks.attack import Scores
+from mia_engine.errors import RunError
+from mia_engine.metrics.curve import random_halves
+from mia_engine.metrics.summary import summarise
+from mia_engine.metrics.threshold import held_out_decision
+from mia_engine.seeds import stream, subseed
+
+
+@dataclass(frozen=True)
+class Judged:
+    scores: Scores
+    figures: dict[str, Any]
+    curves: dict[str, np.ndarray]
+
+
+def judge(scores: Scores, member: np.ndarray, tolerated_fpr: float, seed: int) -> Judged:
+    """Scores that are constant, or not numbers, are a failure: never evidence that all is well."""
+    values = np.asarray(scores.values, dtype=np.float64)
+    if not np.isfinite(values).all():
+        raise RunError("Some of its scores are not finite numbers.")
+    if np.ptp(values) == 0:
+        raise RunError("It gave every record the same score, which shows nothing either way.")
+    figures, curves = summarise(member, values, scores.half, subseed(seed, "metrics"))
+    half = random_halves(member, stream(seed, "halves")) if scores.half is None else scores.half
+    accused = held_out_decision(member, values, half, tolerated_fpr)
+    decision = {"tolerated_fpr": tolerated_fpr, "tpr": accused.tpr, "fpr": accused.fpr}
+    return Judged(
+        scores, {"status": "ok", **figures, "decision": decision, **scores.figures}, curves
+    )

@@ -1,0 +1,186 @@
+"""One run's files. Each is written atomically, and `result.json` says which of them count."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tomli_w
+
+from mia_engine.data.settings import FILE_KEYS
+from mia_engine.errors import InputError
+from mia_engine.home import atomic_write
+from mia_engine.shadows.cache import Cache, fingerprint
+from mia_engine.spec import Spec, read_draft
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mia_engine.data.records import Records
+    from mia_engine.review.judge import Judged
+
+# The version of the whole folder, kept in result.json.
+FORMAT = 1
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """`path` is <home>/runs/<run>."""
+
+    path: Path
+
+    def create(self, spec: Spec) -> None:
+        """Copy the user's files in, so that a resume reads what the start did."""
+        draft = spec.to_draft()
+        for key in FILE_KEYS:
+            if given := draft["data"].get(key):
+                copy = Path("inputs", key, safe_name(Path(given).name))
+                (self.path / copy).parent.mkdir(parents=True)
+                shutil.copyfile(given, self.path / copy)
+                draft["data"][key] = copy.as_posix()
+        with atomic_write(self.path / "spec.toml") as file:
+            tomli_w.dump(draft, file)
+        self.save_result(
+            {
+                "format": FORMAT,
+                "run": self.path.name,
+                "target": None,
+                "shadows": {"trained": 0, "reused": 0},
+                "verdict": {"level": "inconclusive", "summary": "No attack has finished yet."},
+                "warnings": [],
+                "attacks": {},
+            }
+        )
+
+    def draft(self) -> Json:
+        return read_draft(self.path / "spec.toml")
+
+    def spec(self) -> Spec:
+        return Spec.from_draft(self.draft())
+
+    def result(self) -> Json:
+        try:
+            result = json.loads((self.path / "result.json").read_bytes())
+            newer = result["format"] > FORMAT
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"The files of run {self.path.name} are damaged. Delete it."
+            ) from error
+        if newer:
+            raise InputError(
+                f"Run {self.path.name} was made by a newer version. Upgrade to open it."
+            )
+        return {"format": result["format"], "run": result["run"], "spec": self.draft()} | result
+
+    def save_result(self, result: Json) -> None:
+        self._save_json("result.json", {key: one for key, one in result.items() if key != "spec"})
+
+    def save_records(self, records: Records) -> None:
+        audited = slice(records.audited)
+        with atomic_write(self.path / "features.parquet") as file:
+            records.features.iloc[audited].to_parquet(file)
+        image = records.image
+        self._save_arrays(
+            "records.npz",
+            row=records.rows[audited],
+            member=records.member,
+            label=records.labels,
+            classes=np.array(records.classes),
+            image=np.array([*image.shape, image.brightest] if image else [], dtype=int),
+        )
+
+    def records(self) -> dict[str, np.ndarray]:
+        """`row`, `member` and `label` for each audited record; `classes`; and `image`, if any."""
+        return self._arrays("records.npz")
+
+    def features(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.read_parquet(self.path / "features.parquet")
+
+    def open_cache(self, records: Records) -> Cache:
+        """The cache for these records. The run notes which, so that deleting it can clear that."""
+        name = fingerprint(records.inputs.values[: records.audited], records.labels)
+        self._save_json("cache.json", {"cache": name})
+        return self._cache(name)
+
+    def cache(self) -> Cache | None:
+        try:
+            return self._cache(json.loads((self.path / "cache.json").read_bytes())["cache"])
+        except (OSError, ValueError, KeyError):
+            return None
+
+    def save_attack(self, name: str, judged: Judged) -> None:
+        scores = judged.scores
+        half = {} if scores.half is None else {"half": scores.half}
+        self._save_arrays(f"attacks/{name}/scores.npz", scores=scores.values, **half)
+        self._save_arrays(f"attacks/{name}/curves.npz", **judged.curves)
+        if scores.arrays:
+            self._save_arrays(f"attacks/{name}/arrays.npz", **scores.arrays)
+        if scores.details:
+            self.save_details(name, scores.details)
+
+    def scores(self, name: str) -> np.ndarray:
+        return self._arrays(f"attacks/{name}/scores.npz")["scores"]
+
+    def curves(self, name: str) -> dict[str, np.ndarray]:
+        return self._arrays(f"attacks/{name}/curves.npz")
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        path = f"attacks/{name}/arrays.npz"
+        return self._arrays(path) if (self.path / path).exists() else {}
+
+    def save_details(self, name: str, details: Json) -> None:
+        self._save_json(f"attacks/{name}/details.json", details)
+
+    def details(self, name: str) -> Json | None:
+        path = self.path / f"attacks/{name}/details.json"
+        return dict(json.loads(path.read_bytes())) if path.exists() else None
+
+    def checkpoint(self, name: str) -> Path:
+        return self.path / f"attacks/{name}/checkpoint.npz"
+
+    def score_table(self) -> pd.DataFrame:
+        """`row`, `member`, and a column for each attack that worked."""
+        import pandas as pd
+
+        result = self.result()
+        names = [name for name, one in result["attacks"].items() if one["status"] == "ok"]
+        if result["target"] is None:
+            raise InputError(f"Run {self.path.name} has no scores yet.")
+        records = self.records()
+        columns = {"row": records["row"], "member": records["member"].astype(int)}
+        return pd.DataFrame(columns | {name: self.scores(name) for name in names})
+
+    def _cache(self, name: str) -> Cache:
+        return Cache(self.path.parents[1] / "cache" / safe_name(name))
+
+    def _save_json(self, name: str, value: Json) -> None:
+        with atomic_write(self.path / name) as file:
+            file.write(json.dumps(value, allow_nan=False).encode())
+
+    def _save_arrays(self, name: str, /, **arrays: Any) -> None:
+        with atomic_write(self.path / name) as file:
+            np.savez(file, **arrays)
+
+    def _arrays(self, name: str) -> dict[str, np.ndarray]:
+        import zipfile
+
+        try:
+            with np.load(self.path / name) as arrays:
+                return dict(arrays)
+        except (OSError, ValueError, EOFError, zipfile.error) as error:
+            raise InputError(f"The file {name} of run {self.path.name} is damaged.") from error
+
+
+def safe_name(name: str) -> str:
+    """A user's file name, cut down to what is safe as one part of a path on any system."""
+    path = Path(re.sub(r"[^\w.-]+", "_", name).strip("._") or "file")
+    return path.stem[:60] + path.suffix[:12]

@@ -1,0 +1,119 @@
+"""What the command line and the dashboard can do with runs."""
+
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mia_engine.errors import InputError, explain
+from mia_engine.home import data_folder, home
+from mia_engine.runs.folder import RunFolder
+from mia_engine.runs.process import stop_tree, supervise
+from mia_engine.runs.store import Run, State, Store, new_id
+from mia_engine.spec import Spec, from_keys, merged
+
+_POLL_SECONDS = 0.1
+MOST_IN_A_SWEEP = 50
+
+
+class Runs:
+    """The runs in MIA_HOME. Reading them also notices a dead worker."""
+
+    def __init__(self) -> None:
+        self.store = Store(home())
+
+    def launch(self, spec: Spec, *, workers: int | None = None, batch: str | None = None) -> str:
+        """Queue a run."""
+        run = new_id()
+        folder = RunFolder(self.store.folder(run))
+        try:
+            folder.create(spec)
+        except OSError as error:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            raise InputError(explain(error)) from error
+        self.store.add(run, spec.title, State.QUEUED, batch=batch, **_environment(workers))
+        supervise(self.store)
+        return run
+
+    def sweep(
+        self, spec: Spec, key: str, values: Sequence[Any], *, workers: int | None = None
+    ) -> str:
+        """Queue a run for each value of one setting, and return their batch."""
+        if not 2 <= len(values) <= MOST_IN_A_SWEEP:
+            raise InputError(f"A sweep takes from 2 to {MOST_IN_A_SWEEP} values.")
+        drafts = [merged(spec.to_draft(), from_keys([(key, value)])) for value in values]
+        specs = [Spec.from_draft(draft) for draft in drafts]
+        if all(one.to_draft() == specs[0].to_draft() for one in specs):
+            raise InputError(f"These values of {key} change nothing in this audit.")
+        batch = new_id()
+        for one in specs:
+            self.launch(one, workers=workers, batch=batch)
+        return batch
+
+    def get(self, run: str) -> Run:
+        supervise(self.store)
+        return self.store.get(run)
+
+    def latest(self, limit: int = -1) -> list[Run]:
+        supervise(self.store)
+        return self.store.latest(limit)
+
+    def folder(self, run: str) -> RunFolder:
+        # Only an ID that the store knows may become a path.
+        return RunFolder(self.store.folder(self.store.get(run).id))
+
+    def follow(self, run: str) -> Iterator[Run]:
+        """The run's state, again and again until it stops."""
+        while (now := self.get(run)).state.active:
+            yield now
+            time.sleep(_POLL_SECONDS)
+        yield now
+
+    def warm_up(self) -> None:
+        supervise(self.store, warm=True)
+
+    def cancel(self, run: str) -> bool:
+        """Stop a run, and say whether it was still going."""
+        while (now := self.get(run)).state.active:
+            # The store stays locked, so the worker cannot move on to another run meanwhile.
+            with self.store.ending(run, now.state, State.CANCELLED) as ended:
+                if ended and now.state == State.RUNNING and now.pid:
+                    stop_tree(now.pid)
+            if ended:
+                supervise(self.store)
+                return True
+        return False
+
+    def resume(self, run: str, *, workers: int | None = None) -> None:
+        """Queue a stopped run again. One that is going, or has finished, is left alone."""
+        now = self.get(run)
+        if now.state.resumable:
+            environment = _environment(workers or now.workers)
+            environment["data_folder"] = environment["data_folder"] or now.data_folder
+            self.store.update(
+                run,
+                only_if=now.state,
+                state=State.QUEUED,
+                queued=time.time(),
+                error=None,
+                bad_input=False,
+                **environment,
+            )
+            supervise(self.store)
+
+    def delete(self, run: str) -> None:
+        """Remove a run with its copies of the user's files, and what was cached from those."""
+        self.cancel(run)
+        folder = self.folder(run)
+        cache = folder.cache() if (folder.path / "inputs").exists() else None
+        self.store.remove(run)
+        shutil.rmtree(folder.path, ignore_errors=True)
+        others = (RunFolder(self.store.folder(other.id)) for other in self.store.latest())
+        if cache and all(other.cache() != cache for other in others):
+            cache.clear()
+
+
+def _environment(workers: int | None) -> dict[str, Any]:
+    """The worker may have been started from another shell, so each run carries its own."""
+    folder = data_folder()
+    return {"workers": workers, "data_folder": str(folder) if folder else None}
