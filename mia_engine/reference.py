@@ -92,7 +92,7 @@ def _named(entry: Any) -> Json:
 def _settings(section: str, kind: type[Settings]) -> list[Json]:
     return [
         {"key": f"{section}.{knob.name}"}
-        | {key: one for key, one in asdict(knob).items() if key not in ("label", "stops")}
+        | {key: one for key, one in asdict(knob).items() if key not in ("label", "stops", "zero")}
         for knob in knobs(kind)
     ]
 

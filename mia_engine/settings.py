@@ -31,11 +31,13 @@ def setting(
     stops: Sequence[float] | None = None,
     step: int | None = None,
     label: str | None = None,
+    zero: str = "",
 ) -> Any:
     """Declare a setting.
 
     `low` and `high` bound what is accepted. `stops` are the positions of its slider, for a range
-    too wide to slide evenly; values between them can still be typed.
+    too wide to slide evenly; values between them can still be typed. `zero` is the word that a
+    slider shows for 0, where that means "off" or "no limit".
     """
     if stops is not None:
         low = stops[0] if low is None else low
@@ -47,7 +49,7 @@ def setting(
         ge=low,
         le=high,
         multiple_of=step,
-        json_schema_extra={"stops": list(stops)} if stops else None,
+        json_schema_extra={"stops": list(stops or ()), "zero": zero},
     )
 
 
@@ -89,6 +91,7 @@ class Knob:
     high: float | None = None
     stops: tuple[float, ...] = ()
     choices: tuple[str, ...] = ()
+    zero: str = ""
 
 
 def knobs(settings: type[Settings]) -> list[Knob]:
@@ -108,6 +111,7 @@ def knobs(settings: type[Settings]) -> list[Knob]:
                 help=field.description or "",
                 low=entry.get("minimum"),
                 high=entry.get("maximum"),
+                zero=entry.get("zero", ""),
                 stops=tuple(entry.get("stops", ())),
                 choices=field.default if kind == "array" else get_args(field.annotation),
             )

@@ -1,9 +1,12 @@
 """Records as numbers, and the preprocessing that each model fits on its own training rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_CATEGORIES = 64
 
@@ -14,17 +17,32 @@ class Inputs:
 
     An empty cell is NaN. A text column holds arbitrary codes, and is marked in `categorical`.
     Images have their (height, width, channels) in `image`, and are flattened, from 0 to 1.
+    Sentences are in `texts`, with their lengths and hashed words in `values`. A user's own model
+    takes the `table` as it was read.
     """
 
     values: np.ndarray
     categorical: np.ndarray
     image: tuple[int, int, int] | None = None
+    texts: np.ndarray | None = None
+    table: "pd.DataFrame | None" = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(
+            self,
+            values=self.values[rows],
+            texts=None if self.texts is None else self.texts[rows],
+            table=None if self.table is None else self.table.iloc[rows],
+        )
+
+    def content(self) -> list[Any]:
+        """All that a model can see of these records, for a fingerprint."""
+        texts = None if self.texts is None else self.texts.tolist()
+        table = None if self.table is None else self.table.select_dtypes(exclude="number").to_json()
+        return [self.values, self.categorical, self.image, texts, table]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What the engine asks of a kind of model."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -16,12 +16,16 @@ class Job:
     """One model to train, on `rows` of the inputs.
 
     `labels` has a class index for each of those rows or, for soft labels, a row of probabilities.
+    For regression it has the true values, and `classes` is 0. `names` are the classes' names.
+    A slow recipe calls `watch` now and then, with the fraction done and the loss curve so far.
     """
 
     rows: np.ndarray
     labels: np.ndarray
     classes: int
     seed: int
+    names: tuple[str, ...] = ()
+    watch: Callable[[float, Sequence[float]], None] | None = None
 
 
 class Model(Protocol):
@@ -54,6 +58,32 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Workshop:
+    """What a recipe may use while it prepares.
+
+    `report` takes the fraction done and the step in words. `remember` takes a key, which must
+    spell out all that decides an array besides the records, and computes that array only once.
+    """
+
+    names: tuple[str, ...]
+    report: Callable[[float, str], None]
+    remember: Callable[[Any, Callable[[], np.ndarray]], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The `inputs` that `train` and `predict` will be given, a row for each record as before.
+
+    `identity` is a JSON value for what else decides the models, such as a checkpoint's checksum.
+    `facts` join the target's in the result.
+    """
+
+    inputs: Inputs
+    identity: Any = None
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Recipe:
     """A kind of model in the catalogue. Each callable takes the recipe's settings first."""
 
@@ -71,3 +101,12 @@ class Recipe:
     # Set for networks only: rebuilds one from its `weights()`.
     restore: Callable[[Any, Mapping[str, np.ndarray]], Network] | None = None
     needs_images: bool = False
+    needs_text: bool = False
+    classifies: bool = True
+    regresses: bool = False
+    # Runs once in the worker, before any training: downloads, checks, and work that models share.
+    prepare: Callable[[Any, Inputs, Workshop], Prepared] = lambda _, inputs, __: Prepared(inputs)
+    # Whether these settings take a finished model as it is, so that `train` ignores a job's rows.
+    as_is: Callable[[Any], bool] = lambda _: False
+    # The settings that shadows of such a model are trained with, or None if there can be none.
+    shadow_settings: Callable[[Any], Any] = lambda settings: settings

@@ -1,6 +1,6 @@
-"""What a classifier answers, in one form whatever the model."""
+"""What a model answers, in one form whatever the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,10 +12,27 @@ class Outputs:
 
     A class that the model rules out, or never saw, holds -inf. `votes` is the number of voters
     (trees, neighbours) whose shares the probabilities are, or 0 for a model that does not vote.
+    A generative model also gives each option's `perplexity`. A regressor has no classes, and gives
+    its predicted `values`.
     """
 
     log_probs: np.ndarray
     votes: float = 0.0
+    perplexity: np.ndarray | None = None
+    values: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return replace(
+            self,
+            log_probs=self.log_probs[rows],
+            perplexity=None if self.perplexity is None else self.perplexity[rows],
+            values=None if self.values is None else self.values[rows],
+        )
+
+    @classmethod
+    def from_values(cls, values: np.ndarray) -> Self:
+        values = np.asarray(values, dtype=np.float64).reshape(-1)
+        return cls(np.empty((len(values), 0)), values=values)
 
     @classmethod
     def from_logits(cls, logits: np.ndarray) -> Self:

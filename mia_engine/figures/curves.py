@@ -1,0 +1,115 @@
+"""ROC and RTA curves."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.figures import style
+from mia_engine.figures.style import Chart
+
+_WORDS = {
+    "tpr": (
+        "ROC curve",
+        "Members caught (TPR)",
+        "Above the dashed line is a leak. The left side matters most: there, an accusation is "
+        "rarely wrong.",
+    ),
+    "rta": (
+        "Running TPR average (RTA)",
+        "Mean members caught (RTA)",
+        "The ROC curve averaged from the left, which steadies it where few records decide.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """One line. `curve` has `fpr`, and `tpr` or `rta` with its `_low` and `_high`."""
+
+    key: str
+    name: str
+    line: dict[str, Any]
+    curve: dict[str, np.ndarray]
+
+
+def of_attack(attack: str, curve: dict[str, np.ndarray]) -> Series:
+    return Series(attack, style.attack_title(attack), style.line(attack), curve)
+
+
+def rate_chart(
+    kind: Literal["tpr", "rta"], series: Sequence[Series], *, log: bool, banded: Collection[str]
+) -> Chart:
+    """Log-log by default, with the rates that the sample cannot resolve shaded."""
+    title, y_title, how_to_read = _WORDS[kind]
+    finest = min((one.curve for one in series), key=lambda curve: curve["fpr"][curve["fpr"] > 0][0])
+    resolved = finest["fpr"][finest["fpr"] > 0][0]
+    lowest = resolved / 2.5 if log else None
+
+    def placed(values: np.ndarray, floor: float) -> np.ndarray:
+        """Zero has no place on a log axis, so it goes just off the edge."""
+        return np.maximum(values, lowest * floor if lowest else 0).astype(np.float32)
+
+    chance = finest["rta_chance"] if kind == "rta" else finest["fpr"]
+    traces = [style.guide(placed(finest["fpr"], 1), placed(chance, 1))]
+    for one in series:
+        x, curve = placed(one.curve["fpr"], 1), one.curve
+        if one.key in banded:
+            low, high = (placed(curve[f"{kind}_{end}"], 0.5) for end in ("low", "high"))
+            traces.append(style.band(x, low, high, one.line["color"], legendgroup=one.key))
+        traces.append(
+            {
+                "type": "scatter",
+                "x": x,
+                "y": placed(curve[kind], 0.5),
+                "customdata": np.column_stack([curve[kind], curve["fpr"]]).astype(np.float32),
+                "mode": "lines",
+                "name": style.text(one.name),
+                "legendgroup": one.key,
+                "line": one.line | {"shape": "hv" if kind == "tpr" else "linear"},
+                "hovertemplate": "%{customdata[0]:.1%} at an FPR of %{customdata[1]:.2%}",
+            }
+        )
+    unresolved = {
+        "type": "rect",
+        "yref": "paper",
+        "x0": lowest or 0,
+        "x1": resolved,
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": style.faded(style.GREY, 0.18),
+        "line": {"width": 0},
+        "layer": "below",
+        "label": {"text": "too few records" if log else "", "textangle": -90, "font": {"size": 11}},
+    }
+    figure = style.figure(
+        traces[1:] + traces[:1],
+        height=440,
+        xaxis=style.rate_axis("Non-members wrongly accused (FPR)", lowest),
+        yaxis=style.rate_axis(y_title, lowest),
+        shapes=[unresolved],
+    )
+    columns = ["fpr", kind, f"{kind}_low", f"{kind}_high"]
+    data = pd.concat(
+        pd.DataFrame({"curve": one.name} | {name: one.curve[name] for name in columns})
+        for one in series
+    )
+    return Chart(title, figure, how_to_read, data)
+
+
+def transfer_chart(study: dict[str, Any]) -> Chart:
+    """Ali et al.'s Figures 8 and 9."""
+    shared = {"fpr": study["fpr"], "rta_chance": study["chance"]}
+    series = []
+    for name, one in study["attacks"].items():
+        curve = shared | {"rta": one["mean"], "rta_low": one["low"], "rta_high": one["high"]}
+        series.append(of_attack(name, {key: np.array(values) for key, values in curve.items()}))
+    private = f", trained with DP-SGD at ε = {study['epsilon']:.2f}" if study["epsilon"] else ""
+    return replace(
+        rate_chart("rta", series, log=True, banded=study["attacks"]),
+        title="Transfer to new models",
+        how_to_read=f"The mean over {study['models']} new models{private}, which score "
+        f"{study['test_score']:.1%} on non-members. Bands span the models.",
+    )

@@ -1,0 +1,65 @@
+"""What surrounds every page, and how pages lead to each other."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from mia_engine.errors import InputError
+from mia_engine.home import dashboard_folder
+from mia_engine.ui.text import plain
+
+PAGES = {
+    "home": ("Home", ":material/home:"),
+    "audit": ("New audit", ":material/add_circle:"),
+    "results": ("Results", ":material/monitoring:"),
+    "compare": ("Compare", ":material/compare_arrows:"),
+    "runs": ("Runs", ":material/list:"),
+}
+ASSETS = dashboard_folder() / "assets"
+
+
+@cache
+def asset(name: str) -> Any:
+    """A TOML file's contents, or any other file's text."""
+    text = (ASSETS / name).read_text(encoding="utf-8")
+    return tomllib.loads(text) if name.endswith(".toml") else text
+
+
+def tip(term: str) -> str | None:
+    """The glossary's meaning of a term, or of the term that a heading starts with."""
+    glossary: dict[str, str] = asset("glossary.toml")
+    return next((meaning for key, meaning in glossary.items() if term.startswith(key)), None)
+
+
+@contextmanager
+def frame(title: str) -> Iterator[None]:
+    st.set_page_config(f"{title} · MIA Dashboard", asset("icon.svg"), layout="wide")
+    st.logo(asset("logo.svg"), size="large")
+    st.html(f"<style>{asset('style.css')}</style>")
+    with problems_shown():
+        yield
+
+
+@contextmanager
+def problems_shown() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(error), icon=":material/error:")
+
+
+def _page(name: str) -> Path:
+    return dashboard_folder() / "pages" / f"{name}.py"
+
+
+def go_to(page: str, **query: str) -> None:
+    st.switch_page(_page(page), query_params=query)
+
+
+def link(page: str, label: str, icon: str | None = None, **query: str) -> None:
+    st.page_link(_page(page), label=label, icon=icon, query_params=query)

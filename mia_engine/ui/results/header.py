@@ -1,0 +1,91 @@
+"""The top of the Results page: the state, the verdict and the warnings."""
+
+from typing import Any
+
+import streamlit as st
+
+from mia_engine.review.tables import target_facts
+from mia_engine.review.verdict import HEADLINES
+from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import Run, State
+from mia_engine.ui import widgets
+from mia_engine.ui.frame import link
+from mia_engine.ui.run_list import progress_bar, stamp, stop_or_resume
+from mia_engine.ui.text import plain
+
+Json = dict[str, Any]
+
+_STOPPED = {
+    State.CANCELLED: "This run was cancelled. Resume it to do only what is missing.",
+    State.INTERRUPTED: "The worker stopped during this run. Resume it to do only what is missing.",
+}
+
+
+def header(runs: Runs, run: Run, result: Json) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(gap=None):
+            st.title(plain(run.title), anchor=False)
+            st.caption(stamp(run))
+        stop_or_resume(runs, run)
+        link("audit", "Run again with changes", ":material/edit:", like=run.id)
+    # One place for whatever the state has to say, so that nothing below it is redrawn.
+    with st.container():
+        if run.state.active:
+            _follow(runs, run.id, _milestone(run, result))
+        elif run.state == State.FAILED:
+            st.error(f"**This run failed.** {plain(run.error)}", icon=":material/error:")
+        elif run.state in _STOPPED:
+            st.info(_STOPPED[run.state], icon=":material/pause_circle:")
+    with st.container():
+        _verdict(run, result)
+
+
+def _milestone(run: Run, result: Json) -> tuple[Any, ...]:
+    return run.state, result["target"] is None, len(result["attacks"]), len(result)
+
+
+@st.fragment(run_every=0.7)
+def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...]) -> None:
+    run = runs.get(run_id)
+    if _milestone(run, runs.folder(run_id).result()) != drawn:
+        st.rerun()
+    progress_bar(run)
+    if run.state == State.QUEUED:
+        for ahead in runs.store.in_state(State.RUNNING):
+            link(
+                "results",
+                f"Now running: {plain(ahead.title)}",
+                ":material/hourglass_top:",
+                run=ahead.id,
+            )
+
+
+def _verdict(run: Run, result: Json) -> None:
+    verdict = result["verdict"]
+    level = verdict["level"].replace("-", " ")
+    if run.state.active and verdict["level"] != "leak":
+        widgets.card(
+            "", "Working", "No verdict yet", "Each attack appears below as soon as it ends."
+        )
+    elif result["attacks"]:
+        so_far = "" if run.state == State.FINISHED else " so far"
+        widgets.card(
+            verdict["level"],
+            f"Verdict{so_far}: {level}",
+            HEADLINES[verdict["level"]],
+            verdict["summary"],
+        )
+    for warning in result["warnings"]:
+        st.warning(plain(warning["message"]), icon=":material/warning:")
+    if target := result["target"]:
+        facts = target_facts(result)
+        if count := sum(result["shadows"].values()):
+            facts["Shadow models"] = f"{count:,}"
+        widgets.metrics(facts)
+        notes = [target.get("epsilon_note")]
+        if reused := result["shadows"]["reused"]:
+            notes.append(f"{reused:,} of the shadow models came from the cache.")
+        if repeats := target["repeats_removed"]:
+            notes.append(f"Repeated rows removed before the split: {repeats:,}.")
+        if any(notes):
+            st.caption(plain(" ".join(filter(None, notes))))

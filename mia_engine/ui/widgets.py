@@ -1,0 +1,76 @@
+"""Charts, tables and cards, drawn the same way on every page."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from mia_engine.ui.frame import tip
+from mia_engine.ui.text import csv
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mia_engine.figures.style import Chart
+
+_PLOTLY = {
+    "displaylogo": False,
+    "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "sendChartToCloud"],
+}
+
+
+def chart(drawn: Chart, key: str, **options: Any) -> Any:
+    """A figure with its title, its data, and its line on how to read it."""
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+        st.subheader(drawn.title, anchor=False, help=tip(drawn.title))
+        csv_button(lambda: drawn.data, key)
+    event = st.plotly_chart(drawn.figure, key=key, config=_PLOTLY, alt=drawn.title, **options)
+    st.caption(drawn.how_to_read)
+    return event
+
+
+def csv_button(table: Callable[[], pd.DataFrame], name: str, label: str = "CSV") -> None:
+    st.download_button(
+        label,
+        lambda: csv(table()),
+        f"{name}.csv",
+        "text/csv",
+        key=f"{name}-csv",
+        icon=":material/download:",
+        type="tertiary",
+        on_click="ignore",
+    )
+
+
+def figure_table(rows: Sequence[Mapping[str, str]], dots: Sequence[str] = ()) -> None:
+    """A table of figures, with what is in brackets set small. `dots` colour the rows' names."""
+
+    def heading(name: str) -> str:
+        meaning = tip(name)
+        return f'<abbr title="{escape(meaning)}">{escape(name)}</abbr>' if meaning else escape(name)
+
+    lines = ["".join(f'<th scope="col">{heading(name)}</th>' for name in rows[0])]
+    for at, row in enumerate(rows):
+        cells = [re.sub(r"(?<= )(\(.*)", r"<small>\1</small>", escape(one)) for one in row.values()]
+        if dots:
+            cells[0] = f'<span class="dot" style="background:{dots[at]}"></span>{cells[0]}'
+        lines.append("".join(f"<td>{cell}</td>" for cell in cells))
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    st.html(f'<div class="figures" tabindex="0"><table>{body}</table></div>')
+
+
+def card(tone: str, level: str, headline: str, summary: str) -> None:
+    st.html(
+        f'<section class="verdict {tone}" role="status"><div class="level">{escape(level)}</div>'
+        f"<h2>{escape(headline)}</h2><p>{escape(summary)}</p></section>"
+    )
+
+
+def metrics(facts: Mapping[str, str]) -> None:
+    with st.container(horizontal=True, gap="medium"):
+        for name, value in facts.items():
+            st.metric(name, value, help=tip(name), width=150)

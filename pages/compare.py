@@ -1,0 +1,110 @@
+"""Compare: a sweep of one setting, accuracy against leakage, and runs overlaid."""
+
+import streamlit as st
+
+from mia_engine.figures import comparison, curves, style
+from mia_engine.review.tables import comparison_rows, differences, run_labels, working
+from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import State
+from mia_engine.ui import widgets
+from mia_engine.ui.frame import link
+from mia_engine.ui.text import plain
+
+runs = Runs()
+st.title("Compare", anchor=False)
+batch = runs.store.in_batch(st.query_params.get("batch", ""))
+finished = {run.id: run for run in runs.latest() if run.state == State.FINISHED}
+
+
+@st.fragment(run_every=1)
+def follow(waiting: int) -> None:
+    now = [runs.get(run.id) for run in batch]
+    if sum(run.state.active for run in now) != waiting:
+        st.rerun()
+    st.progress(sum(run.progress for run in now) / len(now), f"{waiting} of {len(now)} runs to go")
+    if st.button("Cancel them", icon=":material/stop:"):
+        for run in reversed(now):
+            runs.cancel(run.id)
+        st.rerun()
+
+
+with st.container():
+    if waiting := sum(run.state.active for run in batch):
+        follow(waiting)
+    for run in batch:
+        if run.state.resumable:
+            link(
+                "results",
+                f"{run.id}: {run.state}. {plain(run.error or '')}",
+                ":material/error:",
+                run=run.id,
+            )
+
+if batch:
+    chosen = [run.id for run in batch if run.id in finished]
+else:
+    chosen = st.multiselect(
+        "Runs",
+        list(finished),
+        [run for run in st.query_params.get("runs", "").split(",") if run in finished],
+        lambda run: f"{finished[run].title} · {run[-8:]}",
+        placeholder="Choose two or more finished runs",
+        key="compared",
+    )
+    st.query_params["runs"] = ",".join(chosen)
+
+results = [result for run in chosen if working(result := runs.folder(run).result())]
+if len(results) < 2:
+    if not batch:
+        st.caption("Or open a result, and sweep one of its settings under Studies.")
+        for run in list({run.batch: run for run in finished.values() if run.batch}.values())[:10]:
+            link(
+                "compare",
+                f"Sweep: {plain(run.title)} · {run.batch}",
+                ":material/stacked_line_chart:",
+                batch=str(run.batch),
+            )
+    st.stop()
+
+widgets.figure_table(comparison_rows(results))
+measure = st.segmented_control(
+    "Measure",
+    list(comparison.MEASURES),
+    default="AUC",
+    required=True,
+    key="measure",
+    bind="query-params",
+)
+changed, labels = differences(results), run_labels(results)
+data = comparison.measured(results, labels, measure)
+if data.empty:
+    st.info("These runs have too few non-members for that measure.")
+    st.stop()
+
+left, right = st.columns(2, gap="large")
+with left:
+    if len(changed) == 1:
+        [(key, values)] = changed.items()
+        widgets.chart(
+            comparison.sweep(comparison.measured(results, values, measure), key, measure), "sweep"
+        )
+    else:
+        widgets.chart(comparison.sweep(data, "Run", measure), "sweep")
+with right:
+    widgets.chart(comparison.trade_off(data, measure), "trade-off")
+
+names = list(data.sort_values("value", ascending=False)["attack"].unique())
+attack = st.selectbox("Overlay the ROC curves of", names, format_func=style.attack_title, width=260)
+series = [
+    curves.Series(
+        result["run"],
+        label,
+        {"color": style.SERIES[at % len(style.SERIES)]},
+        runs.folder(result["run"]).curves(attack),
+    )
+    for at, (result, label) in enumerate(zip(results, labels, strict=True))
+    if attack in working(result)
+]
+widgets.chart(
+    curves.rate_chart("tpr", series, log=True, banded=chosen if len(series) < 4 else ()), "overlay"
+)

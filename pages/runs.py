@@ -1,0 +1,61 @@
+"""Runs: the queue, and what can be done with each run."""
+
+import streamlit as st
+
+from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import State
+from mia_engine.ui.frame import link
+from mia_engine.ui.run_list import progress_bar, run_row
+
+PER_PAGE = 15
+
+runs = Runs()
+every = runs.latest()
+st.title("Runs", anchor=False)
+if not every:
+    st.info("There are no runs yet.")
+    link("home", "Try an example", ":material/play_arrow:")
+    st.stop()
+
+
+def going() -> list[tuple[str, State]]:
+    return [
+        (run.id, run.state)
+        for state in (State.RUNNING, State.QUEUED)
+        for run in runs.store.in_state(state)
+    ]
+
+
+@st.fragment(run_every=1)
+def queue(drawn: list[tuple[str, State]]) -> None:
+    runs.latest(1)
+    if going() != drawn:
+        st.rerun()
+    for run in runs.store.in_state(State.RUNNING):
+        progress_bar(run)
+
+
+with st.container():
+    drawn = going()
+    st.caption(
+        f"{len(every):,} in all, {len(drawn)} running or queued. They go on if you close this tab."
+    )
+    queue(drawn)
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    words = st.text_input(
+        "Find", placeholder="Dataset, model, state or verdict", key="find", bind="query-params"
+    )
+    found = [
+        run
+        for run in every
+        if words.lower() in f"{run.title} {run.id} {run.state} {run.verdict}".lower()
+    ]
+    pages = max(1, -(-len(found) // PER_PAGE))
+    page = st.number_input(f"Page, of {pages}", 1, pages, width=150) if pages > 1 else 1
+
+found.sort(key=lambda run: (run.state != State.RUNNING, run.state != State.QUEUED))
+for run in found[(page - 1) * PER_PAGE :][:PER_PAGE]:
+    run_row(runs, run, manage=True)
+if not found:
+    st.caption("No run matches.")
