@@ -19,6 +19,7 @@ PAGES = {
     "results": ("Results", ":material/monitoring:"),
     "compare": ("Compare", ":material/compare_arrows:"),
     "runs": ("Runs", ":material/list:"),
+    "learn": ("Learn", ":material/school:"),
 }
 ASSETS = dashboard_folder() / "assets"
 
