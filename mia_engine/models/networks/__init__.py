@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from mia_engine.models.inputs import Inputs
 from mia_engine.models.networks import estimates
+from mia_engine.models.networks.device import device_name
 from mia_engine.models.networks.settings import CnnSettings, MlpSettings, NetworkSettings
 from mia_engine.models.networks.stored import StoredNetwork
-from mia_engine.models.recipe import Job, Network, Recipe
+from mia_engine.models.recipe import Job, Network, Prepared, Recipe, Workshop
 
 __all__ = ["CNN", "MLP"]
 
@@ -15,6 +16,11 @@ def _train(settings: NetworkSettings, inputs: Inputs, jobs: Sequence[Job]) -> Se
     from mia_engine.models.networks.training import train
 
     return train(settings, inputs, jobs)
+
+
+def _prepare(_settings: NetworkSettings, inputs: Inputs, _workshop: Workshop) -> Prepared:
+    # Devices round differently, so the same seed gives each its own networks.
+    return Prepared(inputs, identity=device_name())
 
 
 MLP = Recipe(
@@ -27,6 +33,8 @@ MLP = Recipe(
     libraries=("torch", "opacus", "numpy"),
     batch=estimates.mlp_batch,
     restore=StoredNetwork,
+    regresses=True,
+    prepare=_prepare,
 )
 
 CNN = Recipe(
@@ -39,4 +47,5 @@ CNN = Recipe(
     libraries=("torch", "opacus", "numpy"),
     restore=StoredNetwork,
     needs_images=True,
+    prepare=_prepare,
 )

@@ -38,7 +38,7 @@ def mlp_batch(settings: MlpSettings, shape: Shape) -> int:
 
 
 def _mlp_weights(settings: MlpSettings, shape: Shape) -> int:
-    layers = dense_layers(settings, shape.columns, shape.classes)
+    layers = dense_layers(settings, shape.columns, max(1, shape.classes))
     return sum((inputs + 1) * outputs for inputs, outputs in layers)
 
 

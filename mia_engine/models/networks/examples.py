@@ -1,5 +1,6 @@
 """One job's training rows as a network takes them, and the random draws of its training."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Self
@@ -15,6 +16,7 @@ from mia_engine.models.recipe import Job
 class Examples:
     """Features and rows of class probabilities, in float32.
 
+    For regression `targets` is one standardised column, and `units` its mean and spread.
     Every random draw of the job comes from `rng`, so nothing else in the process can change it.
     """
 
@@ -23,17 +25,25 @@ class Examples:
     preprocessor: Preprocessor
     image: Image | None
     rng: np.random.Generator
+    units: tuple[float, float] | None = None
+    watch: Callable[[float, Sequence[float]], None] | None = None
 
     @classmethod
     def of(cls, inputs: Inputs, job: Job) -> Self:
         training = inputs.take(job.rows)
         preprocessor = Preprocessor.fit(training)
-        if job.labels.ndim == 2:
+        units = None
+        if job.classes == 0:
+            values = np.asarray(job.labels, dtype=np.float64)
+            units = (float(values.mean()), float(values.std()) if np.ptp(values) > 0 else 1.0)
+            targets = ((values[:, None] - units[0]) / units[1]).astype(np.float32)
+        elif job.labels.ndim == 2:
             targets = job.labels.astype(np.float32)
         else:
             targets = (job.labels[:, None] == np.arange(job.classes)).astype(np.float32)
         rng = np.random.default_rng(job.seed)
-        return cls(encode(preprocessor, training), targets, preprocessor, inputs.image, rng)
+        features = encode(preprocessor, training)
+        return cls(features, targets, preprocessor, inputs.image, rng, units, job.watch)
 
     def __len__(self) -> int:
         return len(self.features)
@@ -44,7 +54,17 @@ class Examples:
 
     @property
     def classes(self) -> int:
+        """The number of outputs: 1 for regression."""
         return self.targets.shape[1]
+
+    @property
+    def regression(self) -> bool:
+        return self.units is not None
+
+    def report(self, curve: Sequence[float] | np.ndarray, epochs: int) -> None:
+        """Tell whoever watches the job that another epoch is over."""
+        if self.watch is not None:
+            self.watch(len(curve) / epochs, np.asarray(curve).tolist())
 
     def steps(self, batch_size: int) -> int:
         """The number of batches in an epoch.

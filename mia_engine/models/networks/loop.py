@@ -1,11 +1,10 @@
 """Trains one network of either architecture, without privacy."""
 
 import torch
-from torch.nn.functional import cross_entropy
 
 from mia_engine.models.networks.device import device_name
 from mia_engine.models.networks.examples import Examples, Fit
-from mia_engine.models.networks.modules import state_of, untrained
+from mia_engine.models.networks.modules import criterion, state_of, untrained
 from mia_engine.models.networks.optimiser import FusedAdam, require_finite
 from mia_engine.models.networks.settings import NetworkSettings
 
@@ -24,7 +23,7 @@ def fit_one(settings: NetworkSettings, examples: Examples) -> Fit:
         total = torch.zeros((), device=device)
         for step in range(steps):
             rows = order[step::steps]
-            loss = cross_entropy(module(features.index_select(0, rows)), targets[rows])
+            loss = criterion(examples)(module(features.index_select(0, rows)), targets[rows])
             loss.backward()
             optimiser.step([p.grad for p in parameters if p.grad is not None])
             for parameter in parameters:
@@ -32,4 +31,5 @@ def fit_one(settings: NetworkSettings, examples: Examples) -> Fit:
             total += loss.detach() * len(rows)
         curve.append(total.item() / len(examples))
         require_finite(curve[-1], settings)
+        examples.report(curve, settings.epochs)
     return Fit(state_of(module), curve)

@@ -1,11 +1,13 @@
-"""The two architectures as torch modules. Both take flat rows and give logits."""
+"""The two architectures as torch modules. Both take flat rows, and give logits or a value."""
 
 from collections import OrderedDict
+from collections.abc import Callable
 from math import gcd
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, mse_loss
 
 from mia_engine.errors import InputError
 from mia_engine.models.networks.device import device_name
@@ -89,6 +91,10 @@ def untrained(
         elif isinstance(layer, Dropout):
             layer.rng = examples.rng
     return module
+
+
+def criterion(examples: Examples) -> Callable[..., Tensor]:
+    return mse_loss if examples.regression else cross_entropy
 
 
 def state_of(module: nn.Module) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """DP-SGD (Abadi et al., 2016) through Opacus: Poisson batches, clipped gradients, and noise."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -11,12 +11,11 @@ from opacus import GradSampleModule
 from opacus.accountants import RDPAccountant
 from opacus.accountants.utils import get_noise_multiplier
 from opacus.optimizers import DPOptimizer
-from torch.nn.functional import cross_entropy
 
 from mia_engine.errors import InputError
 from mia_engine.models.networks.device import device_name
 from mia_engine.models.networks.examples import Examples, Fit
-from mia_engine.models.networks.modules import state_of, untrained
+from mia_engine.models.networks.modules import criterion, state_of, untrained
 from mia_engine.models.networks.optimiser import require_finite
 from mia_engine.models.networks.settings import NetworkSettings
 
@@ -46,6 +45,7 @@ def fit_privately(settings: NetworkSettings, examples: Examples) -> Fit:
     optimiser.attach_step_hook(accountant.get_optimizer_hook_fn(sample_rate=rate))
     features = torch.from_numpy(examples.features).to(device)
     targets = torch.from_numpy(examples.targets).to(device)
+    loss_of = criterion(examples)
     curve: list[float] = []
     with _quiet():
         for _ in range(settings.epochs):
@@ -53,10 +53,11 @@ def fit_privately(settings: NetworkSettings, examples: Examples) -> Fit:
             for _ in range(steps):
                 drawn = np.flatnonzero(examples.rng.random(len(examples)) < rate)
                 rows = torch.from_numpy(drawn).to(device)
-                total += _step(watched, optimiser, features[rows], targets[rows])
+                total += _step(watched, optimiser, loss_of, features[rows], targets[rows])
                 seen += len(rows)
             curve.append(total / max(seen, 1))
             require_finite(curve[-1], settings)
+            examples.report(curve, settings.epochs)
         spent = accountant.get_epsilon(settings.delta, alphas=ORDERS)
     return Fit(state_of(module), curve, float(spent))
 
@@ -82,7 +83,11 @@ def noise_for(epsilon: float, delta: float, rate: float, steps: int) -> float:
 
 
 def _step(
-    module: GradSampleModule, optimiser: DPOptimizer, features: torch.Tensor, targets: torch.Tensor
+    module: GradSampleModule,
+    optimiser: DPOptimizer,
+    loss_of: Callable[..., torch.Tensor],
+    features: torch.Tensor,
+    targets: torch.Tensor,
 ) -> float:
     """One noisy step. Returns the batch's summed loss."""
     if not len(features):
@@ -97,7 +102,7 @@ def _step(
     total = 0.0
     for start in range(0, len(features), piece):
         rows = slice(start, start + piece)
-        loss = cross_entropy(module(features[rows]), targets[rows], reduction="sum")
+        loss = loss_of(module(features[rows]), targets[rows], reduction="sum")
         loss.backward()
         optimiser.signal_skip_step(do_skip=rows.stop < len(features))
         optimiser.step()

@@ -8,6 +8,9 @@ from torch import nn
 
 from mia_engine.models.networks.device import device_name, repeatable
 
+# In standard deviations of the target. float32 cannot tell a smaller error from none.
+SMALLEST_ERROR = 1e-6
+
 
 def frozen(module: nn.Module, state: Mapping[str, np.ndarray]) -> nn.Module:
     """The module with these weights, in eval mode, so that no record's answer affects another's."""
@@ -33,3 +36,13 @@ def confidence_gradient(module: nn.Module, features: np.ndarray, labels: np.ndar
         others = scores.masked_fill(own, -torch.inf).logsumexp(dim=1)
         (gradient,) = torch.autograd.grad((scores * own).sum() - others.sum(), rows)
     return gradient.cpu().numpy()
+
+
+def closeness_gradient(module: nn.Module, features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The gradient of a regressor's φ = −log |error|, smoothed to stay finite at an exact fit."""
+    with repeatable(), torch.enable_grad():
+        rows = torch.from_numpy(features).to(device_name()).requires_grad_()
+        values = module(rows)
+        (slope,) = torch.autograd.grad(values.sum(), rows)
+    error = values.detach().cpu().numpy().astype(np.float64) - targets[:, None]
+    return slope.cpu().numpy() * -error / (error**2 + SMALLEST_ERROR**2)

@@ -58,6 +58,7 @@ def _epsilon() -> Any:
         stops=(0, 0.5, 1, 1.56, 2, 4, 8, 16, 32),
         high=100,
         label="Privacy budget ε",
+        zero="off",
     )
 
 

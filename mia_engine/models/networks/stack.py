@@ -49,7 +49,7 @@ class Stack:
                 bias.copy_(torch.from_numpy(first_bias))
 
     def backward(self, features: Tensor, targets: Tensor, shares: Tensor) -> Tensor:
-        """Fill `gradients` with those of each model's cross-entropy, and return log-probabilities.
+        """Fill `gradients` with those of each model's loss; return log-probabilities or values.
 
         `features` is (model, record, column). `shares` is each record's weight in the batch's
         loss: 0 for padding.
@@ -63,8 +63,12 @@ class Stack:
                 hidden *= masks[-1]
             activations.append(hidden)
         weight, bias = self._layers[-1]
-        log_probs = torch.baddbmm(bias, weight, activations[-1]).log_softmax(dim=1)
-        errors = log_probs.exp().sub_(targets).mul_(shares)
+        outputs = torch.baddbmm(bias, weight, activations[-1])
+        if self._members[0].regression:
+            errors = (outputs - targets).mul_(shares).mul_(2)
+        else:
+            outputs = outputs.log_softmax(dim=1)
+            errors = outputs.exp().sub_(targets).mul_(shares)
         for layer in reversed(range(len(self._layers))):
             weight_gradient, bias_gradient = self._layer_gradients[layer]
             torch.bmm(errors, activations[layer].mT, out=weight_gradient)
@@ -75,7 +79,7 @@ class Stack:
                 errors = torch.ops.aten.threshold_backward(errors, activations[layer], 0)
                 if masks:
                     errors *= masks[layer - 1]
-        return log_probs
+        return outputs
 
     def state(self, index: int) -> dict[str, np.ndarray]:
         """One model's weights, named as in the module that answers queries."""

@@ -21,7 +21,9 @@ def fit_stacked(settings: MlpSettings, members: Sequence[Examples]) -> list[Fit]
     for index, examples in enumerate(members):
         steps = examples.steps(settings.batch_size)
         slots = padded(ceil(len(examples) / steps))
-        groups[steps, slots, padded(examples.columns), examples.classes].append(index)
+        groups[
+            steps, slots, padded(examples.columns), examples.classes, examples.regression
+        ].append(index)
     fits: dict[int, Fit] = {}
     for (steps, slots, *_), indices in groups.items():
         group = [members[index] for index in indices]
@@ -44,14 +46,20 @@ def _fit_group(
     for epoch in range(settings.epochs):
         rows = _on_device(_deal(_shuffled(members, steps * slots), steps))
         wanted = targets[rows].mT.contiguous()
-        log_probs = []
+        outputs = []
         for batch, batch_targets, batch_shares in zip(rows.flatten(1), wanted, shares, strict=True):
             batch_features = features.index_select(0, batch).view(len(members), slots, -1)
-            log_probs.append(stack.backward(batch_features, batch_targets, batch_shares))
+            outputs.append(stack.backward(batch_features, batch_targets, batch_shares))
             optimiser.step([stack.gradients])
-        losses = -(torch.stack(log_probs, dim=1) * wanted.transpose(0, 1)).cpu().numpy()
-        curves[:, epoch] = [loss.sum() for loss in losses] / sizes
+        given, truth = torch.stack(outputs, dim=1), wanted.transpose(0, 1)
+        if members[0].regression:
+            losses = (given - truth).square() * (shares > 0).transpose(0, 1)
+        else:
+            losses = -(given * truth)
+        curves[:, epoch] = [loss.sum() for loss in losses.cpu().numpy()] / sizes
         require_finite(curves[:, epoch], settings)
+        for examples, curve in zip(members, curves, strict=True):
+            examples.report(curve[: epoch + 1], settings.epochs)
     return [Fit(stack.state(index), curve.tolist()) for index, curve in enumerate(curves)]
 
 

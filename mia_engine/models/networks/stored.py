@@ -1,7 +1,7 @@
 """A trained network, held as plain arrays."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ class StoredNetwork:
         self._weights = dict(weights)
         self._preprocessor = Preprocessor(**self._section(PREPROCESSOR))
         self._columns, self._classes, *self._image = self._weights["sizes"].tolist()
+        self._units = self._weights.get("units")
 
     @classmethod
     def of(
@@ -40,6 +41,8 @@ class StoredNetwork:
         for field in fields(Preprocessor):
             weights[PREPROCESSOR + field.name] = getattr(examples.preprocessor, field.name)
         weights["sizes"] = np.array([examples.columns, examples.classes, *(examples.image or ())])
+        if examples.units is not None:
+            weights["units"] = np.array(examples.units)
         weights["facts"] = np.array(json.dumps(facts).encode())
         return cls(settings, weights)
 
@@ -57,6 +60,9 @@ class StoredNetwork:
         logits = np.empty((len(inputs), self._classes))
         for rows in _chunks(len(inputs), self._columns):
             logits[rows] = queries.logits(module, encode(self._preprocessor, inputs.take(rows)))
+        if self._units is not None:
+            mean, spread = self._units
+            return Outputs.from_values(mean + spread * logits)
         return Outputs.from_logits(logits)
 
     def confidence_gradient(self, inputs: Inputs, labels: np.ndarray) -> np.ndarray:
@@ -64,12 +70,16 @@ class StoredNetwork:
         from mia_engine.models.networks import queries
 
         module = self._module()
+        differentiate: Callable[..., np.ndarray] = queries.confidence_gradient
+        if self._units is not None:
+            mean, spread = self._units
+            differentiate, labels = queries.closeness_gradient, (labels - mean) / spread
         scale = self._preprocessor.scale
         numeric = ~inputs.categorical if inputs.categorical.any() else slice(None)
         gradient = np.zeros(inputs.values.shape)
         for rows in _chunks(len(inputs), self._columns):
             features = encode(self._preprocessor, inputs.take(rows))
-            encoded = queries.confidence_gradient(module, features, labels[rows])
+            encoded = differentiate(module, features, labels[rows])
             gradient[rows, numeric] = encoded[:, : len(scale)] / scale
         gradient[np.isnan(inputs.values)] = 0
         return gradient

@@ -17,6 +17,7 @@ EPSILON_NOTE = (
     "This ε covers the network's weights, but not the column averages, spreads and categories "
     "that were taken from the training rows to prepare its inputs."
 )
+TARGET_NOTE = "The average and spread of the training targets lie outside this ε."
 
 
 def train(settings: NetworkSettings, inputs: Inputs, jobs: Sequence[Job]) -> list[StoredNetwork]:
@@ -44,6 +45,9 @@ def _store(settings: NetworkSettings, examples: Examples, fit: Fit) -> StoredNet
     facts: dict[str, Any] = {"loss_curve": fit.loss_curve}
     if fit.epsilon is not None:
         facts |= {"epsilon": fit.epsilon, "delta": settings.delta}
-        if examples.image is None:
-            facts["epsilon_note"] = EPSILON_NOTE
+        notes = [EPSILON_NOTE] if examples.image is None else []
+        if examples.regression:
+            notes.append(TARGET_NOTE)
+        if notes:
+            facts["epsilon_note"] = " ".join(notes)
     return StoredNetwork.of(settings, examples, fit.state, facts)
