@@ -1,0 +1,119 @@
+"""What can be learnt about a scikit-learn estimator by looking inside it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier
+
+from mia_engine.models.own.features import Features, Shape
+
+# Where neighbours, SVMs, kernel methods, Gaussian processes and label spreading keep their rows.
+_ROW_STORES = {"_fit_X", "support_vectors_", "X_fit_", "X_train_", "X_", "component_indices_"}
+
+
+def parts(root: Any) -> Iterator[Any]:
+    """Everything that an estimator holds, through its containers and nested estimators."""
+    waiting, visited = [root], set()
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, str | int | float | None) or id(part) in visited:
+            continue
+        visited.add(id(part))
+        yield part
+        if isinstance(part, dict):
+            waiting.extend(part.values())
+        elif isinstance(part, list | tuple):
+            waiting.extend(part)
+        elif isinstance(part, np.ndarray) and part.dtype == object:
+            waiting.extend(np.asarray(part).flat)
+        elif is_estimator(part):
+            waiting.extend(getattr(part, "__dict__", {}).values())
+
+
+def is_estimator(part: Any) -> bool:
+    return hasattr(part, "get_params") and not isinstance(part, type)
+
+
+def is_xgboost(part: Any) -> bool:
+    return hasattr(type(part), "get_booster")
+
+
+def steps(model: Any) -> list[Any]:
+    """The estimators that a record passes through, without pipelines and searches around them."""
+    if isinstance(model, Pipeline):
+        inner = [step for _, step in model.steps if step not in (None, "passthrough")]
+        return [found for step in inner for found in steps(step)]
+    if isinstance(model, FrozenEstimator):
+        return steps(model.estimator)
+    return steps(model.best_estimator_) if hasattr(model, "best_estimator_") else [model]
+
+
+def describe(model: Any) -> str:
+    last, outer = type(steps(model)[-1]).__name__, type(model).__name__
+    return last if last == outer else f"{last} in a {outer}"
+
+
+def stores_rows(model: Any) -> bool:
+    return any(_ROW_STORES & set(getattr(part, "__dict__", ())) for part in parts(model))
+
+
+def votes(last: Any) -> int:
+    if isinstance(last, RandomForestClassifier | ExtraTreesClassifier):
+        return len(last.estimators_)
+    if isinstance(last, KNeighborsClassifier):
+        return last.n_neighbors
+    return int(isinstance(last, DecisionTreeClassifier))
+
+
+def features_of(model: Any, shape: Shape | None) -> Features:
+    chain = steps(model)
+    first = chain[0]
+    names = getattr(model, "feature_names_in_", getattr(first, "feature_names_in_", None))
+    count = getattr(model, "n_features_in_", getattr(first, "n_features_in_", None))
+    if is_xgboost(first):
+        flags: Any = [kind == "c" for kind in first.get_booster().feature_types or ()]
+    else:
+        flags = getattr(first, "is_categorical_", None) if names is not None else None
+    return Features(
+        names=None if names is None else tuple(map(str, names)),
+        count=count,
+        shape=shape,
+        text=hasattr(first, "build_analyzer"),
+        unused=_unused(first),
+        categorical=() if flags is None else tuple(np.flatnonzero(flags).tolist()),
+        categories=_categories(chain, range(count or 0)),
+    )
+
+
+def _unused(first: Any) -> tuple[int, ...]:
+    if not isinstance(first, ColumnTransformer):
+        return ()
+    used = {at for _, columns in _branches(first) for at in columns}
+    return tuple(at for at in range(first.n_features_in_) if at not in used)
+
+
+def _branches(step: ColumnTransformer) -> list[tuple[Any, list[int]]]:
+    indices = step._transformer_to_input_indices
+    return [(branch, indices[name]) for name, branch, _ in step.transformers_ if branch != "drop"]
+
+
+def _categories(chain: Sequence[Any], columns: Sequence[int]) -> dict[int, list[Any]]:
+    """The categories that encoders know, for the columns that reach one unchanged."""
+    step = next((step for step in chain if not isinstance(step, SimpleImputer)), None)
+    if getattr(step, "n_features_in_", None) != len(columns):
+        return {}
+    found: dict[int, list[Any]] = {}
+    if isinstance(step, ColumnTransformer):
+        for branch, taken in _branches(step):
+            found |= _categories(steps(branch), [columns[at] for at in taken])
+    elif (known := getattr(step, "categories_", None)) is not None:
+        imputed = [np.nan] if step is not chain[0] else []
+        found = {at: [*seen.tolist(), *imputed] for at, seen in zip(columns, known, strict=True)}
+    return found

@@ -1,0 +1,96 @@
+"""Picking a model's columns out of a table, and spelling their cells as it saw them."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.data.labels import canonical, fold
+from mia_engine.data.numbers import NOT_AVAILABLE
+from mia_engine.data.places import quoted
+from mia_engine.errors import InputError
+
+# From the strictest to the loosest. ONNX converters turn other signs into underscores.
+_SPELLINGS: tuple[Callable[[str], str], ...] = (
+    str,
+    fold,
+    lambda name: re.sub(r"[^\w]", "_", fold(name)).lstrip("_"),
+)
+
+
+def is_unnamed(table: pd.DataFrame) -> bool:
+    return list(table.columns) == list(range(table.shape[1]))
+
+
+def without_id(table: pd.DataFrame) -> pd.DataFrame:
+    return table.drop(columns=[name for name in table.columns if fold(str(name)) == "id"])
+
+
+def by_position(table: pd.DataFrame, count: int | None) -> pd.DataFrame:
+    table = without_id(table)
+    if count is not None and table.shape[1] != count:
+        raise InputError(
+            f"The model takes {count} features and does not name them, but the data has "
+            f"{table.shape[1]}: {quoted(table.columns)}. Give exactly the columns that it was "
+            "trained on, in the same order."
+        )
+    return table
+
+
+def by_name(table: pd.DataFrame, names: Sequence[str], unused: Collection[int]) -> pd.DataFrame:
+    """The named columns in the model's order. Those at the `unused` positions may be absent."""
+    found: dict[int, int] = {}
+    for spell in _SPELLINGS:
+        free: dict[str, list[int]] = {}
+        for at in sorted(set(range(table.shape[1])) - set(found.values())):
+            free.setdefault(spell(str(table.columns[at])), []).append(at)
+        for wanted, name in enumerate(names):
+            if wanted not in found and len(free.get(spell(name), ())) == 1:
+                found[wanted] = free[spell(name)].pop()
+    if missing := [name for at, name in enumerate(names) if at not in found and at not in unused]:
+        if is_unnamed(table):
+            return by_position(table, len(names)).set_axis(list(names), axis="columns")
+        extra = without_id(table).columns.difference(table.columns[list(found.values())], False)
+        raise InputError(
+            f"The data lacks columns that the model needs: {quoted(missing)}."
+            + (f" It has these, which the model does not know: {quoted(extra)}." * bool(len(extra)))
+        )
+    chosen = table.iloc[:, list(found.values())]
+    return chosen.set_axis([names[at] for at in found], axis="columns").reindex(columns=names)
+
+
+def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series:
+    """Undo what reading a file does to cells.
+
+    An encoder that knows " Private", "007" or True would silently take "Private", 7 or "True"
+    for a category that it never saw.
+    """
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    if categories is None:
+        if column.dtype != "str" or not column.dropna().isin(["True", "False"]).all():
+            return column
+        flags = column == "True"
+        return flags.astype(float).mask(column.isna()) if column.hasnans else flags
+    exact, known = set(categories), {_as_read(value): value for value in categories}
+    if any(map(pd.isna, categories)):
+        known = dict.fromkeys(NOT_AVAILABLE | {"none"}, np.nan) | known
+    changes = {
+        value: known[key]
+        for value in column.dropna().unique()
+        if value not in exact and (key := _as_read(value)) in known
+    }
+    if not changes:
+        return column
+    return column.astype(object).map(lambda value: changes.get(value, value))
+
+
+def _as_read(value: object) -> str:
+    """What is left of a cell after reading. The case of ordinary words survives."""
+    name = canonical(value)
+    if name in NOT_AVAILABLE | {"true", "false", "none"} or re.fullmatch(r"[-\d.e]*\d", name):
+        return name
+    return unicodedata.normalize("NFC", str(value).strip())
