@@ -1,0 +1,1 @@
+"""The Learn course: what each lesson computes and draws. Its words lie in assets/lessons/."""

@@ -1,0 +1,40 @@
+"""The list of lessons, and the glossary."""
+
+import streamlit as st
+
+from mia_engine.lessons.course import course
+from mia_engine.ui.frame import asset, link
+from mia_engine.ui.learn.markup import definitions, eyebrow
+
+_ACROSS = 3
+
+
+def lesson_list() -> None:
+    words = asset("lessons/course.toml")
+    st.title(words["title"], anchor=False)
+    st.html(f'<p class="lead">{words["lead"]}</p>')
+    for at, lesson in enumerate(course()):
+        if at % _ACROSS == 0:
+            places = st.columns(_ACROSS)
+        with places[at % _ACROSS].container(
+            border=True, height="stretch", gap="xsmall", vertical_alignment="distribute"
+        ):
+            eyebrow(f"Lesson {lesson.number}")
+            st.markdown(f"**{lesson.question}**")
+            link("learn", lesson.title, ":material/arrow_forward:", lesson=str(lesson.number))
+    link("learn", "Glossary", ":material/dictionary:", lesson="glossary")
+
+
+def glossary() -> None:
+    link("learn", "All lessons", ":material/arrow_back:")
+    st.title("Glossary", anchor=False)
+    sought = st.text_input("Find a term", icon=":material/search:", width=360).strip().casefold()
+    found = {
+        term: meaning
+        for term, meaning in sorted(asset("glossary.toml").items(), key=lambda one: one[0].lower())
+        if sought in f"{term} {meaning}".casefold()
+    }
+    if found:
+        definitions(found)
+    else:
+        st.caption("No term matches. Try a shorter word.")

@@ -1,0 +1,54 @@
+"""The membership game's table: one card, two buttons, and the player's score."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import streamlit as st
+
+from mia_engine.lessons.game import deal, score
+from mia_engine.review.wording import percent
+from mia_engine.ui.learn.markup import digit, readout
+
+_KEY = "learn.play"
+
+
+@dataclass
+class _Game:
+    rounds: int
+    # Each player gets their own cards, so a class can compare scores.
+    seed: int = field(default_factory=lambda: secrets.randbits(32))
+    guesses: list[bool] = field(default_factory=list)
+
+
+def _last_turn(game: _Game, words: Mapping[str, str]) -> str:
+    if not game.guesses:
+        return words["start"]
+    member = deal(game.rounds, game.seed, len(game.guesses) - 1).member
+    mark = ":green[**Right.**]" if member == game.guesses[-1] else ":red[**Wrong.**]"
+    return f"{mark} {words['member' if member else 'non_member']}"
+
+
+def play(words: Mapping[str, str], rounds: int) -> None:
+    game = st.session_state.get(_KEY)
+    if game is None or game.rounds != rounds:
+        game = st.session_state[_KEY] = _Game(rounds)
+    card = deal(rounds, game.seed, len(game.guesses))
+    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
+        st.html(digit(card.image, f"A handwritten {card.label}"), width="content")
+        with st.container(width=440):
+            asked = words["card"].format(label=card.label, confidence=percent(card.confidence))
+            st.markdown(f"**{words['title']}.** {asked}")
+            with st.container(horizontal=True):
+                for label, guess in (("Member", True), ("Non-member", False)):
+                    st.button(label, on_click=game.guesses.append, args=(guess,), width=130)
+        with st.container(width=480, gap="xsmall"):
+            facts = score(rounds, game.seed, game.guesses)
+            readout(
+                {
+                    "Caught": facts["caught"],
+                    "Wrongly accused": facts["accused"],
+                    "Your advantage": facts["advantage"],
+                }
+            )
+            st.markdown(_last_turn(game, words))

@@ -1,0 +1,63 @@
+"""One lesson, from its question to its real audit."""
+
+import streamlit as st
+
+from mia_engine.lessons.course import Lesson, course
+from mia_engine.presets import build_spec
+from mia_engine.runs.manager import Runs
+from mia_engine.ui.frame import asset, go_to, link
+from mia_engine.ui.learn.experiment import experiment
+from mia_engine.ui.learn.markup import definitions, eyebrow
+from mia_engine.ui.learn.predict import predict
+
+
+def show(lesson: Lesson) -> None:
+    _heading(lesson)
+    intro, prediction = st.columns(2, gap="large")
+    with intro.container(key="intro"):
+        st.markdown(lesson.intro)
+        with st.expander("Words in this lesson"):
+            definitions({term: asset("glossary.toml")[term] for term in lesson.terms})
+    with prediction.container(key="predict", gap="xsmall"):
+        predict(lesson)
+    experiment(lesson)
+    _ending(lesson)
+    _neighbours(lesson)
+
+
+def _heading(lesson: Lesson) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        eyebrow(f"Lesson {lesson.number} of {len(course())} · {lesson.title}")
+        # A key for each lesson closes the list once it has led to another.
+        with st.popover("All lessons", icon=":material/list:", key=f"lessons-{lesson.number}"):
+            for one in course():
+                link("learn", f"{one.number} · {one.title}", lesson=str(one.number))
+            link("learn", "Glossary", ":material/dictionary:", lesson="glossary")
+    st.title(lesson.question, anchor=False)
+
+
+def _ending(lesson: Lesson) -> None:
+    takeaway, audit = st.columns(2)
+    with takeaway.container(key="takeaway", height="stretch", gap="xsmall"):
+        eyebrow("Remember")
+        st.markdown(lesson.takeaway)
+    with audit.container(border=True, height="stretch", gap="xsmall"):
+        eyebrow("See it for real")
+        st.markdown(lesson.audit.text)
+        if st.button("Run this audit", icon=":material/play_arrow:"):
+            go_to("results", run=Runs().launch(build_spec(lesson.audit.spec)))
+
+
+def _neighbours(lesson: Lesson) -> None:
+    lessons, number = course(), lesson.number
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        if number > 1:
+            label = f"Previous: {lessons[number - 2].title}"
+            link("learn", label, ":material/arrow_back:", lesson=str(number - 1))
+        else:
+            link("learn", "About the course", ":material/arrow_back:")
+        if number < len(lessons):
+            label = f"Next: {lessons[number].title}"
+            link("learn", label, ":material/arrow_forward:", lesson=str(number + 1))
+        else:
+            link("audit", "Next: audit a model of your own", ":material/arrow_forward:")

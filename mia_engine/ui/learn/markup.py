@@ -1,0 +1,42 @@
+"""The course's small pieces of HTML. One element redraws faster than a row of metrics."""
+
+from collections.abc import Mapping
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from mia_engine.ui.frame import tip
+
+
+def eyebrow(text: str) -> None:
+    st.html(f'<div class="eyebrow">{escape(text)}</div>')
+
+
+def digit(pixels: np.ndarray, described: str) -> str:
+    """Drawn in the text's colour, so that it suits both themes."""
+    cells = "".join(f'<i style="opacity:{ink:.2f}"></i>' for ink in pixels)
+    return f'<div class="digit" role="img" aria-label="{escape(described)}">{cells}</div>'
+
+
+def readout(figures: Mapping[str, str], pictures: Mapping[str, np.ndarray] | None = None) -> None:
+    parts = [
+        f"<figure><figcaption>{escape(caption)}</figcaption>{digit(pixels, caption)}</figure>"
+        for caption, pixels in (pictures or {}).items()
+    ]
+    for name, figure in figures.items():
+        hint = f' title="{escape(meaning)}"' if (meaning := tip(name)) else ""
+        value, bracket, interval = escape(figure).partition("(")
+        parts.append(
+            f"<div><span{hint}>{escape(name)}</span>"
+            f"<b>{value}<small>{bracket}{interval}</small></b></div>"
+        )
+    st.html(f'<div class="readout">{"".join(parts)}</div>')
+
+
+def definitions(meanings: Mapping[str, str]) -> None:
+    entries = (
+        f"<div><dt>{escape(term)}</dt><dd>{escape(meaning)}</dd></div>"
+        for term, meaning in meanings.items()
+    )
+    st.html(f'<dl class="glossary">{"".join(entries)}</dl>')
