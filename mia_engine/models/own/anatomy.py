@@ -33,7 +33,7 @@ def parts(root: Any) -> Iterator[Any]:
             waiting.extend(part)
         elif isinstance(part, np.ndarray) and part.dtype == object:
             waiting.extend(np.asarray(part).flat)
-        elif is_estimator(part):
+        elif is_estimator(part) or type(part).__module__.startswith("sklearn."):
             waiting.extend(getattr(part, "__dict__", {}).values())
 
 
@@ -106,7 +106,7 @@ def _branches(step: ColumnTransformer) -> list[tuple[Any, list[int]]]:
 
 def _categories(chain: Sequence[Any], columns: Sequence[int]) -> dict[int, list[Any]]:
     """The categories that encoders know, for the columns that reach one unchanged."""
-    step = next((step for step in chain if not isinstance(step, SimpleImputer)), None)
+    step: Any = next((step for step in chain if not isinstance(step, SimpleImputer)), None)
     if getattr(step, "n_features_in_", None) != len(columns):
         return {}
     found: dict[int, list[Any]] = {}
@@ -116,4 +116,11 @@ def _categories(chain: Sequence[Any], columns: Sequence[int]) -> dict[int, list[
     elif (known := getattr(step, "categories_", None)) is not None:
         imputed = [np.nan] if step is not chain[0] else []
         found = {at: [*seen.tolist(), *imputed] for at, seen in zip(columns, known, strict=True)}
+    elif hasattr(step, "predict") and hasattr(step, "feature_names_in_"):
+        # Voting, stacking and calibration hand the table on to pipelines of their own.
+        for part in parts(step):
+            if isinstance(part, Pipeline) and hasattr(part, "predict"):
+                names = getattr(part, "feature_names_in_", ())
+                if list(names) == list(step.feature_names_in_):
+                    found |= _categories(steps(part), columns)
     return found

@@ -28,7 +28,7 @@ class Graph:
         self._makers = {name: node for node in model.graph.node for name in node.output}
         self._constants = {tensor.name: tensor for tensor in model.graph.initializer}
         self._outputs = [output.name for output in model.graph.output]
-        self.operators = {node.op_type for node in self._nodes}
+        self._operators = {node.op_type for node in self._nodes}
 
     def classes(self) -> tuple[str, ...] | None:
         """The classes of whichever node decides an output. Those of inner models do not count."""
@@ -61,8 +61,8 @@ class Graph:
     def stores_rows(self) -> bool:
         """Support vectors, or the distances to stored rows that skl2onnx writes as a loop."""
         supported = any(_attributes(node).get("support_vectors") for node in self._nodes)
-        loop = {"Scan", "ReduceSumSquare"} <= self.operators
-        return supported or loop or "CDist" in self.operators
+        loop = {"Scan", "ReduceSumSquare"} <= self._operators
+        return supported or loop or "CDist" in self._operators
 
     def categories(self) -> list[str]:
         keys = ("cats_strings", "keys_strings")

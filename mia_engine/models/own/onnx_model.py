@@ -44,7 +44,6 @@ class _Runner:
         self._inputs = session.get_inputs()
         self._categories = graph.categories()
         self._votes = graph.votes()
-        self._converted = any(name.endswith("Classifier") for name in graph.operators)
         self.classes = graph.classes()
         if not self._inputs or not all(port.shape for port in self._inputs):
             raise InputError("The model does not declare the shape of its input.")
@@ -84,7 +83,9 @@ class _Runner:
         """Converters differ in the sign and layout of margins, so the labels must bear them out."""
         given = np.array([canonical(label) for label in labels.ravel()])
         readings = [scores]
-        if self._converted and scores.shape[1] == 2 and np.allclose(scores[:, 0], -scores[:, 1]):
+        if scores.shape[1] == 1:
+            scores = np.hstack([-scores, scores])
+        if scores.shape[1] == 2 and np.allclose(scores[:, 0], -scores[:, 1]):
             readings = [scores / 2, -scores / 2]
         for logits in readings:
             fits = logits.shape[1] == len(classes)

@@ -79,6 +79,8 @@ class Refitter:
             taught = np.arange(len(seen)) if self.numbered else self._spell(names)[present]
             meaning = dict(zip(map(canonical, taught), seen, strict=True))
             targets, shadow = taught[codes], Shadow(None, names, seen, meaning)
+        if targets.dtype.kind == "f" and self.features.dtype:
+            targets = targets.astype(self.features.dtype)  # Torch's losses do not mix precisions.
         with guarded("A shadow of the model could not be trained", inputs, job.seed):
             rows = self.features.argument(self.features.select(inputs).iloc[job.rows], inputs)
             model = self.adapt(self.fit(rows, targets.copy(), job.seed))

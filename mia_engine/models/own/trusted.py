@@ -2,6 +2,7 @@
 
 _BY_MODULE = {
     "builtins": "object slice",
+    "functools": "partial",
     "numpy": "dtype mean median",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
     "sklearn.compose._column_transformer": "make_column_selector",
@@ -28,11 +29,13 @@ _BY_MODULE = {
         "KFold RepeatedKFold RepeatedStratifiedKFold ShuffleSplit StratifiedKFold "
         "StratifiedShuffleSplit"
     ),
+    "sklearn.multiclass": "_ConstantPredictor",
     "sklearn.neighbors._ball_tree": "BallTree",
     "sklearn.neighbors._kd_tree": "KDTree",
     "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
     "sklearn.tree._tree": "Tree",
     "sklearn.utils._bunch": "Bunch",
+    "sklearn.utils.validation": "check_array",
     "xgboost.core": "Booster",
     "xgboost.sklearn": "XGBClassifier XGBRegressor XGBRFClassifier XGBRFRegressor",
 }
