@@ -31,6 +31,7 @@ def view(exposed: float, fpr: float, axes: str, curve: str) -> View:
     running = curve == "RTA"
     data = {"fpr": rates}
     facts = {"exposed": percent(exposed), "fpr": percent(fpr), "records": f"{RECORDS:,}"}
+    facts["height"] = height = "RTA" if running else "TPR"
     traces = []
     for name, colour, roc in zip(("broad", "sharp"), (GREEN, RED), measure(exposed), strict=True):
         data[name] = (roc.running_tpr if running else roc.caught / RECORDS)[_ALARMS]
@@ -40,6 +41,7 @@ def view(exposed: float, fpr: float, axes: str, curve: str) -> View:
             f"{name}_tpr": percent(roc.tpr_at(fpr) or 0),
             f"{name}_rta": percent(roc.rta_at(fpr) or 0),
         }
+        facts[f"{name}_height"] = facts[f"{name}_{height.lower()}"]
     traces.append(style.guide(rates, rta_by_chance(_ALARMS, RECORDS) if running else rates))
     lowest = 1e-4 if axes == "Log" else None
     caught = "Mean members caught (RTA)" if running else "Members caught (TPR)"

@@ -94,7 +94,7 @@ def view(rounds: int, threshold: float) -> View:
             bars,
             style.axis("The model's confidence in the true digit", tickformat=".0%", range=[0, 1]),
             style.axis("Records"),
-            shapes=[accused, upright(threshold, "accused → ")],
+            shapes=[accused, upright(threshold)],
             bargap=0.15,
         ),
         {"confidence": middles, **counts},

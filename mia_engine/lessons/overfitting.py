@@ -87,9 +87,9 @@ def view(penalty: int, records: int) -> View:
         {
             "columns": str(COLUMNS),
             "records": f"{records:,}",
-            "train_error": decimal(now.sigma_train),
-            "fresh_error": decimal(now.sigma_fresh),
-            "ratio": f"{now.ratio:.1f}",
+            "train_error": f"{now.sigma_train:#.2g}",
+            "fresh_error": f"{now.sigma_fresh:#.2g}",
+            "ratio": f"{now.ratio:.2g}",
             "predicted": decimal(gaussian_known(now.ratio)),
             "advantage": number_with(now.advantage, now.made.advantage_interval()),
         },

@@ -15,7 +15,7 @@ from mia_engine.theory.advantage import dp_bound, dp_bound_paper
 
 EPSILONS = (0.1, 0.2, 0.5, 1, 2, 4, 8, 16, 32)
 DELTA = 1e-5
-_STEPS, _RATE, _CLIP = 15, 30.0, 0.5
+STEPS, _RATE, _CLIP = 15, 30.0, 0.5
 _MEMBERS_IN_ALL = 1600
 
 
@@ -33,14 +33,14 @@ def noise_multiplier(epsilon: float) -> float:
         mu = np.sqrt(low * high)
         delta = ndtr(mu / 2 - epsilon / mu) - np.exp(epsilon + log_ndtr(-mu / 2 - epsilon / mu))
         low, high = (mu, high) if delta <= DELTA else (low, mu)
-    return float(np.sqrt(_STEPS) / low)
+    return float(np.sqrt(STEPS) / low)
 
 
 def _train(x: np.ndarray, y: np.ndarray, noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """One model for each level of noise, all at once. Classes come before records, for speed."""
     weights = np.zeros((len(noise), CLASSES, PIXELS), np.float32)
     wanted = one_hot(y).T.astype(np.float32)
-    for _ in range(_STEPS):
+    for _ in range(STEPS):
         miss = softmax(weights @ x.T, axis=1) - wanted
         # Inputs have length 1, so a record's gradient is as long as its miss.
         miss *= _CLIP / np.maximum(np.linalg.norm(miss, axis=1, keepdims=True), _CLIP)
@@ -79,16 +79,21 @@ def view(epsilon: float, records: int) -> View:
     smooth = np.geomspace(EPSILONS[0], EPSILONS[-1], 80)
     telling = np.geomspace(EPSILONS[0], np.log(2), 30)
     traces = [
-        line(reached, accuracy, "Accuracy", GREEN, mode="lines+markers"),
-        line(reached, measured, "Measured advantage", RED, mode="lines+markers"),
-        line(smooth, dp_bound(smooth, DELTA), "Ceiling on advantage", style.SERIES[0]),
-        line(telling, dp_bound_paper(telling), "Older, looser ceiling", style.GREY, "dot"),
+        line(
+            reached, accuracy, "Accuracy", GREEN, mode="lines+markers", yaxis="y2", showlegend=False
+        ),
+        line(reached, measured, "Measured", RED, mode="lines+markers"),
+        line(smooth, dp_bound(smooth, DELTA), "Ceiling", style.SERIES[0]),
+        line(telling, dp_bound_paper(telling), "Looser ceiling", style.GREY, "dot"),
     ]
     return View(
         figure(
             traces,
             log_axis("← more noise · ε · less noise →", (0.1, 0.5, 1, 2, 8, 32)),
-            style.axis("", range=[-0.06, 1.03], hoverformat=".2f"),
+            style.axis("Advantage", range=[-0.08, 1.05], hoverformat=".2f", domain=[0, 0.52]),
+            yaxis2=style.axis(
+                "Accuracy", range=[0, 1.05], tickformat=".0%", domain=[0.6, 1], fixedrange=True
+            ),
         ),
         {
             "epsilon": reached,

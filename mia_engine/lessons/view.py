@@ -59,7 +59,7 @@ def dots(x: Any, y: Any, name: str, colour: str, size: int = 8, **more: Any) -> 
     } | more
 
 
-def upright(x: float, label: str = "") -> dict[str, Any]:
+def upright(x: float) -> dict[str, Any]:
     """A line that marks where a slider stands."""
     return {
         "type": "line",
@@ -69,5 +69,4 @@ def upright(x: float, label: str = "") -> dict[str, Any]:
         "y0": 0,
         "y1": 1,
         "line": {"color": style.ACCENT, "width": 2},
-        "label": {"text": label, "textposition": "end", "textangle": 0, "xanchor": "right"},
     }

@@ -16,12 +16,15 @@ def lesson_list() -> None:
     for at, lesson in enumerate(course()):
         if at % _ACROSS == 0:
             places = st.columns(_ACROSS)
-        with places[at % _ACROSS].container(
-            border=True, height="stretch", gap="xsmall", vertical_alignment="distribute"
-        ):
-            eyebrow(f"Lesson {lesson.number}")
+        with places[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
+            eyebrow(f"{lesson.number} · {lesson.title}")
             st.markdown(f"**{lesson.question}**")
-            link("learn", lesson.title, ":material/arrow_forward:", lesson=str(lesson.number))
+            link(
+                "learn",
+                f"Start lesson {lesson.number}",
+                ":material/arrow_forward:",
+                lesson=str(lesson.number),
+            )
     link("learn", "Glossary", ":material/dictionary:", lesson="glossary")
 
 

@@ -8,13 +8,17 @@ import streamlit as st
 from mia_engine.figures.style import Chart
 from mia_engine.lessons.course import Control, Lesson, Position
 from mia_engine.review.wording import percent
-from mia_engine.ui.learn.game import play
 from mia_engine.ui.learn.markup import readout
 from mia_engine.ui.widgets import chart
 
 
 def _key(lesson: Lesson, control: str) -> str:
     return f"learn.{lesson.name}.{control}"
+
+
+def just_opened(lesson: Lesson) -> bool:
+    """Streamlit forgets the controls of a lesson that has been left."""
+    return not any(_key(lesson, name) in st.session_state for name in lesson.controls)
 
 
 def move_controls(lesson: Lesson, moves: Mapping[str, Position]) -> None:
@@ -28,7 +32,9 @@ def _control(control: Control, key: str) -> Position:
 
     st.session_state.setdefault(key, control.start)
     if isinstance(control.start, str):
-        return st.radio(control.label, control.stops, key=key, help=control.help, horizontal=True)
+        return st.radio(
+            control.label, control.stops, key=key, help=control.help, horizontal=True, width=170
+        )
     return st.select_slider(
         control.label, control.stops, format_func=shown, key=key, help=control.help, width=600
     )
@@ -36,8 +42,7 @@ def _control(control: Control, key: str) -> Position:
 
 @st.fragment
 def experiment(lesson: Lesson) -> None:
-    table = st.container() if lesson.game else None
-    left, right = st.columns([2, 3], gap="large")
+    left, right = st.columns([2, 3], gap="medium")
     with left:
         with st.container(horizontal=True, gap="small"):
             positions = {
@@ -47,7 +52,10 @@ def experiment(lesson: Lesson) -> None:
         view = lesson.view(positions)
         facts = view.facts
         readout(
-            {name: blank.format_map(facts) for name, blank in lesson.figures.items()},
+            {
+                name.format_map(facts): blank.format_map(facts)
+                for name, blank in lesson.figures.items()
+            },
             {text.format_map(facts): view.pictures[key] for key, text in lesson.pictures.items()},
         )
         st.markdown(lesson.reading.format_map(facts))
@@ -55,6 +63,3 @@ def experiment(lesson: Lesson) -> None:
         caption = f"{lesson.how_to_read} *{lesson.source.format_map(facts)}*"
         drawn = Chart(lesson.chart_title, view.figure, caption, pd.DataFrame(view.data))
         chart(drawn, f"lesson-{lesson.name}")
-    if table:
-        with table:
-            play(lesson.game, int(positions["rounds"]))

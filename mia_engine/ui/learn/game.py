@@ -8,7 +8,7 @@ import streamlit as st
 
 from mia_engine.lessons.game import deal, score
 from mia_engine.review.wording import percent
-from mia_engine.ui.learn.markup import digit, readout
+from mia_engine.ui.learn.markup import digit, eyebrow, readout
 
 _KEY = "learn.play"
 
@@ -29,26 +29,27 @@ def _last_turn(game: _Game, words: Mapping[str, str]) -> str:
     return f"{mark} {words['member' if member else 'non_member']}"
 
 
+@st.fragment
 def play(words: Mapping[str, str], rounds: int) -> None:
-    game = st.session_state.get(_KEY)
-    if game is None or game.rounds != rounds:
-        game = st.session_state[_KEY] = _Game(rounds)
+    game = st.session_state.setdefault(_KEY, _Game(rounds))
     card = deal(rounds, game.seed, len(game.guesses))
-    with st.container(border=True, horizontal=True, vertical_alignment="center", gap="medium"):
+    eyebrow(words["title"])
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.html(digit(card.image, f"A handwritten {card.label}"), width="content")
-        with st.container(width=440):
-            asked = words["card"].format(label=card.label, confidence=percent(card.confidence))
-            st.markdown(f"**{words['title']}.** {asked}")
-            with st.container(horizontal=True):
-                for label, guess in (("Member", True), ("Non-member", False)):
-                    st.button(label, on_click=game.guesses.append, args=(guess,), width=130)
-        with st.container(width=480, gap="xsmall"):
-            facts = score(rounds, game.seed, game.guesses)
-            readout(
-                {
-                    "Caught": facts["caught"],
-                    "Wrongly accused": facts["accused"],
-                    "Your advantage": facts["advantage"],
-                }
-            )
-            st.markdown(_last_turn(game, words))
+        st.markdown(
+            words["card"].format(label=card.label, confidence=percent(card.confidence)),
+            width="stretch",
+        )
+    with st.container(horizontal=True):
+        for label, guess in (("Member", True), ("Non-member", False)):
+            st.button(label, on_click=game.guesses.append, args=(guess,), width="stretch")
+    if game.guesses:
+        facts = score(rounds, game.seed, game.guesses)
+        readout(
+            {
+                "Caught": facts["caught"],
+                "Wrongly accused": facts["accused"],
+                "Your advantage": facts["advantage"],
+            }
+        )
+    st.markdown(_last_turn(game, words))

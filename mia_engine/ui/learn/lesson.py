@@ -7,29 +7,34 @@ from mia_engine.presets import build_spec
 from mia_engine.runs.manager import Runs
 from mia_engine.ui.frame import asset, go_to, link
 from mia_engine.ui.learn.experiment import experiment
+from mia_engine.ui.learn.game import play
 from mia_engine.ui.learn.markup import definitions, eyebrow
 from mia_engine.ui.learn.predict import predict
 
 
 def show(lesson: Lesson) -> None:
     _heading(lesson)
-    intro, prediction = st.columns(2, gap="large")
+    intro, beside = st.columns(2, gap="medium")
     with intro.container(key="intro"):
         st.markdown(lesson.intro)
         with st.expander("Words in this lesson"):
             definitions({term: asset("glossary.toml")[term] for term in lesson.terms})
-    with prediction.container(key="predict", gap="xsmall"):
+    if lesson.game:
+        with beside.container(border=True, gap="xsmall"):
+            play(lesson.game, int(lesson.controls["rounds"].start))
+    with (st if lesson.game else beside).container(key="predict", gap="xsmall"):
         predict(lesson)
-    experiment(lesson)
+    with st.container(key="experiment"):
+        experiment(lesson)
     _ending(lesson)
     _neighbours(lesson)
 
 
 def _heading(lesson: Lesson) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="place"):
         eyebrow(f"Lesson {lesson.number} of {len(course())} · {lesson.title}")
         # A key for each lesson closes the list once it has led to another.
-        with st.popover("All lessons", icon=":material/list:", key=f"lessons-{lesson.number}"):
+        with st.popover("All lessons", type="tertiary", key=f"lessons-{lesson.number}"):
             for one in course():
                 link("learn", f"{one.number} · {one.title}", lesson=str(one.number))
             link("learn", "Glossary", ":material/dictionary:", lesson="glossary")

@@ -24,6 +24,7 @@ def readout(figures: Mapping[str, str], pictures: Mapping[str, np.ndarray] | Non
         f"<figure><figcaption>{escape(caption)}</figcaption>{digit(pixels, caption)}</figure>"
         for caption, pixels in (pictures or {}).items()
     ]
+    parts = [f'<div class="pictures">{"".join(parts)}</div>'] if parts else []
     for name, figure in figures.items():
         hint = f' title="{escape(meaning)}"' if (meaning := tip(name)) else ""
         value, bracket, interval = escape(figure).partition("(")

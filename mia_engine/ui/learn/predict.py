@@ -3,13 +3,15 @@
 import streamlit as st
 
 from mia_engine.lessons.course import Lesson
-from mia_engine.ui.learn.experiment import move_controls
+from mia_engine.ui.learn.experiment import just_opened, move_controls
 from mia_engine.ui.learn.markup import eyebrow
 
 
 def predict(lesson: Lesson) -> None:
     state, key = st.session_state, f"learn.{lesson.name}.prediction"
-    at, revealed, guess = state.get(key, (0, False, None))
+    if just_opened(lesson):
+        state[key] = (0, False, None)
+    at, revealed, guess = state[key]
     prediction, count = lesson.predictions[at], len(lesson.predictions)
 
     def reveal() -> None:

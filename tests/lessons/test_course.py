@@ -1,0 +1,68 @@
+"""What holds for every lesson."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from itertools import product
+
+import pytest
+
+from mia_engine.home import dashboard_folder
+from mia_engine.lessons.course import course
+from mia_engine.presets import build_spec
+
+GLOSSARY = tomllib.loads((dashboard_folder() / "assets" / "glossary.toml").read_text("utf-8"))
+every_lesson = pytest.mark.parametrize("lesson", course(), ids=lambda lesson: lesson.name)
+
+
+@every_lesson
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_every_stop_and_corner_fills_every_blank(lesson):
+    controls = lesson.controls
+    singly = [{name: stop} for name, control in controls.items() for stop in control.stops]
+    ends = product(*((control.stops[0], control.stops[-1]) for control in controls.values()))
+    texts = [lesson.source, lesson.reading, *lesson.figures.values(), *lesson.pictures.values()]
+    for moves in singly + [dict(zip(controls, corner, strict=True)) for corner in ends]:
+        view = lesson.view(moves)
+        assert not re.search(r"\b(nan|inf|None)\b", " ".join(texts).format_map(view.facts))
+        assert len({len(column) for column in view.data.values()}) == 1
+
+
+@every_lesson
+def test_predictions_can_be_answered_and_shown(lesson):
+    for prediction in lesson.predictions:
+        assert prediction.answer in prediction.options
+        assert lesson.positions(prediction.moves) != lesson.positions()
+        for name, position in lesson.positions(prediction.moves).items():
+            assert position in lesson.controls[name].stops
+        because = prediction.because
+        assert because.format_map(lesson.view(prediction.moves).facts) != because
+
+
+def test_the_answers_place_is_no_clue():
+    places = [one.options.index(one.answer) for lesson in course() for one in lesson.predictions]
+    assert max(map(places.count, places)) < len(places) / 2
+
+
+@every_lesson
+def test_the_words_are_defined_sourced_and_give_no_pass_mark(lesson):
+    assert set(lesson.terms) <= set(GLOSSARY)
+    assert re.search("[Ss]imulated|Real handwriting", lesson.source)
+    assert not re.search(r"\b(anonymous|safe|compliant)\b", lesson.model_dump_json(), re.I)
+
+
+@every_lesson
+def test_the_matching_audit_is_valid_and_offline(lesson):
+    spec = build_spec(lesson.audit.spec)
+    assert spec.data.dataset in {"digits", "breast-cancer", "anes96", "diabetes"}
+    assert [name for name in spec.attacks if spec.obstacle(name)] == []
+
+
+def test_lessons_import_no_heavy_library():
+    script = (
+        "import sys; from mia_engine.lessons.course import course;"
+        "[lesson.view() for lesson in course()];"
+        "print(*{'torch', 'transformers', 'xgboost', 'sklearn', 'streamlit'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
