@@ -40,4 +40,5 @@ def definitions(meanings: Mapping[str, str]) -> None:
         f"<div><dt>{escape(term)}</dt><dd>{escape(meaning)}</dd></div>"
         for term, meaning in meanings.items()
     )
-    st.html(f'<dl class="glossary">{"".join(entries)}</dl>')
+    # Streamlit indents a list that has no wrapper.
+    st.html(f'<div><dl class="glossary">{"".join(entries)}</dl></div>')
