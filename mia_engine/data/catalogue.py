@@ -10,6 +10,7 @@ from mia_engine.data.dataset import Dataset, Download, ImageFormat
 _UCI = "https://archive.ics.uci.edu/static/public"
 _MNIST = "https://ossci-datasets.s3.amazonaws.com/mnist"
 _FASHION = "https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion"
+_YEOM = "https://raw.githubusercontent.com/samuel-yeom/ml-privacy-csf18/master/data"
 _CIFAR = "https://www.cs.toronto.edu/~kriz"
 _CIFAR_CREDIT = "Alex Krizhevsky, Vinod Nair and Geoffrey Hinton (2009)."
 
@@ -112,6 +113,50 @@ _ENTRIES = (
         megabytes=0.3,
     ),
     Dataset(
+        "diabetes",
+        "Diabetes",
+        "Patients' measurements, and how far the disease had gone a year later.",
+        "Efron, Hastie, Johnstone and Tibshirani (2004), through scikit-learn.",
+        _reader("diabetes"),
+        size=442,
+        columns=10,
+        classes=0,
+    ),
+    Dataset(
+        "iwpc",
+        "Warfarin doses",
+        "Patients' build and genes, and the dose of warfarin that each needed.",
+        "The International Warfarin Pharmacogenetics Consortium (2009), as Yeom et al. cleaned it.",
+        _reader("iwpc"),
+        size=4819,
+        columns=8,
+        classes=0,
+        downloads=(
+            Download(
+                f"{_YEOM}/iwpc-scaled.csv",
+                "fc81402548298d703a92c63d84c8d2e2da266af7ccda35025d35f431934977f3",
+            ),
+        ),
+        megabytes=0.2,
+    ),
+    Dataset(
+        "eyedata",
+        "Gene expression",
+        "200 gene probes in the eyes of only 120 rats, and the expression of one more gene.",
+        "Scheetz et al. (2006), as selected in the R package flare.",
+        _reader("eyedata"),
+        size=120,
+        columns=200,
+        classes=0,
+        downloads=(
+            Download(
+                f"{_YEOM}/eyedata.csv",
+                "0f3dcb2ee9fd4012548f689c0b1bd6375f772e3ad8f34db7a809cdcc97f536ff",
+            ),
+        ),
+        megabytes=0.3,
+    ),
+    Dataset(
         "mnist",
         "MNIST",
         "28×28 images of handwritten digits.",
@@ -187,6 +232,78 @@ _ENTRIES = (
         ),
         megabytes=169,
         repacked="cifar100-test.npz",
+    ),
+    Dataset(
+        "sst-2",
+        "Sentiment (SST-2)",
+        "Sentences and phrases from film reviews, positive or negative.",
+        "Socher et al. (2013), labelled by Mechanical Turk workers; GLUE's two-class form.",
+        _reader("sst_2"),
+        size=68_221,
+        columns=1,
+        classes=2,
+        default_records=2000,
+        text=True,
+        read_official=_reader("sst_2_official"),
+        downloads=(
+            Download(
+                "https://dl.fbaipublicfiles.com/glue/data/SST-2.zip",
+                members={
+                    "train.tsv": "48eac26399f8456935f81dd9e3a745c1430adb6c62e233ccfe22db4a0d15d1d1",
+                    "dev.tsv": "54a9c12c77e402fc14d6a66a506f24d999f596b0176eb777c972cccc2f9cc4b0",
+                },
+            ),
+        ),
+        megabytes=7,
+    ),
+    Dataset(
+        "cola",
+        "Grammar (CoLA)",
+        "English sentences that linguists judged acceptable or not.",
+        "Warstadt, Singh and Bowman (2019), from the judgements in 23 linguistics publications.",
+        _reader("cola"),
+        size=9078,
+        columns=1,
+        classes=2,
+        default_records=2000,
+        text=True,
+        read_official=_reader("cola_official"),
+        downloads=(
+            Download(
+                "https://nyu-mll.github.io/CoLA/cola_public_1.1.zip",
+                members={
+                    "in_domain_train.tsv": "f320a10f92d3bce6b29152fde322a362"
+                    "eac39238e50d8de0c8815457fdf4fc12",
+                    "in_domain_dev.tsv": "77176f6a03faa5a1c4f23c69971fc1bf"
+                    "f565931112fb65af47b2d6e24b7f42f7",
+                },
+            ),
+        ),
+        megabytes=0.3,
+    ),
+    Dataset(
+        "rotten-tomatoes",
+        "Film reviews",
+        "Snippets of film reviews, positive or negative.",
+        "Bo Pang and Lillian Lee (2005).",
+        _reader("rotten_tomatoes"),
+        size=10_662,
+        columns=1,
+        classes=2,
+        default_records=2000,
+        text=True,
+        downloads=(
+            Download(
+                "https://www.cs.cornell.edu/people/pabo/movie-review-data/rt-polaritydata.tar.gz",
+                members={
+                    "rt-polarity.neg": "4af43bf489620b498a0852c5a8c6a535"
+                    "155dec7985fdfea782b8f7756b957ccc",
+                    "rt-polarity.pos": "d79ef14009bbf87cd6be21f91c3ea1a3"
+                    "cbcb73b34dfb4231aef7bbcd7677abc4",
+                },
+            ),
+        ),
+        megabytes=0.5,
     ),
 )
 

@@ -23,7 +23,7 @@ class ImageFormat:
 class Download:
     """One upstream file, with a checksum as pooch writes them: `md5:…`, or a bare SHA-256.
 
-    For a zip archive, `members` gives the files to take from it, and their checksums instead.
+    For an archive, `members` gives the files to take from it, and their SHA-256 checksums.
     """
 
     url: str
@@ -37,7 +37,11 @@ class Download:
 
 @dataclass(frozen=True)
 class Dataset:
-    """An entry of the catalogue. `read` takes the folder of its files: features, then labels."""
+    """An entry of the catalogue. `read` takes the folder of its files: features, then labels.
+
+    `read_official` adds a column, `trained`, for the publisher's own split. A regression has no
+    `classes`. With `text`, the one feature is a column of that name.
+    """
 
     name: str
     title: str
@@ -49,6 +53,8 @@ class Dataset:
     classes: int
     default_records: int = 0
     image: ImageFormat | None = None
+    text: bool = False
+    read_official: Callable[[Path], tuple[pd.DataFrame, pd.Series]] | None = None
     downloads: tuple[Download, ...] = ()
     megabytes: float = 0
     # One file that can stand in for all the downloads.

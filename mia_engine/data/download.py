@@ -1,6 +1,7 @@
 """Finding a dataset's files, and fetching them once if they are nowhere."""
 
 import hashlib
+import tarfile
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -50,7 +51,7 @@ def obtain(dataset: Dataset, report: Report) -> Path:
             raise InputError(
                 f"Could not download {dataset.name} ({type(error).__name__}). {by_hand(dataset)}"
             ) from error
-        except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        except (ValueError, KeyError, zipfile.error, tarfile.TarError) as error:
             raise InputError(
                 f"The download of {dataset.name} does not match its checksum, so it was not kept. "
                 f"{by_hand(dataset)}"
@@ -92,12 +93,25 @@ def _fetch(download: Download, folder: Path, bar: _Bar) -> None:
         pooch.retrieve(download.url, download.checksum, download.files[0], folder, None, fetcher)
         return
     with tempfile.TemporaryDirectory() as scratch:
-        path = pooch.retrieve(download.url, download.checksum, "all.zip", scratch, None, fetcher)
-        with zipfile.ZipFile(path) as archive:
-            contents = {name: archive.read(name) for name in download.members}
-    for name, content in contents.items():
-        if hashlib.sha256(content).hexdigest() != download.members[name]:
-            raise ValueError(name)
+        path = pooch.retrieve(download.url, download.checksum, "archive", scratch, None, fetcher)
+        contents = _unpacked(path, download)
     for name, content in contents.items():
         with atomic_write(folder / name) as file:
             file.write(content)
+
+
+def _unpacked(path: str, download: Download) -> dict[str, bytes]:
+    """Each wanted file, from wherever in the archive it lies. Names in it never become paths."""
+    if download.url.endswith(".zip"):
+        with zipfile.ZipFile(path) as zipped:
+            # An archive may hold a raw and a processed copy under one name.
+            copies = [
+                zipped.read(name)
+                for name in zipped.namelist()
+                if Path(name).name in download.members
+            ]
+    else:
+        with tarfile.open(path) as tar:
+            copies = [file.read() for entry in tar if (file := tar.extractfile(entry))]
+    by_checksum = {hashlib.sha256(content).hexdigest(): content for content in copies}
+    return {name: by_checksum[checksum] for name, checksum in download.members.items()}

@@ -25,6 +25,8 @@ def everyone(records: Records) -> Groups:
 
 
 def by_class(records: Records) -> Groups:
+    if records.regression:
+        raise NotApplicableError("A regression has no classes. Follow a column or clusters.")
     present, codes = np.unique(records.labels, return_inverse=True)
     return Groups(codes, tuple(f"class {records.classes[label]}" for label in present))
 

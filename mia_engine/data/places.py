@@ -13,6 +13,7 @@ from mia_engine.errors import InputError
 # Runs of consecutive rows, as [position in the table, number in the file, file]. They are kept as
 # JSON text because pandas deep-copies `attrs` at every step and writes them into Parquet files.
 _RUNS = "mia_rows"
+_MOST_LISTED = 5
 
 
 def number_rows(table: pd.DataFrame, numbers: np.ndarray) -> None:
@@ -47,7 +48,11 @@ def refuse_first(column: pd.Series, bad: np.ndarray | pd.Series, problem: str) -
     blank = pd.isna(value) is True or not str(value).strip()
     cell = "the cell is empty" if blank else f"found {quoted([value])}"
     name = "The label" if column.name is None else f"Column {quoted([column.name])}"
-    raise InputError(f"{name}, {row_name(column, position)}: {cell}. {problem}")
+    others = np.flatnonzero(np.asarray(bad))[1:]
+    listed = ", ".join(row_name(column, int(at)) for at in others[:_MOST_LISTED])
+    more = f" and {len(others) - _MOST_LISTED:,} more" if len(others) > _MOST_LISTED else ""
+    also = f" The same goes for {listed}{more}." if listed else ""
+    raise InputError(f"{name}, {row_name(column, position)}: {cell}. {problem}{also}")
 
 
 def refuse_any(column: pd.Series, bad: np.ndarray | pd.Series, problem: str) -> None:

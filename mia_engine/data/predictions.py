@@ -1,7 +1,9 @@
 """A predictions file: which records were members, and what the model answered for each."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,18 +13,23 @@ from mia_engine.data.labels import canonical, class_names, fold, sorted_classes
 from mia_engine.data.limits import check_limit, check_shape
 from mia_engine.data.places import quoted, refuse_any, row_name
 from mia_engine.data.tables import find_column, tidy_table
+from mia_engine.data.task import Task, could_be_either, is_regression
 from mia_engine.errors import InputError
 from mia_engine.signals.outputs import Outputs
 
 _MEMBER = ("1", "true", "yes", "train")
 _NON_MEMBER = ("0", "false", "no", "test")
 _OUTPUT = re.compile(r"(logit|prob)(?:_(.+))?")
+_MOST_PROBLEMS = 12
 _ROLES = ("member", "label", "id", "loss", "prediction")
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """`labels` index `classes`. Exactly one of `outputs` and `loss` is set."""
+    """`labels` index `classes`, or are the true values if there are none.
+
+    Exactly one of `outputs` and `loss` is set.
+    """
 
     member: np.ndarray
     labels: np.ndarray | None
@@ -31,6 +38,7 @@ class Predictions:
     loss: np.ndarray | None
     others: pd.DataFrame
     ids: pd.Series | None
+    task_guessed: bool = False
 
 
 def to_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -41,13 +49,14 @@ def to_table(table: pd.DataFrame) -> pd.DataFrame:
     return tidy_table(table.reset_index(in_index) if in_index else table)
 
 
-def parse_predictions(table: pd.DataFrame) -> Predictions:
+def parse_predictions(table: pd.DataFrame, task: Task = "auto") -> Predictions:
     """Check a table of predictions, and use the most informative kind of output that it has."""
     table = to_table(table)
     roles = {fold(name): table[name] for name in table.columns if fold(name) in _ROLES}
+    _check_each_column(table, roles)
     member = _membership(table[find_column(table, "member")])
 
-    outputs, loss, names = None, None, None
+    outputs, loss, names, values = None, None, None, None
     classes: list[str] = []
     if found := _output_columns(table):
         kind, columns = found
@@ -56,12 +65,23 @@ def parse_predictions(table: pd.DataFrame) -> Predictions:
     elif "loss" in roles:
         loss = _losses(roles["loss"])
         if "label" in roles:
-            _refuse_regression(roles["label"])
-            names = class_names(roles["label"])
-            classes = _classes(names)
+            if is_regression(roles["label"], task):
+                values = as_numbers(roles["label"])
+            else:
+                names = class_names(roles["label"])
+                classes = _classes(names)
     elif "prediction" in roles:
         label = table[find_column(table, "label")]
-        names, classes, outputs = _predicted_labels(label, roles["prediction"])
+        predicted = roles["prediction"]
+        # Ratings are whole numbers, but what a regressor makes of them is not.
+        if task == "auto" and could_be_either(label) and is_regression(predicted, task):
+            regression = True
+        else:
+            regression = is_regression(label, task)
+        if regression:
+            values, outputs = as_numbers(label), Outputs.from_values(as_numbers(predicted))
+        else:
+            names, classes, outputs = _predicted_labels(label, predicted)
     else:
         raise InputError(
             "The model's outputs are missing. Add a prob_<class> or logit_<class> column for each "
@@ -72,13 +92,40 @@ def parse_predictions(table: pd.DataFrame) -> Predictions:
     rest = [n for n in table.columns if fold(n) not in _ROLES and not _OUTPUT.fullmatch(fold(n))]
     return Predictions(
         member=member,
-        labels=None if names is None else pd.Index(classes).get_indexer(names),
+        labels=values if names is None else pd.Index(classes).get_indexer(names),
         classes=tuple(classes),
         outputs=outputs,
         loss=loss,
         others=table[rest].reset_index(drop=True),
         ids=roles["id"].reset_index(drop=True) if "id" in roles else None,
+        task_guessed=task == "auto"
+        and not found
+        and "label" in roles
+        and could_be_either(roles["label"]),
     )
+
+
+def _check_each_column(table: pd.DataFrame, roles: dict[str, pd.Series]) -> None:
+    """Faults that do not hide each other are reported together."""
+    kind, outputs = _output_columns(table) or ("", {})
+    checks: list[Callable[[], object]] = [lambda: _membership(table[find_column(table, "member")])]
+    if "label" in roles:
+        checks.append(lambda: class_names(roles["label"], known=outputs.keys() - {""}))
+    checks += [partial(_check_output, kind, column) for column in outputs.values()]
+    problems = []
+    for check in checks:
+        try:
+            check()
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems[:_MOST_PROBLEMS]))
+
+
+def _check_output(kind: str, column: pd.Series) -> None:
+    values = as_numbers(column)
+    if kind == "prob":
+        _check_range(column, values)
 
 
 def _membership(column: pd.Series) -> np.ndarray:
@@ -130,8 +177,6 @@ def _class_outputs(
         [(name, column)] = columns.items()
         classes = _two_classes(names, name, column)
         values = as_numbers(column)
-        if kind == "prob":
-            _check_range(column, values)
         both = np.column_stack([1 - values if kind == "prob" else np.zeros_like(values), values])
         matrix = both[:, ::-1] if name == classes[0] else both
     else:
@@ -178,8 +223,6 @@ def _check_range(column: pd.Series, values: np.ndarray) -> None:
 
 def _distributions(columns: list[pd.Series], matrix: np.ndarray) -> np.ndarray:
     """Rows that sum to 1, from rows that do so but for rounding."""
-    for column, values in zip(columns, matrix.T, strict=True):
-        _check_range(column, values)
     sums = matrix.sum(axis=1)
     error = np.abs(sums - 1)
     if error.max() < 1e-6:
@@ -204,20 +247,10 @@ def _losses(column: pd.Series) -> np.ndarray:
     return loss
 
 
-def _refuse_regression(column: pd.Series, hint: str = "") -> None:
-    if column.dtype == "str":
-        return
-    problem = f"This looks like regression, which is not supported.{hint}"
-    refuse_any(column, column % 1 > 0, problem)
-    # Whole numbers are codes if they are few, or fill their range as the codes 0 to 99 do.
-    distinct = column.nunique()
-    if distinct > max(20, len(column) / 2) and float(column.max()) - column.min() > 2 * distinct:
-        raise InputError(f"Column {column.name!r} has {distinct:,} different numbers. {problem}")
-
-
 def _predicted_labels(label: pd.Series, column: pd.Series) -> tuple[pd.Series, list[str], Outputs]:
-    _refuse_regression(label)
-    _refuse_regression(column, " If these are probabilities, name the column 'prob'.")
+    if column.dtype != "str":
+        fix = "If these are probabilities, name the column 'prob'. For regression, set data.task."
+        refuse_any(column, (column % 1 > 0) & ~column.isin(label), f"This is not a class. {fix}")
     names, predicted = class_names(label), class_names(column)
     if not predicted.isin(names.unique()).any():
         raise InputError(

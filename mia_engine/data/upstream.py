@@ -1,12 +1,16 @@
 """Readers for the catalogue's datasets, each in the form that its publisher gives it."""
 
+import csv
 import gzip
 import tarfile
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
+
+from mia_engine.data.texts import outermost
 
 Labelled = tuple[pd.DataFrame, pd.Series]
 
@@ -19,6 +23,8 @@ _GERMAN_COLUMNS = (
     "status-and-sex other-debtors resident-since property age other-instalments housing credits "
     "job dependants telephone foreign-worker risk"
 )
+# Quotation marks, and words such as "null", are part of the text.
+_RAW_TSV = {"sep": "\t", "quoting": csv.QUOTE_NONE, "keep_default_na": False}
 _CLOTHES = "top trousers pullover dress coat sandal shirt trainer bag ankle-boot"
 
 
@@ -68,6 +74,69 @@ def location(folder: Path) -> Labelled:
     with tarfile.open(folder / "dataset_location.tgz") as archive:
         table = pd.read_csv(archive.extractfile("bangkok"), header=None, dtype=np.int16)
     return table.drop(columns=0).add_prefix("place-"), table[0]
+
+
+def diabetes(_: Path) -> Labelled:
+    from sklearn.datasets import load_diabetes
+
+    return cast(Labelled, load_diabetes(return_X_y=True, as_frame=True, scaled=False))
+
+
+def iwpc(folder: Path) -> Labelled:
+    # cyp2c9 looks like a number, but is a genotype.
+    table = pd.read_csv(folder / "iwpc-scaled.csv", dtype={"cyp2c9": "str"})
+    return table.drop(columns="dose"), table["dose"]
+
+
+def eyedata(folder: Path) -> Labelled:
+    table = pd.read_csv(folder / "eyedata.csv")
+    return table.drop(columns="y"), table["y"]
+
+
+def sst_2_official(folder: Path) -> Labelled:
+    parts = [pd.read_csv(folder / name, **_RAW_TSV) for name in ("train.tsv", "dev.tsv")]
+    return _sentences(parts[0], parts[1], ("negative", "positive"))
+
+
+def sst_2(folder: Path) -> Labelled:
+    """Most training rows are pieces of other rows, which a random split would share out."""
+    features, labels = sst_2_official(folder)
+    whole = outermost(features["text"])
+    return features.loc[whole, ["text"]].reset_index(drop=True), labels[whole].reset_index(
+        drop=True
+    )
+
+
+def cola_official(folder: Path) -> Labelled:
+    """Without the out-of-domain file, whose sentences come from other books."""
+    parts = [
+        pd.read_csv(folder / name, names=["source", "label", "mark", "sentence"], **_RAW_TSV)
+        for name in ("in_domain_train.tsv", "in_domain_dev.tsv")
+    ]
+    return _sentences(parts[0], parts[1], ("unacceptable", "acceptable"))
+
+
+def cola(folder: Path) -> Labelled:
+    features, labels = cola_official(folder)
+    return features[["text"]], labels
+
+
+def rotten_tomatoes(folder: Path) -> Labelled:
+    rows = [
+        (line.strip(), label)
+        for name, label in (("rt-polarity.neg", "negative"), ("rt-polarity.pos", "positive"))
+        for line in (folder / name).read_text(encoding="cp1252").strip().split("\n")
+    ]
+    table = pd.DataFrame(rows, columns=["text", "label"])
+    return table[["text"]], table["label"]
+
+
+def _sentences(train: pd.DataFrame, validation: pd.DataFrame, names: tuple[str, str]) -> Labelled:
+    table = pd.concat([train, validation], ignore_index=True)
+    features = pd.DataFrame(
+        {"text": table["sentence"].str.strip(), "trained": table.index < len(train)}
+    )
+    return features, table["label"].map(dict(enumerate(names)))
 
 
 def idx_images(folder: Path) -> Labelled:

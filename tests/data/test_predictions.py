@@ -131,14 +131,9 @@ def test_rounded_probabilities_are_accepted(classes, places, seed):
         (BASE.assign(logit_0=1 - P, logit_1=P), "hold probabilities"),
         (BASE.assign(label=[0, 1, 2, 0], prob=P), "exactly two classes"),
         (BASE.assign(prob_cat=P), "exactly two classes"),
-        (BASE.assign(label=P, prediction=P), "regression, which is not supported"),
         (BASE.assign(prediction=P), "name the column 'prob'"),
         (BASE.assign(prediction="cat"), "shares no class"),
         (BASE.assign(loss=-P), "change their sign"),
-        (
-            pd.DataFrame({"member": [0, 1] * 20, "label": range(0, 400, 10), "prediction": 0}),
-            "regr",
-        ),
     ],
 )
 def test_bad_predictions_get_a_message_with_the_cause(table, message):
@@ -161,3 +156,12 @@ def test_messages_give_the_row_of_the_file(tmp_path, column):
     for name in ("p.csv", "p.xlsx"):
         with pytest.raises(InputError, match=f"Column '{column}', row 6: the cell is empty"):
             parse_predictions(read_table(tmp_path / name))
+
+
+@pytest.mark.parametrize("label", [np.linspace(0.5, 9.5, 40), np.arange(0, 400, 10)])
+def test_measured_labels_are_a_regression(label):
+    given = parse_predictions(
+        pd.DataFrame({"member": [0, 1] * 20, "label": label, "prediction": label + 1})
+    )
+    assert given.classes == ()
+    assert (given.outputs.values - given.labels).tolist() == pytest.approx([1] * 40)

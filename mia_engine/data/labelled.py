@@ -1,0 +1,83 @@
+"""From features and labels, however they came, to records that are not yet split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.data.dataset import ImageFormat
+from mia_engine.data.records import Records
+from mia_engine.data.tables import class_names, sorted_classes
+from mia_engine.data.task import Task, could_be_either, is_regression
+from mia_engine.data.texts import text_column
+from mia_engine.errors import InputError
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the model and the attacks ask of the records."""
+
+    pool: bool = False
+    text: bool = False
+    table: bool = False
+    task: Task = "auto"
+
+
+def labelled(
+    features: pd.DataFrame,
+    labels: pd.Series,
+    wishes: Wishes,
+    *,
+    image: ImageFormat | None = None,
+    text: str = "",
+) -> Records:
+    if labels.nunique() < 2 and labels.notna().all():
+        raise InputError(
+            f"The label column has a single class, '{labels.iloc[0]}'. A model needs two or more."
+        )
+    classes: list[str] = []
+    if is_regression(labels, wishes.task):
+        codes = labels.to_numpy(dtype=float)
+    else:
+        names = class_names(labels)
+        classes = sorted_classes(names)
+        _check_classes(classes, names)
+        codes = pd.Index(classes).get_indexer(names)
+    sentences = None if image else text_column(features, text, needed=wishes.text)
+    if image:
+        content = pd.Series([row.tobytes() for row in np.ascontiguousarray(features)])
+    elif sentences:
+        # A sentence is one record whatever its label, since the model learns the sentence itself.
+        content = features[sentences].astype("str").fillna("").str.strip()
+    else:
+        content = pd.util.hash_pandas_object(
+            features.set_axis(range(features.shape[1]), axis=1).assign(label=codes), index=False
+        )
+    identities = pd.factorize(content)[0]
+    rows = np.arange(len(codes))
+    return Records(
+        features,
+        codes,
+        tuple(classes),
+        rows,
+        trained=rows < 0,
+        audited=len(rows),
+        identities=identities,
+        image=image,
+        text=sentences,
+        table=features if wishes.table else None,
+        label_name=str(labels.name or "label"),
+        task_guessed=wishes.task == "auto" and could_be_either(labels),
+    )
+
+
+def _check_classes(classes: list[str], names: pd.Series) -> None:
+    if len(classes) < 2:
+        raise InputError(f"The label column has a single class, '{classes[0]}'. A model needs two.")
+    if names.nunique() > min(MOST_CLASSES, max(20, len(names) / 2)):
+        raise InputError(
+            f"The label column has {len(classes):,} different values in {len(names):,} rows, which "
+            "is too many for classes. If they are numbers, choose a model that does regression."
+        )

@@ -1,0 +1,40 @@
+"""Whether a label column holds classes or numbers."""
+
+from typing import Literal
+
+import pandas as pd
+
+from mia_engine.data.places import refuse_any
+from mia_engine.errors import InputError
+
+Task = Literal["auto", "classification", "regression"]
+
+_FEW = 20
+
+
+def is_regression(labels: pd.Series, task: Task) -> bool:
+    numeric = pd.api.types.is_numeric_dtype(labels) and not pd.api.types.is_bool_dtype(labels)
+    regression = task == "regression" or (task == "auto" and numeric and _look_measured(labels))
+    if regression and not numeric:
+        raise InputError(f"Regression needs numbers, but column '{labels.name}' holds text.")
+    if regression:
+        refuse_any(labels, labels.isna(), "Every row needs a value: fill it in or remove the row.")
+    return regression
+
+
+def could_be_either(labels: pd.Series) -> bool:
+    """Whole numbers, such as ratings or counts, can be read both ways."""
+    numeric = pd.api.types.is_numeric_dtype(labels) and not pd.api.types.is_bool_dtype(labels)
+    distinct = labels.nunique()
+    return bool(numeric and distinct > 2 and (distinct <= _FEW or not (labels % 1 > 0).any()))
+
+
+def _look_measured(labels: pd.Series) -> bool:
+    distinct = labels.nunique()
+    if distinct <= 2:
+        return False
+    if (labels % 1 > 0).any():
+        return True
+    # Whole numbers are codes if they are few, or fill their range from 0 or 1 with many rows each.
+    codes = labels.min() in (0, 1) and labels.max() <= distinct and len(labels) >= 5 * distinct
+    return bool(distinct > _FEW and not codes)
