@@ -20,11 +20,27 @@ class Need(Enum):
     """What an attack cannot do without. The value says why it is greyed out."""
 
     OUTPUTS = "It needs the model's outputs, and the file has only a loss."
-    SHADOWS = "It needs shadow models, which a predictions file gives no way to train."
-    OWN_SHADOWS = "It trains shadow models of its own, which a predictions file does not allow."
-    GRADIENTS = "It needs a neural network (mlp or cnn): this model has no input gradients."
+    CLASSIFIER = "It needs a classifier, and this model predicts a number."
+    GRADIENTS = "It needs input gradients, which only our own mlp and cnn have."
+    COLLUSION = "It needs an mlp or a cnn that is trained here, since it changes the training."
+    QUERIES = "It asks the model about altered rows of a table, so it needs the model and a table."
+    SHADOWS = "It needs shadow models: a recipe to train them by, or your own shadows' outputs."
+    OWN_SHADOWS = "It trains shadow models of its own, so it needs a recipe for the model."
     NETWORK = "Its indicator queries stored weights, which only a neural network (mlp or cnn) has."
     POOL = "It needs records set aside for the attacker. With your own split, set data.subjects."
+
+
+def obstacle(needs: set[Need], met: set[Need]) -> str | None:
+    return next((need.value for need in Need if need in needs - met), None)
+
+
+class Knowledge(Enum):
+    """What the attacker is assumed to have, besides the suspect's record. The least comes first."""
+
+    ANSWERS = "Only the model's answers"
+    EXAMPLES = "The answers, and some known members and non-members"
+    RECIPE = "The answers, similar data, and how the model was trained"
+    INSIDE = "A hand in the training itself"
 
 
 @dataclass(frozen=True)
@@ -43,7 +59,8 @@ class Size:
 class Scores:
     """A score for each audited record; higher means "member".
 
-    A cross-fitted attack gives each record's `half`. `figures` join the result's JSON; `details`
+    A cross-fitted attack gives each record's `half`, and one with a rule of its own gives those
+    whom it has `accused`. `figures` join the result's JSON; `details`
     (JSON values) and `arrays` are kept for the attack's own views.
     """
 
@@ -52,6 +69,7 @@ class Scores:
     figures: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    accused: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +84,7 @@ class Attack:
     needs: Callable[[Any], set[Need]] = lambda _: set()
     # A rough guess at the wall time, without the shadows that attacks share.
     seconds: Callable[[Any, Size], float] = lambda _, size: 0.2 + 2e-6 * size.records
+    knows: Knowledge = Knowledge.RECIPE
 
 
 def ranked_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -10,28 +10,40 @@ import numpy as np
 
 from mia_engine.data.records import Records
 from mia_engine.errors import NotApplicableError
+from mia_engine.metrics.curve import random_halves
+from mia_engine.models.inputs import Inputs
 from mia_engine.parallel import Workers
 from mia_engine.progress import Progress
+from mia_engine.seeds import stream
 from mia_engine.shadows.bank import Shadows, train_shadows
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.shadows.trainer import Trainer
+from mia_engine.signals.defence import DefenceSettings
 from mia_engine.signals.measures import Signals
 from mia_engine.signals.outputs import Outputs
 
 
 @dataclass(frozen=True)
-class Training:
-    """The means to train models like the target.
+class Target:
+    """The model under attack.
 
-    `target` is the key of the model under attack. `teacher` is that of the model whose answers the
-    attacker prepared with: the same one, except in a study of transfer.
+    `outputs` cover every record, and are None if only a loss is known. `ask` puts new questions to
+    it, where that can be done. It has a `key` in the cache if it was trained here.
     """
+
+    outputs: Outputs | None
+    ask: Callable[[Inputs], Outputs] | None = None
+    key: str | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Lab:
+    """The attacker's means to train models like the target, whose outputs are the `teacher`."""
 
     trainer: Trainer
     settings: ShadowSettings
-    target: str
-    teacher: str
-    banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
+    teacher: Outputs | None
 
 
 @dataclass(frozen=True)
@@ -43,70 +55,80 @@ class Evidence:
 
     records: Records
     seed: int
-    training: Training | None = None
+    target: Target
+    lab: Lab | None = None
+    defence: DefenceSettings = field(default_factory=DefenceSettings)
     workers: Workers = field(default_factory=Workers)
     progress: Progress = field(default_factory=Progress)
     checkpoint: Path | None = None
     publish: Callable[[dict[str, Any]], None] = lambda _: None
-
-    @cached_property
-    def target(self) -> Signals | None:
-        """The target's signals on the audited records; None if only its loss is known."""
-        outputs = self.records.outputs
-        if self.training:
-            outputs = self.training.trainer.cache.outputs(self.training.target)
-        if outputs is None:
-            return None
-        audited = Outputs(outputs.log_probs[: self.records.audited], outputs.votes)
-        return Signals(audited, self.records.labels)
+    banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
 
     @property
+    def has_outputs(self) -> bool:
+        return self.target.outputs is not None
+
+    @cached_property
     def signals(self) -> Signals:
-        """`target`, for an attack that has declared its need of outputs."""
-        assert self.target is not None
-        return self.target
+        """The target's, on the audited records."""
+        assert self.target.outputs is not None
+        audited = self.target.outputs.take(slice(self.records.audited))
+        return Signals(self.defence.apply(audited), self.records.labels)
+
+    @property
+    def halves(self) -> np.ndarray:
+        """Each record's half, the same for every attack that is cross-fitted."""
+        return random_halves(self.records.member, stream(self.seed, "halves"))
 
     @property
     def loss(self) -> np.ndarray:
-        return self.signals.loss if self.records.loss is None else self.records.loss
+        given = self.records.loss
+        return self.signals.loss if given is None else given[: self.records.audited]
 
     @property
     def is_uniform(self) -> bool:
         """Whether every record gets the same answer, so that only their labels differ."""
-        answers = self.loss if self.target is None else self.target.outputs.log_probs
+        answers = self.loss
+        if self.has_outputs:
+            outputs = self.signals.outputs
+            answers = outputs.log_probs if outputs.values is None else outputs.values
         return bool((answers == answers[0]).all())
 
     @property
     def trainer(self) -> Trainer:
-        assert self.training is not None
-        return self.training.trainer
+        assert self.lab is not None
+        return self.lab.trainer
+
+    def ask(self, inputs: Inputs) -> Outputs:
+        assert self.target.ask is not None
+        return self.defence.apply(self.target.ask(inputs))
 
     def shadows(
         self, *, soft: bool = False, only_out: bool = False, span: tuple[float, float] = (0, 1)
     ) -> Shadows:
         """Shadows of one kind, trained when an attack first asks and shared after that."""
-        training = self.training
-        assert training is not None
-        if (soft, only_out) not in training.banks:
-            soft_labels = None
-            if soft:
-                self._check_pool()
-                soft_labels = np.exp(training.trainer.cache.outputs(training.teacher).log_probs)
-            training.banks[soft, only_out] = train_shadows(
-                training.trainer,
-                self.records,
-                training.settings,
-                self.seed,
-                soft_labels=soft_labels,
-                only_out=only_out,
-                span=span,
-            )
-        return training.banks[soft, only_out]
+        if (soft, only_out) not in self.banks:
+            if self.lab is None:
+                shadows = Shadows.given(self.records)
+            else:
+                shadows = train_shadows(
+                    self.lab.trainer,
+                    self.records,
+                    self.lab.settings,
+                    self.seed,
+                    teacher=self._teacher(self.lab) if soft else None,
+                    only_out=only_out,
+                    span=span,
+                )
+            self.banks[soft, only_out] = shadows.defended(self.defence)
+        return self.banks[soft, only_out]
 
-    def _check_pool(self) -> None:
+    def _teacher(self, lab: Lab) -> Outputs:
         wanted = max(2, self.records.shape.rows // 4)
         if len(self.records.pool) < wanted:
             raise NotApplicableError(
                 f"It needs at least {wanted} records set aside for the attacker, and "
                 f"{len(self.records.pool)} are left. Lower data.records, or set data.subjects."
             )
+        assert lab.teacher is not None
+        return self.defence.apply(lab.teacher)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from mia_engine.attacks.attack import Attack, Need, Scores
+from mia_engine.attacks.attack import Attack, Knowledge, Need, Scores
 from mia_engine.settings import Settings, setting
 
 if TYPE_CHECKING:
@@ -32,5 +32,6 @@ LOSS = Attack(
     "Calls a record a member when the model's error on it is small.",
     LossSettings,
     _run,
-    lambda settings: set() if settings.signal == "loss" else {Need.OUTPUTS},
+    lambda settings: set() if settings.signal == "loss" else {Need.OUTPUTS, Need.CLASSIFIER},
+    knows=Knowledge.ANSWERS,
 )

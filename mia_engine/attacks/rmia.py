@@ -30,11 +30,6 @@ class RmiaSettings(Settings):
     )
 
 
-def log_probability(phi: np.ndarray) -> np.ndarray:
-    """log p_y, from φ so that a forest's half vote keeps it finite."""
-    return -np.logaddexp(0, -phi)
-
-
 def _log_mean(log_values: np.ndarray, used: np.ndarray) -> np.ndarray:
     total = np.logaddexp.reduce(np.where(used, log_values, -np.inf), axis=0)
     return total - np.log(used.sum(axis=0))
@@ -42,6 +37,12 @@ def _log_mean(log_values: np.ndarray, used: np.ndarray) -> np.ndarray:
 
 def _run(evidence: Evidence, settings: RmiaSettings) -> Scores:
     shadows = evidence.shadows()
+    variance = np.mean(shadows.phi[~shadows.member] ** 2) + 1e-300
+
+    def log_probability(phi: np.ndarray) -> np.ndarray:
+        """log p_y, from φ so that half a vote keeps it finite. An error is taken as Gaussian."""
+        return -(phi**2) / variance / 2 if evidence.records.regression else -np.logaddexp(0, -phi)
+
     log_p = log_probability(shadows.phi)
     out = _log_mean(log_p, ~shadows.member)
     if settings.online:

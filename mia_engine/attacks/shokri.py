@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from mia_engine.attacks.attack import Attack, Need, Scores
 from mia_engine.seeds import subseed
 from mia_engine.settings import Settings, setting
+from mia_engine.signals.measures import Signals
 
 if TYPE_CHECKING:
     from mia_engine.attacks.evidence import Evidence
@@ -22,6 +22,13 @@ class ShokriSettings(Settings):
     rounds: int = setting(
         50, "Rounds of boosting in each class's classifier.", stops=(10, 25, 50, 100, 200)
     )
+
+
+def _view(signals: Signals) -> np.ndarray:
+    """The probabilities; or a regressor's error, with the true value."""
+    if signals.regression:
+        return np.column_stack([signals.error, signals.loss, signals.labels])
+    return np.exp(signals.outputs.log_probs)
 
 
 def _judge(
@@ -40,14 +47,14 @@ def _judge(
 
 
 def _run(evidence: Evidence, settings: ShokriSettings) -> Scores:
-    shadows, labels = evidence.shadows(), evidence.records.labels
-    target = np.exp(evidence.signals.outputs.log_probs)
+    shadows, labels = evidence.shadows(), evidence.records.class_codes
+    target = _view(evidence.signals)
     # A record is on both sides in any run of shadows as long as this.
     both_sides = 1 + int(
         max(shadows.member.argmax(axis=0).max(), shadows.member.argmin(axis=0).max())
     )
     used = max(both_sides, _MOST_VALUES // target.size)
-    outputs = np.exp([signals.outputs.log_probs for signals in islice(shadows.signals(), used)])
+    outputs = np.array([_view(shadows.signals(at)) for at in range(min(used, len(shadows.member)))])
     classes = np.unique(labels)
     tasks = (
         (
@@ -64,7 +71,7 @@ def _run(evidence: Evidence, settings: ShokriSettings) -> Scores:
     tracked = evidence.progress.track(answers, len(classes), "Fitting a classifier for each class")
     for answer, own in zip(tracked, classes, strict=True):
         values[labels == own] = answer
-    return Scores(values)
+    return Scores(values, accused=values > 0)
 
 
 SHOKRI = Attack(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtr
@@ -25,6 +26,9 @@ class Finding:
     value: float
     interval: Interval
     p_value: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {"value": self.value, "interval": list(self.interval), "p_value": self.p_value}
 
 
 def auc_test(

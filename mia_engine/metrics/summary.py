@@ -1,6 +1,5 @@
 """Every figure that is reported for one attack."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from mia_engine.metrics.curve import Roc, random_halves, rta_by_chance
 from mia_engine.metrics.intervals import Interval, curve_bounds, running_mean
 from mia_engine.metrics.significance import holm, three_tests
-from mia_engine.metrics.threshold import held_out_advantage
+from mia_engine.metrics.threshold import Accusations, held_out_advantage
 
 REPORTED_RATES = (0.001, 0.01, 0.1)
 
@@ -72,14 +71,26 @@ def read_off(
 
 
 def summarise(
-    member: np.ndarray, scores: np.ndarray, half: np.ndarray | None, seed: int
+    member: np.ndarray,
+    scores: np.ndarray,
+    half: np.ndarray | None,
+    seed: int,
+    accused: np.ndarray | None = None,
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The figures, as JSON values, and the curves. `half` is given for a cross-fitted attack."""
+    """The figures, as JSON values, and the curves. `half` is given for a cross-fitted attack.
+
+    The advantage is that of the attack's own rule if it has `accused` anyone.
+    """
     tests = three_tests(member, scores, parts_of(len(member), half), seed)
     curve = curves(member, scores, half, seed)
     auc = Roc.of(member, scores).auc
     threshold_half = random_halves(member, np.random.default_rng(seed)) if half is None else half
     advantage, advantage_bounds = held_out_advantage(member, scores, threshold_half)
+    rule = {}
+    if accused is not None:
+        decided = Accusations.of(member, accused)
+        advantage, advantage_bounds = decided.tpr - decided.fpr, decided.advantage_interval()
+        rule = {"precision": (decided.precision(0.5) or (None,))[0], "recall": decided.tpr}
     advantage_interval = _around(advantage, advantage_bounds)
     figures: dict[str, Any] = {
         "auc": auc,
@@ -88,10 +99,9 @@ def summarise(
         "advantage_interval": advantage_interval,
         "accuracy": (1 + advantage) / 2,
         "accuracy_interval": [(1 + end) / 2 for end in advantage_interval],
+        **rule,
         "p_value": min(holm([test.p_value for test in tests.values()])),
-        "tests": {
-            name: asdict(test) | {"interval": list(test.interval)} for name, test in tests.items()
-        },
+        "tests": {name: test.to_json() for name, test in tests.items()},
     }
     for key, name in (("tpr_at_fpr", "tpr"), ("rta", "rta")):
         readings = {str(rate): read_off(curve, name, rate) for rate in REPORTED_RATES}

@@ -1,6 +1,6 @@
 """The models that can be trained by name."""
 
-from mia_engine.models import geometric, networks, trees
+from mia_engine.models import colluding, geometric, language, networks, trees
 
 MODELS = {
     recipe.name: recipe
@@ -12,7 +12,10 @@ MODELS = {
         trees.XGBOOST,
         geometric.KNN,
         geometric.SVM,
-        networks.MLP,
-        networks.CNN,
+        colluding.with_colluding(networks.MLP, colluding.ColludingMlpSettings),
+        geometric.RIDGE,
+        colluding.with_colluding(networks.CNN, colluding.ColludingCnnSettings),
+        language.TRANSFORMER,
+        language.PROMPTED_LM,
     )
 }

@@ -12,6 +12,7 @@ from mia_engine.models.recipe import Job
 from mia_engine.signals.outputs import Outputs
 
 # Takes the settings and the job, whose labels are now 0 … k − 1 for the k classes that it has.
+# With no classes, it builds a regressor.
 Build = Callable[[Any, Job], Any]
 # Takes the fitted estimator and preprocessed rows.
 Ask = Callable[[Any, np.ndarray], Outputs]
@@ -29,6 +30,8 @@ class FittedEstimator:
     facts: dict[str, Any] = field(default_factory=dict)
 
     def predict(self, inputs: Inputs) -> Outputs:
+        if not self.classes:
+            return Outputs.from_values(self.estimator.predict(self.preprocessor.transform(inputs)))
         log_probs = np.full((len(inputs), self.classes), -np.inf)
         if len(self.seen) == 1:
             log_probs[:, self.seen] = 0.0
@@ -54,9 +57,11 @@ class EstimatorTrainer:
 
         training = inputs.take(job.rows)
         preprocessor = Preprocessor.fit(training)
-        seen, labels = np.unique(_hard_labels(job), return_inverse=True)
+        seen, labels = np.empty(0), job.labels
+        if job.classes:
+            seen, labels = np.unique(_hard_labels(job), return_inverse=True)
         estimator = self.build(settings, Job(job.rows, labels, len(seen), job.seed))
-        if len(seen) > 1:
+        if len(seen) != 1:
             with config_context(assume_finite=True), warnings.catch_warnings():
                 # The model that stopped short is still the model under audit.
                 warnings.simplefilter("ignore", ConvergenceWarning)

@@ -29,6 +29,17 @@ class SvmSettings(LinearSettings):
     )
 
 
+class RidgeSettings(Settings):
+    l2: float = setting(
+        1.0,
+        "The penalty on large coefficients. Less overfits more.",
+        stops=(0.001, 0.01, 0.1, 1, 10, 100, 1000, 10_000),
+        low=1e-9,
+        high=1e9,
+        label="Penalty λ",
+    )
+
+
 class NeighbourSettings(Settings):
     neighbours: int = setting(
         5,
@@ -45,6 +56,12 @@ def _logistic(settings: LinearSettings, job: Job) -> Any:
     from sklearn.linear_model import LogisticRegression
 
     return LogisticRegression(C=settings.c, max_iter=1000, random_state=job.seed)
+
+
+def _ridge(settings: RidgeSettings, _: Job) -> Any:
+    from sklearn.linear_model import Ridge
+
+    return Ridge(alpha=settings.l2)
 
 
 def _svm(settings: SvmSettings, job: Job) -> Any:
@@ -85,6 +102,16 @@ LOGISTIC_REGRESSION = Recipe(
     EstimatorTrainer(_logistic, _margins),
     lambda _, shape: 0.02 + 3e-8 * shape.rows * shape.columns * shape.classes,
 )
+RIDGE = Recipe(
+    "ridge",
+    "Ridge regression",
+    "A weighted sum of the columns that predicts a number.",
+    RidgeSettings,
+    EstimatorTrainer(_ridge, _margins),
+    lambda _, shape: 0.003 + 1e-9 * shape.rows * shape.columns**2,
+    classifies=False,
+    regresses=True,
+)
 KNN = Recipe(
     "knn",
     "Nearest neighbours",
@@ -92,6 +119,7 @@ KNN = Recipe(
     NeighbourSettings,
     EstimatorTrainer(_neighbours, _neighbour_votes),
     lambda _, shape: 0.02 + shape.rows**2 * (1e-8 + 1e-10 * shape.columns),
+    stores_rows=True,
 )
 SVM = Recipe(
     "svm",
@@ -100,4 +128,5 @@ SVM = Recipe(
     SvmSettings,
     EstimatorTrainer(_svm, _margins),
     lambda _, shape: 0.02 + shape.rows**2 * (8e-8 + 1e-9 * shape.columns),
+    stores_rows=True,
 )

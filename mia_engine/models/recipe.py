@@ -104,6 +104,8 @@ class Recipe:
     needs_text: bool = False
     classifies: bool = True
     regresses: bool = False
+    # Whether a finished model holds training rows outright.
+    stores_rows: bool = False
     # Runs once in the worker, before any training: downloads, checks, and work that models share.
     prepare: Callable[[Any, Inputs, Workshop], Prepared] = lambda _, inputs, __: Prepared(inputs)
     # Whether these settings take a finished model as it is, so that `train` ignores a job's rows.

@@ -17,8 +17,10 @@ class TreeSettings(Settings):
     max_depth: int = setting(
         0,
         "How many questions a tree may ask; 0 is no limit. Deeper memorises more.",
+        stops=(1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 30, 0),
         low=0,
-        high=64,
+        high=1000,
+        zero="no limit",
     )
     min_samples_leaf: int = setting(
         1,
@@ -65,9 +67,9 @@ class XgboostSettings(BoostingSettings):
 
 
 def _tree(settings: TreeSettings, job: Job) -> Any:
-    from sklearn.tree import DecisionTreeClassifier
+    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-    return DecisionTreeClassifier(
+    return (DecisionTreeClassifier if job.classes else DecisionTreeRegressor)(
         max_depth=settings.max_depth or None,
         min_samples_leaf=settings.min_samples_leaf,
         random_state=job.seed,
@@ -75,9 +77,9 @@ def _tree(settings: TreeSettings, job: Job) -> Any:
 
 
 def _forest(settings: ForestSettings, job: Job) -> Any:
-    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    return RandomForestClassifier(
+    return (RandomForestClassifier if job.classes else RandomForestRegressor)(
         n_estimators=settings.trees,
         max_depth=settings.max_depth or None,
         min_samples_leaf=settings.min_samples_leaf,
@@ -86,9 +88,9 @@ def _forest(settings: ForestSettings, job: Job) -> Any:
 
 
 def _boosting(settings: GradientBoostingSettings, job: Job) -> Any:
-    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-    return HistGradientBoostingClassifier(
+    return (HistGradientBoostingClassifier if job.classes else HistGradientBoostingRegressor)(
         max_iter=settings.trees,
         max_depth=settings.max_depth,
         learning_rate=settings.learning_rate,
@@ -100,9 +102,9 @@ def _boosting(settings: GradientBoostingSettings, job: Job) -> Any:
 
 
 def _xgboost(settings: XgboostSettings, job: Job) -> Any:
-    from xgboost import XGBClassifier
+    from xgboost import XGBClassifier, XGBRegressor
 
-    return XGBClassifier(
+    return (XGBClassifier if job.classes else XGBRegressor)(
         n_estimators=settings.trees,
         max_depth=settings.max_depth,
         learning_rate=settings.learning_rate,
@@ -137,6 +139,7 @@ DECISION_TREE = Recipe(
     TreeSettings,
     EstimatorTrainer(_tree, _tree_votes),
     lambda _, shape: 0.005 + 2e-7 * shape.rows * shape.columns,
+    regresses=True,
 )
 RANDOM_FOREST = Recipe(
     "random-forest",
@@ -145,6 +148,7 @@ RANDOM_FOREST = Recipe(
     ForestSettings,
     EstimatorTrainer(_forest, _tree_votes),
     lambda settings, shape: settings.trees * (6e-4 + 1.5e-7 * shape.rows * shape.columns**0.5),
+    regresses=True,
 )
 GRADIENT_BOOSTING = Recipe(
     "gradient-boosting",
@@ -153,6 +157,7 @@ GRADIENT_BOOSTING = Recipe(
     GradientBoostingSettings,
     EstimatorTrainer(_boosting, _boosted_margins),
     lambda settings, shape: _boosted_seconds(settings, shape, 1e-3),
+    regresses=True,
 )
 XGBOOST = Recipe(
     "xgboost",
@@ -162,4 +167,5 @@ XGBOOST = Recipe(
     EstimatorTrainer(_xgboost, _xgboost_margins),
     lambda settings, shape: _boosted_seconds(settings, shape, 1e-4),
     libraries=("xgboost", "xgboost-cpu"),
+    regresses=True,
 )

@@ -1,8 +1,9 @@
 """A set of trained shadows: a membership matrix, and their signals."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,38 +11,61 @@ from mia_engine.data.records import Records
 from mia_engine.errors import RunError
 from mia_engine.models.recipe import Job
 from mia_engine.seeds import stream, subseed
-from mia_engine.shadows.cache import Cache
 from mia_engine.shadows.plan import shadow_membership
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.shadows.trainer import Trainer
+from mia_engine.signals.defence import DefenceSettings
 from mia_engine.signals.measures import Signals
+from mia_engine.signals.outputs import Outputs
 
 # Soft labels need some pool to act on, even where the audited records alone fill a shadow.
 _LEAST_SOFT_SHARE = 0.25
+_COMPARED = 16
 
 
 @dataclass(frozen=True)
 class Shadows:
-    """`member` has a row for each shadow, and a column for each audited record."""
+    """`member` has a row for each shadow, and a column for each audited record.
+
+    `outputs` reads one shadow's at a time, since all of them together can be large. The user's own
+    shadows have no `keys` in the cache.
+    """
 
     member: np.ndarray
-    keys: list[str]
-    cache: Cache
+    outputs: Callable[[int], Outputs]
     labels: np.ndarray
     training_size: int
+    keys: Sequence[str] = ()
 
-    def signals(self) -> Iterator[Signals]:
-        """One shadow at a time, since all their outputs together can be large."""
-        return (Signals(self.cache.outputs(key), self.labels) for key in self.keys)
+    @classmethod
+    def given(cls, records: Records) -> Self:
+        audited = slice(records.audited)
+        member = np.array([inside for inside, _ in records.shadows])
+        return cls(
+            member[:, audited],
+            lambda at: records.shadows[at][1].take(audited),
+            records.labels,
+            round(member.sum(axis=1).mean()),
+        )
+
+    def defended(self, defence: DefenceSettings) -> Self:
+        return replace(self, outputs=lambda at: defence.apply(self.outputs(at)))
+
+    def signals(self, shadow: int) -> Signals:
+        return Signals(self.outputs(shadow), self.labels)
 
     @cached_property
     def phi(self) -> np.ndarray:
-        return np.array([signals.phi for signals in self.signals()])
+        return np.array([self.signals(at).phi for at in range(len(self.member))])
 
     @cached_property
-    def test_accuracy(self) -> float:
-        correct = np.array([signals.correct for signals in self.signals()])
-        return float(correct[~self.member].mean())
+    def scores(self) -> tuple[float, float]:
+        """The shadows' mean accuracy, or R², on their training records and on unseen ones."""
+        compared = [(self.signals(at), inside) for at, inside in enumerate(self.member[:_COMPARED])]
+        train, test = np.mean(
+            [(one.score(inside), one.score(~inside)) for one, inside in compared], axis=0
+        )
+        return float(train), float(test)
 
 
 def train_shadows(
@@ -50,21 +74,23 @@ def train_shadows(
     settings: ShadowSettings,
     seed: int,
     *,
-    soft_labels: np.ndarray | None = None,
+    teacher: Outputs | None = None,
     only_out: bool = False,
     span: tuple[float, float] = (0, 1),
 ) -> Shadows:
     """Train shadows on shares of the audited records, topped up from the pool.
 
-    `soft_labels` are the target's probabilities for every record. Only the pool is given them: on
+    `teacher` has the target's outputs for every record. Only the pool gets them as soft labels: on
     audited records they would carry the target's memory into the shadows.
     """
-    member = shadow_membership(records.audited, int(records.member.sum()), settings.count, seed)
+    # After coin flips, even the number of members is something that the attacker must not know.
+    members = records.audited // 2 if records.coin else int(records.member.sum())
+    member = shadow_membership(records.audited, members, settings.count, seed)
     if only_out:
         member[:] = False
     size, classes = records.shape.rows, len(records.classes)
     extra = round(settings.pool_share * size) or size - int(records.member.sum()) * (not only_out)
-    if soft_labels is not None and not settings.pool_share:
+    if teacher and not settings.pool_share:
         extra = max(extra, round(_LEAST_SOFT_SHARE * size))
     jobs = []
     for shadow, inside in enumerate(member):
@@ -73,11 +99,17 @@ def train_shadows(
         own, pooled = np.flatnonzero(inside), rng.permutation(records.pool)[:extra]
         rows = np.append(own, pooled)
         labels = records.all_labels[rows]
-        if soft_labels is not None:
-            labels = np.vstack([np.eye(classes)[labels[: len(own)]], soft_labels[pooled]])
-        jobs.append(Job(rows, labels, classes, subseed(seed, "shadow", shadow)))
+        if teacher and teacher.values is not None:
+            labels = np.append(labels[: len(own)], teacher.values[pooled])
+        elif teacher:
+            soft = np.exp(teacher.log_probs[pooled])
+            soft /= soft.sum(axis=1, keepdims=True)
+            labels = np.vstack([np.eye(classes)[labels[: len(own)]], soft])
+        jobs.append(Job(rows, labels, classes, subseed(seed, "shadow", shadow), records.classes))
     try:
         keys = trainer.train(jobs, records.audited, "Training shadow models", span)
     except RunError as error:
         raise RunError(f"A shadow model failed. {error}") from error
-    return Shadows(member, keys, trainer.cache, records.labels, len(jobs[0].rows))
+    return Shadows(
+        member, lambda at: trainer.cache.outputs(keys[at]), records.labels, len(jobs[0].rows), keys
+    )

@@ -59,18 +59,18 @@ class Cache:
 
     def put(self, key: str, trained: Trained) -> None:
         arrays: dict[str, Any] = {_WEIGHT + name: array for name, array in trained.weights.items()}
+        arrays |= {name: one for name, one in vars(trained.outputs).items() if one is not None}
         with atomic_write(self._path(key)) as file:
-            np.savez(
-                file,
-                log_probs=trained.outputs.log_probs,
-                votes=trained.outputs.votes,
-                facts=json.dumps(trained.facts),
-                **arrays,
-            )
+            np.savez(file, facts=json.dumps(trained.facts), **arrays)
 
     def outputs(self, key: str) -> Outputs:
         with np.load(self._path(key)) as entry:
-            return Outputs(entry["log_probs"], float(entry["votes"]))
+            return Outputs(
+                entry["log_probs"],
+                float(entry["votes"]),
+                entry.get("perplexity"),
+                entry.get("values"),
+            )
 
     def facts(self, key: str) -> dict[str, Any]:
         with np.load(self._path(key)) as entry:

@@ -19,4 +19,5 @@ class ShadowSettings(Settings):
         "Where there is a pool, how many of its records a shadow trains on, as a share of the "
         "target's training set; 0 makes the shadow the target's size.",
         stops=(0, 0.25, 0.5, 0.75, 1.0),
+        zero="match the target",
     )

@@ -14,10 +14,28 @@ def _log_sum(log_values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Signals:
-    """One model's signals for records with these true `labels`. None of them is infinite."""
+    """One model's signals for records with these true `labels`. None of them is infinite.
+
+    A regressor has only `error`, `loss` and `phi`.
+    """
 
     outputs: Outputs
     labels: np.ndarray
+
+    @property
+    def regression(self) -> bool:
+        return self.outputs.values is not None
+
+    @cached_property
+    def error(self) -> np.ndarray:
+        assert self.outputs.values is not None
+        return np.asarray(self.outputs.values - self.labels)
+
+    def score(self, among: np.ndarray) -> float:
+        """Accuracy, or R² for a regressor."""
+        if self.regression:
+            return float(1 - self.loss[among].mean() / (self.labels[among].var() or 1.0))
+        return float(self.correct[among].mean())
 
     @cached_property
     def predicted(self) -> np.ndarray:
@@ -34,8 +52,8 @@ class Signals:
 
     @cached_property
     def loss(self) -> np.ndarray:
-        """−log p_y."""
-        return self._surprise(self.labels)
+        """−log p_y, or the squared error."""
+        return self.error**2 if self.regression else self._surprise(self.labels)
 
     @cached_property
     def doubt(self) -> np.ndarray:
@@ -46,8 +64,11 @@ class Signals:
     def phi(self) -> np.ndarray:
         """The scaled confidence, log p_y − log Σ_{c≠y} p_c (Ali et al., equation 7).
 
-        For a model that votes, half a vote is added to both terms.
+        For a model that votes, half a vote is added to both terms. A regressor's φ is its
+        signed error, which is near Gaussian over shadows where a logarithm of it would not be.
         """
+        if self.regression:
+            return self.error
         own, rest = self._own_and_rest(self.labels)
         if not (votes := self.outputs.votes):
             return np.maximum(own, self._floor) - np.maximum(rest, self._floor)

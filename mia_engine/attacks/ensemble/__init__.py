@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mia_engine.attacks.attack import Attack, Need, Scores, Size
+from mia_engine.attacks.attack import Attack, Knowledge, Need, Scores, Size
 from mia_engine.attacks.ensemble import candidates
 from mia_engine.attacks.ensemble.features import feature_sets
 from mia_engine.attacks.ensemble.settings import EnsembleSettings
@@ -38,7 +38,7 @@ def _seconds(settings: EnsembleSettings, size: Size) -> float:
     seconds = both(available, settings.experiments != "many")
     if settings.experiments == "all":
         seconds += size.classes * both(available // size.classes, single=True)
-    return 1 + seconds / size.workers
+    return 3 + 1.2 * seconds / size.workers
 
 
 ENSEMBLE = Attack(
@@ -49,4 +49,5 @@ ENSEMBLE = Attack(
     _run,
     lambda settings: {Need.SHADOWS} if settings.mode == "attack" else set(),
     _seconds,
+    Knowledge.EXAMPLES,
 )

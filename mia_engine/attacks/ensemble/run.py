@@ -18,8 +18,7 @@ from mia_engine.attacks.ensemble.tally import Tally
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.data import groups
 from mia_engine.errors import NotApplicableError, RunError
-from mia_engine.metrics.curve import random_halves
-from mia_engine.seeds import stream, subseed
+from mia_engine.seeds import subseed
 from mia_engine.signals.measures import Signals
 
 _PUBLISH_SECONDS = 1.5
@@ -67,7 +66,7 @@ def plan_experiments(
     """The experiments that can run, M01 first, and the reasons why the others cannot."""
     records = evidence.records
     member = records.member[None]
-    half = random_halves(records.member, stream(evidence.seed, "halves"))
+    half = evidence.halves
     if settings.mode == "attack":
         member, half = evidence.shadows().member, np.zeros_like(half)
 
@@ -125,19 +124,21 @@ def _electorate(experiment: Experiment, pair: Pair) -> np.ndarray:
 
 def _tasks(evidence: Evidence, experiments: list[Experiment], start: int) -> Iterator[Any]:
     settings = experiments[0].settings
-    names = settings.features if evidence.target else ("loss",)
 
-    def matrix(signals: Signals | None) -> np.ndarray:
-        columns = feature_columns(signals) if signals else {"loss": evidence.loss}
-        return np.column_stack([columns[name] for name in names]).astype(float)
+    def chosen(signals: Signals | None) -> tuple[list[str], np.ndarray]:
+        columns = feature_columns(signals) if signals else [("loss", evidence.loss)]
+        kept = [(name, column) for name, column in columns if name in settings.features]
+        if not kept:
+            offered = ", ".join(dict(columns))
+            raise NotApplicableError(f"None of its features exists here. Choose among {offered}.")
+        return [name for name, _ in kept], np.column_stack([one for _, one in kept]).astype(float)
 
     @lru_cache(maxsize=1)
     def of_shadow(instance: int) -> np.ndarray:
         shadows = evidence.shadows()
-        outputs = shadows.cache.outputs(shadows.keys[instance % len(shadows.keys)])
-        return matrix(Signals(outputs, shadows.labels))
+        return chosen(shadows.signals(instance % len(shadows.member)))[1]
 
-    target = matrix(evidence.target)
+    names, target = chosen(evidence.signals if evidence.has_outputs else None)
     for experiment, pair in _work(experiments, start):
         source = of_shadow(pair.instance) if settings.mode == "attack" else target
         electorate = target[_electorate(experiment, pair)] if pair.votes else None

@@ -45,7 +45,7 @@ def search_pair(
         # Fitting rows are shuffled, or kNN would break its ties in favour of members.
         splits.append((rng.permutation(fit), judged, int(rng.integers(2**31 - 1))))
     sets = feature_sets(names, settings.search_features)
-    columns = [[names.index(name) for name in chosen] for chosen in sets]
+    columns = [np.isin(names, chosen) for chosen in sets]
 
     def halving(chosen: int, run: int, query: np.ndarray | None = None) -> Halving:
         fit, judged, fit_seed = splits[run]

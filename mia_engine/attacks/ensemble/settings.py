@@ -7,7 +7,7 @@ from pydantic import model_validator
 from mia_engine.attacks.ensemble.candidates import CLASSIFIERS, SCALERS
 from mia_engine.settings import Settings, setting, some_of
 
-FEATURES = ("label", "predicted", "probability", "logit", "loss", "entropy")
+FEATURES = ("label", "predicted", "probability", "logit", "loss", "entropy", "perplexity")
 SMALLEST_SUBSET = 4
 
 
@@ -24,6 +24,7 @@ class EnsembleSettings(Settings):
         "The most pairs in an instance; 0 takes as many as the sample holds.",
         stops=(0, 2, 4, 6, 8, 10, 20, 40, 100),
         high=10_000,
+        zero="all",
     )
     runs: int = setting(5, "How many times each pair is halved and searched.", low=1, high=20)
     instances: int = setting(
@@ -55,7 +56,7 @@ class EnsembleSettings(Settings):
     features: Annotated[tuple[str, ...], some_of(FEATURES)] = setting(
         FEATURES,
         "What the classifiers see: the true and predicted labels, the true class's probability "
-        "and scaled logit, the loss, and the modified entropy.",
+        "and scaled logit, the loss, the modified entropy, and a language model's perplexities.",
     )
     search_features: bool = setting(
         False, "Also try the features without the labels, and each signal alone."

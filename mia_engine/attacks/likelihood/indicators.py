@@ -14,12 +14,13 @@ class Readings:
     """φ at each copy of each record. Copy 0 is the record itself, and the others are noisy.
 
     The shapes are `target` (copies, records), `shadows` (copies, shadows, records) and `member`
-    (shadows, records).
+    (shadows, records). A regressor's φ is `signed`: training moves it toward 0, not upward.
     """
 
     target: np.ndarray
     shadows: np.ndarray
     member: np.ndarray
+    signed: bool = False
 
 
 def indicate(
@@ -36,6 +37,8 @@ def indicate(
     out = [Gaussians.fit(phi, ~readings.member, variance, "OUT") for phi in shadows]
     if indicator == "lr-f" or not online:
         z = np.array([side.z(phi) for side, phi in zip(out, target, strict=True)])
+        if readings.signed:
+            z *= -np.sign([side.mean for side in out])
         # Φ(z) rounds to 1, so rank by z, or by the mean of the tails that Φ leaves.
         return z[0] if indicator == "lr-f" else np.log(copies) - logsumexp(log_ndtr(-z), axis=0)
     inside = [Gaussians.fit(phi, readings.member, variance, "IN") for phi in shadows]
@@ -43,6 +46,7 @@ def indicate(
     ratios = np.array([a.log_density(phi) - b.log_density(phi) for a, b, phi in sides])
     if indicator == "lr-o":
         gaps = np.array([a.mean - b.mean for a, b, _ in sides])
+        gaps = np.abs(gaps) if readings.signed else gaps
         widest = np.sort(np.argsort(-gaps, axis=0, kind="stable")[:best_copies], axis=0)
         ratios = np.take_along_axis(ratios, widest, axis=0)
     return np.asarray(logsumexp(ratios, axis=0) - np.log(len(ratios)))

@@ -13,6 +13,7 @@ from mia_engine.models.inputs import Inputs
 from mia_engine.models.recipe import Network
 from mia_engine.seeds import stream
 from mia_engine.shadows.cache import fingerprint
+from mia_engine.signals.defence import DefenceSettings
 from mia_engine.signals.measures import Signals
 
 if TYPE_CHECKING:
@@ -85,14 +86,21 @@ def read_phi(
     evidence: Evidence, keys: Sequence[str], probe: Probe, noise: float, copies: int, span: Span
 ) -> np.ndarray:
     """φ as (copies, networks, records). Every network is shown the same copies."""
-    arguments = (probe, noise if copies > 1 else 0.0, copies, evidence.seed)
+    arguments = (probe, noise if copies > 1 else 0.0, copies, evidence.seed, evidence.defence)
 
     def query() -> np.ndarray:
         answers = evidence.trainer.ask(_phi, keys, repeat(arguments))
         label = "Querying the networks"
         return np.stack(list(evidence.progress.track(answers, len(keys), label, span)), axis=1)
 
-    key = fingerprint("φ", list(keys), probe.inputs.values, probe.labels, *arguments[1:])
+    key = fingerprint(
+        "φ",
+        list(keys),
+        probe.inputs.values,
+        probe.labels,
+        *arguments[1:-1],
+        evidence.defence.model_dump(),
+    )
     return evidence.trainer.cache.remember(key, query)
 
 
@@ -100,12 +108,14 @@ def _gradient(network: Network, probe: Probe) -> np.ndarray:
     return network.confidence_gradient(probe.inputs, probe.labels).astype(np.float32, copy=False)
 
 
-def _phi(network: Network, probe: Probe, noise: float, copies: int, seed: int) -> np.ndarray:
+def _phi(
+    network: Network, probe: Probe, noise: float, copies: int, seed: int, defence: DefenceSettings
+) -> np.ndarray:
     rows = []
     for copy in range(copies):
         shown = probe
         if copy:
             draw = stream(seed, "noisy copy", copy).standard_normal
             shown = probe.moved(noise * draw(probe.inputs.values.shape, dtype=np.float32))
-        rows.append(Signals(network.predict(shown.inputs), probe.labels).phi)
+        rows.append(Signals(defence.apply(network.predict(shown.inputs)), probe.labels).phi)
     return np.array(rows)

@@ -73,7 +73,14 @@ class Preparation:
         readings = [
             _read(evidence, shadows, measured, probe, settings.noise, copies, (perturbed, 1))
             for measured, probe in views
-        ] or [Readings(evidence.signals.phi[None], shadows.phi[None], shadows.member)]
+        ] or [
+            Readings(
+                evidence.signals.phi[None],
+                shadows.phi[None],
+                shadows.member,
+                evidence.records.regression,
+            )
+        ]
         arrays |= {
             "target_phi": readings[0].target[0],
             "shadow_phi": readings[0].shadows[0].astype(np.float32),
@@ -132,8 +139,8 @@ def _read(
     copies: int,
     span: tuple[float, float],
 ) -> Readings:
-    assert evidence.training is not None
+    assert evidence.target.key is not None
     keys = [shadows.keys[at] for at in measured]
     phi = read_phi(evidence, keys, probe, noise, copies, span)
-    target = read_phi(evidence, [evidence.training.target], probe, noise, copies, (1, 1))
-    return Readings(target[:, 0], phi, shadows.member[measured])
+    target = read_phi(evidence, [evidence.target.key], probe, noise, copies, (1, 1))
+    return Readings(target[:, 0], phi, shadows.member[measured], evidence.records.regression)

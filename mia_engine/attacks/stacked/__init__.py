@@ -27,7 +27,7 @@ def _run(evidence: Evidence, settings: StackedSettings) -> Scores:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     shadows, records = evidence.shadows(), evidence.records
-    phi, member, labels = shadows.phi, shadows.member, records.labels
+    phi, member, labels = shadows.phi, shadows.member, records.class_codes
     nearby = look_alikes(records.inputs.take(slice(records.audited)), labels)
     inside, out = side(phi, member), side(phi, ~member)
     played = max(2, _MOST_EXAMPLES // records.audited)

@@ -54,6 +54,8 @@ def look_alikes(inputs: Inputs, labels: np.ndarray) -> np.ndarray:
     """Each record's nearest others of its own class, the nearest first."""
     from sklearn.neighbors import NearestNeighbors
 
+    if not inputs.values.size:
+        return np.repeat(np.arange(len(labels))[:, None], _NEIGHBOURS, axis=1)
     encoded = Preprocessor.fit(inputs).transform(inputs).astype(np.float32)
     nearest = np.repeat(np.arange(len(labels))[:, None], _NEIGHBOURS, axis=1)
     for label in np.unique(labels):
@@ -80,7 +82,7 @@ def features(
         z = (phi - one.mean) / np.sqrt(shrunk)
         densities.append(-(z**2 + np.log(shrunk)) / 2)
         columns += [np.sqrt(one.scatter / one.count), z]
-    columns += [densities[0] - densities[1], gap * residual]
+    columns += [densities[0] - densities[1], gap * residual, np.abs(phi)]
     # A model that is surer than usual of a whole class, or of a record's look-alikes, says less
     # by being surer of the record.
     by_class = (np.bincount(labels, residual) / np.maximum(1, np.bincount(labels)))[labels]
