@@ -2,8 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from shutil import rmtree
 from typing import Any
@@ -11,35 +10,46 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from mia_engine.data.given import Given, records_from
 from mia_engine.data.predictions import parse_predictions, to_table
+from mia_engine.data.records import Records
+from mia_engine.drafts import from_keys, merged
 from mia_engine.home import home
+from mia_engine.intake import checked, wishes_of
+from mia_engine.models.own import OwnModel, wrap_model
 from mia_engine.parallel import Workers
 from mia_engine.pipeline import run_audit
 from mia_engine.presets import build_spec
 from mia_engine.progress import Progress
+from mia_engine.result import Result
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.store import State, Store, new_id
-from mia_engine.spec import Spec, from_keys, merged
+from mia_engine.spec import Spec
 
 
-class Result:
-    """A finished audit."""
+def audit(
+    model: Any,
+    train: tuple[Any, Any],
+    test: tuple[Any, Any],
+    attacks: Sequence[str] | None = None,
+    seed: int = 0,
+    *,
+    fit: Callable[..., Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    save: bool = True,
+) -> Result:
+    """Audit a fitted estimator, a torch module, or any callable that predicts. It is not changed.
 
-    def __init__(self, folder: RunFolder) -> None:
-        self._result = folder.result()
-        self._scores = folder.score_table()
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `mia audit --json` prints."""
-        return deepcopy(self._result)
-
-    def scores(self) -> pd.DataFrame:
-        """What `mia scores` prints: `row`, `member`, and a column for each attack."""
-        return self._scores.copy()
-
-    def __repr__(self) -> str:
-        verdict = self._result["verdict"]
-        return f"<Result {verdict['level']}: {verdict['summary']}>"
+    `train` is the (X, y) that it was fitted on, and `test` is (X, y) that it never saw. Shadow
+    attacks refit an estimator from scratch; for anything else they need `fit(X, y)`, which returns
+    a newly trained model. The other arguments are as for `audit_predictions`.
+    """
+    given = Given.of(train, test)
+    own = wrap_model(model, fit, row_shape=given.row_shape, labels=given.labels.unique())
+    spec = _spec({"python": own.description}, attacks, seed, settings)
+    records = checked(spec, records_from(given, spec.data, seed, wishes_of(spec, own)), own)
+    return _run_here(spec, save, workers, (own, records))
 
 
 def audit_predictions(
@@ -47,37 +57,57 @@ def audit_predictions(
     attacks: Sequence[str] | None = None,
     seed: int = 0,
     *,
+    shadows: pd.DataFrame | None = None,
     settings: Mapping[str, Any] | None = None,
+    workers: int = 1,
     save: bool = True,
 ) -> Result:
     """Audit a model from its outputs, given in the columns of a predictions file.
 
-    With no `attacks`, the Quick preset runs. `settings` takes the keys of `--set`. With `save`,
-    the run and a copy of the predictions are kept in MIA_HOME, and show in the dashboard.
-    Bad input raises a ValueError that names the cause.
+    With no `attacks`, the Quick preset runs. `shadows` holds your own shadow models' outputs, and
+    `settings` takes the keys of `--set`. With `save`, the run and a copy of its records are kept
+    in MIA_HOME, and show in the dashboard. Bad input raises a ValueError that names the cause.
     """
-    parse_predictions(predictions)
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "dataframe.parquet")
-        to_table(predictions).to_parquet(path, index=False)
-        chosen = {"seed": seed, "data": {"predictions": str(path)}}
-        if attacks is not None:
-            chosen["attacks"] = attacks
-        spec = build_spec(merged(from_keys((settings or {}).items()), chosen))
-        return _run_here(spec, Store(home() if save else Path(scratch)))
+        files = {}
+        for key, name, table in (
+            ("predictions", "dataframe", predictions),
+            ("shadows", "shadows", shadows),
+        ):
+            if key == "predictions" or table is not None:
+                files[key] = str(Path(scratch, f"{name}.parquet"))
+                to_table(table).to_parquet(files[key], index=False)
+        spec = _spec(files, attacks, seed, settings)
+        # On the table as it was given, so that a message points to rows by their own index.
+        parse_predictions(predictions, spec.data.task)
+        return _run_here(spec, save, workers)
 
 
-def _run_here(spec: Spec, store: Store) -> Result:
-    run, began = new_id(), time.monotonic()
-    folder = RunFolder(store.folder(run))
-    try:
-        folder.create(spec)
-        # One thread, as in the worker, so that the scores are the same as there.
-        with threadpool_limits(1):
-            run_audit(folder, Workers(1), Progress())
-    except BaseException:
-        rmtree(folder.path, ignore_errors=True)
-        raise
-    level, seconds = folder.result()["verdict"]["level"], time.monotonic() - began
-    store.add(run, spec.title, State.FINISHED, progress=1.0, verdict=level, seconds=seconds)
-    return Result(folder)
+def _spec(
+    data: dict[str, str],
+    attacks: Sequence[str] | None,
+    seed: int,
+    settings: Mapping[str, Any] | None,
+) -> Spec:
+    chosen = {"seed": seed, "data": data} | ({} if attacks is None else {"attacks": attacks})
+    return build_spec(merged(from_keys((settings or {}).items()), chosen))
+
+
+def _run_here(
+    spec: Spec, save: bool, workers: int, live: tuple[OwnModel, Records] | None = None
+) -> Result:
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(home() if save else Path(scratch))
+        run, began = new_id(), time.monotonic()
+        folder = RunFolder(store.folder(run))
+        try:
+            folder.create(spec)
+            # One thread, as in the worker, so that the scores are the same as there.
+            with threadpool_limits(1):
+                run_audit(folder, Workers(workers), Progress(), live)
+        except BaseException:
+            rmtree(folder.path, ignore_errors=True)
+            raise
+        level, seconds = folder.result()["verdict"]["level"], time.monotonic() - began
+        store.add(run, spec.title, State.FINISHED, progress=1.0, verdict=level, seconds=seconds)
+        return Result(folder)

@@ -3,7 +3,6 @@
 from mia_engine.attacks.attack import Need, Size
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.data.catalogue import DATASETS
-from mia_engine.data.settings import DataSettings
 from mia_engine.models.recipe import Shape
 from mia_engine.spec import Spec
 
@@ -15,7 +14,11 @@ def step_seconds(
 ) -> dict[str, float]:
     """`model_seconds` replaces the guess at one model's training, once the target has shown it."""
     if model_seconds is None:
-        model_seconds = spec.recipe.seconds(spec.model, shape) if spec.recipe else 0.0
+        model_seconds = (
+            spec.recipe.seconds(spec.model, shape)
+            if spec.recipe
+            else 0.3 * (not spec.data.predictions)
+        )
     members = audited // 2 if spec.data.subjects else shape.rows
     size = Size(audited, members, shape.classes, spec.shadows.count, model_seconds, workers)
     steps = {"target": 0.5 + model_seconds}
@@ -30,6 +33,15 @@ def step_seconds(
         steps["indicators"] = 1 + 0.2 * len(spec.attacks) * size.shadows * model_seconds / workers
     if spec.study.transfer_models:
         steps["transfer"] = spec.study.transfer_models * (1 + 1.5 * model_seconds / workers)
+    if spec.study.sweep and spec.recipe:
+        fits = spec.study.splits + min(300, audited) * spec.study.leave_one_out
+        steps["overfitting"] = (
+            1.5
+            * fits
+            * sum(spec.recipe.seconds(one, shape) for one in spec.swept_models())
+            / workers
+        )
+    steps["groups"] = 0.2 + 5e-6 * audited
     return steps
 
 
@@ -39,16 +51,6 @@ def total_seconds(spec: Spec, workers: int, known: tuple[Shape, int] | None = No
         dataset = DATASETS[spec.data.dataset]
         records = spec.data.records or dataset.default_records or dataset.size
         image = dataset.image.shape if dataset.image else None
-        shape = Shape(records // 2, dataset.columns, dataset.classes, image)
+        shape = Shape(records // 2, dataset.columns, max(1, dataset.classes), image)
         known = shape, spec.data.subjects or records
     return sum(step_seconds(spec, *known, workers).values())
-
-
-def inspect(data: DataSettings, seed: int) -> tuple[Shape, int] | None:
-    """Read a user's own files, so that what is wrong with them shows before a run is queued."""
-    if data.dataset:
-        return None
-    from mia_engine.data.sources import load_records
-
-    records = load_records(data, seed)
-    return records.shape, records.audited

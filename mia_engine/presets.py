@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mia_engine.drafts import Draft, merged
 from mia_engine.errors import InputError
+from mia_engine.models.recipe import Recipe
 from mia_engine.settings import unknown
-from mia_engine.spec import Draft, Spec, merged
+from mia_engine.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ PRESETS = {
         {
             "attacks": [
                 *("loss", "learned", "lira-offline", "lira-online", "rmia", "stacked", "shokri"),
-                *("ensemble", "amia"),
+                *("zero-one", "gaussian-error", "ensemble", "amia"),
             ],
             "shadows": {"count": 64},
             "ensemble": {"instances": 3, "floor_pairs": 40, "experiments": "single-and-many"},
@@ -52,6 +54,14 @@ PRESETS = {
             },
         },
     ),
+    "paper-overfitting": Preset(
+        "Paper: overfitting",
+        "Yeom et al.'s protocol: 100 splits at each strength of the model, with leave-one-out.",
+        {
+            "attacks": ["loss", "zero-one", "gaussian-error"],
+            "study": {"splits": 100, "leave_one_out": True},
+        },
+    ),
     "paper-amia": Preset(
         "Paper: AMIA",
         "Ali et al.'s settings: 50 pairs of shadows, 200 subjects, and their Table I.",
@@ -65,6 +75,24 @@ PRESETS = {
 }
 
 
+def model_defaults(preset: str, recipe: Recipe) -> Draft:
+    """What a preset chooses for one kind of model."""
+    fields = recipe.settings.model_fields
+    if preset == "paper" and recipe.name == "transformer":
+        return {"model": {"checkpoint": "FacebookAI/roberta-base", "tuning": "full"}}
+    if preset == "paper-overfitting" and not recipe.needs_text:
+        strength = next(
+            key for key in ("width", "max_depth", "l2", "c", "neighbours") if key in fields
+        )
+        return {"study": {"sweep": strength}}
+    return {}
+
+
+def _with_model_table(draft: Draft) -> Draft:
+    model = draft["model"]
+    return draft if isinstance(model, Mapping) else draft | {"model": {"name": model}}
+
+
 def build_spec(draft: Mapping[str, Any]) -> Spec:
     """Lay a draft over its `preset`, which is Quick if it names no attacks.
 
@@ -76,6 +104,15 @@ def build_spec(draft: Mapping[str, Any]) -> Spec:
     if name and name not in PRESETS:
         raise InputError(unknown("preset", name, PRESETS))
     spec = Spec.from_draft(merged(PRESETS[name].draft if name else {}, draft))
+    if spec.recipe and (extra := model_defaults(name, spec.recipe)):
+        spec = Spec.from_draft(
+            merged(
+                PRESETS[name].draft,
+                extra,
+                {"model": {"name": spec.recipe.name}},
+                _with_model_table(draft),
+            )
+        )
     possible = {key: one for key, one in spec.attacks.items() if not spec.obstacle(key)}
     if not possible:
         reasons = [f"{key} cannot run. {spec.obstacle(key)}" for key in spec.attacks]

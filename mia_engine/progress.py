@@ -49,16 +49,21 @@ class Progress:
             self._told = now
             self._listener(label, self._share, left + later)
 
+    def note(self, fraction: float, label: str) -> None:
+        """Show work that the plan did not foresee, such as a download."""
+        self._began = time.monotonic()
+        self.report(0.0, f"{label}, {fraction:.0%}" if 0 < fraction < 1 else label)
+
     def track(
         self, items: Iterable[T], total: int, label: str, span: tuple[float, float] = (0.0, 1.0)
     ) -> Iterator[T]:
         """Yield the items, counting them off against the part of the step given by `span`."""
         self._told = 0.0
-        self.report(span[0], f"{label} (0 of {total})" if total else "")
+        self.report(span[0], f"{label} (0 of {total})" if total > 1 else label)
         for done, item in enumerate(items, 1):
             yield item
             fraction = span[0] + (span[1] - span[0]) * done / total
-            self.report(fraction, f"{label} ({done} of {total})")
+            self.report(fraction, f"{label} ({done} of {total})" if total > 1 else label)
 
     @contextmanager
     def step(self, step: str, label: str) -> Iterator[None]:

@@ -93,6 +93,14 @@ class Knob:
     choices: tuple[str, ...] = ()
     zero: str = ""
 
+    def some_values(self, most: int) -> list[Any]:
+        """Values spread over its range, for a sweep."""
+        if self.low is None or self.high is None:
+            return list(self.choices) or ["false", "true"]
+        stops = self.stops or [self.low + (self.high - self.low) * at / 10 for at in range(11)]
+        picked = (stops[round(at * (len(stops) - 1) / (most - 1))] for at in range(most))
+        return list(dict.fromkeys(round(one) if self.type == "integer" else one for one in picked))
+
 
 def knobs(settings: type[Settings]) -> list[Knob]:
     """Describe every setting of a section. One that takes several names defaults to all of them."""
@@ -102,18 +110,21 @@ def knobs(settings: type[Settings]) -> list[Knob]:
         entry = schema[name]
         kinds: dict[str, Any] = {"boolean": "switch", "array": "choices", "string": "text"}
         kind: Any = "choice" if get_origin(field.annotation) is Literal else entry["type"]
+        kind = "string" if kind == "array" and not field.default else kind
         described.append(
             Knob(
                 name=name,
                 label=field.title or name.replace("_", " ").capitalize(),
                 type=kinds.get(kind, kind),
-                default=field.default,
+                default=field.default if field.default != () else "",
                 help=field.description or "",
                 low=entry.get("minimum"),
                 high=entry.get("maximum"),
                 zero=entry.get("zero", ""),
                 stops=tuple(entry.get("stops", ())),
-                choices=field.default if kind == "array" else get_args(field.annotation),
+                choices={"array": field.default, "choice": get_args(field.annotation)}.get(
+                    kind, ()
+                ),
             )
         )
     return described

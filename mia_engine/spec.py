@@ -1,35 +1,44 @@
 """What to audit: frozen, validated, and saved as TOML."""
 
-import tomllib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from pydantic import ValidationError
 
-from mia_engine.attacks.attack import Need
+from mia_engine.attacks.attack import Need, obstacle
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.data.catalogue import DATASETS
-from mia_engine.data.settings import FILE_KEYS, DataSettings
+from mia_engine.data.dataset import Dataset
+from mia_engine.data.settings import DataSettings
+from mia_engine.drafts import Draft, attack_names, validated
 from mia_engine.errors import InputError
 from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipe import Recipe
-from mia_engine.review.settings import DecisionSettings, StudySettings
-from mia_engine.settings import Settings, setting, unknown
+from mia_engine.review.settings import (
+    DecisionSettings,
+    StudySettings,
+    TargetSettings,
+    ToleranceSettings,
+)
+from mia_engine.settings import Settings, knobs, setting, unknown
 from mia_engine.shadows.settings import ShadowSettings
+from mia_engine.signals.defence import DefenceSettings
 
 FORMAT = 1
 SECTIONS: dict[str, type[Settings]] = {
     "data": DataSettings,
+    "target": TargetSettings,
+    "defence": DefenceSettings,
     "shadows": ShadowSettings,
     "decision": DecisionSettings,
+    "tolerance": ToleranceSettings,
     "study": StudySettings,
 }
 
-# A spec before validation: the top-level keys, and a mapping for each section.
-Draft = dict[str, Any]
+_NO_RECIPE = (".onnx", ".json", ".ubj")
+_SWEPT_BY_DEFAULT = 8
 
 
 class _Top(Settings):
@@ -38,7 +47,10 @@ class _Top(Settings):
 
 @dataclass(frozen=True)
 class Spec:
-    """`attacks` holds each chosen attack's settings, in the order in which they run."""
+    """`attacks` holds each chosen attack's settings, in the order in which they run.
+
+    `recipe` trains the target and its shadows; for the user's finished model, only the shadows.
+    """
 
     seed: int
     data: DataSettings
@@ -48,6 +60,9 @@ class Spec:
     shadows: ShadowSettings
     decision: DecisionSettings
     study: StudySettings
+    target: TargetSettings
+    defence: DefenceSettings
+    tolerance: ToleranceSettings
 
     @classmethod
     def from_draft(cls, draft: Mapping[str, Any]) -> Self:
@@ -56,13 +71,13 @@ class Spec:
             raise InputError(f"This spec has format {draft['format']}. Upgrade to open it.")
         valid = ["format", "seed", "attacks", "model", *SECTIONS, *ATTACKS]
         problems = [unknown("key", key, valid) for key in draft if key not in valid]
-        top = _section("", _Top, {"seed": draft.get("seed", 0)}, problems)
+        top = validated("", _Top, {"seed": draft.get("seed", 0)}, problems)
         sections = {
-            name: _section(name, kind, draft.get(name, {}), problems)
+            name: validated(name, kind, draft.get(name, {}), problems)
             for name, kind in (SECTIONS | {a.name: a.settings for a in ATTACKS.values()}).items()
         }
-        recipe, model = _model(draft.get("model", {}), sections["data"], problems)
         names = attack_names(draft.get("attacks", ()))
+        recipe, model = _model(draft.get("model", {}), sections, "colluding" in names, problems)
         problems += [unknown("attack", name, ATTACKS) for name in names if name not in ATTACKS]
         if not names:
             problems.append(f"Choose at least one attack: {', '.join(ATTACKS)}.")
@@ -75,7 +90,15 @@ class Spec:
             attacks={name: sections[name] for name in ATTACKS if name in names},
             **{name: sections[name] for name in SECTIONS},
         )
-        spec._check_study()
+        if (
+            spec.as_is
+            and "split" not in draft["data"]
+            and spec.dataset
+            and spec.dataset.read_official
+        ):
+            spec = replace(spec, data=spec.data.model_copy(update={"split": "official"}))
+        if problems := spec._conflicts():
+            raise InputError("\n".join(problems))
         return spec
 
     def to_draft(self) -> Draft:
@@ -83,7 +106,9 @@ class Spec:
         draft: Draft = {"format": FORMAT, "seed": self.seed, "attacks": list(self.attacks)}
         for name in SECTIONS:
             draft[name] = getattr(self, name).model_dump(mode="json")
-        draft["data"] = {key: value for key, value in draft["data"].items() if value != ""}
+        draft["data"] = {
+            key: value for key, value in draft["data"].items() if value not in ("", [])
+        }
         if self.recipe:
             draft["model"] = {"name": self.recipe.name, **self.model.model_dump(mode="json")}
         return draft | {name: one.model_dump(mode="json") for name, one in self.attacks.items()}
@@ -92,82 +117,115 @@ class Spec:
         return tomli_w.dumps(self.to_draft())
 
     @property
+    def dataset(self) -> Dataset | None:
+        return DATASETS.get(self.data.dataset)
+
+    @property
     def title(self) -> str:
         data = self.data
         source = data.dataset or Path(data.file or data.train or data.predictions).name
+        if data.python:
+            return f"{data.python}, from Python"
+        if self.target.file:
+            return f"{Path(self.target.file).name} on {source}"
         return f"{self.recipe.title} on {source}" if self.recipe else f"Predictions in {source}"
+
+    @property
+    def as_is(self) -> bool:
+        return bool(self.recipe and self.recipe.as_is(self.model))
+
+    @property
+    def trains_target(self) -> bool:
+        return bool(self.recipe) and not (self.target.file or self.data.python or self.as_is)
 
     def needs(self, attack: str) -> set[Need]:
         return ATTACKS[attack].needs(self.attacks[attack])
 
+    def abilities(self) -> set[Need]:
+        """The needs that may be met, as far as can be told without reading any file."""
+        data, recipe, dataset = self.data, self.recipe, self.dataset
+        network = bool(self.trains_target and recipe and recipe.restore)
+        refits = bool(data.python or self.target.file) and not self.target.file.lower().endswith(
+            _NO_RECIPE
+        )
+        trains = recipe.shadow_settings(self.model) is not None if recipe else refits
+        met = {
+            Need.OUTPUTS: True,
+            Need.CLASSIFIER: data.task != "regression"
+            and (not dataset or dataset.classes)
+            and (not recipe or recipe.classifies),
+            Need.SHADOWS: trains or data.shadows,
+            Need.OWN_SHADOWS: trains,
+            Need.GRADIENTS: network,
+            Need.NETWORK: network,
+            Need.COLLUSION: network,
+            Need.QUERIES: not (
+                data.predictions or (recipe and recipe.needs_text) or (dataset and dataset.text)
+            ),
+            Need.POOL: not data.own_split or data.subjects,
+        }
+        return {need for need, holds in met.items() if holds}
+
     def obstacle(self, attack: str) -> str | None:
-        """Why the attack cannot run, as far as can be told without reading the records."""
-        return obstacle(self.needs(attack), self.data, self.recipe)
+        return obstacle(self.needs(attack), self.abilities())
 
     def uses(self, need: Need) -> bool:
         return any(need in self.needs(name) and not self.obstacle(name) for name in self.attacks)
 
-    def _check_study(self) -> None:
-        study = self.study
-        network = self.recipe and self.recipe.restore
-        if (study.transfer_l2 or study.transfer_epsilon) and not network:
-            raise InputError("study.transfer_l2 and study.transfer_epsilon need mlp or cnn.")
-        if study.transfer_models and not self.recipe:
-            raise InputError("study.transfer_models needs a model that can be trained.")
+    def swept_models(self) -> list[Any]:
+        """The model's settings at each value of `study.sweep`."""
+        assert self.recipe is not None
+        key, problems = self.study.sweep, list[str]()
+        numbers = {one.name: one for one in knobs(self.recipe.settings) if one.low is not None}
+        if key not in numbers:
+            raise InputError(f"study.sweep: {unknown('setting', key, numbers)}")
+        values = [part.strip() for part in self.study.values.split(",") if part.strip()]
+        each = [
+            validated(
+                "model", self.recipe.settings, self.model.model_dump() | {key: value}, problems
+            )
+            for value in values or numbers[key].some_values(_SWEPT_BY_DEFAULT)
+        ]
+        if problems:
+            raise InputError("\n".join(problems))
+        return each
+
+    def _conflicts(self) -> list[str]:
+        study, recipe, met = self.study, self.recipe, self.abilities()
+        plain = self.trains_target and not (recipe and recipe.needs_text)
+        if study.sweep and plain:
+            self.swept_models()
+        attribute, defence = self.attacks.get("attribute"), self.defence
+        rules = (
+            (
+                self.target.file and not self.data.train,
+                "--model-file needs the data that it was trained and tested on: --train and --test.",
+            ),
+            (attribute and not attribute.column, "Name the column to guess, in attribute.column."),
+            (
+                (study.transfer_l2 or study.transfer_epsilon) and Need.NETWORK not in met,
+                "study.transfer_l2 and study.transfer_epsilon need mlp or cnn.",
+            ),
+            (
+                (study.transfer_models or defence.drop_exposed) and not self.trains_target,
+                "study.transfer_models and defence.drop_exposed need a target trained here.",
+            ),
+            (
+                study.sweep and not plain,
+                "study.sweep needs a model of tables or images that is trained here.",
+            ),
+            (
+                (defence.decimals or defence.labels_only) and Need.CLASSIFIER not in met,
+                "defence.decimals and defence.labels_only need a classifier.",
+            ),
+        )
+        return [message for broken, message in rules if broken]
 
 
-def obstacle(needs: set[Need], data: DataSettings, recipe: Recipe | None) -> str | None:
-    network = bool(recipe and recipe.restore)
-    met = {
-        Need.SHADOWS: recipe is not None,
-        Need.OWN_SHADOWS: recipe is not None,
-        Need.GRADIENTS: network,
-        Need.NETWORK: network,
-        Need.POOL: not data.own_split or data.subjects > 0,
-    }
-    return next((need.value for need, is_met in met.items() if need in needs and not is_met), None)
-
-
-def attack_names(given: Any) -> list[str]:
-    names = given if isinstance(given, list | tuple) else [given]
-    return [part.strip().lower() for name in names for part in str(name).split(",") if part.strip()]
-
-
-def read_draft(path: Path) -> Draft:
-    """Read a spec file. Its paths are relative to its own folder."""
-    try:
-        draft = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except ValueError as error:
-        raise InputError(f"{path} is not a TOML spec in UTF-8: {error}") from error
-    data = draft.get("data")
-    for key in FILE_KEYS:
-        if isinstance(data, dict) and data.get(key):
-            data[key] = str(path.absolute().parent / Path(str(data[key])).expanduser())
-    return draft
-
-
-def merged(*drafts: Mapping[str, Any]) -> Draft:
-    """Later drafts win, key by key."""
-    result: Draft = {}
-    for draft in drafts:
-        for key, value in draft.items():
-            both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-            result[key] = {**result[key], **value} if both else value
-    return result
-
-
-def from_keys(settings: Iterable[tuple[str, Any]]) -> Draft:
-    """The draft that dotted keys such as `shadows.count` spell."""
-    drafts = []
-    for key, value in settings:
-        section, dot, name = key.strip().lower().partition(".")
-        drafts.append({section: {name.replace("-", "_"): value} if dot else value})
-    return merged(*drafts)
-
-
-def _model(given: Any, data: DataSettings | None, problems: list[str]) -> tuple[Recipe | None, Any]:
+def _model(
+    given: Any, sections: dict[str, Any], colluding: bool, problems: list[str]
+) -> tuple[Recipe | None, Any]:
+    data, target = sections["data"], sections["target"]
     given = dict(given) if isinstance(given, Mapping) else {"name": given}
     name = str(given.pop("name", "")).strip().lower()
     if data and data.predictions:
@@ -175,32 +233,28 @@ def _model(given: Any, data: DataSettings | None, problems: list[str]) -> tuple[
             problems.append("A predictions file takes no model: its outputs are already there.")
         return None, None
     if name not in MODELS:
-        if name or data:
-            missing = f"Choose a model with --model: {', '.join(MODELS)}."
-            problems.append(unknown("model", name, MODELS) if name else missing)
+        finished = data and (data.python or (target and target.file))
+        if name:
+            problems.append(unknown("model", name, MODELS))
+        elif data and (given or not finished):
+            problems.append(f"Choose a model with --model: {', '.join(MODELS)}.")
         return None, None
     recipe = MODELS[name]
-    if recipe.needs_images and data and not (data.dataset and DATASETS[data.dataset].image):
-        images = [dataset.name for dataset in DATASETS.values() if dataset.image]
-        problems.append(f"{name} needs images: {', '.join(images)}.")
-    return recipe, _section("model", recipe.settings, given, problems)
+    if data and data.dataset and not recipe_suits(recipe, DATASETS[data.dataset]):
+        suited = [one.name for one in MODELS.values() if recipe_suits(one, DATASETS[data.dataset])]
+        fitting = [one.name for one in DATASETS.values() if recipe_suits(recipe, one)]
+        problems.append(
+            f"{name} does not suit {data.dataset}, whose models are {', '.join(suited)}. "
+            f"It suits {', '.join(fitting)}."
+        )
+    if colluding and "colluding" in recipe.settings.model_fields:
+        given["colluding"] = True
+    return recipe, validated("model", recipe.settings, given, problems)
 
 
-def _section(name: str, kind: type[Settings], given: Any, problems: list[str]) -> Any:
-    keys = [f"{name}.{field}" for field in kind.model_fields]
-    if not isinstance(given, Mapping):
-        problems.append(f"'{name}' is a section, not a key. Its keys: {', '.join(keys)}.")
-        return None
-    try:
-        return kind.model_validate(dict(given))
-    except ValidationError as error:
-        for fault in error.errors():
-            key = ".".join(filter(None, (name, *map(str, fault["loc"][:1]))))
-            message = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-            if fault["type"] == "extra_forbidden":
-                problems.append(unknown("key", key, keys))
-            elif fault["loc"]:
-                problems.append(f"{key} cannot be {fault['input']!r}: {message.rstrip('.')}.")
-            else:
-                problems.append(message if name == "data" else f"{name}: {message}")
-        return None
+def recipe_suits(recipe: Recipe, dataset: Dataset) -> bool:
+    return (
+        (recipe.classifies if dataset.classes else recipe.regresses)
+        and (bool(dataset.image) or not recipe.needs_images)
+        and (dataset.text or not recipe.needs_text)
+    )

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from mia_engine.figures import comparison, curves, style
-from mia_engine.review.tables import comparison_rows, differences, run_labels, working
+from mia_engine.review.comparing import comparison_rows, differences, run_labels
+from mia_engine.review.tables import working
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
 from mia_engine.ui import widgets

@@ -9,13 +9,13 @@ import pandas as pd
 import psutil
 import pytest
 
+from mia_engine.drafts import from_keys, merged
 from mia_engine.parallel import ONE_THREAD, Workers
 from mia_engine.pipeline import run_audit
 from mia_engine.presets import build_spec
 from mia_engine.progress import Progress
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.store import new_id
-from mia_engine.spec import from_keys, merged
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MIA_DATA") or ROOT.parent / "shared" / "data")
@@ -117,7 +117,9 @@ def predictions():
         margin = rng.normal(1, 1.5, 2 * each) + lift * member
         margin[: round(exposed * each)] = 12
         logit = np.where(label == 1, margin, -margin)
-        return pd.DataFrame({"member": member * 1, "label": label, "prob": 1 / (1 + np.exp(-logit))})
+        return pd.DataFrame(
+            {"member": member * 1, "label": label, "prob": 1 / (1 + np.exp(-logit))}
+        )
 
     return make
 

@@ -43,6 +43,7 @@ for command in (
     manage.scores,
     manage.cancel,
     launch.resume,
+    launch.defend,
     manage.delete,
 ):
     app.command()(command)

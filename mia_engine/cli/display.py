@@ -11,7 +11,10 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 
 from mia_engine.reference import allowed, shown
-from mia_engine.review.tables import attack_rows, comparison_rows, ensemble_sentence, target_facts
+from mia_engine.review.comparing import comparison_rows
+from mia_engine.review.side_tables import side_tables
+from mia_engine.review.tables import attack_rows, ensemble_sentence, target_facts
+from mia_engine.review.tolerance import STANDINGS
 from mia_engine.review.verdict import HEADLINES
 from mia_engine.review.wording import duration
 from mia_engine.runs.manager import Runs
@@ -71,6 +74,10 @@ def print_result(run: Run, result: dict[str, Any]) -> None:
         f"{HEADLINES[verdict['level']]} [{verdict['level']}]", style=_STYLES[verdict["level"]]
     )
     console.print(verdict["summary"])
+    if tolerance := result.get("tolerance"):
+        console.print(
+            f"{STANDINGS[tolerance['standing']]} of {tolerance['rule']}. {tolerance['summary']}"
+        )
     for warning in result["warnings"]:
         console.print(f"\nWarning ({warning['code']}): {warning['message']}", style="yellow")
     if result["target"]:
@@ -87,6 +94,16 @@ def print_result(run: Run, result: dict[str, Any]) -> None:
             for group in attack["groups"]:
                 if group["held_out"]["leaks"]:
                     console.print(f"  Leaks: {group['group']} (AUC {group['held_out']['auc']:.2f})")
+    for title, rows in side_tables(result).items():
+        console.print(title, style="bold")
+        console.print(_table(rows))
+
+
+def print_defences(rows: list[dict[str, str]], headline: str, summary: str) -> None:
+    console = _console()
+    console.print(_table(rows))
+    console.print(headline, style="bold")
+    console.print(summary)
 
 
 def print_comparison(results: Sequence[dict[str, Any]]) -> None:

@@ -13,3 +13,9 @@ Background = Annotated[bool, typer.Option("--background", help="Queue the run, a
 FailOnLeak = Annotated[
     bool, typer.Option("--fail-on-leak", help="Exit with 3 for a leak, and 4 if inconclusive.")
 ]
+FailOnTolerance = Annotated[
+    bool,
+    typer.Option(
+        "--fail-on-tolerance", help="Exit with 3 beyond tolerance.tpr, and 4 if undecided."
+    ),
+]

@@ -18,6 +18,10 @@ SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#99
 # Attacks that are near in colour differ in their dashes.
 _LINES = {
     "loss": ("#E69F00", "solid"),
+    "zero-one": ("#c9a227", "dot"),
+    "gaussian-error": ("#CC6677", "dash"),
+    "attribute": ("#2e9e4f", "dash"),
+    "colluding": ("#c2456f", "longdash"),
     "learned": ("#56B4E9", "solid"),
     "lira-offline": ("#009E73", "dot"),
     "lira-online": ("#0072B2", "solid"),

@@ -1,82 +1,115 @@
 """Blind baselines: can members be told from non-members without ever asking the model?"""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from mia_engine.attacks.attack import ranked_within
 from mia_engine.data.records import Records
-from mia_engine.metrics.curve import random_halves
+from mia_engine.data.splits import check_enough
+from mia_engine.data.texts import STYLE
+from mia_engine.metrics.curve import random_halves, unit_ranks
 from mia_engine.metrics.significance import holm, three_tests
 from mia_engine.metrics.summary import parts_of
-from mia_engine.models.inputs import Inputs, Preprocessor
+from mia_engine.models.inputs import Inputs
+from mia_engine.models.plain import out_of_fold
 from mia_engine.seeds import stream, subseed
 
 _FOLDS = 3
-_MOST_FITTED = 10_000
-_CHUNK = 50_000
+_MOST_NAMED = 5
+_STRATA = 40
 
 
 def blind_baselines(records: Records, seed: int) -> dict[str, dict[str, Any]]:
-    """Each baseline's three tests, and whether it fired."""
-    member, labels = records.member, records.labels
-    inputs = records.inputs.take(slice(records.audited))
-    rng = stream(seed, "blind baselines")
-
-    # From the records alone, labels included.
-    labelled = Inputs(np.column_stack([inputs.values, labels]), np.append(inputs.categorical, True))
-    half = random_halves(member, rng)
-    looks = ranked_within(_out_of_fold(labelled, member, half, np.ones_like(labels), rng), half)
-
-    # Non-members that are merely harder have a higher loss under any model.
-    ease = _out_of_fold(inputs, labels, rng.permutation(len(labels)) % _FOLDS, labels, rng)
-
-    baselines = {}
-    for name, scores, halves in (("records", looks, half), ("difficulty", ease, None)):
+    """Each baseline's three tests, and whether it fired. The first names the columns at fault."""
+    member = records.member
+    looks, half, ease = _blind_scores(records, stream(seed, "blind baselines"))
+    baselines: dict[str, dict[str, Any]] = {}
+    for name, scores, halves in (
+        ("records", ranked_within(looks, half), half),
+        ("difficulty", ease, None),
+    ):
         tests = three_tests(member, scores, parts_of(len(member), halves), subseed(seed, name))
         p_value = min(holm([test.p_value for test in tests.values()]))
         baselines[name] = {
             "fired": p_value < 0.05,
             "p_value": p_value,
-            "tests": {
-                key: asdict(test) | {"interval": list(test.interval)} for key, test in tests.items()
-            },
+            "tests": {key: test.to_json() for key, test in tests.items()},
         }
+    baselines["records"]["columns"] = _differing(records) if baselines["records"]["fired"] else []
     return baselines
 
 
-def _out_of_fold(
-    inputs: Inputs, truth: np.ndarray, fold: np.ndarray, asked: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Each record's probability of the class `asked`, from models fitted on the other folds."""
-    truth = truth.astype(int)
-    answers = np.zeros(len(truth))
-    for number in np.unique(fold):
-        fitted = rng.permutation(np.flatnonzero(fold != number))[:_MOST_FITTED]
-        preprocessor = Preprocessor.fit(inputs.take(fitted))
-        encoded = preprocessor.transform(inputs.take(fitted))
-        judged = np.flatnonzero(fold == number)
-        for model in _models(encoded, truth[fitted], int(rng.integers(2**31 - 1))):
-            for rows in np.array_split(judged, 1 + len(judged) // _CHUNK):
-                probabilities = model.predict_proba(preprocessor.transform(inputs.take(rows)))
-                answers[rows] += (probabilities * (model.classes_ == asked[rows, None])).sum(axis=1)
-    return answers
-
-
-def _models(encoded: np.ndarray, truth: np.ndarray, seed: int) -> list[Any]:
-    """A forest and a linear model, since each finds what the other misses."""
-    import warnings
-
-    from sklearn.dummy import DummyClassifier
-    from sklearn.ensemble import RandomForestClassifier
+def matched(records: Records, seed: int) -> Records:
+    """As many members as non-members from each stratum of what the baselines make of them."""
     from sklearn.linear_model import LogisticRegression
 
-    models = [
-        RandomForestClassifier(60, min_samples_leaf=3, random_state=seed),
-        LogisticRegression(max_iter=200),
-    ]
-    if not encoded.size or len(np.unique(truth)) < 2:
-        models = [DummyClassifier()]
-    with warnings.catch_warnings(action="ignore"):
-        return [model.fit(encoded, truth) for model in models]
+    rng, member = stream(seed, "matching"), records.member
+    looks, _, ease = _blind_scores(records, rng)
+    both = np.column_stack(
+        [unit_ranks(looks), unit_ranks(ease), unit_ranks(ease) ** 4, (1 - unit_ranks(ease)) ** 4]
+    )
+    propensity = LogisticRegression(C=100).fit(both, member).decision_function(both)
+    strata = (unit_ranks(propensity) * min(_STRATA, max(2, len(member) // 20))).astype(int)
+    kept = []
+    for stratum in np.unique(strata):
+        sides = [
+            rng.permutation(np.flatnonzero((strata == stratum) & side))
+            for side in (member, ~member)
+        ]
+        kept += [side[: min(map(len, sides))] for side in sides]
+    return check_enough(records.keeping(np.concatenate(kept)), " that match the other group")
+
+
+def _with_labels(records: Records) -> Inputs:
+    inputs = records.inputs.take(slice(records.audited))
+    values = inputs.values
+    if inputs.image:
+        # A shift in brightness or contrast is spread too thinly over the pixels for a forest.
+        values = np.column_stack([values, values.mean(axis=1), values.std(axis=1)])
+    coded = np.pad(inputs.categorical, (0, values.shape[1] - len(inputs.categorical)))
+    return Inputs(
+        np.column_stack([values, records.labels]), np.append(coded, not records.regression)
+    )
+
+
+def _blind_scores(records: Records, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Membership guessed from the records alone, with its halves; and how easy each record is."""
+    member, labels = records.member, records.labels
+    half = random_halves(member, rng)
+    looks = out_of_fold(_with_labels(records), member, half, rng)[:, 1]
+    # Non-members that are merely harder have a higher loss under any model.
+    folds = rng.permutation(len(labels)) % _FOLDS
+    inputs = records.inputs.take(slice(records.audited))
+    answers = out_of_fold(inputs, labels, folds, rng, regression=records.regression)
+    ease = (
+        -np.abs(answers[:, 0] - labels)
+        if records.regression
+        else answers[np.arange(len(labels)), labels]
+    )
+    return looks, half, ease
+
+
+def _differing(records: Records) -> list[str]:
+    """The columns that differ between the groups after Holm's correction, the clearest first."""
+    from scipy.stats import chi2_contingency, ks_2samp
+
+    inputs, member = _with_labels(records), records.member
+    names = [str(name) for name in records.features if name != records.text]
+    named = dict(enumerate(names + list(STYLE) * bool(records.text)))
+    if records.image:
+        named = {len(names): "brightness", len(names) + 1: "contrast"}
+    named[inputs.values.shape[1] - 1] = "the label"
+    p_values = []
+    for place in named:
+        column = np.nan_to_num(inputs.values[:, place], nan=-np.inf)
+        if inputs.categorical[place]:
+            codes = np.unique(column, return_inverse=True)[1]
+            counts = [
+                np.bincount(codes[side], minlength=codes.max() + 1) for side in (member, ~member)
+            ]
+            p_values.append(chi2_contingency(counts).pvalue)
+        else:
+            p_values.append(ks_2samp(column[member], column[~member], method="asymp").pvalue)
+    ranked = sorted(zip(holm(p_values), named.values(), strict=True))
+    return [name for p_value, name in ranked if p_value < 0.05][:_MOST_NAMED]

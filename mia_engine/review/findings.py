@@ -2,16 +2,25 @@
 
 from typing import Any
 
-import numpy as np
-
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.errors import InputError
-from mia_engine.review.checks import record_warnings, shadow_warnings
+from mia_engine.metrics.epsilon import epsilon_lower_bound
+from mia_engine.review import checks, exposure
+from mia_engine.review.tables import leading_attack, working
+from mia_engine.review.tolerance import standing
 from mia_engine.review.verdict import verdict
 from mia_engine.runs.folder import RunFolder
+from mia_engine.seeds import stream
+from mia_engine.shadows.trainer import version_of
+from mia_engine.signals.measures import Signals
 from mia_engine.spec import Spec
 
 Json = dict[str, Any]
+
+_LIBRARIES = ("mia-dashboard", "numpy", "scipy", "pandas", "scikit-learn")
+_PRIVATE_FACTS = ("seconds", "settings")
+# Keys of the result that are there from the start, and so mark no step as done.
+_ALWAYS = ("target", "shadows")
 
 
 class Findings:
@@ -19,27 +28,30 @@ class Findings:
 
     def __init__(self, folder: RunFolder, spec: Spec, evidence: Evidence) -> None:
         self._folder, self._spec, self._evidence = folder, spec, evidence
-        training = evidence.training
-        self._facts = training.trainer.cache.facts(training.target) if training else {}
-        self._result: Json = folder.result() | {"target": self._target()}
-        self._result["attacks"] = {name: self._result["attacks"][name] for name in self.working}
-
-    @property
-    def model_seconds(self) -> float | None:
-        return self._facts.get("seconds")
+        libraries = (*_LIBRARIES, *(spec.recipe.libraries if spec.recipe else ()))
+        self._result: Json = folder.result()
+        self._result["attacks"] = working(self._result)
+        self._result["target"] = self._target()
+        self._result["versions"] = {
+            name: version_of(name) for name in libraries if version_of(name)
+        }
+        self._result["checksums"] |= {"records": evidence.records.checksum}
+        self._model_warnings = list(checks.model_warnings(evidence, spec))
 
     @property
     def working(self) -> list[str]:
-        return [name for name, one in self._result["attacks"].items() if one["status"] == "ok"]
+        return list(working(self._result))
 
     def has(self, step: str) -> bool:
-        return step in self._result["attacks"] or (step != "shadows" and step in self._result)
+        return step in self._result["attacks"] or (step not in _ALWAYS and step in self._result)
 
     def add(self, key: str, value: Any) -> None:
         self._result[key] = value
         self.save()
 
     def add_attack(self, name: str, entry: Json) -> None:
+        if "attribute" in entry:
+            self._result["attribute"] = entry.pop("attribute")
         attacks = self._result["attacks"] | {name: entry}
         self.add("attacks", {key: attacks[key] for key in self._spec.attacks if key in attacks})
 
@@ -49,16 +61,44 @@ class Findings:
             reasons = (f"{name} cannot run. {one['reason']}" for name, one in attacks.items())
             raise InputError("\n".join(reasons))
 
+    def groups(self) -> Json:
+        records, shown = self._evidence.records, leading_attack(self._result)
+        scores = {name: self._folder.scores_and_halves(name) for name in self.working}
+        valid = not any(one["fired"] for one in self._result.get("baselines", {}).values())
+        usual = exposure.usual_groups(records)
+        return {
+            "attack": shown,
+            "rows": exposure.group_leakage(records.member, scores, usual, shown, valid=valid),
+        }
+
+    def epsilon(self) -> Json:
+        """From the attacks whose scores never looked at membership, not even the other half's."""
+        facts, member = self._evidence.target.facts, self._evidence.records.member
+        every = map(self._folder.scores_and_halves, self.working)
+        usable = [scores for scores, half in every if half is None]
+        delta, rng = facts.get("delta", 0.0), stream(self._spec.seed, "epsilon")
+        bounds = [
+            epsilon_lower_bound(member, one, delta, 0.05 / len(usable), rng) for one in usable
+        ]
+        return {
+            "lower_bound": max(bounds, default=0.0),
+            "delta": delta,
+            "claimed": facts.get("epsilon"),
+        }
+
     def save(self) -> None:
-        result, training = self._result, self._evidence.training
+        result, evidence, spec = self._result, self._evidence, self._spec
         baselines = result.get("baselines", {})
-        warnings = list(record_warnings(self._evidence.records, baselines))
-        if training and training.banks:
-            keys = {key for bank in training.banks.values() for key in bank.keys}
-            trained = len(keys & training.trainer.fresh)
-            result["shadows"] = {"trained": trained, "reused": len(keys) - trained}
-        if training and (shared := training.banks.get((False, False))):
-            warnings += shadow_warnings(shared, result["target"])
+        warnings = [*checks.record_warnings(evidence.records, baselines), *self._model_warnings]
+        if evidence.banks:
+            keys = {key for bank in evidence.banks.values() for key in bank.keys}
+            trained = len(keys & evidence.trainer.fresh) if keys else 0
+            reused = len(keys) - trained + len(evidence.records.shadows)
+            result["shadows"] = {"trained": trained, "reused": reused}
+        if shared := evidence.banks.get((False, False)):
+            warnings += checks.shadow_warnings(shared, evidence)
+            names = ("shadow_train_score", "shadow_test_score")
+            result["target"] |= dict(zip(names, shared.scores, strict=True))
         else:
             warnings += [one for one in result["warnings"] if one["code"] == "shadow-mismatch"]
         result["warnings"] = warnings
@@ -67,23 +107,26 @@ class Findings:
             baselines,
             warnings,
             non_members=result["target"]["non_members"],
-            own_split=self._spec.data.own_split,
-            pending=len(self._spec.attacks) - len(result["attacks"]),
+            own_split=spec.data.own_split,
+            pending=len(spec.attacks) - len(result["attacks"]),
         )
+        if spec.tolerance.tpr:
+            result["tolerance"] = standing(result, spec.tolerance.tpr, spec.tolerance.fpr)
         self._folder.save_result(result)
 
     def _target(self) -> Json:
-        records, training = self._evidence.records, self._evidence.training
-        outputs = training.trainer.cache.outputs(training.target) if training else records.outputs
+        records, target = self._evidence.records, self._evidence.target
         scores: list[float | None] = [None, None]
-        if outputs is not None:
-            correct = outputs.log_probs.argmax(axis=1) == records.all_labels
-            scores = [float(np.mean(correct[side])) for side in (records.trained, ~records.trained)]
-        return {
+        if target.outputs is not None:
+            signals = Signals(target.outputs, records.all_labels)
+            scores = [signals.score(side) for side in (records.trained, ~records.trained)]
+        return (self._result["target"] or {}) | {
             "members": int(records.member.sum()),
             "non_members": int((~records.member).sum()),
             "train_score": scores[0],
             "test_score": scores[1],
+            "task": "regression" if records.regression else "classification",
             "trained_on": int(records.trained.sum()),
             "repeats_removed": records.repeats_removed,
-        } | {key: value for key, value in self._facts.items() if key not in ("seconds", "settings")}
+            **{key: value for key, value in target.facts.items() if key not in _PRIVATE_FACTS},
+        }

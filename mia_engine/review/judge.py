@@ -27,7 +27,9 @@ def judge(scores: Scores, member: np.ndarray, tolerated_fpr: float, seed: int) -
         raise RunError("Some of its scores are not finite numbers.")
     if np.ptp(values) == 0:
         raise RunError("It gave every record the same score, which shows nothing either way.")
-    figures, curves = summarise(member, values, scores.half, subseed(seed, "metrics"))
+    figures, curves = summarise(
+        member, values, scores.half, subseed(seed, "metrics"), scores.accused
+    )
     half = random_halves(member, stream(seed, "halves")) if scores.half is None else scores.half
     accused = held_out_decision(member, values, half, tolerated_fpr)
     decision = {"tolerated_fpr": tolerated_fpr, "tpr": accused.tpr, "fpr": accused.fpr}

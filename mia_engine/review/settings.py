@@ -1,5 +1,8 @@
 """The sections of a spec that ask for more than scores."""
 
+from pydantic import field_validator
+
+from mia_engine.metrics.summary import REPORTED_RATES
 from mia_engine.settings import Settings, setting
 
 
@@ -12,6 +15,37 @@ class DecisionSettings(Settings):
         high=0.5,
         label="Tolerated FPR",
     )
+
+
+class TargetSettings(Settings):
+    file: str = setting("", "Your finished model: skops, XGBoost JSON or ONNX.")
+    trust_code: bool = setting(False, "Set by --trust-code alone: load a file that can run code.")
+
+
+class ToleranceSettings(Settings):
+    """The reviewer's own policy. There is no legal pass mark."""
+
+    tpr: float = setting(
+        0.0,
+        "The largest share of members that you will tolerate being found; 0 sets no tolerance.",
+        stops=(0, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5),
+        high=1,
+        zero="none set",
+        label="Members found, at most",
+    )
+    fpr: float = setting(
+        0.01,
+        "The rate of false alarms at which that is judged.",
+        stops=REPORTED_RATES,
+        label="At this rate of false alarms",
+    )
+
+    @field_validator("fpr")
+    @classmethod
+    def _reported(cls, fpr: float) -> float:
+        if fpr not in REPORTED_RATES:
+            raise ValueError(f"it must be one of {', '.join(map(str, REPORTED_RATES))}")
+        return fpr
 
 
 class StudySettings(Settings):
@@ -32,6 +66,7 @@ class StudySettings(Settings):
         0.0,
         "The new networks' L2 penalty; 0 keeps the target's.",
         stops=(0, 1e-4, 1e-3, 1e-2, 1e-1),
+        zero="the target's",
         label="Their L2 penalty",
     )
     transfer_epsilon: float = setting(
@@ -39,5 +74,19 @@ class StudySettings(Settings):
         "Train the new networks with DP-SGD at this ε; 0 trains them as the target was.",
         stops=(0, 0.5, 1, 1.56, 2, 4, 8),
         high=100,
+        zero="off",
         label="Their DP ε",
+    )
+    sweep: str = setting(
+        "",
+        "A setting of the model, such as l2, max_depth or width, to vary over repeated 75/25 "
+        "splits, as Yeom et al. do.",
+    )
+    values: str = setting("", "Its values, with commas; empty takes some of its slider's stops.")
+    splits: int = setting(
+        10, "How many splits each value gets.", stops=(2, 3, 5, 10, 20, 50, 100), high=1000
+    )
+    leave_one_out: bool = setting(
+        False,
+        "For a regressor, take σ_D from leave-one-out, as the paper does, not from the test part.",
     )

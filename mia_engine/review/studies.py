@@ -7,12 +7,11 @@ import numpy as np
 
 from mia_engine.attacks.attack import Need
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.attacks.evidence import Evidence
+from mia_engine.attacks.evidence import Evidence, Target
 from mia_engine.attacks.likelihood import PREPARATIONS
 from mia_engine.attacks.likelihood.indicators import NOISY
 from mia_engine.metrics.curve import Roc, rta_by_chance
 from mia_engine.metrics.summary import curves, read_off
-from mia_engine.models.recipe import Job
 from mia_engine.progress import Progress
 from mia_engine.seeds import subseed
 from mia_engine.spec import Spec
@@ -31,7 +30,7 @@ def indicator_table(evidence: Evidence, spec: Spec, attacks: list[str]) -> list[
     for name in evidence.progress.track(names, len(names), "Comparing indicators"):
         stages = PREPARATIONS[name]
         suitable = ["lr-f", "lr-n", "lr-p", "lr-o"] if stages.online else ["lr-f", "lr-p"]
-        suitable = [one for one in suitable if evidence.trainer.recipe.restore or one not in NOISY]
+        suitable = [one for one in suitable if Need.NETWORK in spec.abilities() or one not in NOISY]
         for indicator, scores in zip(
             suitable, stages.scores(quiet, spec.attacks[name], suitable), strict=True
         ):
@@ -50,16 +49,14 @@ def indicator_table(evidence: Evidence, spec: Spec, attacks: list[str]) -> list[
 
 def transfer(evidence: Evidence, spec: Spec, attacks: list[str]) -> Json:
     """Figures 8 and 9: attack newly trained models with what was prepared for the target."""
-    training, records, study = evidence.training, evidence.records, spec.study
-    assert training is not None
+    records, study = evidence.records, spec.study
     changes = {"l2": study.transfer_l2, "epsilon": study.transfer_epsilon}
-    settings = spec.model.model_copy(update={key: value for key, value in changes.items() if value})
-    trainer = replace(training.trainer, settings=settings)
-    rows = np.flatnonzero(records.trained)
+    settings = evidence.trainer.settings.model_copy(
+        update={key: value for key, value in changes.items() if value}
+    )
+    trainer = replace(evidence.trainer, settings=settings)
     jobs = [
-        Job(
-            rows, records.all_labels[rows], len(records.classes), subseed(spec.seed, "transfer", at)
-        )
+        records.target_job(subseed(spec.seed, "transfer", at))
         for at in range(study.transfer_models)
     ]
     keys = trainer.train(jobs, records.audited, "Training new models", (0, 0.7))
@@ -71,8 +68,9 @@ def transfer(evidence: Evidence, spec: Spec, attacks: list[str]) -> Json:
     rta: dict[str, list[np.ndarray]] = {name: [] for name in names}
     accuracy = []
     for key in evidence.progress.track(keys, len(keys), "Attacking new models", (0.7, 1)):
-        moved = Evidence(records, spec.seed, replace(training, target=key), evidence.workers)
-        accuracy.append(moved.signals.correct[~records.member].mean())
+        target = Target(trainer.cache.outputs(key), key=key)
+        moved = replace(evidence, target=target, progress=Progress())
+        accuracy.append(moved.signals.score(~records.member))
         for name in names:
             scores = ATTACKS[name].run(moved, spec.attacks[name])
             rta[name].append(Roc.of(records.member, scores.values).running_tpr[alarms])

@@ -1,6 +1,5 @@
 """A result as rows of text, the same in the terminal and on the screen."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from mia_engine.review.wording import is_rough, number_with, percent, percent_with
@@ -12,14 +11,34 @@ def working(result: Json) -> Json:
     return {name: one for name, one in result["attacks"].items() if one["status"] == "ok"}
 
 
+def leading_attack(result: Json) -> str:
+    """The attack that the verdict quotes, or else the one with the highest AUC."""
+    attacks = working(result)
+    return str(
+        result["verdict"].get("attack") or max(attacks, key=lambda name: attacks[name]["auc"])
+    )
+
+
+def score_name(result: Json) -> str:
+    return "R²" if result["target"]["task"] == "regression" else "accuracy"
+
+
+def score_text(result: Json, score: float) -> str:
+    return f"{score:.2f}" if result["target"]["task"] == "regression" else f"{score:.1%}"
+
+
 def target_facts(result: Json) -> dict[str, str]:
     target = result["target"]
     facts = {"Members": f"{target['members']:,}", "Non-members": f"{target['non_members']:,}"}
     if target["train_score"] is not None:
-        facts["Train accuracy"] = f"{target['train_score']:.1%}"
-        facts["Test accuracy"] = f"{target['test_score']:.1%}"
+        for side in ("Train", "Test"):
+            facts[f"{side} {score_name(result)}"] = score_text(
+                result, target[f"{side.lower()}_score"]
+            )
     if target.get("epsilon"):
         facts["ε spent"] = f"{target['epsilon']:.2f}"
+    if "epsilon" in result:
+        facts["ε is at least"] = f"{result['epsilon']['lower_bound']:.2f}"
     return facts
 
 
@@ -59,113 +78,3 @@ def ensemble_sentence(attack: Json) -> str:
         f"The ensemble's AUC is {paper['auc']:.2f} by the paper's protocol, whose noise floor is "
         f"{paper['noise_floor']:.2f}. Held out, it is {attack['auc']:.2f}."
     )
-
-
-def flat_settings(draft: Json) -> Json:
-    """A spec by its dotted keys. Files go by their names, since each run has its own copy."""
-    from pathlib import Path
-
-    from mia_engine.data.settings import FILE_KEYS
-
-    flat = {}
-    for section, values in draft.items():
-        pairs = values.items() if isinstance(values, dict) else [("", values)]
-        for name, value in pairs:
-            if section == "data" and name in FILE_KEYS:
-                value = Path(value).name
-            flat[f"{section}.{name}".rstrip(".")] = (
-                ", ".join(value) if isinstance(value, list) else value
-            )
-    return flat
-
-
-def differences(results: Sequence[Json]) -> dict[str, list[Any]]:
-    """The settings in which runs differ. One that only some of them have is not a difference."""
-    flats = [flat_settings(result["spec"]) for result in results]
-    keys = dict.fromkeys(key for flat in flats for key in flat)
-    values = {key: [flat.get(key) for flat in flats] for key in keys}
-    return {
-        key: each
-        for key, each in values.items()
-        if len({one for one in each if one is not None or key.startswith("data.")}) > 1
-    }
-
-
-def comparison_rows(results: Sequence[Json]) -> list[dict[str, str]]:
-    changed = differences(results)
-    names = list(dict.fromkeys(name for result in results for name in working(result)))
-    rows = []
-    for at, result in enumerate(results):
-        attacks, score = working(result), (result["target"] or {}).get("test_score")
-        rows.append(
-            {
-                "Run": result["run"],
-                **{key: "" if each[at] is None else str(each[at]) for key, each in changed.items()},
-                "Test accuracy": "" if score is None else f"{score:.1%}",
-                "Verdict": result["verdict"]["level"],
-                **{
-                    f"{name} AUC": f"{attacks[name]['auc']:.3f}" if name in attacks else ""
-                    for name in names
-                },
-            }
-        )
-    return rows
-
-
-def experiment_rows(cells: Sequence[Json]) -> list[dict[str, str]]:
-    """Shachor et al.'s Table 2, with each experiment's floor and held-out result beneath it."""
-    order = list(dict.fromkeys(cell["title"] for cell in cells))
-    ran = sorted(
-        (cell for cell in cells if "paper" in cell),
-        key=lambda cell: (order.index(cell["title"]), not cell["single"]),
-    )
-
-    def triple(figures: Json) -> str:
-        tpr = "–" if figures["tpr"] is None else f"{100 * figures['tpr']:.1f}"
-        return f"{tpr} | {100 * figures['auc']:.0f} | {100 * figures['accuracy']:.0f}"
-
-    return [
-        {"": label} | {f"{cell['name']}: {cell['title']}": triple(cell[key]) for cell in ran}
-        for key, label in (
-            ("paper", "Paper's protocol"),
-            ("floor", "Noise floor"),
-            ("held_out", "Held out"),
-        )
-    ]
-
-
-def indicator_rows(study: Sequence[Json]) -> list[dict[str, str]]:
-    """Ali et al.'s Table I."""
-    return [
-        {"Preparation": row["attack"], "Indicator": row["indicator"]}
-        | {
-            f"RTA({rate})": "too few records"
-            if value is None
-            else percent_with(value, row["rta_interval"][rate])
-            for rate, value in row["rta"].items()
-        }
-        for row in study
-    ]
-
-
-def run_labels(results: Sequence[Json]) -> list[str]:
-    """Short names that tell runs apart: by the settings that differ, where those are few."""
-    changed = differences(results)
-    if len(changed) > 2:
-        changed = {key: changed[key] for key in ("model.name", "data.dataset") if key in changed}
-    labels = [
-        ", ".join(
-            f"{key.partition('.')[2] or key} {each[at]}".removeprefix("name ").removeprefix(
-                "dataset "
-            )
-            for key, each in changed.items()
-            if each[at] is not None and key != "attacks"
-        )
-        for at in range(len(results))
-    ]
-    if len(set(labels)) == len(labels) and all(labels):
-        return labels
-    return [
-        f"{label} {result['run'][-8:]}".strip()
-        for label, result in zip(labels, results, strict=True)
-    ]

@@ -16,6 +16,12 @@ HEADLINES = {
 }
 
 _TESTS = ("auc", *TOP_SHARES)
+# The warnings under which finding nothing shows nothing.
+_DOUBTS = {
+    "few-records": "No leak showed, but there are too few records to rule one out.",
+    "swapped": "The model does better on the non-members, so the two groups may be swapped.",
+    "no-true-members": "The model was not trained on these members, so no leak could have shown.",
+}
 
 
 def verdict(
@@ -48,6 +54,8 @@ def verdict(
         return {"level": "inconclusive", "summary": doubt} | answer
     else:
         level, summary = "no-evidence", _bound(working, non_members)
+    if any(warning["code"] == "stores-rows" for warning in warnings):
+        summary += " That is from its answers alone: the model's file holds training rows outright."
     if own_split:
         summary += " This holds assuming that the two groups are alike."
     return {"level": level, "summary": summary} | answer
@@ -98,9 +106,7 @@ def _doubt(
         return "No leak has shown so far, but not every attack has finished."
     if not working:
         return "No attack gave a result, which says nothing about the model either way."
-    if any(warning["code"] == "few-records" for warning in warnings):
-        return "No leak showed, but there are too few records to rule one out."
-    return ""
+    return next((_DOUBTS[one["code"]] for one in warnings if one["code"] in _DOUBTS), "")
 
 
 def _bound(working: Mapping[str, Json], non_members: int) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import shutil
@@ -12,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import tomli_w
 
-from mia_engine.data.settings import FILE_KEYS
+from mia_engine.drafts import files_in, read_draft
 from mia_engine.errors import InputError
 from mia_engine.home import atomic_write
-from mia_engine.shadows.cache import Cache, fingerprint
-from mia_engine.spec import Spec, read_draft
+from mia_engine.shadows.cache import Cache
+from mia_engine.spec import Spec
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,12 +40,15 @@ class RunFolder:
     def create(self, spec: Spec) -> None:
         """Copy the user's files in, so that a resume reads what the start did."""
         draft = spec.to_draft()
-        for key in FILE_KEYS:
-            if given := draft["data"].get(key):
-                copy = Path("inputs", key, safe_name(Path(given).name))
-                (self.path / copy).parent.mkdir(parents=True)
-                shutil.copyfile(given, self.path / copy)
-                draft["data"][key] = copy.as_posix()
+        checksums = {}
+        for section, key in files_in(draft):
+            given = Path(draft[section][key])
+            copy = Path("inputs", f"{section}-{key}", safe_name(given.name))
+            (self.path / copy).parent.mkdir(parents=True)
+            shutil.copyfile(given, self.path / copy)
+            draft[section][key] = copy.as_posix()
+            with (self.path / copy).open("rb") as source:
+                checksums[f"{section}.{key}"] = hashlib.file_digest(source, "sha256").hexdigest()
         with atomic_write(self.path / "spec.toml") as file:
             tomli_w.dump(draft, file)
         self.save_result(
@@ -56,6 +60,7 @@ class RunFolder:
                 "verdict": {"level": "inconclusive", "summary": "No attack has finished yet."},
                 "warnings": [],
                 "attacks": {},
+                "checksums": checksums,
             }
         )
 
@@ -64,6 +69,12 @@ class RunFolder:
 
     def spec(self) -> Spec:
         return Spec.from_draft(self.draft())
+
+    def is_of_public_data(self) -> bool:
+        try:
+            return bool(self.draft()["data"].get("dataset"))
+        except (InputError, KeyError):
+            return False
 
     def result(self) -> Json:
         try:
@@ -92,7 +103,7 @@ class RunFolder:
             row=records.rows[audited],
             member=records.member,
             label=records.labels,
-            classes=np.array(records.classes),
+            classes=np.array(records.classes, dtype=str),
             image=np.array([*image.shape, image.brightest] if image else [], dtype=int),
         )
 
@@ -107,15 +118,18 @@ class RunFolder:
 
     def open_cache(self, records: Records) -> Cache:
         """The cache for these records. The run notes which, so that deleting it can clear that."""
-        name = fingerprint(records.inputs.values[: records.audited], records.labels)
-        self._save_json("cache.json", {"cache": name})
+        name = records.checksum
+        self._save_json(
+            "caches.json", {"caches": sorted({name, *(one.folder.name for one in self.caches())})}
+        )
         return self._cache(name)
 
-    def cache(self) -> Cache | None:
+    def caches(self) -> set[Cache]:
         try:
-            return self._cache(json.loads((self.path / "cache.json").read_bytes())["cache"])
+            names = json.loads((self.path / "caches.json").read_bytes())["caches"]
         except (OSError, ValueError, KeyError):
-            return None
+            return set()
+        return set(map(self._cache, names))
 
     def save_attack(self, name: str, judged: Judged) -> None:
         scores = judged.scores
@@ -129,6 +143,10 @@ class RunFolder:
 
     def scores(self, name: str) -> np.ndarray:
         return self._arrays(f"attacks/{name}/scores.npz")["scores"]
+
+    def scores_and_halves(self, name: str) -> tuple[np.ndarray, np.ndarray | None]:
+        saved = self._arrays(f"attacks/{name}/scores.npz")
+        return saved["scores"], saved.get("half")
 
     def curves(self, name: str) -> dict[str, np.ndarray]:
         return self._arrays(f"attacks/{name}/curves.npz")

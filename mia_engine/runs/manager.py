@@ -3,17 +3,23 @@
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from mia_engine.drafts import from_keys, merged
 from mia_engine.errors import InputError, explain
 from mia_engine.home import data_folder, home
+from mia_engine.review.defences import Trial, defended_specs, next_to_confirm
+from mia_engine.review.settings import ToleranceSettings
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.process import stop_tree, supervise
 from mia_engine.runs.store import Run, State, Store, new_id
-from mia_engine.spec import Spec, from_keys, merged
+from mia_engine.spec import Spec
 
 _POLL_SECONDS = 0.1
 MOST_IN_A_SWEEP = 50
+# How the name of a batch of defences starts.
+DEFENCES = "defences-"
 
 
 class Runs:
@@ -22,8 +28,8 @@ class Runs:
     def __init__(self) -> None:
         self.store = Store(home())
 
-    def launch(self, spec: Spec, *, workers: int | None = None, batch: str | None = None) -> str:
-        """Queue a run."""
+    def launch(self, spec: Spec, *, workers: int | None = None, **columns: Any) -> str:
+        """Queue a run. `columns` are its `batch`, its `note`, and the run that it `confirms`."""
         run = new_id()
         folder = RunFolder(self.store.folder(run))
         try:
@@ -31,7 +37,7 @@ class Runs:
         except OSError as error:
             shutil.rmtree(folder.path, ignore_errors=True)
             raise InputError(explain(error)) from error
-        self.store.add(run, spec.title, State.QUEUED, batch=batch, **_environment(workers))
+        self.store.add(run, spec.title, State.QUEUED, **_environment(workers) | columns)
         supervise(self.store)
         return run
 
@@ -45,10 +51,38 @@ class Runs:
         specs = [Spec.from_draft(draft) for draft in drafts]
         if all(one.to_draft() == specs[0].to_draft() for one in specs):
             raise InputError(f"These values of {key} change nothing in this audit.")
-        batch = new_id()
-        for one in specs:
-            self.launch(one, workers=workers, batch=batch)
+        batch = f"sweep-{new_id()}"
+        for one, value in zip(specs, values, strict=True):
+            self.launch(one, workers=workers, batch=batch, note=f"{key} {value}")
         return batch
+
+    def try_defences(
+        self, run: str, tolerance: ToleranceSettings, *, workers: int | None = None
+    ) -> str:
+        """Queue the audit again, plain and with each defence that applies, and return the batch."""
+        folder, batch = self.folder(run), f"{DEFENCES}{new_id()}"
+        for note, spec in defended_specs(folder.spec(), folder.result(), tolerance).items():
+            self.launch(spec, workers=workers, batch=batch, note=note)
+        return batch
+
+    def confirm_next(self, ended: Run) -> None:
+        """After the last of a batch of defences, try its best setting on a fresh split."""
+        if not (ended.batch or "").startswith(DEFENCES):
+            return
+        trials = self.trials(ended.batch or "")
+        others_done = all(one.run.id == ended.id or not one.run.state.active for one in trials)
+        if others_done and (best := next_to_confirm(trials)):
+            spec = self.folder(best.run.id).spec()
+            self.launch(
+                replace(spec, seed=(spec.seed + 1) % 2**32),
+                workers=ended.workers,
+                batch=ended.batch,
+                note=best.run.note,
+                confirms=best.run.id,
+            )
+
+    def trials(self, batch: str) -> list[Trial]:
+        return [Trial(run, self.folder(run.id).result()) for run in self.store.in_batch(batch)]
 
     def get(self, run: str) -> Run:
         supervise(self.store)
@@ -105,11 +139,12 @@ class Runs:
         """Remove a run with its copies of the user's files, and what was cached from those."""
         self.cancel(run)
         folder = self.folder(run)
-        cache = folder.cache() if (folder.path / "inputs").exists() else None
+        caches = set() if folder.is_of_public_data() else folder.caches()
         self.store.remove(run)
         shutil.rmtree(folder.path, ignore_errors=True)
-        others = (RunFolder(self.store.folder(other.id)) for other in self.store.latest())
-        if cache and all(other.cache() != cache for other in others):
+        for other in self.store.latest() if caches else ():
+            caches -= RunFolder(self.store.folder(other.id)).caches()
+        for cache in caches:
             cache.clear()
 
 

@@ -31,6 +31,9 @@ CREATE TABLE runs (
     workers INTEGER,
     data_folder TEXT,
     batch TEXT,
+    note TEXT,
+    confirms TEXT,
+    scheduler TEXT,
     pid INTEGER
 )
 """
@@ -55,7 +58,11 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Run:
-    """`seconds` is the time worked so far. Runs launched together share a `batch`."""
+    """`seconds` is the time worked so far.
+
+    Runs launched together share a `batch`, in which a `note` says what is special about each, and
+    one may be a fresh split that `confirms` another.
+    """
 
     id: str
     title: str
@@ -72,6 +79,9 @@ class Run:
     workers: int | None
     data_folder: str | None
     batch: str | None
+    note: str | None
+    confirms: str | None
+    scheduler: str | None
     pid: int | None
 
 

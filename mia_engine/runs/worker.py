@@ -77,10 +77,13 @@ def _execute(store: Store, run: Run) -> None:
         workers.load(*_LIBRARIES)
         from mia_engine.pipeline import run_audit
         from mia_engine.runs.folder import RunFolder
+        from mia_engine.runs.manager import Runs
 
         folder = RunFolder(store.folder(run.id))
         run_audit(folder, workers, Progress(report))
         level = folder.result()["verdict"]["level"]
+        # Before this run ends, so that whoever follows its batch never sees a gap.
+        Runs().confirm_next(run)
         update(state=State.FINISHED, step="", progress=1.0, seconds_left=0, verdict=level)
     except Exception as error:
         update(state=State.FAILED, error=explain(error), bad_input=isinstance(error, InputError))

@@ -5,11 +5,10 @@ from typing import Any
 
 import streamlit as st
 
+from mia_engine.attacks.attack import Need, obstacle
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.data.settings import DataSettings
-from mia_engine.models.recipe import Recipe
+from mia_engine.drafts import Draft
 from mia_engine.settings import Knob, Settings, knobs
-from mia_engine.spec import Draft, obstacle
 
 
 def control(knob: Knob, value: Any, key: str, options: Collection[str] = ()) -> Any:
@@ -69,15 +68,13 @@ def section(
     return values
 
 
-def attack_picker(
-    chosen: Collection[str], data: DataSettings, recipe: Recipe | None, key: str
-) -> list[str]:
+def attack_picker(chosen: Collection[str], met: set[Need], key: str) -> list[str]:
     """A box for each attack. One that cannot run is greyed out, with the reason."""
     picked = []
     reasons: dict[str, list[str]] = {}
     with st.container(horizontal=True, gap="small"):
         for name, attack in ATTACKS.items():
-            reason = obstacle(attack.needs(attack.settings()), data, recipe)
+            reason = obstacle(attack.needs(attack.settings()), met)
             if reason:
                 reasons.setdefault(reason, []).append(attack.title)
             if st.checkbox(

@@ -4,8 +4,7 @@ import os
 
 import streamlit as st
 
-from mia_engine.data.settings import DataSettings
-from mia_engine.estimate import LONG_SECONDS, inspect, total_seconds
+from mia_engine.estimate import LONG_SECONDS, total_seconds
 from mia_engine.models.recipe import Shape
 from mia_engine.review.wording import duration
 from mia_engine.runs.manager import Runs
@@ -14,12 +13,18 @@ from mia_engine.ui.frame import go_to
 
 
 @st.cache_data(show_spinner="Checking the file…", max_entries=32)
-def _inspected(data: str, seed: int) -> tuple[Shape, int] | None:
-    return inspect(DataSettings.model_validate_json(data), seed)
+def _inspected(_spec: Spec, deciding: str) -> tuple[Shape, int]:
+    from mia_engine.intake import inspect
+
+    return inspect(_spec)
 
 
 def seconds_for(spec: Spec) -> float:
-    known = _inspected(spec.data.model_dump_json(), spec.seed)
+    columns = [getattr(one, "column", "") for one in spec.attacks.values()]
+    deciding = repr(
+        (spec.data, spec.target, spec.recipe and spec.recipe.name, [*filter(None, columns)])
+    )
+    known = None if spec.data.dataset else _inspected(spec, deciding)
     return total_seconds(spec, os.cpu_count() or 1, known)
 
 

@@ -7,20 +7,12 @@ import streamlit as st
 
 from mia_engine.figures import curves, style
 from mia_engine.figures.style import Chart
-from mia_engine.review.tables import attack_rows, working
+from mia_engine.review.tables import attack_rows, leading_attack, working
 from mia_engine.runs.folder import RunFolder
 from mia_engine.ui import widgets
 from mia_engine.ui.text import plain
 
 Json = dict[str, Any]
-
-
-def leading_attack(result: Json) -> str:
-    """The attack that the verdict quotes, or else the one with the highest AUC."""
-    attacks = working(result)
-    return str(
-        result["verdict"].get("attack") or max(attacks, key=lambda name: attacks[name]["auc"])
-    )
 
 
 def attack_table(result: Json) -> None:

@@ -24,7 +24,7 @@ def rescore_view(spec: Spec, run: str) -> None:
     )
     start, key = spec.to_draft(), f"rescore.{run}"
     with problems_shown():
-        names = controls.attack_picker(spec.attacks, spec.data, spec.recipe, key)
+        names = controls.attack_picker(spec.attacks, spec.abilities(), key)
         draft = start | controls.attack_sections(names, start, key, columns_of(start["data"]))
         draft["decision"] = controls.section(DecisionSettings, start["decision"], key, columns=3)
         changed = build_spec(draft | {"attacks": names})

@@ -7,12 +7,14 @@ import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.likelihood import PREPARATIONS
+from mia_engine.drafts import from_keys, merged
 from mia_engine.figures import curves, style
 from mia_engine.review.settings import StudySettings
-from mia_engine.review.tables import indicator_rows, working
+from mia_engine.review.side_tables import indicator_rows
+from mia_engine.review.tables import working
 from mia_engine.runs.manager import Runs
 from mia_engine.settings import Knob, knobs
-from mia_engine.spec import SECTIONS, Spec, from_keys, merged
+from mia_engine.spec import SECTIONS, Spec
 from mia_engine.ui import controls, widgets
 from mia_engine.ui.frame import go_to, problems_shown
 from mia_engine.ui.launch import agreed_to, seconds_for

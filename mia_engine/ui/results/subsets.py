@@ -8,7 +8,8 @@ import streamlit as st
 
 from mia_engine.figures import curves, subsets
 from mia_engine.metrics.summary import curves as rate_curves
-from mia_engine.review.tables import experiment_rows, working
+from mia_engine.review.side_tables import experiment_rows
+from mia_engine.review.tables import working
 from mia_engine.review.wording import number_with
 from mia_engine.runs.folder import RunFolder
 from mia_engine.ui import widgets

@@ -6,12 +6,11 @@ import streamlit as st
 
 from mia_engine.figures import histogram, style
 from mia_engine.metrics.threshold import Accusations, threshold_for_share
-from mia_engine.review.tables import working
+from mia_engine.review.tables import leading_attack, working
 from mia_engine.review.wording import percent, percent_with
 from mia_engine.runs.folder import RunFolder
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import tip
-from mia_engine.ui.results.overview import leading_attack
 
 _PRIORS = (0.001, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9)
 

@@ -1,0 +1,72 @@
+"""Policy, kept apart from evidence: is the leak within what the reviewer will tolerate?"""
+
+import math
+from typing import Any
+
+from mia_engine.review.tables import working
+from mia_engine.review.wording import percent, percent_with
+
+Json = dict[str, Any]
+
+STANDINGS = {
+    "within": "Within your tolerance",
+    "beyond": "Beyond your tolerance",
+    "undecided": "Undecided against your tolerance",
+}
+_HOPELESS = 100
+
+
+def standing(result: Json, tpr: float, fpr: float) -> Json:
+    """`beyond` if one attack's interval lies above the tolerance, `within` if all lie below."""
+    rule = f"at most {percent(tpr)} of members found at {percent(fpr)} false alarms"
+    answer: Json = {
+        "tpr": tpr,
+        "fpr": fpr,
+        "rule": rule,
+        "standing": "undecided",
+        "records_needed": None,
+    }
+    rate, level = f"{fpr:g}", result["verdict"]["level"]
+    found = {
+        name: (one["tpr_at_fpr"][rate], *one["tpr_at_fpr_interval"][rate])
+        for name, one in working(result).items()
+        if one["tpr_at_fpr"][rate] is not None
+    }
+    if not found:
+        needed = f"Measuring it takes at least {math.ceil(3 / fpr):,} non-members."
+        return answer | {"summary": needed if working(result) else "No attack has given a result."}
+    value, low, high = max(found.values(), key=lambda one: one[2])
+    surest = max(found.values(), key=lambda one: one[1])
+    shifted = any(one["code"] == "distribution-shift" for one in result["warnings"])
+    if level == "leak" and surest[1] > tpr and not shifted:
+        summary = f"The strongest attack finds {percent_with(surest[0], surest[1:])}."
+        return answer | {"standing": "beyond", "summary": summary}
+    summary = f"The strongest attack finds {percent_with(value, (low, high))}."
+    if (
+        level == "inconclusive"
+        or shifted
+        or len(result["attacks"]) < len(result["spec"]["attacks"])
+    ):
+        return answer | {"summary": f"{summary} The audit itself must be settled first."}
+    if high <= tpr:
+        return answer | {"standing": "within", "summary": summary}
+    needed_records, remedy = _to_settle(
+        result, max(found.values()) if surest[0] > tpr else (value, low, high), tpr
+    )
+    return answer | {"summary": f"{summary} {remedy}", "records_needed": needed_records}
+
+
+def _to_settle(result: Json, figure: tuple[float, ...], tpr: float) -> tuple[int | None, str]:
+    """An interval shrinks as the square root of the records, if the figure itself stays put."""
+    value, low, high = figure
+    margin = value - low if value > tpr else high - value
+    factor = max(1.2, (margin / max(abs(value - tpr), 1e-9)) ** 2)
+    records = result["target"]["members"] + result["target"]["non_members"]
+    remedy = "That is too near the tolerance for more records to settle it."
+    needed = None
+    if factor <= _HOPELESS:
+        needed = int(float(f"{records * factor:.2g}"))
+        remedy = f"About {needed:,} records, in place of {records:,}, should settle it."
+    if 0 < (shadows := sum(result["shadows"].values())) < 64:
+        remedy += f" With 64 shadows in place of {shadows}, a stronger attack may settle it too."
+    return needed, remedy
