@@ -60,7 +60,7 @@ class Runs:
         self, run: str, tolerance: ToleranceSettings, *, workers: int | None = None
     ) -> str:
         """Queue the audit again, plain and with each defence that applies, and return the batch."""
-        folder, batch = self.folder(run), f"{DEFENCES}{new_id()}"
+        folder, batch = self.folder(run), f"{DEFENCES}{run}-{new_id()}"
         for note, spec in defended_specs(folder.spec(), folder.result(), tolerance).items():
             self.launch(spec, workers=workers, batch=batch, note=note)
         return batch
@@ -80,6 +80,13 @@ class Runs:
                 note=best.run.note,
                 confirms=best.run.id,
             )
+
+    def defences_of(self, run: str) -> list[Trial]:
+        """The newest batch of defences that was tried from this run."""
+        batches = (one.batch or "" for one in self.store.latest())
+        return self.trials(
+            next((one for one in batches if one.startswith(f"{DEFENCES}{run}-")), "")
+        )
 
     def trials(self, batch: str) -> list[Trial]:
         return [Trial(run, self.folder(run.id).result()) for run in self.store.in_batch(batch)]
