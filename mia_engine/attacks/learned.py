@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mia_engine.attacks.attack import Attack, Scores, ranked_within
-from mia_engine.metrics.curve import random_halves, unit_ranks
-from mia_engine.seeds import stream, subseed
+from mia_engine.attacks.attack import Attack, Knowledge, Scores, ranked_within
+from mia_engine.metrics.curve import unit_ranks
+from mia_engine.seeds import subseed
 from mia_engine.settings import Settings, setting
 
 if TYPE_CHECKING:
@@ -28,11 +28,15 @@ class LearnedSettings(Settings):
 def _features(evidence: Evidence) -> np.ndarray:
     """Ranks, because boosting bins its inputs and a linear model cannot bear heavy tails."""
     columns = [unit_ranks(evidence.loss)]
-    if signals := evidence.target:
+    if evidence.records.regression:
+        errors = [evidence.signals.error] if evidence.has_outputs else []
+        columns += [unit_ranks(column) for column in (*errors, evidence.records.labels)]
+    elif evidence.has_outputs:
+        signals = evidence.signals
         top = np.sort(signals.outputs.log_probs, axis=1)[:, -_TOP_OUTPUTS:]
         columns += [unit_ranks(column) for column in (signals.modified_entropy, *top.T)]
         columns.append(signals.correct)
-    labels = evidence.records.labels
+    labels = evidence.records.class_codes
     commonest = np.argsort(-np.bincount(labels), kind="stable")[:_MOST_CLASSES_TOLD_APART]
     return np.column_stack([*columns, labels[:, None] == commonest]).astype(np.float32)
 
@@ -42,7 +46,7 @@ def _run(evidence: Evidence, settings: LearnedSettings) -> Scores:
     from sklearn.linear_model import LogisticRegression
 
     member, features = evidence.records.member, _features(evidence)
-    half = random_halves(member, stream(evidence.seed, "halves"))
+    half = evidence.halves
     values = np.empty(len(member))
     for judged in (half == 0, half == 1):
         classifier = LogisticRegression(max_iter=1000)
@@ -67,4 +71,5 @@ LEARNED = Attack(
     LearnedSettings,
     _run,
     seconds=lambda _, size: 0.4 + 1e-5 * size.records,
+    knows=Knowledge.EXAMPLES,
 )
