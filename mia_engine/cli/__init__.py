@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mia_engine.cli import launch, manage
+from mia_engine.cli.options import Scheduler
 from mia_engine.errors import InputError
 
 app = typer.Typer(
@@ -29,11 +30,30 @@ def dashboard(
     ] = None,
     address: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Open no browser.")] = False,
+    demo: Annotated[
+        bool, typer.Option("--demo", help="A public demo: catalogue data only, and small runs.")
+    ] = False,
+    open_to_all: Annotated[
+        bool, typer.Option("--open", help="Listen beyond loopback with no sign-in, knowingly.")
+    ] = False,
+    allowed_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A host name that visitors use; repeat for more."),
+    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Start the dashboard."""
     from mia_engine.cli.serve import serve
 
-    serve(port, address, browser=not no_browser)
+    serve(
+        port,
+        address,
+        browser=not no_browser,
+        demo=demo,
+        open_to_all=open_to_all,
+        allowed_hosts=allowed_host or [],
+        scheduler=scheduler,
+    )
 
 
 for command in (

@@ -9,6 +9,10 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 WorkerCount = Annotated[
     int | None, typer.Option(min=1, max=256, help="Processes to work with. Default: one a core.")
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on this Dask cluster. Records travel to it."),
+]
 Background = Annotated[bool, typer.Option("--background", help="Queue the run, and return.")]
 FailOnLeak = Annotated[
     bool, typer.Option("--fail-on-leak", help="Exit with 3 for a leak, and 4 if inconclusive.")

@@ -1,10 +1,14 @@
 """What the command line and the dashboard can do with runs."""
 
+import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
+
+from filelock import FileLock
 
 from mia_engine.drafts import from_keys, merged
 from mia_engine.errors import InputError, explain
@@ -13,7 +17,7 @@ from mia_engine.review.defences import Trial, defended_specs, next_to_confirm
 from mia_engine.review.settings import ToleranceSettings
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.process import stop_tree, supervise
-from mia_engine.runs.store import Run, State, Store, new_id
+from mia_engine.runs.store import Run, State, Store, is_id, new_id
 from mia_engine.spec import Spec
 
 _POLL_SECONDS = 0.1
@@ -28,16 +32,35 @@ class Runs:
     def __init__(self) -> None:
         self.store = Store(home())
 
-    def launch(self, spec: Spec, *, workers: int | None = None, **columns: Any) -> str:
-        """Queue a run. `columns` are its `batch`, its `note`, and the run that it `confirms`."""
-        run = new_id()
-        folder = RunFolder(self.store.folder(run))
-        try:
-            folder.create(spec)
-        except OSError as error:
+    def launch(
+        self,
+        spec: Spec,
+        *,
+        run_id: str | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        **columns: Any,
+    ) -> str:
+        """Queue a run. `columns` are its `batch`, its `note`, and the run that it `confirms`.
+
+        If a run with the given `run_id` exists already, nothing is done.
+        """
+        run = run_id or new_id()
+        if not is_id(run):
+            raise InputError(f"'{run}' cannot be a run's ID.")
+        # Two launches of one ID would otherwise write into the same folder.
+        with FileLock(self.store.home / "launch.lock") if run_id else nullcontext():
+            if self.store.has(run):
+                return run
+            folder = RunFolder(self.store.folder(run))
             shutil.rmtree(folder.path, ignore_errors=True)
-            raise InputError(explain(error)) from error
-        self.store.add(run, spec.title, State.QUEUED, **_environment(workers) | columns)
+            try:
+                folder.create(spec)
+                columns |= _environment(workers, scheduler)
+                self.store.add(run, spec.title, State.QUEUED, **columns)
+            except (OSError, InputError) as error:
+                shutil.rmtree(folder.path, ignore_errors=True)
+                raise InputError(explain(error)) from error
         supervise(self.store)
         return run
 
@@ -129,7 +152,7 @@ class Runs:
         """Queue a stopped run again. One that is going, or has finished, is left alone."""
         now = self.get(run)
         if now.state.resumable:
-            environment = _environment(workers or now.workers)
+            environment = _environment(workers or now.workers, None)
             environment["data_folder"] = environment["data_folder"] or now.data_folder
             self.store.update(
                 run,
@@ -155,7 +178,11 @@ class Runs:
             cache.clear()
 
 
-def _environment(workers: int | None) -> dict[str, Any]:
+def _environment(workers: int | None, scheduler: str | None) -> dict[str, Any]:
     """The worker may have been started from another shell, so each run carries its own."""
     folder = data_folder()
-    return {"workers": workers, "data_folder": str(folder) if folder else None}
+    return {
+        "workers": workers,
+        "scheduler": scheduler or os.environ.get("MIA_SCHEDULER") or None,
+        "data_folder": str(folder) if folder else None,
+    }

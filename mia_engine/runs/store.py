@@ -1,5 +1,6 @@
 """The queue and each run's state, in SQLite."""
 
+import re
 import secrets
 import sqlite3
 import time
@@ -89,6 +90,11 @@ def new_id() -> str:
     return f"{time.strftime('%Y%m%d')}-{secrets.token_hex(4)}"
 
 
+def is_id(text: str) -> bool:
+    """Whether this is safe as the name of a run's folder."""
+    return bool(re.fullmatch(r"[0-9a-z][0-9a-z-]{0,63}", text))
+
+
 class Store:
     def __init__(self, home: Path) -> None:
         self.home = home
@@ -105,6 +111,9 @@ class Store:
         with self._connect() as database:
             names, marks = ", ".join(row), ", ".join("?" * len(row))
             database.execute(f"INSERT INTO runs ({names}) VALUES ({marks})", [*row.values()])
+
+    def has(self, run: str) -> bool:
+        return bool(self._select("WHERE id = ?", run))
 
     def get(self, run: str) -> Run:
         if found := self._select("WHERE id = ?", run):
