@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +33,14 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 Json = dict[str, Any]
+
+_KEYS: Json = {
+    "run": str,
+    "target": dict | None,
+    "verdict": dict,
+    "warnings": list,
+    "attacks": dict,
+}
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,8 @@ class RunFolder:
         )
 
     def draft(self) -> Json:
-        return read_draft(self.path / "spec.toml")
+        with self._reading("spec.toml") as path:
+            return read_draft(path)
 
     def spec(self) -> Spec:
         return Spec.from_draft(self.draft())
@@ -73,13 +86,15 @@ class RunFolder:
     def is_of_public_data(self) -> bool:
         try:
             return bool(self.draft()["data"].get("dataset"))
-        except (InputError, KeyError):
+        except (InputError, KeyError, AttributeError):
             return False
 
     def result(self) -> Json:
         try:
             result = json.loads((self.path / "result.json").read_bytes())
             newer = result["format"] > FORMAT
+            if not newer and not all(isinstance(result[key], kind) for key, kind in _KEYS.items()):
+                raise TypeError
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"The files of run {self.path.name} are damaged. Delete it."
@@ -114,7 +129,8 @@ class RunFolder:
     def features(self) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.read_parquet(self.path / "features.parquet")
+        with self._reading("features.parquet") as path:
+            return pd.read_parquet(path)
 
     def open_cache(self, records: Records) -> Cache:
         """The cache for these records. The run notes which, so that deleting it can clear that."""
@@ -122,14 +138,18 @@ class RunFolder:
         self._save_json(
             "caches.json", {"caches": sorted({name, *(one.folder.name for one in self.caches())})}
         )
-        return self._cache(name)
+        cache = self._cache(name)
+        # The folder's time says which cache was used least recently.
+        with suppress(FileNotFoundError):
+            os.utime(cache.folder)
+        return cache
 
     def caches(self) -> set[Cache]:
         try:
             names = json.loads((self.path / "caches.json").read_bytes())["caches"]
-        except (OSError, ValueError, KeyError):
+            return set(map(self._cache, names))
+        except (OSError, ValueError, KeyError, TypeError):
             return set()
-        return set(map(self._cache, names))
 
     def save_attack(self, name: str, judged: Judged) -> None:
         scores = judged.scores
@@ -159,8 +179,8 @@ class RunFolder:
         self._save_json(f"attacks/{name}/details.json", details)
 
     def details(self, name: str) -> Json | None:
-        path = self.path / f"attacks/{name}/details.json"
-        return dict(json.loads(path.read_bytes())) if path.exists() else None
+        with self._reading(f"attacks/{name}/details.json") as path:
+            return dict(json.loads(path.read_bytes())) if path.exists() else None
 
     def checkpoint(self, name: str) -> Path:
         return self.path / f"attacks/{name}/checkpoint.npz"
@@ -189,12 +209,14 @@ class RunFolder:
             np.savez(file, **arrays)
 
     def _arrays(self, name: str) -> dict[str, np.ndarray]:
-        import zipfile
+        with self._reading(name) as path, path.open("rb") as file, np.load(file) as arrays:
+            return dict(arrays)
 
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Path]:
         try:
-            with np.load(self.path / name) as arrays:
-                return dict(arrays)
-        except (OSError, ValueError, EOFError, zipfile.error) as error:
+            yield self.path / name
+        except (OSError, ValueError, TypeError, EOFError, zipfile.error) as error:
             raise InputError(f"The file {name} of run {self.path.name} is damaged.") from error
 
 
