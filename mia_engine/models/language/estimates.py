@@ -25,7 +25,7 @@ SENTENCE_TOKENS = 26
 PROMPT_TOKENS = 24
 LOADING_SECONDS = 3.0
 # The cost of a training pass, in forward passes.
-PASSES = {"none": 0.0, "lora": 2.5, "dp-lora": 2.3, "full": 3.7}
+PASSES = {"none": 0.0, "lora": 2.7, "dp-lora": 2.5, "full": 4.5}
 # A model is usually queried on its training records and as many others.
 QUERIES_PER_ROW = 2
 

@@ -43,9 +43,7 @@ def tune_privately(
     accountant = RDPAccountant()
     optimiser.attach_step_hook(accountant.get_optimizer_hook_fn(sample_rate=share))
     watched = GradSampleModule(lesson.module, loss_reduction="sum")
-    # Opacus watches only layers in training mode. Dropout stays off: there is noise enough.
-    for layer in lesson.module.modules():
-        layer.training = any(weight.requires_grad for weight in layer.parameters(recurse=False))
+    watch_trainable_layers(lesson.module)
     curve = Curve(steps, lesson.job, settings.rate)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Optimal order is the")
@@ -57,6 +55,12 @@ def tune_privately(
         spent = accountant.get_epsilon(delta, alphas=ORDERS)
     watched.to_standard_module().eval()
     return {"loss_curve": curve.points, "epsilon": float(spent), "delta": delta}
+
+
+def watch_trainable_layers(module: torch.nn.Module) -> None:
+    """Opacus watches only layers in training mode. Dropout stays off: there is noise enough."""
+    for layer in module.modules():
+        layer.training = any(weight.requires_grad for weight in layer.parameters(recurse=False))
 
 
 def noisy_step(lesson: Lesson, optimiser: DPOptimizer, batch: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from mia_engine.models.language.prompts import PLACEHOLDER, split_options
 from mia_engine.settings import Settings, setting
 
 DEFAULT_EPSILON = 2.0
-CLASSIFIER_RATES = {"head": 3e-3, "full": 5e-5, "lora": 1e-3, "dp-lora": 5e-4}
+CLASSIFIER_RATES = {"head": 3e-3, "full": 5e-5, "lora": 1e-3, "dp-lora": 1e-3}
 CLASSIFIER_BATCHES = {"head": 32, "full": 16, "lora": 16, "dp-lora": 128}
 GENERATIVE_RATES = {"full": 1e-4, "lora": 1e-3}
 

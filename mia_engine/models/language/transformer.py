@@ -25,7 +25,7 @@ from mia_engine.models.recipe import Job, Prepared, Workshop
 from mia_engine.signals.outputs import Outputs
 
 # The head starts from nothing, so it takes steps this many times the size of the encoder's.
-HEAD_SPEED = {"full": 20.0, "lora": 1.0, "dp-lora": 10.0}
+HEAD_SPEED = {"full": 20.0, "lora": 1.0, "dp-lora": 3.0}
 # The clipping norm, as a share of a normalised embedding's length. That length is what sets the
 # size of a record's gradient in the head, and it is known without looking at the data.
 CLIPPING_SHARE = 0.7
