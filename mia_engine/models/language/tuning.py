@@ -77,7 +77,7 @@ def add_adapters(model: Any, rank: int) -> None:
     import peft
     from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as usual
 
-    targets = usual.get(model.config.model_type, "all-linear")
+    targets: Any = usual.get(model.config.model_type, "all-linear")
     with warnings.catch_warnings():
         # PEFT notices GPT-2's transposed layers by itself, and says so.
         warnings.filterwarnings("ignore", "fan_in_fan_out")
