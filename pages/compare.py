@@ -3,24 +3,28 @@
 import streamlit as st
 
 from mia_engine.figures import comparison, curves, style
+from mia_engine.figures.trade_offs import defences_chart
 from mia_engine.review.comparing import comparison_rows, differences, run_labels
+from mia_engine.review.defences import recommendation, trial_rows
 from mia_engine.review.tables import working
-from mia_engine.runs.manager import Runs
+from mia_engine.runs.manager import DEFENCES
 from mia_engine.runs.store import State
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import link
 from mia_engine.ui.text import plain
+from mia_engine.ui.visitor import my_runs
 
-runs = Runs()
+runs = my_runs()
 st.title("Compare", anchor=False)
-batch = runs.store.in_batch(st.query_params.get("batch", ""))
-finished = {run.id: run for run in runs.latest() if run.state == State.FINISHED}
+every, name = runs.latest(), st.query_params.get("batch", "")
+batch = [run for run in reversed(every) if name and run.batch == name]
+finished = {run.id: run for run in every if run.state == State.FINISHED}
 
 
 @st.fragment(run_every=1)
 def follow(waiting: int) -> None:
-    now = [runs.get(run.id) for run in batch]
-    if sum(run.state.active for run in now) != waiting:
+    now = [run for run in reversed(runs.latest()) if run.batch == name]
+    if (len(now), sum(run.state.active for run in now)) != (len(batch), waiting):
         st.rerun()
     st.progress(sum(run.progress for run in now) / len(now), f"{waiting} of {len(now)} runs to go")
     if st.button("Cancel them", icon=":material/stop:"):
@@ -40,6 +44,24 @@ with st.container():
                 ":material/error:",
                 run=run.id,
             )
+
+if batch and name.startswith(DEFENCES):
+    trials = runs.trials(name)
+    widgets.card("", batch[0].title, *recommendation(trials))
+    if rows := trial_rows(trials):
+        judged = [one for one in trials if one.judged]
+        if any(one.leakage for one in judged):
+            widgets.chart(defences_chart(judged), "defences")
+        widgets.figure_table([{"": str(number)} | row for number, row in enumerate(rows, 1)])
+    origin = "-".join(name.split("-")[1:3])
+    link(
+        "results",
+        "Back to the audit, and its report",
+        ":material/description:",
+        run=origin,
+        view="Report",
+    )
+    st.stop()
 
 if batch:
     chosen = [run.id for run in batch if run.id in finished]
@@ -61,7 +83,7 @@ if len(results) < 2:
         for run in list({run.batch: run for run in finished.values() if run.batch}.values())[:10]:
             link(
                 "compare",
-                f"Sweep: {plain(run.title)} · {run.batch}",
+                f"{plain(run.title)} · {run.batch}",
                 ":material/stacked_line_chart:",
                 batch=str(run.batch),
             )

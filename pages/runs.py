@@ -2,45 +2,40 @@
 
 import streamlit as st
 
-from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
 from mia_engine.ui.frame import link
+from mia_engine.ui.housekeeping import housekeeping
 from mia_engine.ui.run_list import progress_bar, run_row
+from mia_engine.ui.visitor import in_demo, my_runs
 
 PER_PAGE = 15
 
-runs = Runs()
+runs = my_runs()
 every = runs.latest()
 st.title("Runs", anchor=False)
+if not in_demo():
+    housekeeping(runs)
 if not every:
     st.info("There are no runs yet.")
     link("home", "Try an example", ":material/play_arrow:")
     st.stop()
 
 
-def going() -> list[tuple[str, State]]:
-    return [
-        (run.id, run.state)
-        for state in (State.RUNNING, State.QUEUED)
-        for run in runs.store.in_state(state)
-    ]
-
-
-@st.fragment(run_every=1)
-def queue(drawn: list[tuple[str, State]]) -> None:
-    runs.latest(1)
-    if going() != drawn:
+@st.fragment(run_every=1.5)
+def queue(drawn: set[tuple[str, State]]) -> None:
+    now = [run for run in runs.latest() if run.state.active]
+    if {(run.id, run.state) for run in now} != drawn:
         st.rerun()
-    for run in runs.store.in_state(State.RUNNING):
-        progress_bar(run)
+    st.caption(
+        f"{len(every):,} in all, {len(now)} running or queued. They go on if you close this tab."
+    )
+    for run in now:
+        if run.state == State.RUNNING:
+            progress_bar(run)
 
 
 with st.container():
-    drawn = going()
-    st.caption(
-        f"{len(every):,} in all, {len(drawn)} running or queued. They go on if you close this tab."
-    )
-    queue(drawn)
+    queue({(run.id, run.state) for run in every if run.state.active})
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     words = st.text_input(

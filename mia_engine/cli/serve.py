@@ -1,22 +1,58 @@
 """Handing over to Streamlit."""
 
+import os
 import sys
+from collections.abc import Sequence
 
 from mia_engine.errors import InputError
 from mia_engine.home import dashboard_folder
+from mia_engine.hosting import LOOPBACK, Access, set_access
 
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
-
-def serve(port: int | None, address: str, *, browser: bool) -> None:
-    if address not in _LOOPBACK:
-        raise InputError(
-            f"The dashboard has no sign-in, so it listens on loopback only, not on {address}. "
-            "To reach it from elsewhere, forward the port with ssh -L."
-        )
+def serve(
+    port: int | None,
+    address: str,
+    *,
+    browser: bool,
+    demo: bool = False,
+    open_to_all: bool = False,
+    allowed_hosts: Sequence[str] = (),
+    scheduler: str | None = None,
+) -> None:
+    import streamlit as st
     from streamlit.web.cli import main
 
-    sys.argv = ["streamlit", "run", str(dashboard_folder() / "app.py"), "--server.address", address]
-    sys.argv += ["--server.port", str(port)] if port else []
-    sys.argv += [] if browser else ["--server.headless", "true"]
-    main()
+    if demo and open_to_all:
+        raise InputError("Choose one of --demo and --open.")
+    # Behind a proxy the dashboard listens on loopback, and is public all the same.
+    public = address not in LOOPBACK or any(host not in LOOPBACK for host in allowed_hosts)
+    access = (
+        Access.DEMO
+        if demo
+        else Access.OPEN
+        if open_to_all
+        else Access.SIGN_IN
+        if public
+        else Access.LOCAL
+    )
+    if access == Access.SIGN_IN and not (st.secrets.load_if_toml_exists() and "auth" in st.secrets):
+        raise InputError(
+            "Beyond this machine, anyone could read every run and upload. Set up sign-in with an "
+            "[auth] section in .streamlit/secrets.toml, or pass --demo, or --open if you mean it."
+        )
+    set_access(access)
+    if scheduler:
+        os.environ["MIA_SCHEDULER"] = scheduler
+    options = [("server.address", address)]
+    options += [("server.port", str(port))] if port else []
+    options += [] if browser else [("server.headless", "true")]
+    if public:
+        hosts = [*allowed_hosts, "localhost", "127.0.0.1"] if allowed_hosts else ["*"]
+        options += [("server.allowedHosts", host) for host in hosts]
+        options += [("client.showErrorDetails", "none")]
+    if demo:
+        os.environ.setdefault("MIA_CACHE_GB", "2")
+        options += [("server.maxUploadSize", "1")]
+    sys.argv = ["streamlit", "run", str(dashboard_folder() / "app.py")]
+    sys.argv += [f"--{name}={value}" for name, value in options]
+    main(windows_expand_args=False)

@@ -82,7 +82,9 @@ def trade_off(data: pd.DataFrame, measure: str) -> Chart:
         "hovertemplate": "%{text}<br>%{y} at %{x}<extra></extra>",
     }
     figure = style.figure(
-        [trace], xaxis=style.axis("Test accuracy", tickformat=".1%"), yaxis=_measure_axis(measure)
+        [trace],
+        xaxis=style.axis("Test accuracy, or R²", tickformat=".3f"),
+        yaxis=_measure_axis(measure),
     )
     how = "Each run's strongest attack. Low and to the right is best: accurate, and leaking little."
     return Chart("Accuracy against leakage", figure, how, data)

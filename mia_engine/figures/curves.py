@@ -10,6 +10,7 @@ import pandas as pd
 from mia_engine.figures import style
 from mia_engine.figures.style import Chart
 
+_ROUGH_ALARMS = 3.999
 _WORDS = {
     "tpr": (
         "ROC curve",
@@ -46,7 +47,7 @@ def rate_chart(
     title, y_title, how_to_read = _WORDS[kind]
     finest = min((one.curve for one in series), key=lambda curve: curve["fpr"][curve["fpr"] > 0][0])
     resolved = finest["fpr"][finest["fpr"] > 0][0]
-    lowest = resolved / 2.5 if log else None
+    lowest = resolved / 1.5 if log else None
 
     def placed(values: np.ndarray, floor: float) -> np.ndarray:
         """Zero has no place on a log axis, so it goes just off the edge."""
@@ -57,8 +58,10 @@ def rate_chart(
     for one in series:
         x, curve = placed(one.curve["fpr"], 1), one.curve
         if one.key in banded:
-            low, high = (placed(curve[f"{kind}_{end}"], 0.5) for end in ("low", "high"))
-            traces.append(style.band(x, low, high, one.line["color"], legendgroup=one.key))
+            # Under a few false alarms the lower bound is 0, and a band would only flood the plot.
+            firm = curve["fpr"] >= _ROUGH_ALARMS * resolved * log
+            low, high = (placed(curve[f"{kind}_{end}"][firm], 0.5) for end in ("low", "high"))
+            traces.append(style.band(x[firm], low, high, one.line["color"], legendgroup=one.key))
         traces.append(
             {
                 "type": "scatter",
@@ -76,13 +79,17 @@ def rate_chart(
         "type": "rect",
         "yref": "paper",
         "x0": lowest or 0,
-        "x1": resolved,
+        "x1": _ROUGH_ALARMS * resolved,
         "y0": 0,
         "y1": 1,
-        "fillcolor": style.faded(style.GREY, 0.18),
+        "fillcolor": style.faded(style.GREY, 0.13),
         "line": {"width": 0},
         "layer": "below",
-        "label": {"text": "too few records" if log else "", "textangle": -90, "font": {"size": 11}},
+        "label": {
+            "text": "too few records" if log else "",
+            "textposition": "bottom center",
+            "font": {"size": 11},
+        },
     }
     figure = style.figure(
         traces[1:] + traces[:1],

@@ -61,7 +61,7 @@ def in_and_out(arrays: dict[str, np.ndarray], at: int, variance: Variance) -> Ch
     figure = style.figure(
         traces,
         height=340,
-        xaxis=style.axis("Confidence in the true class (φ)"),
+        xaxis=style.axis("φ: confidence in the true class, or a regressor's error"),
         yaxis=style.axis("", showticklabels=False, showgrid=False),
         shapes=[mark | {"line": {"color": style.ACCENT, "width": 3}}],
         annotations=[

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.figures import style
+from mia_engine.figures.groups import by_group
 from mia_engine.figures.style import Chart
 
 Json = dict[str, Any]
@@ -95,38 +96,12 @@ def per_subset(table: pd.DataFrame, floor_band: list[float] | None) -> Chart:
 
 
 def per_group(groups: list[Json]) -> Chart:
-    data = pd.DataFrame(
-        {"group": one["group"], "records": one["size"], "auc": one["held_out"]["auc"]}
-        | dict(zip(("low", "high"), one["held_out"]["interval"], strict=True))
-        | {"leaks": one["held_out"]["leaks"]}
-        for one in groups
-    )
-    names = [style.text(name).replace(" and ", "<br>and ") for name in data["group"]]
-    trace = {
-        "type": "scatter",
-        "mode": "markers",
-        "x": data["auc"],
-        "y": names,
-        "marker": {
-            "color": [style.faded(_HELD_OUT, float(leaks)) for leaks in data["leaks"]],
-            "line": {"color": _HELD_OUT, "width": 2},
-            "size": 12,
-        },
-        "error_x": style.error_bars(data["auc"], data[["low", "high"]], _HELD_OUT),
-        "hovertemplate": "AUC %{x:.2f}<extra></extra>",
-    }
-    chance = {"type": "line", "yref": "paper", "x0": 0.5, "x1": 0.5, "y0": 0, "y1": 1}
-    figure = style.figure(
-        [trace],
-        height=90 + sum(26 + 18 * (1 + name.count("<br>")) for name in names),
-        xaxis=style.axis(
-            "Held-out AUC", range=[min(0.4, data["low"].min() - 0.02), 1], showgrid=True
-        ),
-        yaxis=style.axis("", autorange="reversed", type="category"),
-        shapes=[chance | {"line": {"color": style.GREY, "dash": "dash", "width": 1.3}}],
-    )
-    how = "A filled point marks a group that leaks, after correcting for the number of groups."
-    return Chart("Leakage by group", figure, how, data)
+    found = ((one["group"], one["held_out"]) for one in groups)
+    rows = [
+        {"group": name, "auc": one["auc"], "auc_interval": one["interval"], "flagged": one["leaks"]}
+        for name, one in found
+    ]
+    return by_group(rows, "ensemble")
 
 
 def wins(table: pd.DataFrame, classifiers: list[str]) -> Chart:

@@ -39,7 +39,7 @@ def tip(term: str) -> str | None:
 
 @contextmanager
 def frame(title: str) -> Iterator[None]:
-    st.set_page_config(f"{title} · MIA Dashboard", asset("icon.svg"), layout="wide")
+    st.set_page_config(f"{title} · MIA Dashboard")
     st.logo(asset("logo.svg"), size="large")
     st.html(f"<style>{asset('style.css')}</style>")
     with problems_shown():

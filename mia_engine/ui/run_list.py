@@ -7,7 +7,7 @@ import streamlit as st
 from mia_engine.review.wording import duration
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
-from mia_engine.ui.frame import go_to, link
+from mia_engine.ui.frame import go_to, link, problems_shown
 from mia_engine.ui.text import plain
 
 _BADGES = {
@@ -38,6 +38,11 @@ def progress_bar(run: Run) -> None:
 
 
 def stop_or_resume(runs: Runs, run: Run) -> None:
+    with problems_shown():
+        _buttons(runs, run)
+
+
+def _buttons(runs: Runs, run: Run) -> None:
     if run.state.active and st.button("Cancel", f"cancel.{run.id}", icon=":material/stop:"):
         runs.cancel(run.id)
         st.rerun()
@@ -53,7 +58,7 @@ def run_row(runs: Runs, run: Run, *, manage: bool) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(_BADGES[run.verdict or run.state], width=100)
             with st.container(gap=None):
-                link("results", f"**{plain(run.title)}**", run=run.id)
+                link("results", f"**{plain(run.title)}** {plain(run.note or '')}", run=run.id)
             st.caption(stamp(run), width="content")
             if manage:
                 stop_or_resume(runs, run)

@@ -25,47 +25,62 @@ _PLOTLY = {
 
 def chart(drawn: Chart, key: str, **options: Any) -> Any:
     """A figure with its title, its data, and its line on how to read it."""
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
-        st.subheader(drawn.title, anchor=False, help=tip(drawn.title))
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+        st.html(f'<h3 class="chart">{_term(drawn.title)}</h3>')
         csv_button(lambda: drawn.data, key)
     event = st.plotly_chart(drawn.figure, key=key, config=_PLOTLY, alt=drawn.title, **options)
     st.caption(drawn.how_to_read)
     return event
 
 
-def csv_button(table: Callable[[], pd.DataFrame], name: str, label: str = "CSV") -> None:
+def download(
+    label: str, content: Callable[[], bytes | str], name: str, kind: Any = "tertiary"
+) -> None:
+    """The content is made only when it is asked for."""
     st.download_button(
         label,
-        lambda: csv(table()),
-        f"{name}.csv",
-        "text/csv",
-        key=f"{name}-csv",
+        content,
+        name,
+        key=f"download-{name}",
         icon=":material/download:",
-        type="tertiary",
+        type=kind,
         on_click="ignore",
     )
 
 
-def figure_table(rows: Sequence[Mapping[str, str]], dots: Sequence[str] = ()) -> None:
-    """A table of figures, with what is in brackets set small. `dots` colour the rows' names."""
+def csv_button(table: Callable[[], pd.DataFrame], name: str, label: str = "CSV") -> None:
+    download(label, lambda: csv(table()), f"{name}.csv")
 
-    def heading(name: str) -> str:
-        meaning = tip(name)
-        return f'<abbr title="{escape(meaning)}">{escape(name)}</abbr>' if meaning else escape(name)
 
-    lines = ["".join(f'<th scope="col">{heading(name)}</th>' for name in rows[0])]
+def _term(name: str) -> str:
+    meaning = tip(name)
+    return f'<abbr title="{escape(meaning)}">{escape(name)}</abbr>' if meaning else escape(name)
+
+
+def figure_table(
+    rows: Sequence[Mapping[str, str]], dots: Sequence[str] = (), headings: Sequence[str] = ()
+) -> None:
+    """A table of figures, with what is in brackets set small.
+
+    `dots` colour the rows' names. Rows with the same one of `headings` are set under it.
+    """
+    lines = ["<tr>" + "".join(f'<th scope="col">{_term(name)}</th>' for name in rows[0])]
     for at, row in enumerate(rows):
+        if headings and (at == 0 or headings[at] != headings[at - 1]):
+            lines.append(
+                f'<tr class="heading"><td colspan="{len(row)}">{escape(headings[at])}</td>'
+            )
         cells = [re.sub(r"(?<= )(\(.*)", r"<small>\1</small>", escape(one)) for one in row.values()]
         if dots:
             cells[0] = f'<span class="dot" style="background:{dots[at]}"></span>{cells[0]}'
-        lines.append("".join(f"<td>{cell}</td>" for cell in cells))
-    body = "".join(f"<tr>{line}</tr>" for line in lines)
-    st.html(f'<div class="figures" tabindex="0"><table>{body}</table></div>')
+        lines.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells))
+    st.html(f'<div class="figures" tabindex="0"><table>{"</tr>".join(lines)}</tr></table></div>')
 
 
 def card(tone: str, level: str, headline: str, summary: str) -> None:
     st.html(
-        f'<section class="verdict {tone}" role="status"><div class="level">{escape(level)}</div>'
+        f'<section class="verdict {escape(tone)}" role="status">'
+        f'<div class="level">{escape(level)}</div>'
         f"<h2>{escape(headline)}</h2><p>{escape(summary)}</p></section>"
     )
 

@@ -4,12 +4,12 @@ import streamlit as st
 
 from mia_engine.lessons.course import Lesson, course
 from mia_engine.presets import build_spec
-from mia_engine.runs.manager import Runs
 from mia_engine.ui.frame import asset, go_to, link
 from mia_engine.ui.learn.experiment import experiment
 from mia_engine.ui.learn.game import play
 from mia_engine.ui.learn.markup import definitions, eyebrow
 from mia_engine.ui.learn.predict import predict
+from mia_engine.ui.visitor import my_runs
 
 
 def show(lesson: Lesson) -> None:
@@ -50,7 +50,7 @@ def _ending(lesson: Lesson) -> None:
         eyebrow("See it for real")
         st.markdown(lesson.audit.text)
         if st.button("Run this audit", icon=":material/play_arrow:"):
-            go_to("results", run=Runs().launch(build_spec(lesson.audit.spec)))
+            go_to("results", run=my_runs().launch(build_spec(lesson.audit.spec)))
 
 
 def _neighbours(lesson: Lesson) -> None:

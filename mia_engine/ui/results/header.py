@@ -4,12 +4,14 @@ from typing import Any
 
 import streamlit as st
 
-from mia_engine.review.tables import target_facts
+from mia_engine.figures.training import loss_curve
+from mia_engine.review.tables import score_text, target_facts
 from mia_engine.review.verdict import HEADLINES
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
-from mia_engine.ui.frame import link
+from mia_engine.ui.frame import go_to, link
+from mia_engine.ui.launch import with_setting
 from mia_engine.ui.run_list import progress_bar, stamp, stop_or_resume
 from mia_engine.ui.text import plain
 
@@ -37,7 +39,7 @@ def header(runs: Runs, run: Run, result: Json) -> None:
         elif run.state in _STOPPED:
             st.info(_STOPPED[run.state], icon=":material/pause_circle:")
     with st.container():
-        _verdict(run, result)
+        _verdict(runs, run, result)
 
 
 def _milestone(run: Run, result: Json) -> tuple[Any, ...]:
@@ -46,12 +48,15 @@ def _milestone(run: Run, result: Json) -> tuple[Any, ...]:
 
 @st.fragment(run_every=0.7)
 def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...]) -> None:
-    run = runs.get(run_id)
-    if _milestone(run, runs.folder(run_id).result()) != drawn:
+    run, result = runs.get(run_id), runs.folder(run_id).result()
+    if _milestone(run, result) != drawn:
         st.rerun()
     progress_bar(run)
+    training = result["target"] is None and runs.folder(run_id).details("target")
+    if training and training["loss_curve"]:
+        widgets.chart(loss_curve(training["loss_curve"]), "training")
     if run.state == State.QUEUED:
-        for ahead in runs.store.in_state(State.RUNNING):
+        for ahead in (one for one in runs.latest() if one.state == State.RUNNING):
             link(
                 "results",
                 f"Now running: {plain(ahead.title)}",
@@ -60,7 +65,13 @@ def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...]) -> None:
             )
 
 
-def _verdict(run: Run, result: Json) -> None:
+def _offer_matching(runs: Runs, run: Run) -> None:
+    spec = runs.folder(run.id).spec()
+    if not spec.data.match and st.button("Audit matched groups", icon=":material/join_inner:"):
+        go_to("results", run=runs.launch(with_setting(spec, "data.match", True)))
+
+
+def _verdict(runs: Runs, run: Run, result: Json) -> None:
     verdict = result["verdict"]
     level = verdict["level"].replace("-", " ")
     if run.state.active and verdict["level"] != "leak":
@@ -77,6 +88,8 @@ def _verdict(run: Run, result: Json) -> None:
         )
     for warning in result["warnings"]:
         st.warning(plain(warning["message"]), icon=":material/warning:")
+        if warning["code"] == "distribution-shift" and not run.state.active:
+            _offer_matching(runs, run)
     if target := result["target"]:
         facts = target_facts(result)
         if count := sum(result["shadows"].values()):
@@ -87,5 +100,12 @@ def _verdict(run: Run, result: Json) -> None:
             notes.append(f"{reused:,} of the shadow models came from the cache.")
         if repeats := target["repeats_removed"]:
             notes.append(f"Repeated rows removed before the split: {repeats:,}.")
+        if "shadow_test_score" in target and not result["spec"]["data"].get("dataset"):
+            train, test = (
+                score_text(result, target[f"shadow_{side}_score"]) for side in ("train", "test")
+            )
+            notes.append(
+                f"The shadows score {train} on their training records, and {test} on others."
+            )
         if any(notes):
             st.caption(plain(" ".join(filter(None, notes))))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import streamlit as st
+from pyarrow.parquet import read_schema
 
 from mia_engine.attacks.likelihood import PREPARATIONS
 from mia_engine.figures import record, style
@@ -16,23 +17,51 @@ from mia_engine.ui.text import plain
 Json = dict[str, Any]
 
 
+def label_names(records: dict[str, np.ndarray]) -> np.ndarray:
+    """Each record's class, or its true value."""
+    return records["classes"][records["label"]] if records["classes"].size else records["label"]
+
+
+def feature_names(folder: RunFolder) -> list[str]:
+    """None for an imported run, which has no raw data."""
+    path = folder.path / "features.parquet"
+    return list(read_schema(path).names) if path.exists() else []
+
+
+def contents_toggle(folder: RunFolder, key: str) -> bool:
+    """Records' contents stay hidden until asked for, unless they are public sentences."""
+    names = feature_names(folder)
+    if not names or folder.records()["image"].size:
+        return False
+    return st.toggle(
+        "Show contents", names == ["text"] and folder.is_of_public_data(), key=f"{key}.contents"
+    )
+
+
+def with_contents(folder: RunFolder, table: pd.DataFrame, after: int) -> pd.DataFrame:
+    """`table` is indexed by the records' places."""
+    contents = folder.features().iloc[table.index].set_axis(table.index)
+    contents = contents.rename(
+        columns=lambda name: f"{name} (in the data)" if name in table else name
+    )
+    return pd.concat([table.iloc[:, :after], contents, table.iloc[:, after:]], axis=1)
+
+
 def record_table(folder: RunFolder, places: np.ndarray, scores: np.ndarray, key: str) -> None:
-    """The records at `places`, the highest score first. Their contents stay hidden until asked."""
+    """The records at `places`, the highest score first."""
     records = folder.records()
     places = places[np.argsort(-scores[places], kind="stable")]
-    table = pd.DataFrame(
-        {
-            "Row": records["row"][places],
-            "Member": records["member"][places],
-            "Class": records["classes"][records["label"][places]],
-            "Score": scores[places],
-        }
-    )
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.subheader("Records", anchor=False)
-        if not records["image"].size and st.toggle("Show contents", key=f"{key}.contents"):
-            contents = folder.features().iloc[places].reset_index(drop=True)
-            table = table.join(contents, rsuffix=" (in the data)")
+    columns = {
+        "Row": records["row"],
+        "Member": records["member"],
+        "Label": label_names(records),
+        "Score": scores,
+    }
+    table = pd.DataFrame({name: column[places] for name, column in columns.items()}, places)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<h3 class="chart">Records</h3>')
+        if contents_toggle(folder, key):
+            table = with_contents(folder, table, after=4)
         widgets.csv_button(lambda: table, key)
     st.dataframe(
         table,
@@ -70,9 +99,12 @@ def one_record(folder: RunFolder, result: Json) -> None:
             help="1 is the record that this attack is surest was a member.",
         )
     scores, arrays = folder.scores(name), folder.arrays(name)
+    if not arrays:
+        st.info("This run was imported without its shadows' answers.")
+        return
     at = int(np.argsort(-scores, kind="stable")[rank - 1])
     st.markdown(
-        f"Row {records['row'][at]}, of class {plain(records['classes'][records['label'][at]])}, "
+        f"Row {records['row'][at]}, with the label {plain(label_names(records)[at])}, "
         f"was **{'' if records['member'][at] else 'not '}a member**. Its score is {scores[at]:.3g}."
     )
     left, right = st.columns([3, 2], gap="large")
@@ -80,7 +112,8 @@ def one_record(folder: RunFolder, result: Json) -> None:
         widgets.chart(record.in_and_out(arrays, at, result["spec"][name]["variance"]), "in-and-out")
     with right:
         delta = arrays["perturbation"][at].astype(float) if "perturbation" in arrays else None
-        if records["image"].size or st.toggle("Show this record's contents"):
+        public_image = bool(records["image"].size) and folder.is_of_public_data()
+        if feature_names(folder) and st.toggle("Show this record", public_image):
             _contents(folder.features().iloc[at], records["image"], delta)
 
 
