@@ -4,7 +4,6 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from mia_engine.data.given import Given, records_from
 from mia_engine.data.predictions import parse_predictions, to_table
 from mia_engine.data.records import Records
 from mia_engine.drafts import from_keys, merged
+from mia_engine.errors import InputError
 from mia_engine.home import home
 from mia_engine.intake import checked, wishes_of
 from mia_engine.models.own import OwnModel, wrap_model
@@ -22,6 +22,7 @@ from mia_engine.pipeline import run_audit
 from mia_engine.presets import build_spec
 from mia_engine.progress import Progress
 from mia_engine.result import Result
+from mia_engine.runs import caches
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.store import State, Store, new_id
 from mia_engine.spec import Spec
@@ -96,6 +97,9 @@ def _spec(
 def _run_here(
     spec: Spec, save: bool, workers: int, live: tuple[OwnModel, Records] | None = None
 ) -> Result:
+    if not isinstance(workers, int) or workers < 1:
+        raise InputError(f"workers must be a whole number, 1 or more, not {workers!r}.")
+    limit = caches.limit()
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(home() if save else Path(scratch))
         run, began = new_id(), time.monotonic()
@@ -106,8 +110,9 @@ def _run_here(
             with threadpool_limits(1):
                 run_audit(folder, Workers(workers), Progress(), live)
         except BaseException:
-            rmtree(folder.path, ignore_errors=True)
+            caches.erase(store, run)
             raise
         level, seconds = folder.result()["verdict"]["level"], time.monotonic() - began
         store.add(run, spec.title, State.FINISHED, progress=1.0, verdict=level, seconds=seconds)
+        caches.trim(store, limit)
         return Result(folder)

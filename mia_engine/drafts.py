@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,20 @@ def read_draft(path: Path) -> Draft:
         draft[section][key] = str(
             path.absolute().parent / Path(str(draft[section][key])).expanduser()
         )
+    draft = merged(draft)
+    locate_checkpoints(draft, path.absolute().parent)
     return draft
+
+
+def locate_checkpoints(draft: Draft, base: Path) -> None:
+    """A checkpoint is a name, unless a folder has it. The worker needs that folder's full path."""
+    model = draft.get("model")
+    for key in ("checkpoint", "shadow_checkpoint"):
+        if isinstance(model, dict) and model.get(key):
+            # Not every name can be a path.
+            with suppress(OSError, RuntimeError):
+                if (folder := base / Path(str(model[key])).expanduser()).is_dir():
+                    model[key] = str(folder)
 
 
 def files_in(draft: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -44,10 +58,12 @@ def files_in(draft: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def merged(*drafts: Mapping[str, Any]) -> Draft:
-    """Later drafts win, key by key."""
+    """Later drafts win, key by key. `model = "knn"` is short for `model.name`."""
     result: Draft = {}
     for draft in drafts:
         for key, value in draft.items():
+            if key == "model" and isinstance(value, str):
+                value = {"name": value}
             both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
             result[key] = {**result[key], **value} if both else value
     return result

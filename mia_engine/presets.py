@@ -88,11 +88,6 @@ def model_defaults(preset: str, recipe: Recipe) -> Draft:
     return {}
 
 
-def _with_model_table(draft: Draft) -> Draft:
-    model = draft["model"]
-    return draft if isinstance(model, Mapping) else draft | {"model": {"name": model}}
-
-
 def build_spec(draft: Mapping[str, Any]) -> Spec:
     """Lay a draft over its `preset`, which is Quick if it names no attacks.
 
@@ -105,14 +100,7 @@ def build_spec(draft: Mapping[str, Any]) -> Spec:
         raise InputError(unknown("preset", name, PRESETS))
     spec = Spec.from_draft(merged(PRESETS[name].draft if name else {}, draft))
     if spec.recipe and (extra := model_defaults(name, spec.recipe)):
-        spec = Spec.from_draft(
-            merged(
-                PRESETS[name].draft,
-                extra,
-                {"model": {"name": spec.recipe.name}},
-                _with_model_table(draft),
-            )
-        )
+        spec = Spec.from_draft(merged(PRESETS[name].draft, extra, draft))
     possible = {key: one for key, one in spec.attacks.items() if not spec.obstacle(key)}
     if not possible:
         reasons = [f"{key} cannot run. {spec.obstacle(key)}" for key in spec.attacks]

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from mia_engine.cli import launch, manage
+from mia_engine.cli import documents, launch, manage
 from mia_engine.cli.options import Scheduler
-from mia_engine.errors import InputError
+from mia_engine.errors import InputError, explain
 
 app = typer.Typer(
     help="Shows how much a model gives away about the records that it was trained on.",
@@ -65,9 +65,12 @@ for command in (
     launch.resume,
     launch.defend,
     manage.delete,
+    manage.cache,
 ):
     app.command()(command)
 app.command("list")(manage.list_catalogue)
+for name, document in documents.COMMANDS.items():
+    app.command(name)(document)
 
 
 def main() -> None:
@@ -76,3 +79,6 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except (OSError, MemoryError) as error:
+        print(f"Error: {explain(error)}", file=sys.stderr)
+        sys.exit(1)

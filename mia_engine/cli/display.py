@@ -114,7 +114,7 @@ def print_runs(runs: Sequence[Run]) -> None:
     rows = [
         {
             "Run": run.id,
-            "What": run.title,
+            "What": f"{run.title}: {run.note}" if run.note else run.title,
             "State": f"{run.state} ({run.progress:.0%})"
             if run.state != State.FINISHED
             else run.state,

@@ -18,7 +18,7 @@ def runs(as_json: AsJson = False) -> None:
     if not as_json:
         print_runs(found)
         return
-    keys = ("state", "progress", "title", "step", "seconds_left", "verdict", "error")
+    keys = ("state", "progress", "title", "note", "step", "seconds_left", "verdict", "error")
     rows = [{"run": run.id} | {key: getattr(run, key) for key in keys} for run in found]
     print(json.dumps(rows, indent=2))
 
@@ -58,6 +58,26 @@ def delete(run: RunId) -> None:
 
     Runs().delete(run)
     print(f"Deleted {run}.")
+
+
+def cache(
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Empty it, except for what a run is using.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show how much room the cached models take. MIA_CACHE_GB sets the limit."""
+    from mia_engine.runs.caches import limit
+    from mia_engine.runs.manager import Runs
+
+    every, most = Runs(), limit()
+    if clear:
+        every.clear_cache()
+    size, folder = every.cache_size(), every.store.home / "cache"
+    if as_json:
+        print(json.dumps({"bytes": size, "limit": most, "folder": str(folder)}, indent=2))
+    else:
+        print(f"{size / 1e6:,.1f} MB of at most {most / 1e9:g} GB, in {folder}")
 
 
 def list_catalogue(

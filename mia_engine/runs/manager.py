@@ -4,7 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from mia_engine.errors import InputError, explain
 from mia_engine.home import data_folder, home
 from mia_engine.review.defences import Trial, defended_specs, next_to_confirm
 from mia_engine.review.settings import ToleranceSettings
+from mia_engine.runs import caches
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.process import stop_tree, supervise
 from mia_engine.runs.store import Run, State, Store, is_id, new_id
@@ -49,56 +50,59 @@ class Runs:
         if not is_id(run):
             raise InputError(f"'{run}' cannot be a run's ID.")
         # Two launches of one ID would otherwise write into the same folder.
-        with FileLock(self.store.home / "launch.lock") if run_id else nullcontext():
+        with self._launching() if run_id else nullcontext():
             if self.store.has(run):
                 return run
-            folder = RunFolder(self.store.folder(run))
-            shutil.rmtree(folder.path, ignore_errors=True)
-            try:
-                folder.create(spec)
-                columns |= _environment(workers, scheduler)
-                self.store.add(run, spec.title, State.QUEUED, **columns)
-            except (OSError, InputError) as error:
-                shutil.rmtree(folder.path, ignore_errors=True)
-                raise InputError(explain(error)) from error
+            self._add(run, spec, workers, scheduler, **columns)
         supervise(self.store)
         return run
 
     def sweep(
-        self, spec: Spec, key: str, values: Sequence[Any], *, workers: int | None = None
+        self,
+        spec: Spec,
+        key: str,
+        values: Sequence[Any],
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
     ) -> str:
         """Queue a run for each value of one setting, and return their batch."""
-        if not 2 <= len(values) <= MOST_IN_A_SWEEP:
-            raise InputError(f"A sweep takes from 2 to {MOST_IN_A_SWEEP} values.")
-        drafts = [merged(spec.to_draft(), from_keys([(key, value)])) for value in values]
-        specs = [Spec.from_draft(draft) for draft in drafts]
-        if all(one.to_draft() == specs[0].to_draft() for one in specs):
-            raise InputError(f"These values of {key} change nothing in this audit.")
         batch = f"sweep-{new_id()}"
-        for one, value in zip(specs, values, strict=True):
-            self.launch(one, workers=workers, batch=batch, note=f"{key} {value}")
+        for note, one in swept_specs(spec, key, values).items():
+            self.launch(one, workers=workers, scheduler=scheduler, batch=batch, note=note)
         return batch
 
     def try_defences(
-        self, run: str, tolerance: ToleranceSettings, *, workers: int | None = None
+        self,
+        run: str,
+        tolerance: ToleranceSettings,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
     ) -> str:
         """Queue the audit again, plain and with each defence that applies, and return the batch."""
         folder, batch = self.folder(run), f"{DEFENCES}{run}-{new_id()}"
-        for note, spec in defended_specs(folder.spec(), folder.result(), tolerance).items():
-            self.launch(spec, workers=workers, batch=batch, note=note)
+        specs = defended_specs(folder.spec(), folder.result(), tolerance)
+        # The worker must see the whole batch before it decides that the last one has ended.
+        with self._launching():
+            for note, spec in specs.items():
+                self._add(new_id(), spec, workers, scheduler, batch=batch, note=note)
+        supervise(self.store)
         return batch
 
     def confirm_next(self, ended: Run) -> None:
         """After the last of a batch of defences, try its best setting on a fresh split."""
         if not (ended.batch or "").startswith(DEFENCES):
             return
-        trials = self.trials(ended.batch or "")
+        with self._launching():
+            trials = self.trials(ended.batch or "")
         others_done = all(one.run.id == ended.id or not one.run.state.active for one in trials)
         if others_done and (best := next_to_confirm(trials)):
             spec = self.folder(best.run.id).spec()
             self.launch(
                 replace(spec, seed=(spec.seed + 1) % 2**32),
                 workers=ended.workers,
+                scheduler=ended.scheduler,
                 batch=ended.batch,
                 note=best.run.note,
                 confirms=best.run.id,
@@ -112,7 +116,12 @@ class Runs:
         )
 
     def trials(self, batch: str) -> list[Trial]:
-        return [Trial(run, self.folder(run.id).result()) for run in self.store.in_batch(batch)]
+        """A run whose files are damaged is left out."""
+        trials = []
+        for run in self.store.in_batch(batch):
+            with suppress(InputError):
+                trials.append(Trial(run, self.folder(run.id).result()))
+        return trials
 
     def get(self, run: str) -> Run:
         supervise(self.store)
@@ -148,11 +157,14 @@ class Runs:
                 return True
         return False
 
-    def resume(self, run: str, *, workers: int | None = None) -> None:
-        """Queue a stopped run again. One that is going, or has finished, is left alone."""
+    def resume(self, run: str, *, workers: int | None = None, scheduler: str | None = None) -> None:
+        """Queue a stopped run again. One that is going, or has finished, is left alone.
+
+        Its earlier scheduler is not assumed: that cluster may be gone, or someone else's by now.
+        """
         now = self.get(run)
         if now.state.resumable:
-            environment = _environment(workers or now.workers, None)
+            environment = _environment(workers or now.workers, scheduler)
             environment["data_folder"] = environment["data_folder"] or now.data_folder
             self.store.update(
                 run,
@@ -168,19 +180,58 @@ class Runs:
     def delete(self, run: str) -> None:
         """Remove a run with its copies of the user's files, and what was cached from those."""
         self.cancel(run)
-        folder = self.folder(run)
-        caches = set() if folder.is_of_public_data() else folder.caches()
+        # The entry goes last, so that a crash here cannot leave private files that no list shows.
+        caches.erase(self.store, self.store.get(run).id)
         self.store.remove(run)
+
+    def cache_size(self) -> int:
+        """The bytes that cached models take."""
+        return caches.size(self.store)
+
+    def clear_cache(self) -> None:
+        """Remove every cached model, except those that a run is using."""
+        caches.trim(self.store, -1)
+
+    def _launching(self) -> FileLock:
+        return FileLock(self.store.home / "launch.lock")
+
+    def _add(
+        self, run: str, spec: Spec, workers: int | None, scheduler: str | None, **columns: Any
+    ) -> None:
+        folder = RunFolder(self.store.folder(run))
         shutil.rmtree(folder.path, ignore_errors=True)
-        for other in self.store.latest() if caches else ():
-            caches -= RunFolder(self.store.folder(other.id)).caches()
-        for cache in caches:
-            cache.clear()
+        try:
+            folder.create(spec)
+            columns |= _environment(workers, scheduler)
+            self.store.add(run, spec.title, State.QUEUED, **columns)
+        except (OSError, InputError) as error:
+            shutil.rmtree(folder.path, ignore_errors=True)
+            raise InputError(explain(error)) from error
+
+
+def swept_specs(spec: Spec, key: str, values: Sequence[Any]) -> dict[str, Spec]:
+    """The spec at each value of one setting, under a note that says which."""
+    values = list(dict.fromkeys(values))
+    if not 2 <= len(values) <= MOST_IN_A_SWEEP:
+        raise InputError(f"A sweep takes from 2 to {MOST_IN_A_SWEEP} different values.")
+    draft = spec.to_draft()
+    if key.lower() in ("model", "model.name"):
+        # One model's settings mean nothing to another.
+        draft.pop("model", None)
+    specs = {
+        f"{key} {value}": Spec.from_draft(merged(draft, from_keys([(key, value)])))
+        for value in values
+    }
+    if len({one.to_toml() for one in specs.values()}) == 1:
+        raise InputError(f"These values of {key} change nothing in this audit.")
+    return specs
 
 
 def _environment(workers: int | None, scheduler: str | None) -> dict[str, Any]:
     """The worker may have been started from another shell, so each run carries its own."""
     folder = data_folder()
+    # The worker could only log a bad limit.
+    caches.limit()
     return {
         "workers": workers,
         "scheduler": scheduler or os.environ.get("MIA_SCHEDULER") or None,

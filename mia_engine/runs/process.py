@@ -10,17 +10,19 @@ from pathlib import Path
 import psutil
 from filelock import Timeout
 
+from mia_engine.errors import InputError, explain
 from mia_engine.parallel import ONE_THREAD
+from mia_engine.runs.keeper import WORKER
 from mia_engine.runs.store import State, Store
-from mia_engine.runs.worker import sweep, worker_lock
+from mia_engine.runs.worker import starting_mark, sweep, worker_lock
 
-_WORKER = "mia_engine.runs.worker"
 # A go-between that exits at once leaves the worker nobody's child, so it outlives whoever asked.
 _DETACH = (
     "import subprocess, sys; subprocess.Popen(sys.argv[1:], start_new_session=True, "
     "creationflags=0x208 if sys.platform == 'win32' else 0)"
 )
 _GRACE_SECONDS = 0.7
+_STARTING_SECONDS = 5
 
 
 def supervise(store: Store, *, warm: bool = False) -> None:
@@ -31,17 +33,21 @@ def supervise(store: Store, *, warm: bool = False) -> None:
     try:
         with worker_lock(store).acquire(blocking=False):
             sweep(store)
+            if _is_starting(store) or not (warm or store.in_state(State.QUEUED)):
+                return
+            starting_mark(store).touch()
+        _start(store, os.getpid() if warm else 0)
     except Timeout:
         return
-    if warm or store.in_state(State.QUEUED):
-        _start(store, os.getpid() if warm else 0)
+    except OSError as error:
+        raise InputError(explain(error)) from error
 
 
 def stop_tree(pid: int) -> None:
     """End the worker and all that it started."""
     try:
         worker = psutil.Process(pid)
-        if _WORKER not in worker.cmdline():
+        if WORKER not in worker.cmdline():
             return
         # Suspended, it cannot start a child that this list would miss.
         worker.suspend()
@@ -61,6 +67,14 @@ def stop_tree(pid: int) -> None:
             child.kill()
 
 
+def _is_starting(store: Store) -> bool:
+    """A worker needs a moment to take the lock, and each look meanwhile would start another."""
+    try:
+        return abs(time.time() - starting_mark(store).stat().st_mtime) < _STARTING_SECONDS
+    except FileNotFoundError:
+        return False
+
+
 def _alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -73,7 +87,9 @@ def _start(store: Store, patron: int) -> None:
     paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
     environment = os.environ | ONE_THREAD
     environment |= {"MIA_HOME": str(store.home), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
-    command = [sys.executable, "-P", "-m", _WORKER, str(store.home), str(patron)]
+    # Each run carries its own scheduler.
+    environment.pop("MIA_SCHEDULER", None)
+    command = [sys.executable, "-P", "-m", "mia_engine.runs.keeper", str(store.home), str(patron)]
     with (store.home / "worker.log").open("ab") as log:
         subprocess.run(
             [sys.executable, "-I", "-S", "-c", _DETACH, *command],

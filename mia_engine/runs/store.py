@@ -11,7 +11,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from mia_engine.errors import InputError
+from mia_engine.errors import DISK_FULL, InputError
 
 FORMAT = 1
 
@@ -144,6 +144,8 @@ class Store:
 
     def remove(self, run: str) -> None:
         with self._connect() as database:
+            # A message about bad input can quote a cell.
+            database.execute("PRAGMA secure_delete = ON")
             database.execute("DELETE FROM runs WHERE id = ?", [run])
 
     def _select(self, clause: str, *values: Any) -> list[Run]:
@@ -156,7 +158,8 @@ class Store:
 
         draft = self.path.with_suffix(".new")
         try:
-            self.home.mkdir(parents=True, exist_ok=True)
+            # Runs hold copies of private records.
+            self.home.mkdir(0o700, parents=True, exist_ok=True)
             with FileLock(self.home / "create.lock"):
                 if self.path.exists():
                     return
@@ -185,6 +188,8 @@ class Store:
                     )
                 yield database
         except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise InputError(DISK_FULL) from error
             raise InputError(f"The list of runs, {self.path}, cannot be used: {error}.") from error
 
 

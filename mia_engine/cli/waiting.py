@@ -1,0 +1,89 @@
+"""Seeing runs through: the warning before, Ctrl-C meanwhile, and the exit status after."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+
+from mia_engine.cli.display import print_comparison, print_result, wait_for
+from mia_engine.errors import InputError
+from mia_engine.estimate import LONG_SECONDS, total_seconds
+from mia_engine.parallel import default_workers
+from mia_engine.review.wording import duration
+from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import Run, State
+from mia_engine.spec import Spec
+
+_STATUS = {"leak": 3, "beyond": 3, "inconclusive": 4, "undecided": 4}
+
+
+def check_and_warn(specs: Sequence[Spec], workers: int | None) -> None:
+    """Read the user's own files, so that nothing is queued if one is wrong, and guess the time."""
+    seconds = 0.0
+    for spec in specs:
+        known = None
+        if not spec.data.dataset:
+            from mia_engine.intake import inspect
+
+            known = inspect(spec)
+        seconds += total_seconds(spec, workers or default_workers(), known)
+    if seconds > LONG_SECONDS:
+        print(
+            f"This may take about {duration(seconds)} on this machine. Ctrl-C or `mia cancel` "
+            "stops it, and `mia resume` goes on.",
+            file=sys.stderr,
+        )
+
+
+@contextmanager
+def cancelling(runs: Runs, launched: Callable[[], list[str]]) -> Iterator[None]:
+    """Ctrl-C stops the work, and not only the waiting."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        for run in reversed(launched()):
+            if runs.cancel(run):
+                print(f"Cancelled. To carry on: mia resume {run}", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+def tell_unfinished(ended: Sequence[Run]) -> list[Run]:
+    unfinished = [run for run in ended if run.state != State.FINISHED]
+    for run in unfinished:
+        why = run.error or f"To carry on: mia resume {run.id}"
+        print(f"Run {run.id}: {run.state}. {why}", file=sys.stderr)
+    return unfinished
+
+
+def see_through(
+    runs: Runs,
+    launched: list[str],
+    *,
+    background: bool,
+    as_json: bool,
+    fail_on_leak: bool,
+    fail_on_tolerance: bool = False,
+) -> None:
+    """A sweep prints a list where a single run prints one object."""
+    if background:
+        ids = [{"run": run} for run in launched]
+        print(json.dumps(ids if len(ids) > 1 else ids[0]) if as_json else "\n".join(launched))
+        return
+    with cancelling(runs, lambda: launched):
+        ended = [wait_for(runs, run) for run in launched]
+    if len(ended) == 1 and ended[0].bad_input:
+        raise InputError(ended[0].error)
+    if unfinished := tell_unfinished(ended):
+        raise typer.Exit(2 if all(run.bad_input for run in unfinished) else 1)
+    results = [runs.folder(run).result() for run in launched]
+    if as_json:
+        print(json.dumps(results if len(results) > 1 else results[0], indent=2))
+    elif len(results) > 1:
+        print_comparison(results)
+    else:
+        print_result(ended[0], results[0])
+    outcomes = [one["verdict"]["level"] for one in results if fail_on_leak]
+    outcomes += [one["tolerance"]["standing"] for one in results if fail_on_tolerance]
+    raise typer.Exit(min((_STATUS[one] for one in outcomes if one in _STATUS), default=0))
