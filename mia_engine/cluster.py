@@ -60,7 +60,7 @@ def connect(address: str) -> Iterator["Cluster"]:
 
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS)
     except Exception as error:
         raise _unreachable(address) from error
     sent = set[str]()

@@ -199,7 +199,7 @@ class Spec:
         rules = (
             (
                 self.target.file and not self.data.train,
-                "--model-file needs the data that it was trained and tested on: --train and --test.",
+                "--model-file needs the records it was trained and tested on: --train and --test.",
             ),
             (attribute and not attribute.column, "Name the column to guess, in attribute.column."),
             (

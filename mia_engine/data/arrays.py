@@ -1,6 +1,7 @@
 """Records given as arrays: images in an .npz file, or anything from Python."""
 
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,9 @@ def read_npz(path: Path, label: str) -> tuple[np.ndarray, np.ndarray]:
         return _records_and_labels(arrays, label.strip().lower())
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.error) as error:
+    except FileNotFoundError as error:
+        raise InputError(f"{path.name}: There is no such file.") from error
+    except (OSError, ValueError, EOFError, MemoryError, zlib.error, zipfile.error) as error:
         raise InputError(
             f"{path.name}: This is not a readable .npz file of plain arrays. "
             "Save it with numpy.savez(path, x=images, y=labels)."

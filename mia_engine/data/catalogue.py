@@ -236,10 +236,11 @@ _ENTRIES = (
     Dataset(
         "sst-2",
         "Sentiment (SST-2)",
-        "Sentences and phrases from film reviews, positive or negative.",
+        "Sentences from film reviews, positive or negative.",
         "Socher et al. (2013), labelled by Mechanical Turk workers; GLUE's two-class form.",
         _reader("sst_2"),
-        size=68_221,
+        # Of 68,221 rows, these are no piece or repeat of another.
+        size=7754,
         columns=1,
         classes=2,
         default_records=2000,

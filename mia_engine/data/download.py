@@ -1,9 +1,11 @@
 """Finding a dataset's files, and fetching them once if they are nowhere."""
 
+import errno
 import hashlib
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,10 +50,19 @@ def obtain(dataset: Dataset, report: Report) -> Path:
         try:
             _fetch(download, folder, _Bar(report, f"Downloading {dataset.name}"))
         except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise
             raise InputError(
                 f"Could not download {dataset.name} ({type(error).__name__}). {by_hand(dataset)}"
             ) from error
-        except (ValueError, KeyError, zipfile.error, tarfile.TarError) as error:
+        except (
+            ValueError,
+            KeyError,
+            EOFError,
+            zlib.error,
+            zipfile.error,
+            tarfile.TarError,
+        ) as error:
             raise InputError(
                 f"The download of {dataset.name} does not match its checksum, so it was not kept. "
                 f"{by_hand(dataset)}"

@@ -75,6 +75,8 @@ def _from_catalogue(
 def _from_files(data: DataSettings, wishes: Wishes) -> Records:
     paths = [Path(name) for name in (data.file, data.train, data.test) if name]
     if any(path.suffix.lower() == ".npz" for path in paths):
+        if data.ignore or data.categories or data.text:
+            raise InputError("data.ignore, data.categories and data.text need named columns.")
         arrays, labels = zip(*(read_npz(path, data.label) for path in paths), strict=True)
         if len({array.shape[1:] for array in arrays}) > 1:
             raise InputError("The train and test records have different shapes.")

@@ -78,7 +78,10 @@ class RunFolder:
 
     def draft(self) -> Json:
         with self._reading("spec.toml") as path:
-            return read_draft(path)
+            draft = read_draft(path)
+            if "data" not in draft:
+                raise ValueError
+            return draft
 
     def spec(self) -> Spec:
         return Spec.from_draft(self.draft())

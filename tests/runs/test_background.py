@@ -1,0 +1,73 @@
+"""With real worker processes."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from benchmarks import faults
+from mia_engine.presets import build_spec
+from mia_engine.runs.manager import Runs
+
+SMALL = {"data": {"dataset": "breast-cancer"}, "model": "decision-tree", "attacks": ["loss"]}
+LONG = SMALL | {
+    "model": {"name": "random-forest", "trees": 30},
+    "attacks": ["loss", "lira-online"],
+    "shadows": {"count": 32},
+}
+
+
+def until(holds):
+    deadline = time.monotonic() + 180
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_cancel_stops_the_tree_and_resume_does_only_the_rest(mia, home):
+    runs = Runs()
+    run = runs.launch(build_spec(LONG), workers=2)
+    behind = runs.launch(build_spec(SMALL), workers=1)
+    until(lambda: len(list(home.glob("cache/*/*.npz"))) > 3)
+    worker = psutil.Process(runs.get(run).pid)
+    tree = [worker, *worker.children(recursive=True)]
+    assert runs.cancel(run)
+    assert len(tree) >= 3
+    until(lambda: all(map(is_gone, tree)))
+    assert runs.get(run).state == "cancelled"
+    until(lambda: runs.store.get(behind).state == "finished")
+
+    shadows = mia("resume", run, "--workers", 1, "--json")["shadows"]
+    assert shadows["reused"] >= 3
+    assert shadows["trained"] == 32 - shadows["reused"] > 0
+    runs.clear_cache()
+    whole = runs.launch(build_spec(LONG), workers=1)
+    until(lambda: runs.get(whole).state == "finished")
+    assert runs.folder(whole).score_table().equals(runs.folder(run).score_table())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot send this signal.")
+def test_after_a_native_crash_the_queue_goes_on_unwatched(home):
+    runs = Runs()
+    crashing, behind = (runs.launch(build_spec(one), workers=1) for one in (LONG, SMALL))
+    until(lambda: runs.store.get(crashing).pid)
+    os.kill(runs.store.get(crashing).pid, signal.SIGSEGV)
+    # Reading the store itself starts no worker.
+    until(lambda: runs.store.get(behind).state == "finished")
+    assert runs.store.get(crashing).state == "failed"
+    assert "A library crashed" in runs.store.get(crashing).error
+
+
+def test_random_kills_lose_and_change_nothing():
+    played = faults.trial(2, seed=1, victims=faults.VICTIMS[1:3])
+    assert [one.problem for one in played] == [None, None]
+    assert any(one.state.resumable for one in played)
