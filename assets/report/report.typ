@@ -23,9 +23,11 @@
 #show heading.where(level: 2): it => block(above: 15pt, below: 8pt, sticky: true, text(10pt, it.body))
 // A word that is wider than its column may break anywhere.
 #show regex("[^\s]{66,}"): it => it.text.clusters().map(box).join()
+// An interval is read as one figure.
+#show regex("\\([0-9.]+–[0-9.]+%?\\)"): box
 
 #let eyebrow(words, colour: muted) = text(7.5pt, colour, weight: "bold", tracking: 0.07em, upper(words))
-#let part(words) = block(above: 17pt, below: 8pt, sticky: true, eyebrow(words, colour: accent))
+#let part(words) = block(above: 2.1em, below: 0.9em, sticky: true, eyebrow(words, colour: accent))
 #let caption(words) = block(above: 7pt, below: 12pt, text(8pt, muted, words))
 #let aside(colour, body) = block(
   width: 100%, inset: (x: 11pt, y: 9pt), fill: colour.lighten(93%), stroke: (left: 2.5pt + colour), body,
@@ -33,9 +35,9 @@
 
 #let facts(pairs, first: 42mm) = table(
   columns: (first, 1fr),
-  inset: (left: 0pt, right: 8pt, y: 4.5pt),
+  inset: (left: 0pt, right: 8pt, y: 0.5em),
   stroke: (_, y) => if y > 0 { (top: 0.4pt + rule) },
-  ..pairs.map(((name, value)) => (text(9pt, muted, name), text(9pt, value))).flatten()
+  ..pairs.map(((name, value)) => (text(0.95em, muted, name), text(0.95em, value))).flatten()
     .map(table.cell.with(breakable: false)),
 )
 
@@ -55,7 +57,7 @@
   }
   set text(8.3pt)
   block(breakable: one.rows.len() > 11 or "Contents" in one.head, table(
-    columns: one.prose.map(wraps => if wraps { 1fr } else { auto }) + if drawn { (auto,) },
+    columns: one.prose.map(wraps => if wraps or (one.head.len() <= 3 and "Contents" not in one.head) { 1fr } else { auto }) + if drawn { (auto,) },
     inset: (x, _) => (left: if x == 0 { 0pt } else { 6pt }, right: 3pt, y: 4.5pt),
     align: (_, y) => if y == 0 { bottom } else { top },
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + rule }),
@@ -123,8 +125,8 @@
     gutter: 20pt,
     {
       eyebrow("Verdict", colour: colour)
-      block(above: 8pt, below: 9pt, text(1.5em, weight: "bold", summary.headline))
-      text(1.05em, summary.verdict)
+      block(above: 8pt, below: 9pt, text(14pt, weight: "bold", summary.headline))
+      summary.verdict
       if summary.figure.span != none { block(above: 13pt, gauge(summary.figure, colour)) }
     },
     align(center + horizon, {
@@ -151,7 +153,7 @@
 #context {
   let (width, height) = (170mm, 256mm)
   let needed(size) = measure(block(width: width, text(size, front + small-print))).height
-  text((10pt, 9.5pt, 9pt, 8.5pt, 8pt).find(size => needed(size) <= height) + if needed(8pt) > height { 7.5pt }, front)
+  text((11pt, 10pt, 9.5pt, 9pt, 8.5pt, 8pt).find(size => needed(size) <= height) + if needed(8pt) > height { 7.5pt }, front)
   v(1fr)
   small-print
 }

@@ -92,8 +92,7 @@ def _tally(rows: list[Json]) -> str:
     if small == len(rows):
         return "Every group is too small to judge."
     found = (
-        f"A leak showed in {leaking}, and was greater than among the other records in "
-        f"{worse or 'none'}."
+        f"Groups that leak: {leaking}. Groups that leak more than the rest: {worse or 'none'}."
         if leaking
         else "No leak was shown in any."
     )

@@ -24,7 +24,7 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Case:
-    """A report leaves this machine, so its `result` and `spec` hold none of this machine's paths."""
+    """A report is passed on, so its `result` and `spec` hold no local paths."""
 
     run: Run
     folder: RunFolder

@@ -12,6 +12,7 @@ from mia_engine.figures import style
 
 _INK, _GRID, _PAPER = "#3b4054", "#e6e8ef", "#5c7cc9"
 _DASHES = {"solid": "-", "dot": ":", "dash": "--", "longdash": (0, (8, 2)), "dashdot": "-."}
+_ROUGH_ALARMS = 3
 _PANELS = {"tpr": "Members found (ROC)", "rta": "Members found, running average (RTA)"}
 
 
@@ -19,10 +20,11 @@ def curves_svg(curves: Mapping[str, dict[str, np.ndarray]], banded: str | None =
     """ROC and RTA on log-log axes, with the 95% band of the attack `banded`."""
     figure = Figure(figsize=(7.2, 3.3 + 0.17 * (len(curves) // 4)), layout="constrained")
     finest = min(curves.values(), key=lambda curve: curve["fpr"][1])
-    lowest = finest["fpr"][1] / 2.5
+    lowest = finest["fpr"][1] / 1.5
+    rough = min(1, _ROUGH_ALARMS * finest["fpr"][1])
     for axes, (kind, title) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
         _rate_axes(axes, title, lowest)
-        axes.axvspan(lowest, finest["fpr"][1], color=style.GREY, alpha=0.16, linewidth=0)
+        axes.axvspan(lowest, rough, color=style.GREY, alpha=0.16, linewidth=0)
         for name, curve in curves.items():
             _curve(axes, name, curve, kind, lowest, banded=name == banded)
         chance = finest["rta_chance" if kind == "rta" else "fpr"]
