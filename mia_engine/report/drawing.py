@@ -12,7 +12,7 @@ from mia_engine.figures import style
 
 _INK, _GRID, _PAPER = "#3b4054", "#e6e8ef", "#5c7cc9"
 _DASHES = {"solid": "-", "dot": ":", "dash": "--", "longdash": (0, (8, 2)), "dashdot": "-."}
-_ROUGH_ALARMS = 3
+_ROUGH_ALARMS = 4
 _PANELS = {"tpr": "Members found (ROC)", "rta": "Members found, running average (RTA)"}
 
 
