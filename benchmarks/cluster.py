@@ -26,7 +26,7 @@ from mia_engine.shadows.cache import Cache
 from mia_engine.shadows.trainer import Trainer
 
 _WORKERS = 2
-_TASKS = 12
+_TASKS = 8
 _REPEATS = 3
 _TREES = 600
 

@@ -1,11 +1,13 @@
 """From features and labels, however they came, to records that are not yet split."""
 
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from mia_engine.data.dataset import ImageFormat
+from mia_engine.data.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.data.tables import class_names, sorted_classes
 from mia_engine.data.task import Task, could_be_either, is_regression
@@ -81,3 +83,12 @@ def _check_classes(classes: list[str], names: pd.Series) -> None:
             f"The label column has {len(classes):,} different values in {len(names):,} rows, which "
             "is too many for classes. If they are numbers, choose a model that does regression."
         )
+    # As in Adult, whose test labels end in a full stop, and so would give the split away.
+    spellings: dict[str, str] = {}
+    for name in classes:
+        first = spellings.setdefault(normalize("NFKC", name).removesuffix("."), name)
+        if first != name:
+            raise InputError(
+                f"The labels {quoted([first])} and {quoted([name])} look like one class. Spell "
+                "them alike, or more differently."
+            )

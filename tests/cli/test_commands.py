@@ -39,6 +39,19 @@ def test_help_loads_no_heavy_library():
     assert not heavy & set(done.stdout.splitlines()[-1].split())
 
 
+def test_the_dashboards_flags_reach_it(cli, monkeypatch):
+    calls = []
+    monkeypatch.setattr("mia_engine.cli.serve.serve", lambda *a, **k: calls.append((a, k)))
+    cli("")
+    cli("dashboard --port 9 --no-browser --demo --open --allowed-host a --allowed-host b")
+    plain = {"browser": True, "demo": False, "open_to_all": False, "allowed_hosts": []}
+    hosted = {"browser": False, "demo": True, "open_to_all": True, "allowed_hosts": ["a", "b"]}
+    assert calls == [
+        ((None, "127.0.0.1"), plain | {"scheduler": None}),
+        ((9, "127.0.0.1"), hosted | {"scheduler": None}),
+    ]
+
+
 @pytest.mark.parametrize("kind", NAMES)
 def test_list_has_every_public_name(cli, kind):
     entries = cli(f"list {kind} --json")
@@ -118,6 +131,7 @@ def test_an_unknown_run(cli, command, run):
         ("audit --data good.csv --label risk --model cnn", "images"),
         ("audit --data good.csv --label risk --model knn --sweep data.label=risk,x", "town"),
         ("audit --data one.csv --label risk --model knn", "single class"),
+        ("audit --train good.csv --test stops.csv --label risk --model knn", "'high.'"),
         ("audit --data empty.csv --label risk --model knn", "empty"),
         ("audit --data absent.csv --label risk --model knn", "absent.csv"),
         ("audit --data absent.npz --label y --model knn", "no such file"),
@@ -136,6 +150,7 @@ def test_an_unknown_run(cli, command, run):
 def test_bad_input_names_its_cause_and_queues_nothing(cli, people, line, words):
     people().to_csv("good.csv", index=False)
     people().assign(risk="low").to_csv("one.csv", index=False)
+    people().replace("high", "high.").to_csv("stops.csv", index=False)
     Path("empty.csv").touch()
     Path("newer.toml").write_text("format = 2")
     done = cli(line, status=2)
