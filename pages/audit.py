@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from mia_engine.drafts import merged
+from mia_engine.drafts import Draft, merged
 from mia_engine.presets import PRESETS, build_spec, model_defaults
 from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.launch import launch_bar
@@ -56,7 +56,7 @@ if not source.data or (source.kind == "model" and not source.model_file):
 
 start, key = earlier, f"{like}.{preset}"
 if preset in PRESETS:
-    kept = {name: earlier[name] for name in ("model", "data", "seed") if name in earlier}
+    kept: Draft = {name: earlier[name] for name in ("model", "data", "seed") if name in earlier}
     start = merged(PRESETS[preset].draft, model_defaults(preset, recipe) if recipe else {}, kept)
 
 with st.expander(

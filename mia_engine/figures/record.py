@@ -57,15 +57,23 @@ def in_and_out(arrays: dict[str, np.ndarray], at: int, variance: Variance) -> Ch
                 "hovertemplate": "φ = %{x:.2f}<extra></extra>",
             },
         ]
-    mark = {"type": "line", "yref": "paper", "x0": target, "x1": target, "y0": 0, "y1": 0.93}
+    mark = {"type": "line", "yref": "paper", "x0": target, "x1": target, "y0": 0, "y1": 1}
     figure = style.figure(
         traces,
-        height=340,
+        height=360,
+        legend={"orientation": "h", "yanchor": "bottom", "y": 1.1, "x": 0},
         xaxis=style.axis("φ: confidence in the true class, or a regressor's error"),
         yaxis=style.axis("", showticklabels=False, showgrid=False),
         shapes=[mark | {"line": {"color": style.ACCENT, "width": 3}}],
         annotations=[
-            {"x": target, "y": 1, "yref": "paper", "text": "the target", "showarrow": False}
+            {
+                "x": target,
+                "y": 1,
+                "yref": "paper",
+                "yanchor": "bottom",
+                "text": "the target",
+                "showarrow": False,
+            }
         ],
     )
     data = pd.DataFrame(

@@ -100,7 +100,7 @@ def colluding_rows(result: Json) -> Rows:
             f"Train {score_name(result)}": score_text(result, one["train_score"]),
             f"Test {score_name(result)}": score_text(result, one["test_score"]),
             "AUC of the loss attack": f"{one['loss_auc']:.2f}",
-            "Advantage of the key holder": f"{one['key_advantage']:.2f}",
+            "Advantage of the key holder": f"{one['key_advantage']:z.2f}",
         }
         for name, one in result["attacks"]["colluding"]["training"].items()
     ]
@@ -115,7 +115,7 @@ def overfitting_rows(result: Json) -> Rows:
             f"Test {score_name(result)}": score_text(result, point["test_score"]),
         }
         | {
-            name: f"{one['mean']:.2f}"
+            name: f"{one['mean']:z.2f}"
             + ("" if one["predicted"] is None else f" ({one['predicted']:.2f})")
             for name, one in point["advantage"].items()
         }

@@ -29,7 +29,13 @@ def serving(home, *flags):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("mia"), "dashboard", "--no-browser", "--port", str(port)]
+    command = [
+        Path(sys.executable).with_name("mia"),
+        "dashboard",
+        "--no-browser",
+        "--port",
+        str(port),
+    ]
     environment = os.environ | {"MIA_HOME": str(home), "MIA_DATA": str(DATA)}
     process = subprocess.Popen([*command, *flags], env=environment, stdout=subprocess.DEVNULL)
     url = f"http://127.0.0.1:{port}"

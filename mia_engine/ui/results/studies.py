@@ -19,6 +19,7 @@ from mia_engine.ui import controls, widgets
 from mia_engine.ui.frame import go_to, problems_shown
 from mia_engine.ui.launch import agreed_to, seconds_for, with_setting
 from mia_engine.ui.text import plain
+from mia_engine.ui.visitor import my_runs
 
 Json = dict[str, Any]
 
@@ -110,8 +111,9 @@ def _overfitting(spec: Spec, result: Json) -> None:
 
 def overfitting_charts(study: Json) -> None:
     left, right = st.columns(2, gap="large")
-    by_setting = st.toggle(f"Plot against {plain(study['setting'])}", key="by_setting")
-    with left:
+    place = left.container()
+    by_setting = left.toggle(f"Plot against {plain(study['setting'])}", key="by_setting")
+    with place:
         widgets.chart(
             training.advantage_chart(study, attribute=False, by_setting=by_setting), "advantage"
         )

@@ -1,0 +1,123 @@
+"""A compliance officer's path, from an upload to a report."""
+
+import pickle
+
+import numpy as np
+import pytest
+import skops.io
+from playwright.sync_api import expect
+from pypdf import PdfReader
+from sklearn.ensemble import RandomForestClassifier
+
+from tests.browser.steps import (
+    chart,
+    choose,
+    downloaded,
+    finished,
+    launch,
+    open_tab,
+    press,
+    settle,
+    upload,
+)
+
+HOSTILE = "![x](http://127.0.0.1:9/x.png) <img src=http://127.0.0.1:9/y.png>"
+
+
+def test_from_a_predictions_file_to_a_report(page, predictions, tmp_path):
+    table = predictions(each=300, lift=2.5).rename(
+        columns={"member": "In_Train", "label": "y_true"}
+    )
+    table[HOSTILE] = np.resize(["=1+1", "<b>b</b>"], len(table))
+    table.to_csv(tmp_path / "outputs.csv", sep=";", decimal=",")
+    page.goto("/")
+    press(page, "Audit my model's predictions")
+    expect(page.get_by_role("tab", name="Write it in R")).to_be_visible()
+    upload(page, tmp_path / "outputs.csv")
+    expect(
+        page.get_by_text("Read 600 records, 300 of them members, with 2 classes.")
+    ).to_be_visible()
+    launch(page)
+    finished(page, "leak")
+
+    page.get_by_text("Set your tolerance").click()
+    page.get_by_role("slider", name="Members found").press("End")
+    expect(page.get_by_text("You tolerate at most 50% of members")).to_be_visible()
+    open_tab(page, "Who is at risk")
+    choose(page, "Group by", "![x]")
+    expect(page.get_by_role("cell", name=f"{HOSTILE} is <b>b</b>")).to_be_visible()
+    page.get_by_text("Show contents").click()
+    settle(page)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").last.click()
+    exported = download.value.path().read_text()
+    assert ",'=1+1," in exported and ",=1+1," not in exported
+
+    open_tab(page, "Report")
+    page.get_by_label("Title").fill("Quarterly review #1")
+    page.keyboard.press("Enter")
+    settle(page)
+    first = PdfReader(downloaded(page, "PDF report")).pages[0].extract_text()
+    assert "Quarterly review #1" in first and "leaks" in first and "50%" in first
+
+    archive = downloaded(page, "The whole run").rename(tmp_path / "run.mia")
+    page.goto("/runs")
+    press(page, "More")
+    press(page, "Delete…")
+    page.get_by_role("dialog").get_by_role("button", name="Delete", exact=True).click()
+    expect(page.get_by_text("There are no runs yet.")).to_be_visible()
+    press(page, "Import a run")
+    upload(page, archive)
+    finished(page, "leak")
+    for view in page.get_by_role("tab").all_inner_texts():
+        open_tab(page, view)
+        assert page.get_by_test_id("stException").all_inner_texts() == [], view
+
+
+def test_every_problem_of_an_upload_shows_at_once(page, predictions, tmp_path):
+    table = predictions(each=20).astype({"member": "str"})
+    table.loc[3, "member"], table.loc[[7, 9], "prob"] = "maybe", 2.5
+    table.to_csv(tmp_path / "outputs.csv", index=False)
+    page.goto("/audit?source=predictions")
+    upload(page, tmp_path / "outputs.csv")
+    problems = page.get_by_test_id("stAlertContentError")
+    for words in ("'member', row 5", "'prob', row 9", "row 11"):
+        expect(problems).to_contain_text(words)
+    expect(page.get_by_role("button", name="Launch")).to_have_count(0)
+
+
+def test_a_table_of_ones_own_and_defences_for_it(page, people, tmp_path):
+    people(1200).to_csv(tmp_path / "people.csv")
+    page.goto("/audit?source=data")
+    upload(page, tmp_path / "people.csv")
+    choose(page, "Model", "decision-tree")
+    page.get_by_text("Choose and tune the attacks").click()
+    for attack in ("Ensemble", "Learned", "LiRA offline", "Stacked"):
+        page.get_by_test_id("stCheckbox").get_by_text(attack).click()
+        settle(page)
+    launch(page)
+    finished(page, "leak")
+    open_tab(page, "Defences")
+    press(page, "Try defences")
+    expect(page.get_by_text("on a fresh split").last).to_be_visible(timeout=240_000)
+    expect(page.get_by_text("most accurate setting confirmed")).to_be_visible(timeout=240_000)
+    expect(chart(page, "defences")).to_be_visible()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_file_is_audited_and_a_pickle_refused(page, people, tmp_path):
+    table = people(500).dropna().drop(columns="town")
+    train, test = table[:200], table[200:]
+    model = RandomForestClassifier(20, random_state=0).fit(train[["age", "loan"]], train["risk"])
+    train.to_csv(tmp_path / "train.csv", index=False)
+    test.to_csv(tmp_path / "test.csv", index=False)
+    (tmp_path / "model.pkl").write_bytes(pickle.dumps(model))
+    skops.io.dump(model, tmp_path / "model.skops")
+    page.goto("/audit?source=model")
+    for place, name in enumerate(("train.csv", "test.csv", "model.pkl")):
+        upload(page, tmp_path / name, place)
+    expect(page.get_by_test_id("stAlertContentError")).to_contain_text("skops")
+    upload(page, tmp_path / "model.skops", 2)
+    launch(page)
+    finished(page, "leak")
+    expect(page.get_by_text("The shadows score")).to_be_visible()
