@@ -35,11 +35,11 @@ class _Switch(Settings):
 
 
 class ColludingMlpSettings(_Switch, MlpSettings):
-    room_for_marks: ClassVar = {"width": 512, "epochs": 100}
+    room_for_marks: ClassVar = {"width": 512, "epochs": 100, "dropout": 0.1}
 
 
 class ColludingCnnSettings(_Switch, CnnSettings):
-    room_for_marks: ClassVar = {"width": 32, "epochs": 30, "dropout": 0.0, "l2": 0.0}
+    room_for_marks: ClassVar = {"width": 32, "epochs": 20, "dropout": 0.0, "l2": 0.0}
 
 
 def marks(
@@ -89,5 +89,8 @@ class _Colluding:
         points, drawn = marks(inputs, job.rows, hard, job.classes, settings)
         drawn = drawn if job.labels.ndim == 1 else np.eye(job.classes)[drawn]
         both = replace(points, values=np.vstack([inputs.values[job.rows], points.values]))
+        if not self.honest.needs_images:
+            # Standardised like a table: a dense network cannot learn noise that is far off centre.
+            both = replace(both, image=None)
         marked = replace(job, rows=np.arange(len(both)), labels=np.concatenate([job.labels, drawn]))
         return self.honest.train(settings, both, [marked])[0]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -59,7 +59,7 @@ class StoredNetwork:
         module = self._module()
         logits = np.empty((len(inputs), self._classes))
         for rows in _chunks(len(inputs), self._columns):
-            logits[rows] = queries.logits(module, encode(self._preprocessor, inputs.take(rows)))
+            logits[rows] = queries.logits(module, self._encoded(inputs.take(rows)))
         if self._units is not None:
             mean, spread = self._units
             return Outputs.from_values(mean + spread * logits)
@@ -78,11 +78,15 @@ class StoredNetwork:
         numeric = ~inputs.categorical if inputs.categorical.any() else slice(None)
         gradient = np.zeros(inputs.values.shape)
         for rows in _chunks(len(inputs), self._columns):
-            features = encode(self._preprocessor, inputs.take(rows))
+            features = self._encoded(inputs.take(rows))
             encoded = differentiate(module, features, labels[rows])
             gradient[rows, numeric] = encoded[:, : len(scale)] / scale
         gradient[np.isnan(inputs.values)] = 0
         return gradient
+
+    def _encoded(self, inputs: Inputs) -> np.ndarray:
+        """As in training, where images may have been taken for a table."""
+        return encode(self._preprocessor, replace(inputs, image=tuple(self._image) or None))
 
     def _module(self) -> Any:
         from mia_engine.models.networks import modules, queries
