@@ -46,7 +46,13 @@ def audit(
 def each(function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> list[Any]:
     """Independent trials, one on each core."""
     with parallel_config("loky", inner_max_num_threads=1):
-        return list(Parallel(cpu_count())(delayed(function)(*task) for task in tasks))
+        return list(Parallel(cpu_count())(delayed(_on_one_core)(function, task) for task in tasks))
+
+
+def _on_one_core(function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
+    # Or a language model, as a target, would take every core.
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+    return function(*task)
 
 
 def made_up_predictions(

@@ -4,12 +4,11 @@ import numpy as np
 
 from benchmarks.common import Json, audit, each, mean_and_error, print_table
 
-SPLITS = 4
+SPLITS = 3
 PAIRS = (
     ("digits", "random-forest"),
     ("adult", "random-forest"),
     ("german-credit", "xgboost"),
-    ("location", "logistic-regression"),
 )
 
 
@@ -24,7 +23,7 @@ def three_figures(results: list[Json], name: str) -> list[np.ndarray]:
 
 
 def main() -> None:
-    keys = {"ensemble.experiments": "single-and-many", "ensemble.instances": 2}
+    keys = {"ensemble.experiments": "single-and-many"}
     tasks = [
         (*pair, "loss,ensemble", keys | {"seed": seed}) for pair in PAIRS for seed in range(SPLITS)
     ]

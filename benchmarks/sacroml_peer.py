@@ -24,7 +24,9 @@ def main() -> None:
         attack.attack(target)
         seconds = time.perf_counter() - began
     found = attack.attack_metrics[0]["individual"]
-    scores = {key: np.asarray(found[key], dtype=float).tolist() for key in ("member", "member_prob")}
+    scores = {
+        key: np.asarray(found[key], dtype=float).tolist() for key in ("member", "member_prob")
+    }
     print(json.dumps(scores | {"seconds": seconds}))
 
 

@@ -6,13 +6,25 @@ import numpy as np
 
 from benchmarks.common import Json, each, made_up_predictions, mean_and_error, print_table
 from mia_engine import audit_predictions
+from mia_engine.attacks.ensemble.candidates import CLASSIFIERS
 
-TRIALS = 200
 CHEAP = ["loss", "zero-one", "learned"]
+# The network would take four fifths of the time.
+ENSEMBLE = {
+    "ensemble.runs": 2,
+    "ensemble.classifiers": [name for name in CLASSIFIERS if name != "network"],
+}
+KINDS = {
+    "noise": ("no leak; 14 groups; with the ensemble", 200),
+    "saturated": ("no leak; outputs of 0 and 1, members first", 100),
+    "uneven": ("no leak; 2,000 members against 150", 100),
+    "exposed": ("5% of 1,000 members fully exposed", 50),
+    "group": ("one group in eight leaks", 30),
+}
 
 
 def trial(kind: str, seed: int) -> Json:
-    rng = np.random.default_rng([seed, len(kind)])
+    rng = np.random.default_rng([seed, list(KINDS).index(kind)])
     members, others = (2000, 150) if kind == "uneven" else (1000, 1000)
     town = rng.integers(8, size=members + others)
     lifts: dict[str, Any] = {
@@ -22,55 +34,47 @@ def trial(kind: str, seed: int) -> Json:
     table = made_up_predictions(members, others, rng, lifts.get(kind, 0.0))
     if kind == "saturated":
         table["prob"] = table["prob"].round(0)
-    if kind.endswith("group"):
+    if kind in ("noise", "group"):
         table = table.assign(town=town, age=rng.integers(18, 90, len(table)))
-    attacks = [*CHEAP, "ensemble"] if kind == "ensemble" else CHEAP
-    return audit_predictions(
-        table, attacks, seed, settings={"ensemble.runs": 2}, save=False
-    ).to_dict()
+    attacks = [*CHEAP, "ensemble"] if kind == "noise" else CHEAP
+    return audit_predictions(table, attacks, seed, settings=ENSEMBLE, save=False).to_dict()
 
 
 def share(flags: list[bool]) -> str:
     return f"{sum(flags)} of {len(flags)}"
 
 
+def flagged(result: Json, kind: str) -> bool:
+    groups = [row["group"] for row in result["groups"]["rows"] if row["flagged"]]
+    return "town is 3" in groups if kind == "group" else bool(groups)
+
+
 def main() -> None:
-    kinds = {
-        "smooth": "no leak",
-        "saturated": "no leak, outputs of 0 and 1",
-        "uneven": "no leak, 2,000 against 150",
-        "no group": "no leak, with 14 groups",
-        "ensemble": "no leak, with the ensemble",
-        "exposed": "5% of 1,000 members exposed",
-        "group": "one group in eight leaks",
+    results = {
+        kind: each(trial, [(kind, seed) for seed in range(trials)])
+        for kind, (_, trials) in KINDS.items()
     }
-    results = {kind: each(trial, [(kind, seed) for seed in range(TRIALS)]) for kind in kinds}
-
-    def flagged(result: Json, kind: str) -> bool:
-        groups = [row["group"] for row in result["groups"]["rows"] if row["flagged"]]
-        return "town is 3" in groups if kind == "group" else bool(groups)
-
     print_table(
         [
-            {"data": words}
+            {"data": KINDS[kind][0]}
             | {
-                level: share([one["verdict"]["level"] == level for one in results[kind]])
+                level: share([one["verdict"]["level"] == level for one in own])
                 for level in ("leak", "inconclusive")
             }
-            | {"group flagged": share([flagged(one, kind) for one in results[kind]])}
-            for kind, words in kinds.items()
+            | {"group flagged": share([flagged(one, kind) for one in own])}
+            for kind, own in results.items()
         ]
     )
-    noise = [one["attacks"]["ensemble"] for one in results["ensemble"]]
-    paper, floor = (
-        np.array([one["paper_protocol"][key] for one in noise]) for key in ("auc", "noise_floor")
-    )
+    noise = [one["attacks"]["ensemble"] for one in results["noise"]]
+    paper, floor = ([one["paper_protocol"][key] for one in noise] for key in ("auc", "noise_floor"))
     print_table(
         [
             {
                 "paper's protocol": mean_and_error(paper),
                 "noise floor": mean_and_error(floor),
-                "within 0.03": share(list(abs(paper - floor) <= 0.03)),
+                "within 0.03": share(
+                    [abs(a - b) <= 0.03 for a, b in zip(paper, floor, strict=True)]
+                ),
                 "held out": mean_and_error([one["auc"] for one in noise]),
                 "interval covers 0.5": share(
                     [one["auc_interval"][0] <= 0.5 <= one["auc_interval"][1] for one in noise]

@@ -21,6 +21,8 @@ _DETACH = (
     "import subprocess, sys; subprocess.Popen(sys.argv[1:], start_new_session=True, "
     "creationflags=0x208 if sys.platform == 'win32' else 0)"
 )
+# A language model trains on every core. Threads that spin as they wait crawl on a busy machine.
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE"}
 _GRACE_SECONDS = 0.7
 _STARTING_SECONDS = 5
 
@@ -85,7 +87,7 @@ def _alive(process: psutil.Process) -> bool:
 def _start(store: Store, patron: int) -> None:
     # The package may be running from a checkout that was never installed.
     paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
-    environment = os.environ | ONE_THREAD
+    environment = os.environ | ONE_THREAD | _NO_SPINNING
     environment |= {"MIA_HOME": str(store.home), "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     # Each run carries its own scheduler.
     environment.pop("MIA_SCHEDULER", None)
