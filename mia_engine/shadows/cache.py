@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,17 +52,17 @@ class Cache:
         """A damaged entry counts as missing, and so is trained again."""
         try:
             with zipfile.ZipFile(self._path(key)) as entry:
-                return entry.testzip() is None and bool(
-                    {"log_probs.npy", "array.npy"} & {*entry.namelist()}
-                )
-        except (OSError, EOFError, RuntimeError, ValueError, zipfile.error):
+                # Damage to the list of contents can cut it short, so look for what is written last.
+                whole = {"facts.npy", "array.npy"} & {*entry.namelist()}
+                return bool(whole) and entry.testzip() is None
+        except (OSError, EOFError, RuntimeError, ValueError, zipfile.error, zlib.error):
             return False
 
     def put(self, key: str, trained: Trained) -> None:
         arrays: dict[str, Any] = {_WEIGHT + name: array for name, array in trained.weights.items()}
         arrays |= {name: one for name, one in vars(trained.outputs).items() if one is not None}
         with atomic_write(self._path(key)) as file:
-            np.savez(file, facts=json.dumps(trained.facts), **arrays)
+            np.savez(file, **arrays, facts=json.dumps(trained.facts))
 
     def outputs(self, key: str) -> Outputs:
         with np.load(self._path(key)) as entry:

@@ -102,5 +102,7 @@ class Signals:
 
     def _surprise(self, classes: np.ndarray) -> np.ndarray:
         own, rest = self._own_and_rest(classes)
-        # Where p has rounded to 1, the other classes still hold what is left of it.
-        return np.where(rest < -20, np.exp(rest), -np.maximum(own, self._floor))
+        # Where p has rounded to 1, the other classes still hold what is left of it. Rounded
+        # probabilities need not add up, so an empty rest alone does not show that p is 1.
+        saturated = (rest < -20) & (own > -1e-6)
+        return np.where(saturated, np.exp(rest), -np.maximum(own, self._floor))
