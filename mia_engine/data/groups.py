@@ -1,6 +1,7 @@
 """Groups of records that can be described in words. None of them looks at membership."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context, Decimal
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,10 @@ from mia_engine.data.records import Records, is_number
 from mia_engine.data.tables import find_column
 from mia_engine.errors import NotApplicableError
 from mia_engine.models.inputs import Preprocessor
+
+
+class TooFewGroupsError(NotApplicableError):
+    """The records do not fall into two groups of the size that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -32,27 +37,21 @@ def by_class(records: Records) -> Groups:
 
 
 def by_column(records: Records, name: str, most: int, smallest: int) -> Groups:
-    """Up to `most` groups, of `smallest` records where it can be done. Numbers go into ranges."""
+    """Up to `most` groups, of `smallest` records where it can be done. Numbers go into ranges.
+
+    Empty cells among numbers are one group more, or join the lowest range if they are too few.
+    """
     name = find_column(records.features, name)
     column = records.features[name].iloc[: records.audited]
     if is_number(column) and column.nunique() > most:
         words = _ranges(column, name, most, smallest)
     else:
-        shown = column.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
-        words = (f"{name} is " + shown).where(column.notna(), f"{name} is empty")
-        counts = words.value_counts()
-        kept = min(int((counts >= smallest).sum()), most if len(counts) <= most else most - 1)
-        if kept > 1 and 0 < counts.iloc[kept:].sum() < smallest:
-            kept -= 1
-        if len(counts) - kept > 1:
-            words = words.where(words.isin(counts.index[:kept]), f"{name} is anything else")
+        words = _values(column, name, most, smallest)
     order = column.sort_values(kind="stable").index
     names = tuple(words[order].unique())
     if len(names) < 2:
-        raise NotApplicableError(
-            f"Column '{name}' gives no two groups of {smallest} records. "
-            "Choose another column, or a smaller subset size."
-        )
+        size = f" of {smallest} records" if smallest > 1 else ""
+        raise TooFewGroupsError(f"Column '{name}' gives no two groups{size}. Choose another.")
     return Groups(pd.Index(names).get_indexer(words), names)
 
 
@@ -61,52 +60,100 @@ def by_cluster(records: Records, most: int, smallest: int, seed: int) -> Groups:
     from sklearn.cluster import KMeans
     from sklearn.tree import DecisionTreeClassifier
 
+    if records.text:
+        # Hashed words cannot be put into words.
+        records = replace(records, features=records.features.drop(columns=records.text), text=None)
     if records.features.columns.empty:
         raise NotApplicableError("Clusters need columns that describe the records.")
+    features = records.features.iloc[: records.audited]
     inputs = records.inputs.take(slice(records.audited))
     preprocessor = Preprocessor.fit(inputs)
     encoded = preprocessor.transform(inputs)
     # Clipped, or a few outliers would each take a cluster.
-    clusters = KMeans(most, n_init=3, random_state=seed).fit_predict(np.clip(encoded, -3, 3))
+    clipped = np.clip(encoded, -3, 3)
+    count = min(most, len(np.unique(clipped, axis=0)))
+    clusters = KMeans(count, n_init=3, random_state=seed).fit_predict(clipped)
     tree = DecisionTreeClassifier(max_leaf_nodes=most, min_samples_leaf=smallest, random_state=seed)
     leaves, codes = np.unique(tree.fit(encoded, clusters).apply(encoded), return_inverse=True)
     if len(leaves) < 2:
-        raise NotApplicableError(
-            f"The records form no two clusters of {smallest}. Choose a smaller subset size."
-        )
-    features = records.features.iloc[: records.audited]
+        raise TooFewGroupsError(f"The records form no two clusters of {smallest}.")
+    numeric = np.flatnonzero(~inputs.categorical)
+
+    def describe(path: list[tuple[int, float, bool]], inside: np.ndarray) -> str:
+        ranges: dict[int, list[float]] = {}
+        words = []
+        for column, threshold, above in path:
+            # The tree compares in float32.
+            below = encoded[:, column].astype(np.float32) <= np.float64(threshold)
+            if column < len(numeric):
+                cells = features.iloc[:, numeric[column]]
+                edge = _round_between(float(cells[below].max()), float(cells[~below].min()))
+                ranges.setdefault(numeric[column], [-np.inf, np.inf])[not above] = edge
+            else:
+                cells = features.iloc[:, preprocessor.hot_column[column - len(numeric)]]
+                verb = "is" if above else "is not"
+                words.append(f"{cells.name} {verb} {_shown(cells[~below].iloc[0])}")
+        for place, (low, high) in ranges.items():
+            cells = features.iloc[:, place]
+            words.append(_between(str(cells.name), low, high, cells[inside].isna().any()))
+        return " and ".join(words)
+
     paths = _paths(tree.tree_, 0, [])
     return Groups(
-        codes,
-        tuple(
-            _describe(
-                paths[leaf], features, inputs.values, inputs.categorical, preprocessor, encoded
-            )
-            for leaf in leaves
-        ),
+        codes, tuple(describe(paths[leaf], codes == at) for at, leaf in enumerate(leaves))
     )
 
 
+def _values(column: pd.Series, name: str, most: int, smallest: int) -> pd.Series:
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    words = pd.Series(np.array([f"{name} is {_shown(one)}" for one in values])[codes], column.index)
+    counts = words.value_counts()
+    kept = min(int((counts >= smallest).sum()), most if len(counts) <= most else most - 1)
+    if kept > 1 and 0 < counts.iloc[kept:].sum() < smallest:
+        kept -= 1
+    if len(counts) - kept > 1:
+        return words.where(words.isin(counts.index[:kept]), f"{name} is anything else")
+    return words
+
+
 def _ranges(column: pd.Series, name: str, most: int, smallest: int) -> pd.Series:
-    values = np.sort(column.dropna().to_numpy(dtype=float))
+    cells = column.to_numpy(dtype=float, na_value=np.nan)
+    empty = np.isnan(cells)
+    values = np.sort(cells[~empty])
     count = max(2, min(most, len(values) // smallest))
     edges: list[float] = []
     below = 0
-    for edge in np.quantile(values, np.arange(1, count) / count, method="lower"):
-        upto = int(np.searchsorted(values, edge, "right"))
-        if upto - below >= smallest and len(values) - upto >= smallest:
-            edges.append(edge)
-            below = upto
-    bounds = list(zip([-np.inf, *edges], [*edges, np.inf], strict=True))
-    names = np.array([_between(name, low, high) for low, high in bounds])
-    words = pd.Series(names[np.searchsorted(edges, column.fillna(0))], column.index)
-    return words.where(column.notna(), f"{name} is empty")
+    for quantile in np.quantile(values, np.arange(1, count) / count, method="lower"):
+        # Cut above the quantile; or below it, where most records share the highest value.
+        for upto in (values.searchsorted(quantile, "right"), values.searchsorted(quantile)):
+            if min(upto - below, len(values) - upto) >= smallest:
+                edges.append(_round_between(values[upto - 1], values[upto]))
+                below = int(upto)
+                break
+    few_empty = 0 < empty.sum() < smallest
+    bounds = zip([-np.inf, *edges], [*edges, np.inf], strict=True)
+    names = [_between(name, low, high, few_empty and low == -np.inf) for low, high in bounds]
+    codes = np.where(empty, 0 if few_empty else -1, np.searchsorted(edges, cells))
+    return pd.Series(np.array([*names, f"{name} is empty"])[codes], column.index)
 
 
-def _between(name: str, low: float, high: float) -> str:
-    above = [f"over {low:.8g}"] if low > -np.inf else []
-    upto = [f"up to {high:.8g}"] if high < np.inf else []
-    return f"{name} {', '.join(above + upto) or 'is given'}"
+def _round_between(low: float, high: float) -> float:
+    """The number with the fewest digits that is at least `low`, and below `high`."""
+    exact = Decimal(str(float(low)))
+    rounded = (float(Context(digits, ROUND_CEILING).plus(exact)) for digits in range(1, 17))
+    return next((one for one in rounded if one < high), float(low))
+
+
+def _shown(value: Any) -> str:
+    if pd.isna(value):
+        return "empty"
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _between(name: str, low: float, high: float, or_empty: bool) -> str:
+    above = [f"over {_shown(low)}"] if low > -np.inf else []
+    upto = [f"up to {_shown(high)}"] if high < np.inf else []
+    return f"{name} {', '.join(above + upto) or 'is given'}{' or empty' if or_empty else ''}"
 
 
 def _paths(tree: Any, node: int, so_far: list[tuple[int, float, bool]]) -> dict[int, Any]:
@@ -117,30 +164,3 @@ def _paths(tree: Any, node: int, so_far: list[tuple[int, float, bool]]) -> dict[
     return _paths(tree, tree.children_left[node], [*so_far, (*question, False)]) | _paths(
         tree, tree.children_right[node], [*so_far, (*question, True)]
     )
-
-
-def _describe(
-    path: list[tuple[int, float, bool]],
-    features: pd.DataFrame,
-    codes: np.ndarray,
-    categorical: np.ndarray,
-    preprocessor: Preprocessor,
-    encoded: np.ndarray,
-) -> str:
-    numeric = np.flatnonzero(~categorical)
-    ranges: dict[str, list[float]] = {}
-    words = []
-    for column, threshold, above in path:
-        if column < len(numeric):
-            values = features.iloc[:, numeric[column]]
-            edge = float(values[encoded[:, column].astype(np.float32) <= threshold].max())
-            ranges.setdefault(str(values.name), [-np.inf, np.inf])[not above] = edge
-        else:
-            source = preprocessor.hot_column[column - len(numeric)]
-            code = preprocessor.hot_code[column - len(numeric)]
-            value = features.iloc[int(np.argmax(codes[:, source] == code)), source]
-            verb = "is" if above else "is not"
-            words.append(
-                f"{features.columns[source]} {verb} {'empty' if pd.isna(value) else value}"
-            )
-    return " and ".join([*words, *(_between(name, *ends) for name, ends in ranges.items())])
