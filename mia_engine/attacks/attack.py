@@ -60,8 +60,8 @@ class Scores:
     """A score for each audited record; higher means "member".
 
     A cross-fitted attack gives each record's `half`, and one with a rule of its own gives those
-    whom it has `accused`. `figures` join the result's JSON; `details`
-    (JSON values) and `arrays` are kept for the attack's own views.
+    whom it has `accused`, with `rule_half` if only that rule is cross-fitted. `figures` join the
+    result's JSON; `details` (JSON values) and `arrays` are kept for the attack's own views.
     """
 
     values: np.ndarray
@@ -70,6 +70,7 @@ class Scores:
     details: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     accused: np.ndarray | None = None
+    rule_half: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

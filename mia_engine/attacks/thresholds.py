@@ -51,7 +51,7 @@ def _gaussian(evidence: Evidence, settings: GaussianSettings) -> Scores:
     loss, member = evidence.loss, evidence.records.member
     train = from_other_half(evidence, loss, member)
     if not evidence.records.regression:
-        return Scores(-loss, accused=loss <= train)
+        return Scores(-loss, accused=loss <= train, rule_half=evidence.halves)
     sigma_train, sigma_fresh = (float(np.sqrt(loss[side].mean())) for side in (member, ~member))
     ratio = sigma_fresh / max(sigma_train, 1e-6 * sigma_fresh, 1e-300)
     if settings.fresh_error == "unknown":
@@ -63,7 +63,7 @@ def _gaussian(evidence: Evidence, settings: GaussianSettings) -> Scores:
             fresh[:] = np.mean(shadows.phi[~shadows.member] ** 2)
         accused, predicted = likelier_member(loss, train, fresh), advantage.gaussian_known(ratio)
     theory = {"sigma_train": sigma_train, "sigma_fresh": sigma_fresh, "advantage": float(predicted)}
-    return Scores(-loss, accused=accused, figures={"theory": theory})
+    return Scores(-loss, accused=accused, rule_half=evidence.halves, figures={"theory": theory})
 
 
 ZERO_ONE = Attack(

@@ -45,8 +45,22 @@ class Roc:
     @cached_property
     def caught(self) -> np.ndarray:
         """The most members caught with at most j false alarms, for j = 0 … non_members."""
-        allowed = np.arange(self.non_members + 1)
-        return self.true_positives[np.searchsorted(self.false_positives, allowed, "right") - 1]
+        return self.true_positives[self._last_steps]
+
+    @cached_property
+    def caught_with_a_coin(self) -> np.ndarray:
+        """As `caught`, for an attacker who also accuses part of the next tie, picked at random."""
+        step = self._last_steps
+        members, others = (
+            np.diff(counts, append=counts[-1])[step]
+            for counts in (self.true_positives, self.false_positives)
+        )
+        spare = np.arange(self.non_members + 1) - self.false_positives[step]
+        return self.caught + np.ceil(members * (spare + 1) / (others + 1)).astype(int)
+
+    @cached_property
+    def _last_steps(self) -> np.ndarray:
+        return np.searchsorted(self.false_positives, np.arange(self.non_members + 1), "right") - 1
 
     @cached_property
     def running_tpr(self) -> np.ndarray:

@@ -60,12 +60,15 @@ def curve_bounds(
     binomial. Given the members above each of the two, the true TPR lies between uniform order
     statistics, as in Clopper and Pearson's interval. Whole curves are drawn, so that each can be
     averaged into an RTA.
+
+    The upper bound allows for splitting a tie by lot. If every member ties with 2% of the
+    non-members, no threshold finds anyone at 1% false alarms, but a coin finds half.
     """
     shares = np.diff(np.append(rates, 1.0))
     above = np.cumsum(rng.multinomial(roc.non_members, shares, size=_DRAWS), axis=1)
     above = np.hstack([np.zeros((_DRAWS, 1), dtype=int), above[:, :-1]])
     fewest = np.append(0, roc.caught)[above]
-    most = roc.caught[above] + 1
+    most = roc.caught_with_a_coin[above] + 1
     tpr, rta = [], []
     for ranks, quantile in ((fewest, alpha / 2), (most, 1 - alpha / 2)):
         gaps = rng.standard_gamma(np.diff(ranks, axis=1, prepend=0, append=roc.members + 1))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import gammaln, ndtr
 
 from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.intervals import Interval, auc_interval, share_interval
@@ -100,7 +100,29 @@ def _shuffled(roc: Roc, rng: np.random.Generator) -> float:
     places = records[1:] + records[:-1]
     observed = np.diff(roc.true_positives[edges]) @ places
     shuffled = rng.multivariate_hypergeometric(np.diff(records), roc.members, size=_SHUFFLES)
-    return float((1 + (shuffled @ places <= observed).sum()) / (1 + _SHUFFLES))
+    if reached := int((shuffled @ places <= observed).sum()):
+        return (1 + reached) / (1 + _SHUFFLES)
+    # Shuffling can show nothing smaller, which a correction for hundreds of groups would swallow.
+    bound = _tail_bound(np.diff(records), places - observed / roc.members, roc.members)
+    return min(1 / (1 + _SHUFFLES), bound)
+
+
+def _tail_bound(sizes: np.ndarray, values: np.ndarray, drawn: int) -> float:
+    """Chernoff's bound on the chance that `drawn` records, from blocks of equal value, sum to ≤ 0.
+
+    It holds at any tilt and odds, so a search that stops short only makes it cautious.
+    """
+    from scipy.optimize import minimize
+
+    total, values = sizes.sum(), values / np.ptp(values)
+
+    def log_draws(point: np.ndarray) -> float:
+        tilt, odds = point
+        return float(sizes @ np.logaddexp(0, odds - tilt * values) - odds * drawn)
+
+    least = minimize(log_draws, (1, 0), method="Powell", bounds=((0, 200), (-50, 50))).fun
+    log_all = gammaln(total + 1) - gammaln(drawn + 1) - gammaln(total - drawn + 1)
+    return float(np.exp(min(0, least - log_all)))
 
 
 def _combined(findings: Sequence[Finding]) -> Finding:

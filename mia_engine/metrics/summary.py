@@ -7,7 +7,7 @@ import numpy as np
 from mia_engine.metrics.curve import Roc, random_halves, rta_by_chance
 from mia_engine.metrics.intervals import Interval, curve_bounds, running_mean
 from mia_engine.metrics.significance import holm, three_tests
-from mia_engine.metrics.threshold import Accusations, held_out_advantage
+from mia_engine.metrics.threshold import Accusations, held_out_advantage, rule_advantage
 
 REPORTED_RATES = (0.001, 0.01, 0.1)
 
@@ -76,20 +76,24 @@ def summarise(
     half: np.ndarray | None,
     seed: int,
     accused: np.ndarray | None = None,
+    rule_half: np.ndarray | None = None,
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The figures, as JSON values, and the curves. `half` is given for a cross-fitted attack.
 
-    The advantage is that of the attack's own rule if it has `accused` anyone.
+    The advantage is that of the attack's own rule if it has `accused` anyone. `rule_half` is given
+    where only that rule is cross-fitted.
     """
     tests = three_tests(member, scores, parts_of(len(member), half), seed)
     curve = curves(member, scores, half, seed)
     auc = Roc.of(member, scores).auc
-    threshold_half = random_halves(member, np.random.default_rng(seed)) if half is None else half
-    advantage, advantage_bounds = held_out_advantage(member, scores, threshold_half)
     rule = {}
-    if accused is not None:
+    if accused is None:
+        halves = random_halves(member, np.random.default_rng(seed)) if half is None else half
+        advantage, advantage_bounds = held_out_advantage(member, scores, halves)
+    else:
+        parts = parts_of(len(member), half if rule_half is None else rule_half)
+        advantage, advantage_bounds = rule_advantage(member, accused, parts)
         decided = Accusations.of(member, accused)
-        advantage, advantage_bounds = decided.tpr - decided.fpr, decided.advantage_interval()
         rule = {"precision": (decided.precision(0.5) or (None,))[0], "recall": decided.tpr}
     advantage_interval = _around(advantage, advantage_bounds)
     figures: dict[str, Any] = {

@@ -1,5 +1,6 @@
 """What happens once a threshold turns scores into accusations."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -53,6 +54,16 @@ class Accusations:
         return at(self.tpr, self.fpr), (at(tpr_low, fpr_high), at(tpr_high, fpr_low))
 
 
+def rule_advantage(
+    member: np.ndarray, accused: np.ndarray, parts: Sequence[np.ndarray]
+) -> tuple[float, Interval]:
+    """TPR − FPR. Parts whose rules were fitted on each other are bounded apart."""
+    each = [Accusations.of(member[part], accused[part]) for part in parts]
+    low, high = np.mean([one.advantage_interval(0.05 / len(parts)) for one in each], axis=0)
+    both = Accusations.of(member, accused)
+    return both.tpr - both.fpr, (float(low), float(high))
+
+
 def held_out_advantage(
     member: np.ndarray, scores: np.ndarray, half: np.ndarray
 ) -> tuple[float, Interval]:
@@ -61,17 +72,13 @@ def held_out_advantage(
     The maximum over thresholds would be above 0 even on noise.
     """
     accused = np.empty(len(member), dtype=bool)
-    bounds = []
     for judged in (half == 0, half == 1):
         roc = Roc.of(member[~judged], scores[~judged])
         gains = roc.true_positives / roc.members - roc.false_positives / roc.non_members
         # Accusing everyone gains nothing, so the last step counts only if it is the only one.
         best = 1 + int(np.argmax(gains[1 : max(2, len(gains) - 1)]))
         accused[judged] = scores[judged] >= roc.thresholds[best]
-        bounds.append(Accusations.of(member[judged], accused[judged]).advantage_interval(0.025))
-    both = Accusations.of(member, accused)
-    low, high = np.mean(bounds, axis=0)
-    return both.tpr - both.fpr, (float(low), float(high))
+    return rule_advantage(member, accused, [half == 0, half == 1])
 
 
 def held_out_decision(

@@ -28,7 +28,7 @@ def judge(scores: Scores, member: np.ndarray, tolerated_fpr: float, seed: int) -
     if np.ptp(values) == 0:
         raise RunError("It gave every record the same score, which shows nothing either way.")
     figures, curves = summarise(
-        member, values, scores.half, subseed(seed, "metrics"), scores.accused
+        member, values, scores.half, subseed(seed, "metrics"), scores.accused, scores.rule_half
     )
     half = random_halves(member, stream(seed, "halves")) if scores.half is None else scores.half
     accused = held_out_decision(member, values, half, tolerated_fpr)

@@ -20,6 +20,17 @@ if TYPE_CHECKING:
 _FEWEST_FLOOR_PAIRS = 4
 
 
+def too_few(among: str, asked: int, largest: int) -> NotApplicableError:
+    remedy = (
+        f"The largest ensemble.subset_size that works is {largest}."
+        if largest >= SMALLEST_SUBSET
+        else f"No size works: each half needs at least {SMALLEST_SUBSET} of each."
+    )
+    return NotApplicableError(
+        f"There are too few records{among} for subsets of {asked} members and non-members. {remedy}"
+    )
+
+
 @dataclass(frozen=True)
 class Pair:
     """`rows` holds the members, then as many non-members.
@@ -58,25 +69,20 @@ class Experiment:
     settings: EnsembleSettings
     seed: int
 
-    def check(self) -> None:
-        largest, where = min(
+    def scarcest(self) -> tuple[int, str]:
+        """The fewest members, or non-members, in a half of a group; and that group's name."""
+        return min(
             (min(map(len, self._sides(source, half, group))), name)
             for source in range(min(len(self.member), self.settings.instances))
             for half in self._halves
             for group, name in enumerate(self.groups.names)
         )
-        if largest >= (SMALLEST_SUBSET if self.single else self.settings.subset_size):
-            return
-        remedy = (
-            f"The largest ensemble.subset_size that works is {largest}."
-            if largest >= SMALLEST_SUBSET
-            else f"No size works: each half needs at least {SMALLEST_SUBSET} of each."
-        )
-        among = f" in the group '{where}'" if where else ""
-        raise NotApplicableError(
-            f"There are too few records{among} for subsets of {self.settings.subset_size} members "
-            f"and non-members. {remedy}"
-        )
+
+    def check(self) -> None:
+        largest, where = self.scarcest()
+        if largest < (SMALLEST_SUBSET if self.single else self.settings.subset_size):
+            among = f" in the group '{where}'" if where else ""
+            raise too_few(among, self.settings.subset_size, largest)
 
     def pairs(self) -> Iterator[Pair]:
         """The floor's pairs are spread through the first instance, so that both fill in at once."""

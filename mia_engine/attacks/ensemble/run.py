@@ -1,6 +1,7 @@
 """Running the experiments pair by pair."""
 
 import time
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
@@ -11,9 +12,9 @@ import numpy as np
 from mia_engine.attacks.attack import Scores
 from mia_engine.attacks.ensemble import findings
 from mia_engine.attacks.ensemble.features import feature_columns
-from mia_engine.attacks.ensemble.plan import Experiment, Pair
+from mia_engine.attacks.ensemble.plan import Experiment, Pair, too_few
 from mia_engine.attacks.ensemble.search import search_pair
-from mia_engine.attacks.ensemble.settings import EnsembleSettings
+from mia_engine.attacks.ensemble.settings import SMALLEST_SUBSET, EnsembleSettings
 from mia_engine.attacks.ensemble.tally import Tally
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.data import groups
@@ -74,7 +75,21 @@ def plan_experiments(
         name = "MS"[single] + suffix
         return Experiment(name, title, single, among, member, half, settings, evidence.seed)
 
-    main = experiment(False, "01", "all classes", _groups(evidence, settings))
+    def among_groups(size: int) -> Experiment | None:
+        try:
+            main = experiment(False, "01", "all classes", _groups(evidence, settings, size))
+        except groups.TooFewGroupsError:
+            return None
+        return main if main.scarcest()[0] >= size else None
+
+    size, main = settings.subset_size, among_groups(settings.subset_size)
+    if main is None and settings.subsets_by in ("column", "cluster"):
+        # These groups are drawn to suit the size, so a smaller size has to be tried to be known.
+        sizes = range(SMALLEST_SUBSET, size)
+        working = bisect_left(sizes, True, key=lambda smaller: not among_groups(smaller))
+        which = f"groups by '{settings.column}'" if settings.subsets_by == "column" else "clusters"
+        raise too_few(f" in two or more {which}", size, SMALLEST_SUBSET - 1 + working)
+    main = main or experiment(False, "01", "all classes", _groups(evidence, settings, size))
     main.check()
     others = []
     if settings.experiments != "many":
@@ -95,11 +110,11 @@ def plan_experiments(
     return runnable, refused
 
 
-def _groups(evidence: Evidence, settings: EnsembleSettings) -> groups.Groups:
+def _groups(evidence: Evidence, settings: EnsembleSettings, size: int) -> groups.Groups:
     records = evidence.records
     # Each half of a group needs a subset of the rarer side, with some room for chance.
     rarer = min(records.member.mean(), 1 - records.member.mean())
-    smallest = int(2 * (settings.subset_size + 3 * settings.subset_size**0.5) / rarer)
+    smallest = int(2 * (size + 3 * size**0.5) / rarer)
     if settings.subsets_by == "class":
         return groups.by_class(records)
     if settings.subsets_by == "column":

@@ -43,9 +43,21 @@ class Probe:
             low, high = np.zeros_like(low), np.ones_like(high)
         return cls(inputs, evidence.records.labels, low, high)
 
+    @property
+    def reach(self) -> np.ndarray:
+        return np.asarray((self.high - self.low) * ~self.inputs.categorical)
+
+    def room(self, most: float) -> tuple[np.ndarray, np.ndarray]:
+        """The furthest that each cell can move down, and up."""
+        reach = np.where(self.reach > 0, self.reach, np.inf)
+        down, up = (
+            np.nan_to_num((end - self.inputs.values) / reach).clip(-most, most).astype(np.float32)
+            for end in (self.low, self.high)
+        )
+        return down, up
+
     def moved(self, shares: np.ndarray) -> Self:
-        reach = (self.high - self.low) * ~self.inputs.categorical
-        values = np.clip(self.inputs.values + shares * reach, self.low, self.high)
+        values = np.clip(self.inputs.values + shares * self.reach, self.low, self.high)
         return replace(self, inputs=replace(self.inputs, values=values))
 
 
@@ -65,6 +77,7 @@ def perturbation(
 
     def climb() -> np.ndarray:
         delta = np.zeros(probe.inputs.values.shape, dtype=np.float32)
+        room = probe.room(epsilon)
         edges = np.linspace(*span, steps + 1)
         for step in range(steps if epsilon else 0):
             gradients = evidence.progress.track(
@@ -76,10 +89,12 @@ def perturbation(
             total = np.zeros_like(delta)
             for gradient, weight in zip(gradients, weights.astype(np.float32), strict=True):
                 total += gradient * weight[:, None]
-            delta = np.clip(delta + np.float32(stride) * np.sign(total), -epsilon, epsilon)
+            delta = np.clip(delta + np.float32(stride) * np.sign(total), *room)
         return delta
 
-    return trainer.cache.remember(fingerprint("Δx", list(keys), member, epsilon, steps), climb)
+    return trainer.cache.remember(
+        fingerprint("Δx in range", list(keys), member, epsilon, steps), climb
+    )
 
 
 def read_phi(
