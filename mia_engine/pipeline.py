@@ -43,6 +43,7 @@ def run_audit(
         own = load_model(Path(spec.target.file), trust_code=spec.target.trust_code)
     stage = Stage(spec, folder, workers, progress, own)
     records = records or read_records(spec, own, progress.note)
+    unmatched = records if spec.data.match else None
     if spec.data.match:
         records = matched(records, spec.seed)
     if spec.defence.drop_exposed:
@@ -63,7 +64,8 @@ def run_audit(
                 findings.add(key, find())
 
     alike = "Checking that the two groups are alike"
-    add(spec.data.own_split, "baselines", alike, lambda: blind_baselines(records, spec.seed))
+    baselines = partial(blind_baselines, records, spec.seed, unmatched)
+    add(spec.data.own_split, "baselines", alike, baselines)
     findings.save()
 
     for name in spec.attacks:

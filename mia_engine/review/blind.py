@@ -18,10 +18,18 @@ from mia_engine.seeds import stream, subseed
 _FOLDS = 3
 _MOST_NAMED = 5
 _STRATA = 40
+# The share of a difference that matching is not trusted to have removed.
+_LEFT_BY_MATCHING = 0.5
 
 
-def blind_baselines(records: Records, seed: int) -> dict[str, dict[str, Any]]:
-    """Each baseline's three tests, and whether it fired. The first names the columns at fault."""
+def blind_baselines(
+    records: Records, seed: int, unmatched: Records | None = None
+) -> dict[str, dict[str, Any]]:
+    """Each baseline's three tests, and whether it fired. The first names the columns at fault.
+
+    Matching silences the baselines by design, even where it leaves a difference that the model can
+    see. So one that fired on the `unmatched` records gives, for each test, what may be `left`.
+    """
     member = records.member
     looks, half, ease = _blind_scores(records, stream(seed, "blind baselines"))
     baselines: dict[str, dict[str, Any]] = {}
@@ -37,6 +45,10 @@ def blind_baselines(records: Records, seed: int) -> dict[str, dict[str, Any]]:
             "tests": {key: test.to_json() for key, test in tests.items()},
         }
     baselines["records"]["columns"] = _differing(records) if baselines["records"]["fired"] else []
+    if unmatched is not None:
+        for name, before in blind_baselines(unmatched, seed).items():
+            if before["fired"]:
+                baselines[name]["left"] = _left(before["tests"], float(unmatched.member.mean()))
     return baselines
 
 
@@ -59,6 +71,16 @@ def matched(records: Records, seed: int) -> Records:
         ]
         kept += [side[: min(map(len, sides))] for side in sides]
     return check_enough(records.keeping(np.concatenate(kept)), " that match the other group")
+
+
+def _left(tests: dict[str, Any], member_share: float) -> dict[str, float]:
+    """Matched groups are of one size, so on them chance gives a half on every test."""
+    left = {}
+    for name, test in tests.items():
+        chance = 0.5 if name == "auc" else member_share
+        excess = max(0.0, (test["value"] - chance) / (1 - chance))
+        left[name] = (1 + _LEFT_BY_MATCHING * excess) / 2
+    return left
 
 
 def _with_labels(records: Records) -> Inputs:

@@ -37,7 +37,7 @@ def record_warnings(records: Records, baselines: dict[str, Json]) -> Iterator[Js
             f"{twins[1]:,} of the {others:,} non-members also occur among the members. The model "
             "has seen them, so they hide leakage.",
             "Remove them from the non-members, and audit again.",
-        )
+        ) | {"share": twins[1] / others}
     sizes = {"members": members - twins[0], "non-members": others - twins[1]}
     if short := [
         f"{ENOUGH_RECORDS - size} more {name}"

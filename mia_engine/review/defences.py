@@ -29,9 +29,10 @@ def defended_specs(spec: Spec, result: Json, tolerance: ToleranceSettings) -> di
     attacks = [name for name in worked if name not in _SLOW] or worked
     base = spec.to_draft() | {"attacks": attacks, "study": {}, "tolerance": tolerance.model_dump()}
     changes: list[tuple[str, Json]] = [(UNDEFENDED, {})]
-    if spec.trains_target:
-        changes += [*_training_changes(spec), *_data_changes(spec, result)]
     target = result["target"]
+    if spec.trains_target:
+        trained_on = target["trained_on"]
+        changes += [*_training_changes(spec, trained_on), *_data_changes(spec, trained_on)]
     if target["task"] == "classification" and target["train_score"] is not None:
         changes += [
             ("Outputs rounded to 1 place", {"defence.decimals": 1}),
@@ -42,7 +43,7 @@ def defended_specs(spec: Spec, result: Json, tolerance: ToleranceSettings) -> di
     return {note: Spec.from_draft(merged(base, from_keys(keys.items()))) for note, keys in changes}
 
 
-def _training_changes(spec: Spec) -> Iterator[tuple[str, Json]]:
+def _training_changes(spec: Spec, trained_on: int) -> Iterator[tuple[str, Json]]:
     assert spec.recipe is not None
     now = spec.model.model_dump()
 
@@ -56,7 +57,7 @@ def _training_changes(spec: Spec) -> Iterator[tuple[str, Json]]:
         yield from each(
             "Fewer leaves: {} records or more in each",
             "min_samples_leaf",
-            [leaf * 3, leaf * 10, leaf * 30],
+            [leaf * by for by in (3, 10, 30) if leaf * by <= min(100_000, trained_on // 2)],
         )
     if "max_depth" in now:
         depth = now["max_depth"] or 16
@@ -72,10 +73,11 @@ def _training_changes(spec: Spec) -> Iterator[tuple[str, Json]]:
         stronger = [min(max(most, now["l2"]), max(least, now["l2"]) * by) for by in (10, 100)]
         yield from each("Stronger regularisation: L2 {}", "l2", stronger)
     if "neighbours" in now:
+        most = min(1000, 0.8 * trained_on)
         yield from each(
             "Stronger regularisation: {} neighbours",
             "neighbours",
-            [min(1000, now["neighbours"] * by) for by in (3, 8)],
+            [k for k in (3 * now["neighbours"], 8 * now["neighbours"]) if k <= most],
         )
     if rounds := ("epochs" if "epochs" in now else "trees" if "learning_rate" in now else ""):
         unit = "epochs" if rounds == "epochs" else "rounds"
@@ -84,12 +86,13 @@ def _training_changes(spec: Spec) -> Iterator[tuple[str, Json]]:
         )
     if "epsilon" in now:
         tuning = {"model.tuning": "dp-lora"} if "tuning" in now else {}
-        for note, keys in each("DP-SGD at ε = {}", "epsilon", _PRIVACY_BUDGETS):
+        tighter = [one for one in _PRIVACY_BUDGETS if not now["epsilon"] or one < now["epsilon"]]
+        for note, keys in each("DP-SGD at ε = {}", "epsilon", tighter):
             yield note, keys | tuning
 
 
-def _data_changes(spec: Spec, result: Json) -> Iterator[tuple[str, Json]]:
-    records = 2 * result["target"]["trained_on"]
+def _data_changes(spec: Spec, trained_on: int) -> Iterator[tuple[str, Json]]:
+    records = 2 * trained_on
     # A margin, since the catalogue's sizes count repeats, and SST-2's its nested phrases.
     if (
         spec.dataset

@@ -8,7 +8,7 @@ from mia_engine.metrics.epsilon import epsilon_lower_bound
 from mia_engine.review import checks, exposure
 from mia_engine.review.tables import leading_attack, working
 from mia_engine.review.tolerance import standing
-from mia_engine.review.verdict import verdict
+from mia_engine.review.verdict import groups_are_alike, verdict
 from mia_engine.runs.folder import RunFolder
 from mia_engine.seeds import stream
 from mia_engine.shadows.trainer import version_of
@@ -64,7 +64,7 @@ class Findings:
     def groups(self) -> Json:
         records, shown = self._evidence.records, leading_attack(self._result)
         scores = {name: self._folder.scores_and_halves(name) for name in self.working}
-        valid = not any(one["fired"] for one in self._result.get("baselines", {}).values())
+        valid = groups_are_alike(self._result.get("baselines", {}))
         usual = exposure.usual_groups(records)
         return {
             "attack": shown,

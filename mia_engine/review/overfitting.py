@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit
 
 from mia_engine.attacks.attribute import adversaries
 from mia_engine.attacks.attribute.secret import Secret
@@ -128,7 +129,7 @@ def _one_split(
 
 
 def _averaged(splits: list[Json], records: Records, settings: Any) -> Json:
-    """Means over the splits, with two standard errors, beside what theory predicts."""
+    """Means over the splits, with Student's 95% intervals, beside what theory predicts."""
     point: Json = {
         key: np.mean([one[key] for one in splits], axis=0).tolist()
         for key in splits[0]
@@ -156,14 +157,12 @@ def _averaged(splits: list[Json], records: Records, settings: Any) -> Json:
     point["advantage"] = {}
     for name in splits[0]["advantage"]:
         values = [one["advantage"][name] for one in splits]
-        mean, margin = (
-            float(np.mean(values)),
-            float(2 * np.std(values, ddof=1) / len(values) ** 0.5),
-        )
+        mean, error = float(np.mean(values)), np.std(values, ddof=1) / len(values) ** 0.5
+        margin = float(stdtrit(len(values) - 1, 0.975) * error)
         theory = float(predicted[name]) if name in predicted else None
         point["advantage"][name] = {
             "mean": mean,
-            "interval": [mean - margin, mean + margin],
+            "interval": [max(-1.0, mean - margin), min(1.0, mean + margin)],
             "predicted": theory,
         }
     return point

@@ -14,6 +14,9 @@ STANDINGS = {
     "undecided": "Undecided against your tolerance",
 }
 _HOPELESS = 100
+_ALARMS_SPARED = 0.1
+# Where guessing would find this many members, finding none means that the top scores are tied.
+_FOUND_BY_GUESSING = 5
 
 
 def standing(result: Json, tpr: float, fpr: float) -> Json:
@@ -48,8 +51,17 @@ def standing(result: Json, tpr: float, fpr: float) -> Json:
         or len(result["attacks"]) < len(result["spec"]["attacks"])
     ):
         return answer | {"summary": f"{summary} The audit itself must be settled first."}
+    twins = sum(one.get("share", 0) for one in result["warnings"] if one["code"] == "duplicates")
+    # An attack accuses these as often as it does members, which uses up its false alarms.
+    if twins * tpr > _ALARMS_SPARED * fpr:
+        return answer | {"summary": f"{summary} Records in both groups may hide more. Remove them."}
     if high <= tpr:
         return answer | {"standing": "within", "summary": summary}
+    if value == 0 and fpr * result["target"]["members"] >= _FOUND_BY_GUESSING:
+        return answer | {
+            "summary": f"{summary} Its highest scores are tied, and an attacker who picks among "
+            "them by lot may find more. Judge it at a higher rate of false alarms."
+        }
     needed_records, remedy = _to_settle(
         result, max(found.values()) if surest[0] > tpr else (value, low, high), tpr
     )

@@ -39,10 +39,11 @@ def verdict(
     p_values = [working[name]["tests"][test]["p_value"] for name, test in tests]
     corrected = dict(zip(tests, holm(p_values + [1.0] * len(_TESTS) * pending), strict=False))
     shifted = any(one["fired"] for one in baselines.values())
+    significant = [key for key, p_value in corrected.items() if p_value < LEVEL]
     proven = [
         (name, test)
-        for (name, test), p_value in corrected.items()
-        if p_value < LEVEL and (not shifted or _beats(working[name], baselines, test))
+        for name, test in significant
+        if groups_are_alike(baselines) or _beats(working[name], baselines, test)
     ]
     answer: Json = {"p_value": min(corrected.values(), default=None), "attack": None}
     if proven:
@@ -50,7 +51,7 @@ def verdict(
         if shifted:
             summary += " The two groups differ, but the attack beats what that difference gives."
         level = "leak"
-    elif doubt := _doubt(working, shifted, warnings, pending):
+    elif doubt := _doubt(working, shifted, bool(significant), warnings, pending):
         return {"level": "inconclusive", "summary": doubt} | answer
     else:
         level, summary = "no-evidence", _bound(working, non_members)
@@ -61,9 +62,17 @@ def verdict(
     return {"level": level, "summary": summary} | answer
 
 
+def groups_are_alike(baselines: Mapping[str, Json]) -> bool:
+    """Whether no blind baseline fired, before matching or after it."""
+    return not any(one["fired"] or "left" in one for one in baselines.values())
+
+
 def _beats(attack: Json, baselines: Mapping[str, Json], test: str) -> bool:
     low = attack["tests"][test]["interval"][0]
-    return all(low > one["tests"][test]["interval"][1] for one in baselines.values())
+    return all(
+        low > max(one["tests"][test]["interval"][1], one.get("left", {}).get(test, 0))
+        for one in baselines.values()
+    )
 
 
 def _leak(
@@ -95,12 +104,21 @@ def _leak(
 
 
 def _doubt(
-    working: Mapping[str, Json], shifted: bool, warnings: Sequence[Json], pending: int
+    working: Mapping[str, Json],
+    shifted: bool,
+    significant: bool,
+    warnings: Sequence[Json],
+    pending: int,
 ) -> str:
     if shifted:
         return (
             "Members and non-members differ even without the model, and no attack clearly beats "
             "that difference. Audit two groups that were drawn alike."
+        )
+    if significant:
+        return (
+            "An attack does better than guessing, but no better than what matching may have left "
+            "of the difference between the groups. Audit two groups that were drawn alike."
         )
     if pending:
         return "No leak has shown so far, but not every attack has finished."

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+
+def messages(result):
+    return {one["code"]: one["message"] for one in result["warnings"]}
+
+
+def test_few_records_say_how_many_more(outputs_audited, predictions):
+    result = outputs_audited(predictions(100).iloc[:-1])
+    assert "Add 1 more non-members" in messages(result)["few-records"]
+    assert result["verdict"]["level"] == "inconclusive"
+    assert not messages(outputs_audited(predictions(100)))
+
+
+def test_records_in_both_groups_are_counted(outputs_audited, predictions):
+    result = outputs_audited(predictions(200).assign(id=np.arange(400) % 370))
+    assert messages(result)["duplicates"].startswith("30 of the 200 non-members")
+
+
+def test_swapped_groups_are_never_reassuring(outputs_audited, predictions):
+    result = outputs_audited(predictions(lift=-1))
+    assert "swapped" in messages(result) and result["verdict"]["level"] == "inconclusive"
+
+
+def test_a_label_that_could_be_either_is_pointed_out(audited, people, tmp_path):
+    table = people(300)
+    table.assign(risk=np.arange(300) % 14).to_csv(tmp_path / "people.csv", index=False)
+    keys = {"data.file": str(tmp_path / "people.csv"), "data.label": "risk"}
+    assert "task-guessed" in messages(audited(None, "decision-tree", keys=keys).result())
+
+
+def test_a_model_that_holds_rows_says_so_in_the_verdict(audited):
+    result = audited("anes96", "knn").result()
+    assert "stores-rows" in messages(result) and "outright" in result["verdict"]["summary"]
+
+
+@pytest.mark.parametrize("share", [0, 0.25])
+def test_shadows_of_another_size_are_pointed_out(audited, share):
+    keys = {"data.subjects": 200, "shadows.pool_share": share}
+    result = audited("anes96", "logistic-regression", ["rmia"], keys).result()
+    assert ("shadow-mismatch" in messages(result)) == bool(share)
+
+
+def test_epsilon_is_bounded_only_after_coin_flips(audited):
+    coin = audited("digits", "decision-tree", keys={"data.split": "coin"}).result()
+    assert coin["epsilon"]["lower_bound"] > 2
+    assert "epsilon" not in audited("digits", "decision-tree").result()
