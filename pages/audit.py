@@ -52,6 +52,8 @@ with attack_box:
     st.caption(PRESETS[preset].summary if preset in PRESETS else "Its attacks and their settings.")
 
 if not source.data or (source.kind == "model" and not source.model_file):
+    files = "the model and its data" if source.kind == "model" else "your file"
+    bar.caption(f"The button to launch appears here once you have added {files}.")
     st.stop()
 
 start, key = earlier, f"{like}.{preset}"

@@ -8,9 +8,10 @@ from mia_engine.review.comparing import comparison_rows, differences, run_labels
 from mia_engine.review.defences import recommendation, trial_rows
 from mia_engine.review.tables import working
 from mia_engine.runs.manager import DEFENCES
-from mia_engine.runs.store import State
+from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import link
+from mia_engine.ui.run_list import started
 from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import my_runs
 
@@ -19,6 +20,10 @@ st.title("Compare", anchor=False)
 every, name = runs.latest(), st.query_params.get("batch", "")
 batch = [run for run in reversed(every) if name and run.batch == name]
 finished = {run.id: run for run in every if run.state == State.FINISHED}
+
+
+def described(run: Run) -> str:
+    return " · ".join(filter(None, (run.title, run.note, run.id[-8:])))
 
 
 @st.fragment(run_every=1)
@@ -64,13 +69,14 @@ if batch and name.startswith(DEFENCES):
     st.stop()
 
 if batch:
+    st.caption(f"A sweep: {plain(batch[0].title)} · {started(batch[0])}")
     chosen = [run.id for run in batch if run.id in finished]
 else:
     chosen = st.multiselect(
         "Runs",
         list(finished),
         [run for run in st.query_params.get("runs", "").split(",") if run in finished],
-        lambda run: f"{finished[run].title} · {run[-8:]}",
+        lambda run: described(finished[run]),
         placeholder="Choose two or more finished runs",
         key="compared",
     )
@@ -81,15 +87,15 @@ if len(results) < 2:
     if not batch:
         st.caption("Or open a result, and sweep one of its settings under Studies.")
         for run in list({run.batch: run for run in finished.values() if run.batch}.values())[:10]:
+            defences = str(run.batch).startswith(DEFENCES)
             link(
                 "compare",
-                f"{plain(run.title)} · {run.batch}",
-                ":material/stacked_line_chart:",
+                f"{'Defences' if defences else 'Sweep'}: {plain(run.title)} · {started(run)}",
+                ":material/shield:" if defences else ":material/stacked_line_chart:",
                 batch=str(run.batch),
             )
     st.stop()
 
-widgets.figure_table(comparison_rows(results))
 measure = st.segmented_control(
     "Measure",
     list(comparison.MEASURES),
@@ -104,6 +110,12 @@ if data.empty:
     st.info("These runs have too few non-members for that measure.")
     st.stop()
 
+widgets.figure_table(comparison.summary_rows(results, labels, measure))
+if len({frozenset(working(result)) for result in results}) > 1:
+    st.caption("These runs faced different attacks. Compare them on an attack that they share.")
+with st.expander("The settings that differ, and every attack's AUC", icon=":material/table:"):
+    widgets.figure_table(comparison_rows(results))
+
 left, right = st.columns(2, gap="large")
 with left:
     if len(changed) == 1:
@@ -112,11 +124,13 @@ with left:
             comparison.sweep(comparison.measured(results, values, measure), key, measure), "sweep"
         )
     else:
-        widgets.chart(comparison.sweep(data, "Run", measure), "sweep")
+        widgets.chart(comparison.sweep(data, None, measure), "sweep")
 with right:
     widgets.chart(comparison.trade_off(data, measure), "trade-off")
 
-names = list(data.sort_values("value", ascending=False)["attack"].unique())
+# The attack that most runs share comes first, since one curve alone compares nothing.
+shared = data.groupby("attack")["value"].agg(["count", "mean"])
+names = list(shared.sort_values(["count", "mean"], ascending=False).index)
 attack = st.selectbox("Overlay the ROC curves of", names, format_func=style.attack_title, width=260)
 series = [
     curves.Series(

@@ -21,14 +21,18 @@ if not every:
     st.stop()
 
 
+def searchable(*parts: str | None) -> str:
+    """Without hyphens, so that "no evidence" and "random-forest" are both found."""
+    return " ".join(filter(None, parts)).lower().replace("-", " ").strip()
+
+
 @st.fragment(run_every=1.5)
 def queue(drawn: set[tuple[str, State]]) -> None:
     now = [run for run in runs.latest() if run.state.active]
     if {(run.id, run.state) for run in now} != drawn:
         st.rerun()
-    st.caption(
-        f"{len(every):,} in all, {len(now)} running or queued. They go on if you close this tab."
-    )
+    busy = f", {len(now)} running or queued. They go on if you close this tab"
+    st.caption(f"{len(every):,} in all{busy if now else ''}.")
     for run in now:
         if run.state == State.RUNNING:
             progress_bar(run)
@@ -44,7 +48,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     found = [
         run
         for run in every
-        if words.lower() in f"{run.title} {run.id} {run.state} {run.verdict}".lower()
+        if searchable(words) in searchable(run.title, run.note, run.id, run.state, run.verdict)
     ]
     pages = max(1, -(-len(found) // PER_PAGE))
     page = st.number_input(f"Page, of {pages}", 1, pages, width=150) if pages > 1 else 1

@@ -49,10 +49,14 @@ def defences_chart(trials: Sequence[Trial]) -> Chart:
             "high",
         ],
     )
+    # Defences often tie, and numbers drawn on one spot cannot be read, so they share a label.
+    spots = data["number"].astype(str).groupby([data["score"], data["found"]])
+    numbers = spots.transform(", ".join).where(spots.cumcount() == 0, "")
+    # The last is drawn on top.
     marks = {
+        "Others": (style.GREY, "circle"),
         UNDEFENDED: ("#D55E00", "square"),
         "Best trade-offs": ("#009E73", "diamond"),
-        "Others": (style.GREY, "circle"),
         "Fresh split": (style.ACCENT, "star"),
     }
     traces = [
@@ -62,7 +66,8 @@ def defences_chart(trials: Sequence[Trial]) -> Chart:
             "x": own["score"],
             "y": own["found"],
             "name": kind,
-            "text": own["number"].astype(str),
+            "text": numbers[own.index],
+            "cliponaxis": False,
             "textposition": "top right",
             "hovertext": [style.text(note) for note in own["defence"]],
             "hovertemplate": "%{hovertext}<br>%{y:.1%} found<extra></extra>",
@@ -87,5 +92,8 @@ def defences_chart(trials: Sequence[Trial]) -> Chart:
             rangemode="tozero",
         ),
     )
-    how = "Low and to the right is best. Within tolerance means a whole bar below the line."
+    how = (
+        "Low and to the right is best. Within tolerance means a whole bar below the line. "
+        "Points are numbered as in the table."
+    )
     return Chart("Accuracy against leakage", figure, how, data)

@@ -21,12 +21,15 @@ def shown_value(knob: Knob, value: float) -> str:
     return percent(value) if knob.name in _SHARES else f"{value:,.10g}"
 
 
-def control(knob: Knob, value: Any, key: str, options: Sequence[str] = ()) -> Any:
+def control(
+    knob: Knob, value: Any, key: str, options: Sequence[str] = (), *, idle: bool = False
+) -> Any:
     """`options` turn a text box into a list, or shorten a list."""
     common: dict[str, Any] = {
         "label": knob.label,
         "key": key,
         "help": plain(knob.help),
+        "disabled": idle,
         "persist_state": "page",
     }
     if knob.type == "switch":
@@ -62,6 +65,7 @@ def section(
     key: str,
     *,
     only: Collection[str] | None = None,
+    idle: Collection[str] = (),
     columns: int = 3,
     options: Mapping[str, Sequence[str]] | None = None,
 ) -> dict[str, Any]:
@@ -72,7 +76,9 @@ def section(
             places = st.columns(columns, gap="medium") if columns > 1 else [st.container()]
         with places[at % columns]:
             value, listed = start.get(knob.name, knob.default), (options or {}).get(knob.name, ())
-            values[knob.name] = control(knob, value, f"{key}.{knob.name}", listed)
+            values[knob.name] = control(
+                knob, value, f"{key}.{knob.name}", listed, idle=knob.name in idle
+            )
     return values
 
 

@@ -22,9 +22,14 @@ _BADGES = {
 }
 
 
+def started(run: Run) -> str:
+    return time.strftime("%d %b %Y, %H:%M", time.localtime(run.created))
+
+
 def stamp(run: Run) -> str:
-    started = time.strftime("%d %b %Y, %H:%M", time.localtime(run.created))
-    return f"{started} · {run.id}" + (f" · took {duration(run.seconds)}" if run.verdict else "")
+    return f"{started(run)} · {run.id}" + (
+        f" · took {duration(run.seconds)}" if run.verdict else ""
+    )
 
 
 def progress_bar(run: Run) -> None:
@@ -58,7 +63,8 @@ def run_row(runs: Runs, run: Run, *, manage: bool) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(_BADGES[run.verdict or run.state], width=100)
             with st.container(gap=None):
-                link("results", f"**{plain(run.title)}** {plain(run.note or '')}", run=run.id)
+                note = f" · {plain(run.note)}" if run.note else ""
+                link("results", f"**{plain(run.title)}**{note}", run=run.id)
             st.caption(stamp(run), width="content")
             if manage:
                 stop_or_resume(runs, run)

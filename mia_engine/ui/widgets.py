@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from mia_engine.figures.style import Chart
 
+# Columns of long names, which wrap on a phone so that the figures beside them stay in sight.
+_WRAPPED = ("Defence", "Run")
 _PLOTLY = {
     "displaylogo": False,
     "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "sendChartToCloud"],
@@ -73,7 +75,10 @@ def figure_table(
         cells = [re.sub(r"(?<= )(\(.*)", r"<small>\1</small>", escape(one)) for one in row.values()]
         if dots:
             cells[0] = f'<span class="dot" style="background:{dots[at]}"></span>{cells[0]}'
-        lines.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in cells))
+        tags = ['<td class="name">' if name in _WRAPPED else "<td>" for name in row]
+        lines.append(
+            "<tr>" + "".join(f"{tag}{cell}</td>" for tag, cell in zip(tags, cells, strict=True))
+        )
     st.html(f'<div class="figures" tabindex="0"><table>{"</tr>".join(lines)}</tr></table></div>')
 
 

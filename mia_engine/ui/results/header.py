@@ -24,10 +24,10 @@ _STOPPED = {
 
 
 def header(runs: Runs, run: Run, result: Json) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(gap=None):
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None, key="heading"):
             st.title(plain(run.title), anchor=False)
-            st.caption(stamp(run))
+            st.caption(f"**{plain(run.note)}** · {stamp(run)}" if run.note else stamp(run))
         stop_or_resume(runs, run)
         link("audit", "Run again with changes", ":material/edit:", like=run.id)
     # One place for whatever the state has to say, so that nothing below it is redrawn.
@@ -35,7 +35,10 @@ def header(runs: Runs, run: Run, result: Json) -> None:
         if run.state.active:
             _follow(runs, run.id, _milestone(run, result))
         elif run.state == State.FAILED:
-            st.error(f"**This run failed.** {plain(run.error)}", icon=":material/error:")
+            advice = "Resume it to try again, or run it again with changes."
+            st.error(
+                f"**This run failed.** {plain(run.error)}\n\n{advice}", icon=":material/error:"
+            )
         elif run.state in _STOPPED:
             st.info(_STOPPED[run.state], icon=":material/pause_circle:")
     with st.container():

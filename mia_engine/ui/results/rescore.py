@@ -21,11 +21,11 @@ def rescore_view(spec: Spec, run: str) -> None:
     start, key = spec.to_draft(), f"rescore.{run}"
     with problems_shown():
         names = controls.attack_picker(spec.attacks, spec.abilities(), key)
+        decision = controls.section(DecisionSettings, start["decision"], key)
         draft = start | controls.attack_sections(
             names, start, key, lambda: columns_of(start["data"])
         )
-        draft["decision"] = controls.section(DecisionSettings, start["decision"], key)
-        changed = build_spec(draft | {"attacks": names})
+        changed = build_spec(draft | {"attacks": names, "decision": decision})
         if any(
             changed.uses(need) and not spec.uses(need) for need in (Need.SHADOWS, Need.OWN_SHADOWS)
         ):

@@ -9,6 +9,7 @@ import streamlit as st
 
 from mia_engine.review.settings import ToleranceSettings
 from mia_engine.review.tolerance import STANDINGS, standing
+from mia_engine.review.wording import duration
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
@@ -70,8 +71,14 @@ def defences_view(runs: Runs, run: Run, tolerance: ToleranceSettings) -> None:
             f"find the most accurate one with **{rule}**."
         )
         st.caption("  \n".join(f"· {note}" for note in specs))
-        agreed = agreed_to(sum(map(seconds_for, specs.values())), "defences")
-        if st.button("Try defences", type="primary", icon=":material/shield:", disabled=not agreed):
+        seconds = sum(map(seconds_for, specs.values()))
+        agreed = agreed_to(seconds, "defences")
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            pressed = st.button(
+                "Try defences", type="primary", icon=":material/shield:", disabled=not agreed
+            )
+            st.caption(f"{len(specs)} audits · estimated {duration(seconds)}, then a confirmation")
+        if pressed:
             go_to("compare", batch=runs.try_defences(run.id, tolerance))
 
 
@@ -113,6 +120,9 @@ def report_view(folder: RunFolder, run: Run, result: Json, tolerance: ToleranceS
             )
             widgets.download("Spec (TOML)", lambda: folder.spec().to_toml(), f"{run.id}.toml")
         st.caption("`mia audit SPEC.toml` repeats this audit with the same scores.")
+        st.caption(
+            "The whole run and the scores say which rows were members. Share them with care."
+        )
 
 
 def _archive(run: str) -> bytes:

@@ -13,6 +13,7 @@ from mia_engine.figures import style
 from mia_engine.review import exposure
 from mia_engine.review.side_tables import group_rows
 from mia_engine.review.tables import leading_attack, working
+from mia_engine.review.verdict import groups_are_alike
 from mia_engine.runs.folder import RunFolder
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import problems_shown
@@ -71,7 +72,7 @@ def _asked_for(path: str, column: str, shown: str) -> list[Json]:
         len(saved["row"]),
     )
     scores = {name: folder.scores_and_halves(name) for name in working(result)}
-    valid = not any(one["fired"] for one in result.get("baselines", {}).values())
+    valid = groups_are_alike(result.get("baselines", {}))
     groupings = {column: exposure.column_groups(records, column)}
     return exposure.group_leakage(saved["member"], scores, groupings, shown, valid=valid)
 

@@ -19,6 +19,8 @@ from mia_engine.ui.setup.source import Source, columns_of
 from mia_engine.ui.visitor import in_demo
 
 _FROM_THE_FILE = "as the file says"
+# A language model's settings that only some tunings read. The others grey them out.
+_READ_BY = {"rank": ("lora", "dp-lora")}
 
 
 def pick_recipe(source: Source, earlier: Draft, key: str) -> Recipe | None:
@@ -61,14 +63,19 @@ def model_and_data(source: Source, recipe: Recipe | None, start: Draft, key: str
             | (set() if colluding else {"keys", "secret"})
             | ({"shadow_checkpoint"} if in_demo() else set())
         )
+        own = f"{key}.{recipe.name}.{colluding}"
+        tuning = st.session_state.get(f"{own}.tuning", before.get("tuning"))
+        st.markdown("**The model**")
         chosen = controls.section(
             recipe.settings,
             before,
-            f"{key}.{recipe.name}.{colluding}",
+            own,
+            idle=[name for name, users in _READ_BY.items() if tuning and tuning not in users],
             only=[name for name in before if name not in hidden],
             options={"checkpoint": CHECKPOINTS.get(recipe.name, ())} if in_demo() else {},
         )
         draft["model"] = {"name": recipe.name, **chosen}
+        st.markdown("**The data**")
     drawn = "dataset" in source.data or "file" in source.data
     only = (
         ["records", "subjects", "split", "match"]
