@@ -22,7 +22,7 @@ def row(name: str) -> Json:
         dataset, model, "loss,ensemble", keys | {"ensemble.experiments": "single-and-many"}
     )
     many, single = result["attacks"]["ensemble"]["experiments"]
-    found = {
+    return {
         "kind": name,
         "train / test accuracy": "{train_score:.3f} / {test_score:.3f}".format(**result["target"]),
         "loss": f"{result['attacks']['loss']['auc']:.3f}",
@@ -37,8 +37,6 @@ def row(name: str) -> Json:
         if any(one["code"] == "distribution-shift" for one in result["warnings"])
         else "no",
     }
-    print(found, file=sys.stderr)
-    return found
 
 
 def main() -> None:

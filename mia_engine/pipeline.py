@@ -67,6 +67,7 @@ def run_audit(
     baselines = partial(blind_baselines, records, spec.seed, unmatched)
     add(spec.data.own_split, "baselines", alike, baselines)
     findings.save()
+    evidence = replace(evidence, alike=findings.alike)
 
     for name in spec.attacks:
         if not findings.has(name):

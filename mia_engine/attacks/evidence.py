@@ -51,6 +51,7 @@ class Evidence:
     """`records.member` may be used only to fit on one half of the records, and score the other.
 
     A long attack can keep its state in the file `checkpoint`, and `publish` details as it goes.
+    Unless members and non-members are `alike`, it calls no subset a leak.
     """
 
     records: Records
@@ -62,6 +63,7 @@ class Evidence:
     progress: Progress = field(default_factory=Progress)
     checkpoint: Path | None = None
     publish: Callable[[dict[str, Any]], None] = lambda _: None
+    alike: bool = True
     banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
 
     @property

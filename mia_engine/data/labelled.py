@@ -54,8 +54,9 @@ def labelled(
         # A sentence is one record whatever its label, since the model learns the sentence itself.
         content = features[sentences].astype("str").fillna("").str.strip()
     else:
+        cells = pd.util.hash_pandas_object(features, index=False)
         content = pd.util.hash_pandas_object(
-            features.set_axis(range(features.shape[1]), axis=1).assign(label=codes), index=False
+            cells.to_frame("cells").assign(label=codes), index=False
         )
     identities = pd.factorize(content)[0]
     rows = np.arange(len(codes))

@@ -59,7 +59,7 @@ class EstimatorTrainer:
         preprocessor = Preprocessor.fit(training)
         seen, labels = np.empty(0), job.labels
         if job.classes:
-            seen, labels = np.unique(_hard_labels(job), return_inverse=True)
+            seen, labels = np.unique(hard_labels(job), return_inverse=True)
         estimator = self.build(settings, Job(job.rows, labels, len(seen), job.seed))
         if len(seen) != 1:
             with config_context(assume_finite=True), warnings.catch_warnings():
@@ -76,7 +76,7 @@ def from_margins(margins: np.ndarray) -> Outputs:
     return Outputs.from_logits(margins)
 
 
-def _hard_labels(job: Job) -> np.ndarray:
+def hard_labels(job: Job) -> np.ndarray:
     """Estimators take no soft labels, so each row draws one class from its probabilities."""
     if job.labels.ndim == 1:
         return job.labels

@@ -12,6 +12,7 @@ from mia_engine.report.case import Case, shortened, words
 from mia_engine.review.exposure import SMALLEST_GROUP
 from mia_engine.review.side_tables import group_rows
 from mia_engine.review.tables import leading_attack, working
+from mia_engine.review.verdict import groups_are_alike
 
 Json = dict[str, Any]
 
@@ -39,7 +40,7 @@ def groups(case: Case) -> Iterator[Block]:
     first = sorted(range(len(named)), key=lambda at: not named[at]["above_rest"])
     shown = [named[at] for at in sorted(first[:_MOST_GROUPS])]
     yield Text(_tally(every), "lead")
-    if any(one["fired"] for one in case.result.get("baselines", {}).values()):
+    if not groups_are_alike(case.result.get("baselines", {})):
         yield Text(say["shifted"], "caution")
     if shown:
         rows = [row | {"Group": shortened(row["Group"], 90)} for row in group_rows(shown)]

@@ -17,6 +17,7 @@ from mia_engine.review.tables import (
     rate_cell,
     working,
 )
+from mia_engine.review.verdict import groups_are_alike
 from mia_engine.review.wording import percent, percent_with
 
 _MOST_COLUMNS = 5
@@ -122,9 +123,10 @@ def _accusations(case: Case) -> Iterator[Block]:
 def _alike(case: Case) -> Iterator[Block]:
     if baselines := case.result.get("baselines"):
         fired = any(one["fired"] for one in baselines.values())
+        finding = "differ" if fired else "alike" if groups_are_alike(baselines) else "matched"
         say = words()["findings"]
         yield Text("Whether the two groups are alike", "heading")
-        yield Text(f"{say['baselines']} {say['differ' if fired else 'alike']}")
+        yield Text(f"{say['baselines']} {say[finding]}")
 
 
 def _epsilon(case: Case) -> Iterator[Block]:

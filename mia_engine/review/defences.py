@@ -93,12 +93,8 @@ def _training_changes(spec: Spec, trained_on: int) -> Iterator[tuple[str, Json]]
 
 def _data_changes(spec: Spec, trained_on: int) -> Iterator[tuple[str, Json]]:
     records = 2 * trained_on
-    # A margin, since the catalogue's sizes count repeats, and SST-2's its nested phrases.
-    if (
-        spec.dataset
-        and not spec.data.own_split
-        and 2 * records <= 0.9 * spec.dataset.size * (0.2 if spec.dataset.name == "sst-2" else 1)
-    ):
+    # A margin, since the catalogue's sizes count repeats.
+    if spec.dataset and not spec.data.own_split and 2 * records <= 0.9 * spec.dataset.size:
         yield f"More data: {2 * records:,} records", {"data.records": 2 * records}
     yield "Drop the most exposed 10%", {"defence.drop_exposed": 0.1}
 

@@ -42,6 +42,10 @@ class Findings:
     def working(self) -> list[str]:
         return list(working(self._result))
 
+    @property
+    def alike(self) -> bool:
+        return groups_are_alike(self._result.get("baselines", {}))
+
     def has(self, step: str) -> bool:
         return step in self._result["attacks"] or (step not in _ALWAYS and step in self._result)
 
@@ -64,11 +68,10 @@ class Findings:
     def groups(self) -> Json:
         records, shown = self._evidence.records, leading_attack(self._result)
         scores = {name: self._folder.scores_and_halves(name) for name in self.working}
-        valid = groups_are_alike(self._result.get("baselines", {}))
         usual = exposure.usual_groups(records)
         return {
             "attack": shown,
-            "rows": exposure.group_leakage(records.member, scores, usual, shown, valid=valid),
+            "rows": exposure.group_leakage(records.member, scores, usual, shown, valid=self.alike),
         }
 
     def epsilon(self) -> Json:

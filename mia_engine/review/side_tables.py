@@ -43,13 +43,10 @@ def group_rows(groups: Sequence[Json]) -> Rows:
     def finding(row: Json) -> str:
         if row["small"]:
             return "too small to judge"
-        return (
-            "leaks more than the rest"
-            if row["above_rest"]
-            else "leaks"
-            if row["flagged"]
-            else "no evidence"
-        )
+        if row["flagged"]:
+            return "leaks more than the rest" if row["above_rest"] else "leaks"
+        # Significant and not flagged: members and non-members differ even without the model.
+        return "inconclusive" if row["p_value"] < 0.05 else "no evidence"
 
     return [
         {

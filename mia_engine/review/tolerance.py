@@ -1,6 +1,7 @@
 """Policy, kept apart from evidence: is the leak within what the reviewer will tolerate?"""
 
 import math
+from operator import itemgetter
 from typing import Any
 
 from mia_engine.review.tables import working
@@ -38,13 +39,16 @@ def standing(result: Json, tpr: float, fpr: float) -> Json:
     if not found:
         needed = f"Measuring it takes at least {math.ceil(3 / fpr):,} non-members."
         return answer | {"summary": needed if working(result) else "No attack has given a result."}
-    value, low, high = max(found.values(), key=lambda one: one[2])
-    surest = max(found.values(), key=lambda one: one[1])
+    strongest, surest, widest = (max(found.values(), key=itemgetter(at)) for at in range(3))
+    value, _, high = widest
     shifted = any(one["code"] == "distribution-shift" for one in result["warnings"])
+    summary = f"The strongest attack finds {percent_with(strongest[0], strongest[1:])}."
     if level == "leak" and surest[1] > tpr and not shifted:
-        summary = f"The strongest attack finds {percent_with(surest[0], surest[1:])}."
+        if strongest[1] <= tpr:
+            summary += f" Another surely finds more than {percent(tpr)}."
         return answer | {"standing": "beyond", "summary": summary}
-    summary = f"The strongest attack finds {percent_with(value, (low, high))}."
+    if strongest[2] <= tpr < high:
+        summary += f" Another may find up to {percent(high)}."
     if (
         level == "inconclusive"
         or shifted
@@ -62,9 +66,7 @@ def standing(result: Json, tpr: float, fpr: float) -> Json:
             "summary": f"{summary} Its highest scores are tied, and an attacker who picks among "
             "them by lot may find more. Judge it at a higher rate of false alarms."
         }
-    needed_records, remedy = _to_settle(
-        result, max(found.values()) if surest[0] > tpr else (value, low, high), tpr
-    )
+    needed_records, remedy = _to_settle(result, strongest if strongest[0] > tpr else widest, tpr)
     return answer | {"summary": f"{summary} {remedy}", "records_needed": needed_records}
 
 

@@ -55,6 +55,8 @@ def verdict(
         return {"level": "inconclusive", "summary": doubt} | answer
     else:
         level, summary = "no-evidence", _bound(working, non_members)
+        if any(warning["code"] == "duplicates" for warning in warnings):
+            summary += " So might these, once the records in both groups are removed."
     if any(warning["code"] == "stores-rows" for warning in warnings):
         summary += " That is from its answers alone: the model's file holds training rows outright."
     if own_split:

@@ -61,7 +61,7 @@ def three_figures(experiment: Experiment, tally: Tally, member: np.ndarray) -> J
     }
 
 
-def subsets(experiment: Experiment, tally: Tally, member: np.ndarray) -> Json:
+def subsets(experiment: Experiment, tally: Tally, member: np.ndarray, *, alike: bool) -> Json:
     """Each pair and each group with its held-out AUC. Holm's correction decides who stands out."""
     scores, names = held_out_scores(experiment, tally), experiment.groups.names
     real = _winners(experiment, tally, "search")
@@ -86,7 +86,7 @@ def subsets(experiment: Experiment, tally: Tally, member: np.ndarray) -> Json:
         p_values = [row["held_out"]["p_value"] for row in family]
         corrected = holm(p_values + [1.0] * (size - len(family)))
         for row, p_value in zip(family, corrected, strict=False):
-            row["held_out"] |= {"p_value": p_value, "leaks": p_value < 0.05}
+            row["held_out"] |= {"p_value": p_value, "leaks": alike and p_value < 0.05}
     return {"pairs": pairs, "groups": groups}
 
 

@@ -175,5 +175,5 @@ def _details(
         "skipped": tally.skipped,
         "experiments": [findings.three_figures(one, tally, member) for one in experiments]
         + refused,
-        **findings.subsets(experiments[0], tally, member),
+        **findings.subsets(experiments[0], tally, member, alike=evidence.alike),
     }

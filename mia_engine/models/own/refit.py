@@ -11,7 +11,7 @@ import numpy as np
 
 from mia_engine.data.labels import canonical, sorted_classes
 from mia_engine.errors import InputError
-from mia_engine.models.estimators import _hard_labels
+from mia_engine.models.estimators import hard_labels
 from mia_engine.models.inputs import Inputs
 from mia_engine.models.own.answers import interpret
 from mia_engine.models.own.classes import column_names
@@ -72,7 +72,7 @@ class Refitter:
         names = job.names or tuple(map(str, range(job.classes)))
         targets, shadow = job.labels, Shadow(None, names)
         if names:
-            present, codes = np.unique(_hard_labels(job), return_inverse=True)
+            present, codes = np.unique(hard_labels(job), return_inverse=True)
             seen = tuple(names[at] for at in present)
             if len(seen) == 1:
                 return Shadow(None, names, seen)

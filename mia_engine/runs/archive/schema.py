@@ -43,6 +43,7 @@ class _Tested(_Part):
 class _Baseline(_Tested):
     fired: bool
     columns: list[Text] = []
+    left: dict[str, Share] = {}
 
 
 class _Decision(_Part):
@@ -108,6 +109,7 @@ class _Warning(_Part):
     code: Text
     message: Text
     remedy: Text
+    share: Share = 0.0
 
 
 class _Group(_Part):

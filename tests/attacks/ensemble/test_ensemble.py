@@ -92,3 +92,10 @@ def test_an_interrupted_search_resumes_at_the_next_pair(staged, monkeypatch, tmp
     resumed = run.run(evidence, settings)
     assert len(calls) == whole.details["planned"] + 1
     assert (resumed.values == whole.values).all() and resumed.details == whole.details
+
+
+def test_no_subset_is_called_a_leak_where_the_groups_differ(searched, predictions):
+    table = predictions(600, lift=3)
+    found = searched(table.assign(year=table["member"]), subsets_by="class", floor_pairs=4)
+    held_out = [one["held_out"] for one in found["groups"]]
+    assert all(one["p_value"] < 0.05 and not one["leaks"] for one in held_out)

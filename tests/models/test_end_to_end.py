@@ -1,0 +1,53 @@
+"""Whole audits of networks and language models, with the warnings that only they give."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.models.language.conftest import REVIEWS, TINY
+
+NO_GRADIENTS = ["loss", "zero-one", "learned", "lira-online", "rmia", "stacked", "shokri"]
+
+
+@pytest.fixture
+def reviews(tmp_path):
+    rng = np.random.default_rng(0)
+    words = " ".join(REVIEWS).split()
+    texts = [" ".join(rng.choice(words, 8)) for _ in range(240)]
+    table = pd.DataFrame({"review": texts, "mood": rng.choice(["negative", "positive"], 240)})
+    table.loc[:1, "review"] = ["", " ".join(words * 9)]
+    for name, part in {"all": table, "train": table[:120], "test": table[120:]}.items():
+        part.to_csv(tmp_path / f"{name}.csv", index=False)
+    return {name: str(tmp_path / f"{name}.csv") for name in ("all", "train", "test")}
+
+
+def codes(result):
+    return {warning["code"] for warning in result["warnings"]}
+
+
+def test_a_tuned_head_faces_the_shadow_attacks(audited, reviews):
+    keys = {"data.file": reviews["all"], "data.label": "mood", "shadows.count": 6}
+    keys |= {"model.checkpoint": TINY, "model.tuning": "head"}
+    result = audited(None, "transformer", NO_GRADIENTS, keys).result()
+    assert [one["status"] for one in result["attacks"].values()] == ["ok"] * len(NO_GRADIENTS)
+    assert (result["target"]["empty_texts"], result["target"]["cut_texts"]) == (1, 1)
+    assert "odd-texts" in codes(result)
+
+
+@pytest.mark.parametrize("own_split", [False, True])
+def test_membership_in_a_finished_model_is_the_users_claim(audited, reviews, own_split):
+    files = {"data.train": reviews["train"], "data.test": reviews["test"]}
+    keys = (files if own_split else {"data.file": reviews["all"]}) | {"data.label": "mood"}
+    keys |= {"model.checkpoint": "distilbert/distilgpt2", "model.length": 16}
+    keys |= {"model.prompt": "{sentence} It was"}
+    result = audited(None, "prompted-lm", ["loss"], keys).result()
+    assert ("claimed-membership" if own_split else "no-true-members") in codes(result)
+    assert result["verdict"]["level"] == ("no-evidence" if own_split else "inconclusive")
+
+
+def test_a_cnn_that_memorises_is_caught_by_every_preparation(audited):
+    keys = {"data.records": 300, "shadows.count": 8, "model.epochs": 30, "model.dropout": 0}
+    attacks = ["loss", "emia", "amia", "e-amia"]
+    result = audited("digits", "cnn", attacks, keys).result()
+    assert result["verdict"]["level"] == "leak"
+    assert all(result["attacks"][name]["auc"] > 0.55 for name in attacks)
