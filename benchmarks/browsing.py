@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 
 @contextmanager
@@ -32,8 +32,19 @@ def server(*command: str) -> Iterator[tuple[str, psutil.Process]]:
         process.wait()
 
 
+def drawn(page: Page, url: str, last: str, count: int = 1) -> float:
+    """Seconds from asking for the page until `count` of its last element are there."""
+    page.goto("about:blank")
+    began = time.perf_counter()
+    page.goto(url, wait_until="commit")
+    page.wait_for_function(
+        "([last, count]) => document.querySelectorAll(last).length >= count", arg=[last, count]
+    )
+    return time.perf_counter() - began
+
+
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)

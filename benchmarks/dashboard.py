@@ -7,7 +7,7 @@ from statistics import median
 
 from playwright.sync_api import Page
 
-from benchmarks.browsing import chromium, server
+from benchmarks.browsing import chromium, drawn, server
 from benchmarks.common import MIA, fresh_home, print_table
 from mia_engine.presets import build_spec
 from mia_engine.runs.manager import Runs
@@ -21,17 +21,6 @@ st.plotly_chart(go.Figure(go.Scatter(x=x, y=x ** (power / 30))))
 """
 _LINE = ".js-plotly-plot .scatterlayer .trace"
 _SHAPES = "[...document.querySelectorAll('.scatterlayer path')].map(p => p.outerHTML).join()"
-
-
-def drawn(page: Page, url: str, last: str, count: int = 1) -> float:
-    """Seconds from asking for the page until `count` of its last element are there."""
-    page.goto("about:blank")
-    began = time.perf_counter()
-    page.goto(url, wait_until="commit")
-    page.wait_for_function(
-        "([last, count]) => document.querySelectorAll(last).length >= count", arg=[last, count]
-    )
-    return time.perf_counter() - began
 
 
 def redrawn(page: Page, url: str) -> float:
