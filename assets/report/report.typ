@@ -83,7 +83,7 @@
 }
 
 #let shown(one) = if one.kind == "table" { figures(one) } else if one.kind == "facts" {
-  facts(one.facts)
+  block(breakable: one.facts.len() > 12, facts(one.facts))
 } else if one.kind == "points" {
   for (lead, rest) in one.points { par[#strong(lead) #rest] }
 } else if one.kind == "plot" {

@@ -10,7 +10,7 @@ import pandas as pd
 from mia_engine.figures import style
 from mia_engine.figures.style import Chart
 
-_ROUGH_ALARMS = 3.999
+ROUGH_ALARMS = 3.999
 _WORDS = {
     "tpr": (
         "ROC curve",
@@ -59,7 +59,7 @@ def rate_chart(
         x, curve = placed(one.curve["fpr"], 1), one.curve
         if one.key in banded:
             # Under a few false alarms the lower bound is 0, and a band would only flood the plot.
-            firm = curve["fpr"] >= _ROUGH_ALARMS * resolved * log
+            firm = curve["fpr"] >= ROUGH_ALARMS * resolved * log
             low, high = (placed(curve[f"{kind}_{end}"][firm], 0.5) for end in ("low", "high"))
             traces.append(style.band(x[firm], low, high, one.line["color"], legendgroup=one.key))
         traces.append(
@@ -79,14 +79,14 @@ def rate_chart(
         "type": "rect",
         "yref": "paper",
         "x0": lowest or 0,
-        "x1": _ROUGH_ALARMS * resolved,
+        "x1": ROUGH_ALARMS * resolved,
         "y0": 0,
         "y1": 1,
         "fillcolor": style.faded(style.GREY, 0.13),
         "line": {"width": 0},
         "layer": "below",
         "label": {
-            "text": "too few records" if log else "",
+            "text": "too few<br>records" if log else "",
             "textposition": "bottom center",
             "font": {"size": 11},
         },

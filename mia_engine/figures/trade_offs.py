@@ -12,6 +12,9 @@ from mia_engine.review.defences import UNDEFENDED, Trial, best_trade_offs
 from mia_engine.review.tables import score_name
 from mia_engine.review.wording import percent
 
+# How many labels fit along an axis.
+_SPOTS = 25
+
 
 def defences_chart(trials: Sequence[Trial]) -> Chart:
     """Points are numbered as the rows of `trial_rows` are."""
@@ -50,7 +53,11 @@ def defences_chart(trials: Sequence[Trial]) -> Chart:
         ],
     )
     # Defences often tie, and numbers drawn on one spot cannot be read, so they share a label.
-    spots = data["number"].astype(str).groupby([data["score"], data["found"]])
+    places = [
+        (_SPOTS * data[axis] / (data[axis].max() - data[axis].min() or 1)).round()
+        for axis in ("score", "found")
+    ]
+    spots = data["number"].astype(str).groupby(places)
     numbers = spots.transform(", ".join).where(spots.cumcount() == 0, "")
     # The last is drawn on top.
     marks = {

@@ -16,7 +16,7 @@ from mia_engine.review.verdict import groups_are_alike
 
 Json = dict[str, Any]
 
-_MOST_GROUPS = 60
+_MOST_GROUPS = 30
 # The name of a group this small is as good as a record's contents.
 _FEWEST_NAMED = 5
 _MOST_RECORDS = 10

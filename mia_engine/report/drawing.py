@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mia_engine.figures import style
+from mia_engine.figures.curves import ROUGH_ALARMS
 
 _INK, _GRID, _PAPER = "#3b4054", "#e6e8ef", "#5c7cc9"
 _DASHES = {"solid": "-", "dot": ":", "dash": "--", "longdash": (0, (8, 2)), "dashdot": "-."}
-_ROUGH_ALARMS = 4
 _PANELS = {"tpr": "Members found (ROC)", "rta": "Members found, running average (RTA)"}
 
 
@@ -21,7 +21,7 @@ def curves_svg(curves: Mapping[str, dict[str, np.ndarray]], banded: str | None =
     figure = Figure(figsize=(7.2, 3.3 + 0.17 * (len(curves) // 4)), layout="constrained")
     finest = min(curves.values(), key=lambda curve: curve["fpr"][1])
     lowest = finest["fpr"][1] / 1.5
-    rough = min(1, _ROUGH_ALARMS * finest["fpr"][1])
+    rough = min(1, ROUGH_ALARMS * finest["fpr"][1])
     for axes, (kind, title) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
         _rate_axes(axes, title, lowest)
         axes.axvspan(lowest, rough, color=style.GREY, alpha=0.16, linewidth=0)
@@ -64,6 +64,7 @@ def _curve(
             x,
             low,
             high,
+            where=x >= ROUGH_ALARMS * curve["fpr"][1],
             step="post" if kind == "tpr" else None,
             color=line["color"],
             alpha=0.17,
