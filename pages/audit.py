@@ -1,7 +1,5 @@
 """New audit: data, model, attacks, Launch."""
 
-from dataclasses import replace
-
 import streamlit as st
 
 from mia_engine.drafts import Draft, merged
@@ -33,7 +31,7 @@ recipe = None
 with model_box, problems_shown():
     st.subheader("2. Model", anchor=False)
     if source.kind == "model":
-        source = replace(source, model_file=sources.pick_model_file(earlier, like))
+        source = sources.pick_own_model(source, earlier, like)
     if source.kind == "predictions":
         st.caption("None is needed: the file already holds your model's answers.")
     else:
@@ -51,7 +49,7 @@ with attack_box:
     )
     st.caption(PRESETS[preset].summary if preset in PRESETS else "Its attacks and their settings.")
 
-if not source.data or (source.kind == "model" and not source.model_file):
+if not source.ready:
     files = "the model and its data" if source.kind == "model" else "your file"
     bar.caption(f"The button to launch appears here once you have added {files}.")
     st.stop()

@@ -32,7 +32,7 @@ def queue(drawn: set[tuple[str, State]]) -> None:
     if {(run.id, run.state) for run in now} != drawn:
         st.rerun()
     busy = f", {len(now)} running or queued. They go on if you close this tab"
-    st.caption(f"{len(every):,} in all{busy if now else ''}.")
+    st.caption(f"{len(every):,} run{'s' * (len(every) != 1)}{busy if now else ''}.")
     for run in now:
         if run.state == State.RUNNING:
             progress_bar(run)

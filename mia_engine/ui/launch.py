@@ -80,10 +80,8 @@ def launch_bar(spec: Spec) -> None:
             "Launch", type="primary", icon=":material/play_arrow:", disabled=not agreed, width=190
         )
         count = len(spec.attacks)
-        st.caption(
-            f"{count} attack{'s' * (count > 1)} · estimated {duration(seconds)}, "
-            "or less if the models are cached"
-        )
+        cached = ", or less if the models are cached" if spec.recipe else ""
+        st.caption(f"{count} attack{'s' * (count > 1)} · estimated {duration(seconds)}{cached}")
     if not spec.dataset:
         _what_runs(spec)
     if pressed:

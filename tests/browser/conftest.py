@@ -66,7 +66,7 @@ def browser():
     if not path and not os.environ.get("CI"):
         pytest.skip("The browser tests need chromium on PATH.")
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
         chromium = playwright.chromium.launch(executable_path=path, args=flags)
         yield chromium
         chromium.close()

@@ -53,3 +53,10 @@ def downloaded(page, name):
     with page.expect_download() as download:
         press(page, name)
     return download.value.path()
+
+
+def leave_out(page, *attacks):
+    page.get_by_text("Choose and tune the attacks").click()
+    for attack in attacks:
+        page.get_by_test_id("stCheckbox").get_by_text(attack).click()
+        settle(page)

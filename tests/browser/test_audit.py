@@ -5,7 +5,17 @@ import pytest
 from playwright.sync_api import expect
 
 from mia_engine.runs.folder import RunFolder
-from tests.browser.steps import chart, choose, finished, launch, open_tab, press, run_of, settle
+from tests.browser.steps import (
+    chart,
+    choose,
+    finished,
+    launch,
+    leave_out,
+    open_tab,
+    press,
+    run_of,
+    settle,
+)
 
 
 def result_of(dashboard, run):
@@ -118,3 +128,25 @@ def test_the_dashboard_never_loads_the_heavy_libraries(page, dashboard):
     mapped = " ".join(one.path for one in psutil.Process(dashboard.process.pid).memory_maps())
     assert "numpy" in mapped
     assert [name for name in ("libtorch", "libxgboost", "tokenizers") if name in mapped] == []
+
+
+def test_each_study_starts_from_the_screen(page):
+    page.goto("/audit")
+    choose(page, "Dataset", "breast-cancer")
+    choose(page, "Model", "decision-tree")
+    leave_out(page, "Ensemble", "Learned", "Stacked")
+    launch(page)
+    finished(page)
+    open_tab(page, "Studies")
+    for button, outcome in {
+        "Compare indicators": page.get_by_role("cell", name="lr-n").first,
+        "Run the transfer": chart(page, "transfer"),
+        "Run the splits": chart(page, "advantage"),
+    }.items():
+        press(page, button)
+        expect(outcome).to_be_visible()
+        finished(page)
+    page.goto("/runs")
+    press(page, "Cache")
+    press(page, "Clear it")
+    expect(page.get_by_text("Trained models take 0 MB")).to_be_visible()

@@ -15,11 +15,13 @@ from tests.browser.steps import (
     downloaded,
     finished,
     launch,
+    leave_out,
     open_tab,
     press,
     settle,
     upload,
 )
+from tests.models.language.conftest import REVIEWS, TINY
 
 HOSTILE = "![x](http://127.0.0.1:9/x.png) <img src=http://127.0.0.1:9/y.png>"
 
@@ -91,10 +93,7 @@ def test_a_table_of_ones_own_and_defences_for_it(page, people, tmp_path):
     page.goto("/audit?source=data")
     upload(page, tmp_path / "people.csv")
     choose(page, "Model", "decision-tree")
-    page.get_by_text("Choose and tune the attacks").click()
-    for attack in ("Ensemble", "Learned", "LiRA offline", "Stacked"):
-        page.get_by_test_id("stCheckbox").get_by_text(attack).click()
-        settle(page)
+    leave_out(page, "Ensemble", "Learned", "LiRA offline", "Stacked")
     launch(page)
     finished(page, "leak")
     open_tab(page, "Defences")
@@ -121,3 +120,37 @@ def test_a_model_file_is_audited_and_a_pickle_refused(page, people, tmp_path):
     launch(page)
     finished(page, "leak")
     expect(page.get_by_text("The shadows score")).to_be_visible()
+
+
+def test_groups_that_differ_can_be_matched(page, predictions, tmp_path):
+    table = predictions(each=400)
+    table["age"] = np.random.default_rng(0).normal(50, 10, len(table)) + 8 * table["member"]
+    table.to_csv(tmp_path / "outputs.csv", index=False)
+    page.goto("/audit?source=predictions")
+    upload(page, tmp_path / "outputs.csv")
+    leave_out(page, "Ensemble")
+    first = launch(page)
+    finished(page, "inconclusive")
+    expect(page.get_by_text("They differ in age.")).to_be_visible()
+    press(page, "Audit matched groups")
+    page.wait_for_url(lambda url: first not in url)
+    finished(page, "no evidence")
+
+
+def test_a_hugging_face_folder_is_audited_as_it_is(page, tmp_path):
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    AutoModelForSequenceClassification.from_pretrained(TINY).save_pretrained(tmp_path / "model")
+    AutoTokenizer.from_pretrained(TINY).save_pretrained(tmp_path / "model")
+    page.goto("/audit?source=model")
+    for place, name in enumerate(("train", "test")):
+        rows = [f'"{text} {place}{at}",{at % 2}' for at, text in enumerate(REVIEWS * 4)]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["review,label", *rows]))
+        upload(page, tmp_path / f"{name}.csv", place)
+    page.get_by_role("textbox", name="Or a Hugging Face folder").fill(str(tmp_path / "model"))
+    page.keyboard.press("Enter")
+    settle(page)
+    leave_out(page, "Ensemble", "Learned")
+    launch(page)
+    finished(page, "inconclusive")
+    expect(page.get_by_text("Membership is your claim")).to_be_visible()

@@ -95,6 +95,7 @@ class _Target(_Part):
     delta: float | None = None
     epsilon_note: Text = ""
     description: Text = ""
+    prompt: Text = ""
     loss_curve: list[Any] = []
 
 

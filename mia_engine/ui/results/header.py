@@ -99,6 +99,8 @@ def _verdict(runs: Runs, run: Run, result: Json) -> None:
             facts["Shadow models"] = f"{count:,}"
         widgets.metrics(facts)
         notes = [target.get("epsilon_note")]
+        if prompt := target.get("prompt"):
+            notes.append(f"The prompt: “{prompt}”")
         if reused := result["shadows"]["reused"]:
             notes.append(f"{reused:,} of the shadow models came from the cache.")
         if repeats := target["repeats_removed"]:

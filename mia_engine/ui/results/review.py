@@ -70,7 +70,7 @@ def defences_view(runs: Runs, run: Run, tolerance: ToleranceSettings) -> None:
             "Audit the model again under each defence, against an attacker who knows of it, and "
             f"find the most accurate one with **{rule}**."
         )
-        st.caption("  \n".join(f"· {note}" for note in specs))
+        st.caption("\n".join(f"- {note}" for note in specs))
         seconds = sum(map(seconds_for, specs.values()))
         agreed = agreed_to(seconds, "defences")
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

@@ -25,7 +25,7 @@ Json = dict[str, Any]
 
 _SUGGESTED_VALUES = 5
 _LIKELY_SWEEPS = ("model.prompt", "amia.epsilon", "e-amia.epsilon")
-_TWO_PROMPTS = "Text: {sentence}. Which class is it? Answer:\nDescribe this in one word: {sentence}"
+_OTHER_PROMPT = "Describe this in one word: {sentence}"
 
 
 @st.fragment
@@ -47,7 +47,7 @@ def _again(spec: Spec, study: Json) -> Spec:
     return Spec.from_draft(merged(spec.to_draft(), {"study": study}))
 
 
-def _sweep(spec: Spec, _: Json) -> None:
+def _sweep(spec: Spec, result: Json) -> None:
     st.subheader("Sweep a setting", anchor=False)
     st.caption("Repeats this audit for each value, and trains only the models that are not cached.")
     sections = {"model": spec.recipe.settings} if spec.recipe else {}
@@ -66,7 +66,8 @@ def _sweep(spec: Spec, _: Json) -> None:
     left, right = st.columns([2, 3])
     key = left.selectbox("Setting", keys)
     if key == "model.prompt":
-        values = right.text_area("Prompts, one a line", _TWO_PROMPTS).splitlines()
+        prompts = [" ".join(result["target"].get("prompt", "").splitlines()), _OTHER_PROMPT]
+        values = right.text_area("Prompts, one a line", "\n".join(prompts)).splitlines()
     else:
         suggested = _near_default(options[key]) if key in options else [0, 1, 2, 3]
         values = right.text_input(
@@ -135,7 +136,7 @@ def overfitting_charts(study: Json) -> None:
 
 def _launcher(label: str, spec: Spec, key: str) -> None:
     if st.button(label, disabled=not agreed_to(seconds_for(spec), key)):
-        go_to("results", run=my_runs().launch(spec), view="Studies")
+        go_to("results", run=my_runs().launch(spec))
 
 
 def _indicators(spec: Spec, result: Json) -> None:

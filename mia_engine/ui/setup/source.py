@@ -1,6 +1,6 @@
 """Choosing the records: from the catalogue, or from the user's own files."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,11 @@ class Source:
     kind: str
     data: dict[str, Any] = field(default_factory=dict)
     model_file: str = ""
+    checkpoint: str = ""
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.data and (self.kind != "model" or self.model_file or self.checkpoint))
 
 
 def pick_kind(earlier: Draft, key: str) -> str:
@@ -66,16 +71,21 @@ def pick_source(kind: str, earlier: Draft, key: str, guide: DeltaGenerator) -> S
     return Source(kind, _tables(start, key, guide, both=kind == "model"))
 
 
-def pick_model_file(earlier: Draft, key: str) -> str:
+def pick_own_model(source: Source, earlier: Draft, key: str) -> Source:
     """Any file is taken, so that one that could run code is refused with the way to convert it."""
     path = uploads.upload(
         "Model file", f"{key}.model-file", earlier.get("target", {}).get("file"), None
     )
     if path:
         check_model_file(Path(path), trust_code=False)
-    else:
-        st.caption("skops, XGBoost JSON or ONNX. Nothing in it is ever executed.")
-    return path or ""
+        return replace(source, model_file=path)
+    st.caption("skops, XGBoost JSON or ONNX. Nothing in it is ever executed.")
+    folder = st.text_input(
+        "Or a Hugging Face folder on this machine",
+        key=f"{key}.folder",
+        help="The path of a fine-tuned text classifier with safetensors, or its name on the hub.",
+    )
+    return replace(source, checkpoint=folder.strip())
 
 
 def columns_of(data: dict[str, Any]) -> list[str]:

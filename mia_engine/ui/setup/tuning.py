@@ -10,6 +10,7 @@ from mia_engine.data.settings import DataSettings
 from mia_engine.demo import CHECKPOINTS
 from mia_engine.drafts import Draft, merged
 from mia_engine.models.catalogue import MODELS
+from mia_engine.models.language.prompts import PAPER_PROMPTS
 from mia_engine.models.recipe import Recipe
 from mia_engine.review.settings import DecisionSettings
 from mia_engine.shadows.settings import ShadowSettings
@@ -20,10 +21,15 @@ from mia_engine.ui.visitor import in_demo
 
 _FROM_THE_FILE = "as the file says"
 # A language model's settings that only some tunings read. The others grey them out.
-_READ_BY = {"rank": ("lora", "dp-lora")}
+_TRAINED = ("head", "full", "lora", "dp-lora")
+_READ_BY = {"rank": ("lora", "dp-lora")} | dict.fromkeys(
+    ("epochs", "learning_rate", "batch_size"), _TRAINED
+)
 
 
 def pick_recipe(source: Source, earlier: Draft, key: str) -> Recipe | None:
+    if source.checkpoint:
+        return MODELS["transformer"]
     dataset = DATASETS.get(source.data.get("dataset", ""))
     names = [name for name, one in MODELS.items() if not dataset or recipe_suits(one, dataset)]
     usual = "random-forest"
@@ -51,6 +57,7 @@ def model_and_data(source: Source, recipe: Recipe | None, start: Draft, key: str
     if recipe:
         before: dict[str, Any] = dict(start.get("model", {}))
         before = before if before.pop("name", recipe.name) == recipe.name else {}
+        supplied = {"checkpoint": source.checkpoint, "tuning": "none"} if source.checkpoint else {}
         # Colluding changes the defaults, so its sliders start afresh.
         colluding = "colluding" in recipe.settings.model_fields and controls.is_picked(
             "colluding", start, key
@@ -59,12 +66,14 @@ def model_and_data(source: Source, recipe: Recipe | None, start: Draft, key: str
             before | ({"colluding": True} if colluding else {})
         ).model_dump()
         hidden = (
-            {"colluding"}
+            {"colluding", *supplied}
             | (set() if colluding else {"keys", "secret"})
             | ({"shadow_checkpoint"} if in_demo() else set())
         )
         own = f"{key}.{recipe.name}.{colluding}"
-        tuning = st.session_state.get(f"{own}.tuning", before.get("tuning"))
+        tuning = supplied.get("tuning") or st.session_state.get(
+            f"{own}.tuning", before.get("tuning")
+        )
         st.markdown("**The model**")
         chosen = controls.section(
             recipe.settings,
@@ -74,7 +83,10 @@ def model_and_data(source: Source, recipe: Recipe | None, start: Draft, key: str
             only=[name for name in before if name not in hidden],
             options={"checkpoint": CHECKPOINTS.get(recipe.name, ())} if in_demo() else {},
         )
-        draft["model"] = {"name": recipe.name, **chosen}
+        draft["model"] = {"name": recipe.name, **chosen, **supplied}
+        if "prompt" in chosen:
+            st.caption("With no prompt, data with these classes gets the paper's:")
+            st.code("\n".join(PAPER_PROMPTS.values()), None, wrap_lines=True)
         st.markdown("**The data**")
     drawn = "dataset" in source.data or "file" in source.data
     only = (
