@@ -85,7 +85,9 @@ def model_and_data(source: Source, recipe: Recipe | None, start: Draft, key: str
         )
         draft["model"] = {"name": recipe.name, **chosen, **supplied}
         if "prompt" in chosen:
-            st.caption("With no prompt, data with these classes gets the paper's:")
+            st.caption(
+                "An empty prompt takes one of Shachor et al.'s, if its options fit the data:"
+            )
             st.code("\n".join(PAPER_PROMPTS.values()), None, wrap_lines=True)
         st.markdown("**The data**")
     drawn = "dataset" in source.data or "file" in source.data
