@@ -21,6 +21,7 @@ _MEMBER = ("1", "true", "yes", "train")
 _NON_MEMBER = ("0", "false", "no", "test")
 _OUTPUT = re.compile(r"(logit|prob)(?:_(.+))?")
 _MOST_PROBLEMS = 12
+_STANDARD_ERRORS = 5
 _ROLES = ("member", "label", "id", "loss", "prediction")
 
 
@@ -177,6 +178,14 @@ def _class_outputs(
         [(name, column)] = columns.items()
         classes = _two_classes(names, name, column)
         values = as_numbers(column)
+        if kind == "logit" and 0 <= values.min() < values.max() <= 1:
+            raise InputError(
+                f"Column {column.name!r} lies between 0 and 1, as probabilities do. If it holds "
+                "those, start its name with 'prob'. If not, add a column of zeros as the other "
+                "class's logit, and name both logit_<class>."
+            )
+        if not name:
+            _check_direction(names, classes, kind, values)
         both = np.column_stack([1 - values if kind == "prob" else np.zeros_like(values), values])
         matrix = both[:, ::-1] if name == classes[0] else both
     else:
@@ -210,6 +219,19 @@ def _two_classes(names: pd.Series, name: str, column: pd.Series) -> list[str]:
             "prob_<class> or logit_<class> after its label."
         )
     return classes
+
+
+def _check_direction(names: pd.Series, classes: list[str], kind: str, values: np.ndarray) -> None:
+    """Other tools sort classes otherwise, and the wrong class's output hides any leak."""
+    with np.errstate(invalid="ignore"):  # A constant column has no correlation.
+        correlation = np.corrcoef(pd.Series(values).rank(), names == classes[1])[0, 1]
+    if correlation < min(-0.2, -_STANDARD_ERRORS / np.sqrt(len(values))):
+        first, last = classes
+        raise InputError(
+            f"Column '{kind}' is read as the output for {last!r}, the class that sorts last, but "
+            f"it is clearly higher for {first!r}. Say which class it is for: name it "
+            f"'{kind}_{first}' or '{kind}_{last}'."
+        )
 
 
 def _check_range(column: pd.Series, values: np.ndarray) -> None:

@@ -165,3 +165,22 @@ def test_measured_labels_are_a_regression(label):
     )
     assert given.classes == ()
     assert (given.outputs.values - given.labels).tolist() == pytest.approx([1] * 40)
+
+
+def test_probabilities_in_a_single_logit_column_are_refused():
+    for name in ("logit", "logit_1"):
+        with pytest.raises(InputError, match="between 0 and 1"):
+            parse_predictions(BASE.assign(**{name: P}))
+
+
+@pytest.mark.parametrize("kind", ["prob", "logit"])
+def test_an_unnamed_output_for_the_other_class_is_refused(kind):
+    fraud = np.arange(100) % 2
+    table = pd.DataFrame(
+        {"member": np.arange(100) < 50, "label": np.where(fraud, "fraud", "legit")}
+    )
+    output = np.where(fraud, 0.9, 0.1) if kind == "prob" else np.log(9) * (2 * fraud - 1)
+    with pytest.raises(InputError, match=f"name it '{kind}_fraud'"):
+        parse_predictions(table.assign(**{kind: output}))
+    found = parse_predictions(table.assign(**{f"{kind}_fraud": output}))
+    assert_allclose(np.exp(found.outputs.log_probs)[np.arange(100), found.labels], 0.9)
