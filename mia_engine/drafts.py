@@ -17,7 +17,7 @@ Draft = dict[str, Any]
 
 
 def attack_names(given: Any) -> list[str]:
-    names = given if isinstance(given, list | tuple) else [given]
+    names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     return [part.strip().lower() for name in names for part in str(name).split(",") if part.strip()]
 
 
@@ -30,9 +30,10 @@ def read_draft(path: Path) -> Draft:
     except ValueError as error:
         raise InputError(f"{path} is not a TOML spec in UTF-8: {error}") from error
     for section, key in files_in(draft):
-        draft[section][key] = str(
-            path.absolute().parent / Path(str(draft[section][key])).expanduser()
-        )
+        file = Path(str(draft[section][key]))
+        with suppress(RuntimeError):  # A name such as ~data.csv is nobody's home.
+            file = file.expanduser()
+        draft[section][key] = str(path.absolute().parent / file)
     draft = merged(draft)
     locate_checkpoints(draft, path.absolute().parent)
     return draft

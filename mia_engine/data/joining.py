@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.data.labels import canonical, fold
-from mia_engine.data.numbers import MISSING, is_number, not_numbers
+from mia_engine.data.numbers import MISSING, NOT_AVAILABLE, is_number, not_numbers
 from mia_engine.data.places import refuse_first
 
 _YES_NO = (("0", "1"), ("false", "true"), ("no", "yes"))
 
 
-def join_columns(train: pd.Series, test: pd.Series) -> pd.Series:
+def join_columns(
+    train: pd.Series, test: pd.Series, tables: tuple[str, str], *, as_trained: bool
+) -> pd.Series:
     if train.dtype != "str" and test.dtype != "str":
         return pd.concat([train, test], ignore_index=True)
     parts = (train, test)
@@ -28,22 +30,31 @@ def join_columns(train: pd.Series, test: pd.Series) -> pd.Series:
             test = test.map(theirs).where(lambda keys: keys.isin(pairs[0])).astype("float64")
             return pd.concat([train, test], ignore_index=True)
     elif train.dtype != test.dtype:
-        _check_same_kind(train, test)
+        _check_same_kind(train, test, tables)
     spelling: dict[str, str] = {}
     for cell, key in (*ours.items(), *theirs.items()):
         if key not in gaps:
             is_word = isinstance(cell, str) and not is_number(key) and canonical(cell) == key
             spelling.setdefault(key, cell if is_word else key)
+    kept = {
+        cell
+        for cell, key in ours.items()
+        if as_trained and not is_number(key) and key not in NOT_AVAILABLE
+    }
     texts = [
-        part.map({cell: spelling.get(key, np.nan) for cell, key in own.items()}).astype("str")
+        part.map(
+            {cell: cell if cell in kept else spelling.get(key, np.nan) for cell, key in own.items()}
+        ).astype("str")
         for part, own in zip(parts, (ours, theirs), strict=True)
     ]
     return pd.concat(texts, ignore_index=True)
 
 
-def _check_same_kind(train: pd.Series, test: pd.Series) -> None:
+def _check_same_kind(train: pd.Series, test: pd.Series, tables: tuple[str, str]) -> None:
     """Codes such as 1, 2 and 3+ may be all numbers in one table; words against numbers may not."""
-    side, text, numbers = ("test", train, test) if train.dtype == "str" else ("train", test, train)
+    side, text, numbers = (
+        (tables[1], train, test) if train.dtype == "str" else (tables[0], test, train)
+    )
     words = not_numbers(text)
     if numbers.notna().any() and (words.sum() == text.count() or (numbers % 1 > 0).any()):
         refuse_first(

@@ -36,7 +36,7 @@ def class_names(labels: pd.Series, *, known: Container[str] = ()) -> pd.Series:
     codes, values = pd.factorize(labels.astype("str") if labels.dtype == object else labels)
     names = [*map(canonical, values.to_numpy()), ""]  # The last is for the code -1 of a NaN.
     empty = np.array([name in NOT_AVAILABLE and name not in known for name in names])
-    refuse_any(labels, empty[codes], "Every row needs a class: fill in the cell or remove the row.")
+    refuse_any(labels, empty[codes], "Every row needs a label: fill in the cell or remove the row.")
     result = pd.Series(pd.array(names, dtype="str").take(codes), labels.index, name=labels.name)
     result.attrs = labels.attrs
     return result

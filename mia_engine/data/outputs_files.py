@@ -20,13 +20,10 @@ _FEWEST_EACH_SIDE = 2
 def from_predictions(data: DataSettings) -> Records:
     table = read_table(Path(data.predictions))
     if data.non_members:
-        table = join_tables(_as_group(table, 1), _as_group(read_table(Path(data.non_members)), 0))
+        others = _as_group(read_table(Path(data.non_members)), 0)
+        table = join_tables(_as_group(table, 1), others, ("members'", "non-members'"))
     given = parse_predictions(table, data.task)
     rows = np.arange(len(given.member))
-    identities = None
-    if given.ids is not None:
-        codes = pd.factorize(given.ids)[0]
-        identities = np.where(codes < 0, -1 - rows, codes)
     shadows = _own_shadows(Path(data.shadows), given) if data.shadows else ()
     return Records(
         given.others,
@@ -35,12 +32,32 @@ def from_predictions(data: DataSettings) -> Records:
         rows,
         given.member,
         len(rows),
-        identities,
+        _identities(given),
         outputs=given.outputs,
         loss=given.loss,
         shadows=shadows,
         task_guessed=given.task_guessed,
     )
+
+
+def _identities(given: Predictions) -> np.ndarray | None:
+    """Records are the same if their ids are, unless the ids only count each group's rows."""
+    ids, sides = given.ids, (given.member, ~given.member)
+    if ids is None or (all(_counts_rows(ids[side]) for side in sides) and _labels_differ(given)):
+        return None
+    codes = pd.factorize(ids)[0]
+    return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+
+
+def _counts_rows(ids: pd.Series) -> bool:
+    return any(np.array_equal(ids, np.arange(len(ids)) + first) for first in (0, 1))
+
+
+def _labels_differ(given: Predictions) -> bool:
+    """Whether the n-th member and the n-th non-member are, for some n, plainly two records."""
+    values = given.loss if given.labels is None else given.labels
+    assert values is not None
+    return any(a != b for a, b in zip(values[given.member], values[~given.member], strict=False))
 
 
 def _as_group(table: pd.DataFrame, member: int) -> pd.DataFrame:

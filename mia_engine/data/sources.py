@@ -41,7 +41,8 @@ def load_records(
         pool = wishes.pool and not data.subjects
         coin = data.split == "coin"
         records = splits.random_split(records, data.records, default, seed, pool=pool, coin=coin)
-    splits.check_enough(records)
+    repeats = f" once repeats of {records.text!r}" if records.text else " once repeated rows"
+    splits.check_enough(records, f"{repeats} are removed" if records.repeats_removed else "")
     if len(np.unique(records.all_labels[records.trained])) < 2:
         raise InputError("The training records all have a single class. A model needs two or more.")
     return splits.with_subjects(records, data.subjects, seed) if data.subjects else records
@@ -89,7 +90,9 @@ def _from_files(data: DataSettings, wishes: Wishes) -> Records:
         tables = [read_table(path) for path in paths]
         for table in tables:
             find_column(table, data.label)
-        table, first = join_tables(*tables) if data.train else tables[0], len(tables[0])
+        table, first = tables[0], len(tables[0])
+        if data.train:
+            table = join_tables(table, tables[1], as_trained=wishes.table)
         records = labelled(*_features_and_labels(table, data), wishes, text=data.text)
     return replace(records, trained=records.rows < first) if data.train else records
 

@@ -21,6 +21,7 @@ __all__ = [
     "find_column",
     "join_tables",
     "read_table",
+    "row_namers",
     "sorted_classes",
     "tidy_table",
 ]
@@ -76,7 +77,7 @@ def _is_filler(column: pd.Series, names: list[str], at: int) -> bool:
     name = names[at]
     if _SAVED_INDEX.fullmatch(name.lower()) or not (name or any(names[:at])):
         return True
-    if name not in ("", "index", "level_0", "rownames") and (name, at) != ("X", 0):
+    if name.lower() not in ("", "index", "level_0", "rownames") and (name, at) != ("X", 0):
         return False
     cells = column.astype("str").fillna("").str.strip()
     if name == "X":  # R's read.csv gives this name to the row numbers that write.csv saved.
@@ -89,6 +90,16 @@ def _is_filler(column: pd.Series, names: list[str], at: int) -> bool:
     return True
 
 
+def row_namers(table: pd.DataFrame) -> list[str]:
+    """The columns of a DataFrame that only name its rows: `id`, and a saved index."""
+    names = [str(name).strip() for name in table.columns]
+    return [
+        table.columns[at]
+        for at, name in enumerate(names)
+        if name and (fold(name) == "id" or _is_filler(table.iloc[:, at], names, at))
+    ]
+
+
 def find_column(table: pd.DataFrame, name: str) -> str:
     """The column with this name, ignoring case and surrounding spaces."""
     for column in table.columns:
@@ -97,19 +108,32 @@ def find_column(table: pd.DataFrame, name: str) -> str:
     raise InputError(f"There is no column {name!r}. The columns are {quoted(table.columns, 50)}.")
 
 
-def join_tables(train: pd.DataFrame, test: pd.DataFrame) -> pd.DataFrame:
-    """The train rows and then the test rows, under the train table's names and in one spelling."""
+def join_tables(
+    train: pd.DataFrame,
+    test: pd.DataFrame,
+    sides: tuple[str, str] = ("train", "test"),
+    *,
+    as_trained: bool = False,
+) -> pd.DataFrame:
+    """The train rows and then the test rows, under the train table's names and in one spelling.
+
+    `sides` name the tables in messages. With `as_trained`, every spelling of the train table is
+    kept, since a finished model may tell them apart.
+    """
     train, test = tidy_table(train), tidy_table(test)
     ours, theirs = ({fold(name): name for name in table.columns} for table in (train, test))
     unmatched = [
         f"only the {side} table has {quoted(extra)}"
-        for side, own, other in (("train", ours, theirs), ("test", theirs, ours))
+        for side, own, other in ((sides[0], ours, theirs), (sides[1], theirs, ours))
         if (extra := [name for key, name in own.items() if key not in other])
     ]
     if unmatched:
         raise InputError(f"The two tables need the same columns, but {' and '.join(unmatched)}.")
     joined = pd.DataFrame(
-        {name: join_columns(train[name], test[theirs[key]]) for key, name in ours.items()}
+        {
+            name: join_columns(train[name], test[theirs[key]], sides, as_trained=as_trained)
+            for key, name in ours.items()
+        }
     )
-    number_joined_rows(joined, {"train": train, "test": test})
+    number_joined_rows(joined, {sides[0]: train, sides[1]: test})
     return joined

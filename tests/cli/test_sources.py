@@ -175,3 +175,42 @@ def test_deleting_a_run_deletes_its_uploads_and_their_cache(cli, split, home):
     cli("delete", second["run"])
     assert not [*home.glob("runs/*"), *home.glob("cache/*")]
     assert Path("train.csv").exists()
+
+
+def test_ids_that_number_each_file_are_not_duplicates(cli, predictions):
+    table = predictions(100).drop(columns="member")
+    table[:100].assign(id=range(100)).to_csv("in.csv", index=False)
+    table[100:].assign(id=range(100)).to_csv("out.csv", index=False)
+    line = "audit --attack loss --json --predictions in.csv --non-members"
+    for file, repeated in (("out.csv", False), ("in.csv", True)):
+        assert ("duplicates" in [one["code"] for one in cli(line, file)["warnings"]]) == repeated
+    table[100:].to_csv("out.csv", index=False)
+    assert "only the members' table has 'id'" in cli(line, "out.csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("trained", "written"), [(["Red", "Blue"], ["RED", "blue"]), (["Red", "red"], ["Red", "red"])]
+)
+def test_a_model_file_gets_the_categories_that_it_knows(cli, trained, written):
+    import skops.io
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    table = pd.DataFrame({"colour": trained * 10, "y": [0, 1] * 10})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), RandomForestClassifier(3))
+    skops.io.dump(model.fit(table[["colour"]], table["y"]), "m.skops")
+    for name in ("train.csv", "test.csv"):
+        table.assign(colour=written * 10).to_csv(name, index=False)
+    target = cli(f"{SPLIT} --model-file m.skops --attack loss --json")["target"]
+    assert (target["train_score"], target["test_score"]) == (1, 1)
+
+
+def test_too_few_records_are_blamed_on_repeats(cli):
+    pd.DataFrame({"x": [1, 2] * 50, "y": [0, 1] * 50}).to_csv("t.csv", index=False)
+    assert "repeated rows" in cli("audit --data t.csv --label y --model knn", status=2).stderr
+
+
+def test_a_spec_may_name_a_file_that_starts_with_a_tilde(cli, predictions):
+    predictions(100).to_csv("~p.csv", index=False)
+    Path("spec.toml").write_text('[data]\npredictions = "~p.csv"')
+    assert cli("audit spec.toml --attack loss --json")["target"]["members"] == 100

@@ -260,3 +260,14 @@ def test_tables_that_do_not_match():
         join_tables(CLEAN, CLEAN.rename(columns={"age": "yr"}))
     with pytest.raises(InputError, match=r"found 'old'. In the train table .* is numbers"):
         join_tables(CLEAN, CLEAN.assign(age="old"))
+
+
+@pytest.mark.parametrize("name", ["Index", "INDEX", "Level_0"])
+def test_an_index_is_dropped_in_any_letter_case(read, name):
+    assert list(read(f"{name},x\n0,5\n1,7\n2,5\n")) == ["x"]
+
+
+def test_a_finished_model_gets_the_spellings_that_it_was_trained_on():
+    train, test = pd.DataFrame({"x": ["Red", "red", "?"]}), pd.DataFrame({"x": ["red", "RED"]})
+    joined = join_tables(train, test, as_trained=True)
+    assert joined["x"].tolist() == ["Red", "red", "?", "red", "Red"]

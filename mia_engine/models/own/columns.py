@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -66,7 +67,7 @@ def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series
     """Undo what reading a file does to cells.
 
     An encoder that knows " Private", "007" or True would silently take "Private", 7 or "True"
-    for a category that it never saw.
+    for a category that it never saw. So it would "PRIVATE", which can only mean the same.
     """
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column
@@ -78,10 +79,13 @@ def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series
     exact, known = set(categories), {_as_read(value): value for value in categories}
     if any(map(pd.isna, categories)):
         known = dict.fromkeys(NOT_AVAILABLE | {"none"}, np.nan) | known
+    cases = Counter(map(canonical, categories))
+    known = {canonical(one): one for one in categories if cases[canonical(one)] == 1} | known
     changes = {
         value: known[key]
         for value in column.dropna().unique()
-        if value not in exact and (key := _as_read(value)) in known
+        for key in (canonical(value), _as_read(value))
+        if value not in exact and key in known
     }
     if not changes:
         return column
