@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from mia_engine.data.given import Given, records_from
 from mia_engine.data.predictions import parse_predictions, to_table
 from mia_engine.data.records import Records
-from mia_engine.drafts import from_keys, merged
+from mia_engine.drafts import Draft, attack_names, from_keys, merged
 from mia_engine.errors import InputError
 from mia_engine.home import home
 from mia_engine.intake import checked, wishes_of
@@ -49,8 +50,9 @@ def audit(
     given = Given.of(train, test)
     own = wrap_model(model, fit, row_shape=given.row_shape, labels=given.labels.unique())
     spec = _spec({"python": own.description}, attacks, seed, settings)
-    records = checked(spec, records_from(given, spec.data, seed, wishes_of(spec, own)), own)
-    return _run_here(spec, save, workers, (own, records))
+    used = getattr(own.features, "names", None) or ()
+    records = records_from(given, spec.data, spec.seed, wishes_of(spec, own), used)
+    return _run_here(spec, save, workers, (own, checked(spec, records, own)))
 
 
 def audit_predictions(
@@ -90,14 +92,21 @@ def _spec(
     seed: int,
     settings: Mapping[str, Any] | None,
 ) -> Spec:
-    chosen = {"seed": seed, "data": data} | ({} if attacks is None else {"attacks": attacks})
-    return build_spec(merged(from_keys((settings or {}).items()), chosen))
+    if not isinstance(settings, Mapping | None):
+        raise InputError('settings must be a dictionary, such as {"shadows.count": 32}.')
+    draft = from_keys((settings or {}).items())
+    if "seed" in draft:
+        raise InputError("Give the seed as an argument of its own, not among the settings.")
+    chosen: Draft = {"seed": seed, "data": data}
+    if attacks is not None:
+        chosen["attacks"] = attack_names(attacks)
+    return build_spec(merged(draft, chosen))
 
 
 def _run_here(
     spec: Spec, save: bool, workers: int, live: tuple[OwnModel, Records] | None = None
 ) -> Result:
-    if not isinstance(workers, int) or workers < 1:
+    if not isinstance(workers, Integral) or workers < 1:
         raise InputError(f"workers must be a whole number, 1 or more, not {workers!r}.")
     limit = caches.limit()
     with tempfile.TemporaryDirectory() as scratch:
@@ -108,7 +117,7 @@ def _run_here(
             folder.create(spec)
             # One thread, as in the worker, so that the scores are the same as there.
             with threadpool_limits(1):
-                run_audit(folder, Workers(workers), Progress(), live)
+                run_audit(folder, Workers(int(workers)), Progress(), live)
         except BaseException:
             caches.erase(store, run)
             raise

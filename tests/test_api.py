@@ -2,6 +2,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
@@ -115,6 +116,11 @@ def test_a_result_draws_in_a_notebook(predictions):
         ({"attacks": ["lira"]}, "lira-online"),
         ({"attacks": []}, "at least one attack"),
         ({"settings": {"shadows.number": 3}}, "shadows.count"),
+        ({"settings": ["shadows.count=4"]}, "dictionary"),
+        ({"settings": {"seed": 4}}, "argument of its own"),
+        ({"test": ([[1, 2], [1]], [0, 1])}, "one shape"),
+        (dict.fromkeys(("train", "test"), (pd.DataFrame([[1, 2]], [0], ["a", "a"]), [0])), "'a'"),
+        ({"model": abs, "test": (np.zeros((5, 6)), [0.5, 1, 2, 3, np.inf])}, "too large"),
         ({"workers": 0}, "workers"),
         ({"fit": lambda x, y: None, "attacks": ["lira-online"]}, "returned nothing"),
     ],
@@ -128,3 +134,43 @@ def test_bad_input_is_a_value_error_and_leaves_nothing(tree, data, home, change,
 def test_predictions_must_be_a_dataframe():
     with pytest.raises(ValueError, match="DataFrame"):
         audit_predictions("p.csv")
+
+
+def test_numpy_arguments(tree, data):
+    result = audit(tree, *data, np.array(["loss", "zero-one"]), np.int64(1), workers=np.int64(1))
+    assert list(result.to_dict()["attacks"]) == ["loss", "zero-one"]
+
+
+@pytest.mark.parametrize("name", ["ID", "Unnamed: 0", "index"])
+def test_a_column_that_numbers_the_rows_changes_nothing(data, name):
+    x = pd.DataFrame(np.vstack([data[0][0], data[1][0]]), columns=list("abcdef"))
+    y = np.append(data[0][1], data[1][1])
+    model = DecisionTreeClassifier(random_state=0).fit(x[:150], y[:150])
+    clean, numbered = (
+        audit(model, *halves(table, y), ["loss"]).to_dict()
+        for table in (x, x.assign(**{name: range(300)}))
+    )
+    assert numbered["verdict"] == clean["verdict"]
+    assert numbered["baselines"] == clean["baselines"]
+
+
+def test_categories_keep_the_codes_of_training():
+    train = pd.DataFrame({"size": pd.Categorical(["small", "big"] * 5, ["small", "big"])})
+    test = pd.DataFrame({"size": pd.Categorical(["small", "big"] * 5, ["big", "tiny", "small"])})
+    labels = [0, 1] * 5
+    result = audit(lambda x: x["size"].cat.codes, (train, labels), (test, labels), ["loss"])
+    assert result.to_dict()["target"]["test_score"] == 1
+
+
+def test_tensors_of_half_precision(data):
+    import torch
+
+    tensors = [(torch.tensor(x, dtype=torch.bfloat16), y) for x, y in data]
+    assert statuses(audit(torch.nn.Linear(6, 2).bfloat16(), *tensors, ["loss"])) == ["ok"]
+
+
+def test_a_function_gets_its_whole_table_of_ids_and_texts():
+    table = pd.DataFrame({"id": range(10), "text": ["a very bad film", "a very good film"] * 5})
+    pair = table, [0, 1] * 5
+    result = audit(lambda x: x["text"].str.contains("good"), pair, pair, ["loss"])
+    assert result.to_dict()["target"]["test_score"] == 1

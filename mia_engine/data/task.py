@@ -10,6 +10,8 @@ from mia_engine.errors import InputError
 Task = Literal["auto", "classification", "regression"]
 
 _FEW = 20
+# Its square, summed over every record, still fits a float.
+_LARGEST = 1e100
 
 
 def is_regression(labels: pd.Series, task: Task) -> bool:
@@ -19,6 +21,7 @@ def is_regression(labels: pd.Series, task: Task) -> bool:
         raise InputError(f"Regression needs numbers, but column '{labels.name}' holds text.")
     if regression:
         refuse_any(labels, labels.isna(), "Every row needs a value: fill it in or remove the row.")
+        refuse_any(labels, labels.abs() > _LARGEST, "This is too large. Correct or rescale it.")
     return regression
 
 

@@ -70,7 +70,7 @@ class Features:
     def _takes_text(self, inputs: Inputs) -> bool:
         if self.text or inputs.texts is None or self.names or self.count or self.dtype:
             return self.text
-        return not self.keeps_table or inputs.table is None or without_id(inputs.table).shape[1] < 2
+        return not self.keeps_table or inputs.table is None or inputs.table.shape[1] < 2
 
 
 def in_chunks(table: pd.DataFrame, call: Callable[[Any], Any], size: int = 0) -> np.ndarray:
