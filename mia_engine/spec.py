@@ -68,7 +68,10 @@ class Spec:
     def from_draft(cls, draft: Mapping[str, Any]) -> Self:
         """Validate a draft, reporting all of its problems at once."""
         if draft.get("format", FORMAT) != FORMAT:
-            raise InputError(f"This spec has format {draft['format']}. Upgrade to open it.")
+            raise InputError(
+                f"This spec has format {draft['format']!r}, and this version reads the number "
+                f"{FORMAT}. Upgrade to open a later one."
+            )
         valid = ["format", "seed", "attacks", "model", *SECTIONS, *ATTACKS]
         problems = [unknown("key", key, valid) for key in draft if key not in valid]
         top = validated("", _Top, {"seed": draft.get("seed", 0)}, problems)

@@ -17,6 +17,7 @@ Json = dict[str, Any]
 ENOUGH_RECORDS = 100
 _SIZE_TOLERANCE = 0.1
 _SCORE_TOLERANCE = 0.03
+_STANDARD_ERRORS = 2
 
 _SHIFTS = {
     "records": "can be told apart from the records alone",
@@ -62,7 +63,8 @@ def record_warnings(records: Records, baselines: dict[str, Json]) -> Iterator[Js
             "distribution-shift",
             f"Members and non-members {ways}, without asking the model.{named} An attack can "
             "mistake such a difference for a leak.",
-            "Draw both groups at random from one pool, or audit matched groups (data.match).",
+            "Draw both groups at random from one pool, or audit matched groups (data.match)."
+            + " Remove any column that came from the model or the split." * bool(columns),
         )
     if records.task_guessed:
         read, other = (
@@ -87,6 +89,14 @@ def model_warnings(evidence: Evidence, spec: Spec) -> Iterator[Json]:
             "swapped",
             "The model does clearly better on the non-members than on the members.",
             "Check that train and test are not the wrong way round.",
+        )
+    if own_split and not spec.trains_target and not spec.as_is and _is_at_chance(evidence):
+        yield _warning(
+            "outputs-at-chance" if spec.data.predictions else "model-at-chance",
+            "Even on its training records, the model's answers are no better than guesses. They "
+            "may not belong to these labels, and then no leak could have shown.",
+            "Check that rows and labels line up, and that the model got the features that it "
+            "was trained on, in the same order and units.",
         )
     if facts.get("stores_rows"):
         yield _warning(
@@ -116,6 +126,24 @@ def model_warnings(evidence: Evidence, spec: Spec) -> Iterator[Json]:
             f"Empty texts: {empty:,}. Texts cut short to fit the model: {cut:,}.",
             "Raise model.length, or remove them, if they are many.",
         )
+
+
+def _is_at_chance(evidence: Evidence) -> bool:
+    """Whether the members' labels fit the answers no better than shuffled labels would."""
+    member = evidence.records.member
+    if not evidence.has_outputs or evidence.is_uniform or member.sum() < ENOUGH_RECORDS:
+        return False
+    outputs, labels = evidence.signals.outputs, evidence.signals.labels[member]
+    if outputs.values is None:
+        answers = np.exp(outputs.log_probs[member])
+        shares = np.bincount(labels, minlength=answers.shape[1]) / len(labels)
+        answers -= answers.mean(axis=0)
+        answers -= (answers @ shares)[:, None]
+        fit, variance = answers[np.arange(len(labels)), labels].sum(), (answers**2 @ shares).sum()
+    else:
+        answers, labels = outputs.values[member], labels - labels.mean()
+        fit, variance = answers @ labels, answers.var() * (labels @ labels)
+    return bool(variance > 1e-12 and fit < _STANDARD_ERRORS * np.sqrt(variance))
 
 
 def shadow_warnings(shadows: Shadows, evidence: Evidence) -> Iterator[Json]:

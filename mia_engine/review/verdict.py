@@ -20,7 +20,13 @@ _TESTS = ("auc", *TOP_SHARES)
 _DOUBTS = {
     "few-records": "No leak showed, but there are too few records to rule one out.",
     "swapped": "The model does better on the non-members, so the two groups may be swapped.",
+    "model-at-chance": "The model cannot predict its own training records, so it may be misread.",
     "no-true-members": "The model was not trained on these members, so no leak could have shown.",
+}
+# The warnings that a finding of no evidence must be read with.
+_RESERVATIONS = {
+    "duplicates": " Records in both groups may hide more.",
+    "outputs-at-chance": " The outputs are no better than guesses: check that they fit the labels.",
 }
 
 
@@ -55,8 +61,7 @@ def verdict(
         return {"level": "inconclusive", "summary": doubt} | answer
     else:
         level, summary = "no-evidence", _bound(working, non_members)
-        if any(warning["code"] == "duplicates" for warning in warnings):
-            summary += " So might these, once the records in both groups are removed."
+        summary += "".join(_RESERVATIONS.get(warning["code"], "") for warning in warnings)
     if any(warning["code"] == "stores-rows" for warning in warnings):
         summary += " That is from its answers alone: the model's file holds training rows outright."
     if own_split:

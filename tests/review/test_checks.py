@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from mia_engine import audit
 
 
 def messages(result):
@@ -46,3 +49,24 @@ def test_epsilon_is_bounded_only_after_coin_flips(audited):
     coin = audited("digits", "decision-tree", keys={"data.split": "coin"}).result()
     assert coin["epsilon"]["lower_bound"] > 2
     assert "epsilon" not in audited("digits", "decision-tree").result()
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_labels_out_of_line_are_never_reassuring(regression):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1200, 3))
+    y = x[:, 0] + rng.normal(size=1200)
+    # So rare a class that the model never predicts it, and is no more accurate than a guess.
+    y, model = (y, Ridge()) if regression else (y > 2.3, LogisticRegression(C=0.01))
+    model.fit(x[:600], y[:600])
+    for labels, level in ((y, "no-evidence"), (np.roll(y, 1), "inconclusive")):
+        groups = {"train": (x[:600], labels[:600]), "test": (x[600:], labels[600:])}
+        result = audit(model, **groups, attacks=["loss"], save=False).to_dict()
+        assert ("model-at-chance" in messages(result)) == (level == "inconclusive")
+        assert result["verdict"]["level"] == level
+
+
+def test_outputs_that_do_not_fit_their_labels_are_pointed_out(outputs_audited, predictions):
+    table = predictions()
+    result = outputs_audited(table.assign(label=np.roll(table["label"], 1)))
+    assert "outputs-at-chance" in messages(result) and "guesses" in result["verdict"]["summary"]
