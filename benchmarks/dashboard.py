@@ -27,10 +27,10 @@ def redrawn(page: Page, url: str) -> float:
     drawn(page, url, _LINE)
     page.get_by_role("slider").first.focus()
     times = []
-    for _ in range(2 * REPEATS):
+    for key in ("ArrowLeft",) * REPEATS + ("ArrowRight",) * REPEATS:
         time.sleep(0.5)
         before, began = page.evaluate(_SHAPES), time.perf_counter()
-        page.keyboard.press("ArrowLeft")
+        page.keyboard.press(key)
         page.wait_for_function(f"before => {_SHAPES} !== before", arg=before)
         times.append(time.perf_counter() - began)
     return median(times)
