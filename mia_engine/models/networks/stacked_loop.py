@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -9,10 +11,12 @@ import torch
 from torch import Tensor
 
 from mia_engine.models.networks.device import device_name
+from mia_engine.models.networks.estimates import mlp_batch
 from mia_engine.models.networks.examples import Examples, Fit
 from mia_engine.models.networks.optimiser import FusedAdam, require_finite
 from mia_engine.models.networks.settings import MlpSettings
 from mia_engine.models.networks.stack import Stack, padded
+from mia_engine.models.recipe import Shape
 
 
 def fit_stacked(settings: MlpSettings, members: Sequence[Examples]) -> list[Fit]:
@@ -27,8 +31,31 @@ def fit_stacked(settings: MlpSettings, members: Sequence[Examples]) -> list[Fit]
     fits: dict[int, Fit] = {}
     for (steps, slots, *_), indices in groups.items():
         group = [members[index] for index in indices]
-        fits.update(zip(indices, _fit_group(settings, group, steps, slots), strict=True))
+        fit = _fit_group if device_name() == "cpu" else _fit_in_equal_stacks
+        fits.update(zip(indices, fit(settings, group, steps, slots), strict=True))
     return [fits[index] for index in range(len(members))]
+
+
+def _fit_in_equal_stacks(
+    settings: MlpSettings, members: Sequence[Examples], steps: int, slots: int
+) -> list[Fit]:
+    """A GPU picks its kernels, and so its rounding, by the height of the stack.
+
+    Copies fill every stack to one height, so that a resumed run, which trains only the missing
+    models, gets the same ones.
+    """
+    height = mlp_batch(
+        settings, Shape(steps * slots, padded(members[0].columns), members[0].classes)
+    )
+    fits = []
+    for start in range(0, len(members), height):
+        real = members[start : start + height]
+        copies = [
+            replace(real[0], rng=deepcopy(real[0].rng), watch=None)
+            for _ in range(height - len(real))
+        ]
+        fits += _fit_group(settings, [*real, *copies], steps, slots)[: len(real)]
+    return fits
 
 
 def _fit_group(

@@ -10,8 +10,9 @@ import torch
 import mia_engine
 from mia_engine.errors import InputError, RunError
 from mia_engine.models.inputs import Inputs
-from mia_engine.models.networks import CNN
-from mia_engine.models.networks.device import device_name
+from mia_engine.models.networks import CNN, stacked_loop
+from mia_engine.models.networks.device import device_name, repeatable
+from mia_engine.models.networks.examples import Examples
 from mia_engine.models.recipe import Job, Shape
 from mia_engine.settings import knobs
 
@@ -49,10 +50,10 @@ def test_training_leaves_the_process_as_it_was(bench):
 def assert_independent(bench, jobs, same_bits, **settings):
     for job, together in zip(jobs, bench.train_all(jobs, **settings), strict=True):
         alone = bench.train(job, **settings)
-        if device_name() == "cpu":
+        if device_name() == "cpu" or not settings.get("l2"):
             assert same_bits(together, alone)
         else:
-            # A GPU picks its kernel by the size of the stack.
+            # On CUDA, the last bits of such a model depend on its place in the stack.
             ours, theirs = (model.predict(bench.inputs).log_probs for model in (together, alone))
             np.testing.assert_allclose(ours, theirs, atol=0.02)
 
@@ -67,6 +68,19 @@ def test_batch_mates_may_have_different_one_hot_widths(table, same_bits):
     jobs = [table.job(seed, size) for seed, size in enumerate([60, 61, 62, 63, 50, 128])]
     assert len({len(np.unique(table.inputs.values[job.rows, 2])) for job in jobs}) > 2
     assert_independent(table, jobs, same_bits, epochs=3, layers=2)
+
+
+def test_the_copies_that_fill_a_gpus_stack_change_no_model(mlp, monkeypatch):
+    jobs = [mlp.job(seed) for seed in range(11)]
+    expected = mlp.train_all(jobs, epochs=2, dropout=0.2)
+    heights, stack = [], stacked_loop.Stack
+    monkeypatch.setattr(stacked_loop, "Stack", lambda s, m: heights.append(len(m)) or stack(s, m))
+    members = [Examples.of(mlp.inputs, job) for job in jobs]
+    settings = mlp.recipe.settings(epochs=2, dropout=0.2)
+    with repeatable():
+        fits = stacked_loop._fit_in_equal_stacks(settings, members, 4, 64)
+    assert heights == [8, 8]
+    assert [fit.loss_curve for fit in fits] == [one.facts["loss_curve"] for one in expected]
 
 
 def test_text_columns_and_empty_cells_are_learnt_from(table):
