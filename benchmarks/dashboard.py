@@ -20,7 +20,7 @@ x = np.linspace(0, 1, 200)
 st.plotly_chart(go.Figure(go.Scatter(x=x, y=x ** (power / 30))))
 """
 _LINE = ".js-plotly-plot .scatterlayer .trace"
-_SHAPES = "[...document.querySelectorAll('.scatterlayer path')].map(p => p.outerHTML).join()"
+_SHAPES = "[...document.querySelectorAll('.main-svg')].map(one => one.outerHTML).join()"
 
 
 def redrawn(page: Page, url: str) -> float:

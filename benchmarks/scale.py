@@ -25,7 +25,6 @@ _VIEWS = {
     "Overview": (_CHART, 2),
     "Who is caught": (_CHART, 1),
     "Who is at risk": ("[data-testid=stDataFrame]", 1),
-    "One record": ("[role=tabpanel] [data-testid=stCaptionContainer]", 1),
 }
 
 
