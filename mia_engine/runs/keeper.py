@@ -5,10 +5,22 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from mia_engine.errors import InputError
 from mia_engine.runs.store import State, Store
 
 WORKER = "mia_engine.runs.worker"
+_NICENESS = 8
+
+
+def _give_way() -> None:
+    """Let the dashboard and the browser go first. The worker and its children inherit this."""
+    with suppress(psutil.Error):
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
+    # Linux can share the cores among sessions first, and this process leads its own: see sched(7).
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
 
 def keep(store: Store, patron: str) -> None:
@@ -23,6 +35,7 @@ def keep(store: Store, patron: str) -> None:
 
 
 if __name__ == "__main__":
+    _give_way()
     # The store raises this once it has been removed, and then there is nothing left to do.
     with suppress(InputError):
         keep(Store(Path(sys.argv[1])), sys.argv[2])

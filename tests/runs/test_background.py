@@ -40,6 +40,8 @@ def test_cancel_stops_the_tree_and_resume_does_only_the_rest(mia, home):
     until(lambda: len(list(home.glob("cache/*/*.npz"))) > 3)
     worker = psutil.Process(runs.get(run).pid)
     tree = [worker, *worker.children(recursive=True)]
+    normal = getattr(psutil, "NORMAL_PRIORITY_CLASS", 0)
+    assert normal not in [process.nice() for process in tree]
     assert runs.cancel(run)
     assert len(tree) >= 3
     until(lambda: all(map(is_gone, tree)))
