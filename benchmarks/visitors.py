@@ -69,7 +69,8 @@ def main() -> None:
         print(
             f"{len(visits)} verdicts, {sum(one['errors'] for one in visits)} errors, runs: {runs}."
         )
-        print(f"The dashboard's process: {process.memory_info().rss / 1e6:.0f} MB.")
+        megabytes, seconds = process.memory_info().rss / 1e6, sum(process.cpu_times()[:2])
+        print(f"The dashboard's process: {megabytes:.0f} MB, and {seconds:.0f} s of CPU in all.")
 
 
 if __name__ == "__main__":
