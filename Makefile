@@ -11,6 +11,7 @@ test: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy mia_engine app.py pages benchmarks
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python -m compileall -q mia_engine
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 install: .venv/.everything

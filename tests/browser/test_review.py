@@ -117,6 +117,7 @@ def test_a_model_file_is_audited_and_a_pickle_refused(page, people, tmp_path):
         upload(page, tmp_path / name, place)
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text("skops")
     upload(page, tmp_path / "model.skops", 2)
+    leave_out(page, "Ensemble")
     launch(page)
     finished(page, "leak")
     expect(page.get_by_text("The shadows score")).to_be_visible()
