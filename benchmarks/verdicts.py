@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Json, each, made_up_predictions, mean_and_error, print_table
+from benchmarks.shifted import shifted
 from mia_engine import audit_predictions
 from mia_engine.attacks.ensemble.candidates import CLASSIFIERS
 
@@ -20,7 +21,11 @@ KINDS = {
     "uneven": ("no leak; 2,000 members against 150", 100),
     "exposed": ("5% of 1,000 members fully exposed", 50),
     "group": ("one group in eight leaks", 30),
+    "wrong": ("no leak; a tenth of the non-members' labels wrong", 30),
+    "wider": ("no leak; members' features 20% wider", 30),
+    "slightly wider": ("no leak; members' features 10% wider", 30),
 }
+SHIFTS = {"wrong": (0.0, 0.1), "wider": (0.2, 0.0), "slightly wider": (0.1, 0.0)}
 
 
 def trial(kind: str, seed: int) -> Json:
@@ -32,6 +37,8 @@ def trial(kind: str, seed: int) -> Json:
         "group": 2.0 * (town == 3),
     }
     table = made_up_predictions(members, others, rng, lifts.get(kind, 0.0))
+    if kind in SHIFTS:
+        table = shifted(seed, members, *SHIFTS[kind])
     if kind == "saturated":
         table["prob"] = table["prob"].round(0)
     if kind in ("noise", "group"):

@@ -1,5 +1,6 @@
 """From every attack's tests to one of three answers, in plain words."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -75,11 +76,18 @@ def groups_are_alike(baselines: Mapping[str, Json]) -> bool:
 
 
 def _beats(attack: Json, baselines: Mapping[str, Json], test: str) -> bool:
-    low = attack["tests"][test]["interval"][0]
+    found = attack["tests"][test]
     return all(
-        low > max(one["tests"][test]["interval"][1], one.get("left", {}).get(test, 0))
+        _is_above(found, one["tests"][test])
+        and found["interval"][0] > one.get("left", {}).get(test, 0)
         for one in baselines.values()
     )
+
+
+def _is_above(first: Json, second: Json) -> bool:
+    """Whether the 95% interval of the difference, built from the two intervals, lies above 0."""
+    margins = first["value"] - first["interval"][0], second["interval"][1] - second["value"]
+    return bool(first["value"] - second["value"] > math.hypot(*margins))
 
 
 def _leak(

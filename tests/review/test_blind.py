@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 
+from benchmarks.shifted import shifted
 from mia_engine.data.dataset import ImageFormat
 from mia_engine.data.labelled import Wishes, labelled
 from mia_engine.review.blind import blind_baselines
@@ -14,16 +14,6 @@ def baselines(table, **kind):
     labels = pd.Series(np.arange(len(table)) % 2)
     records = labelled(table, labels, Wishes(), **kind)
     return blind_baselines(replace(records, trained=records.rows < len(table) // 2), 0)
-
-
-def shifted(seed, each=1000, shift=0.0, wrong=0.0, lift=0.0):
-    """The outputs of a model that saw neither group, unless there is a `lift`."""
-    rng, member = np.random.default_rng(seed), np.arange(2 * each) < each
-    x = rng.normal(size=(2 * each, 3)) * np.where(member, 1 + shift, 1)[:, None]
-    label = rng.random(2 * each) < expit(4 * x[:, 0])
-    label ^= ~member & (rng.random(2 * each) < wrong)
-    prob = expit(4 * x[:, 0] + lift * member * (2 * label - 1))
-    return pd.DataFrame(x).add_prefix("x").assign(member=member, label=label * 1, prob=prob)
 
 
 def test_only_the_shifted_columns_are_named(people):

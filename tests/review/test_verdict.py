@@ -40,8 +40,9 @@ FAILED = {"status": "failed"}
         ([attack(0.001)], {"pending": 1}, "leak", "65%"),
         ([attack(0.001), FAILED], FEW, "leak", "65%"),
         ([attack(1)], FEW, "inconclusive", "too few"),
-        ([attack(0.001)], fired(0.59), "leak", "beats"),
-        ([attack(0.001)], fired(0.61), "inconclusive", "differ"),
+        # 0.65 ± 0.05 is clearly above 0.56 ± 0.06, though they overlap, and not above 0.57 ± 0.07.
+        ([attack(0.001)], fired(0.62), "leak", "beats"),
+        ([attack(0.001)], fired(0.64), "inconclusive", "differ"),
         ([attack(1)], fired(0.59), "inconclusive", "differ"),
         ([attack(0.001)], left(0.59), "leak", "65%"),
         ([attack(0.001)], left(0.61), "inconclusive", "matching"),
@@ -69,6 +70,13 @@ def test_data_with_no_leak_seldom_says_leak(outputs_audited, predictions):
 
 def test_a_few_exposed_members_are_a_leak(outputs_audited, predictions):
     assert outputs_audited(predictions(1000, exposed=0.05))["verdict"]["level"] == "leak"
+
+
+def test_they_are_still_a_leak_where_a_baseline_fires_by_chance(outputs_audited, predictions):
+    table = predictions(1000, exposed=0.05, seed=4)
+    result = outputs_audited(table)
+    assert any(one["fired"] for one in result["baselines"].values())
+    assert result["verdict"]["level"] == "leak"
 
 
 def test_a_model_with_one_answer_shows_nothing(outputs_audited, predictions):
