@@ -9,6 +9,9 @@ from mia_engine.review.tables import score_text, working
 
 Json = dict[str, Any]
 
+# Here 0 means no differential privacy, but an ε of 0 would be read as perfect privacy.
+_OFF_AT_ZERO = ("model.epsilon", "study.transfer_epsilon")
+
 
 def flat_settings(draft: Json) -> Json:
     """A spec by its dotted keys. Files go by their names, since each run has its own copy."""
@@ -21,7 +24,7 @@ def flat_settings(draft: Json) -> Json:
             flat[f"{section}.{name}".rstrip(".")] = (
                 ", ".join(value) if isinstance(value, list) else value
             )
-    return flat
+    return flat | {key: "off" for key in _OFF_AT_ZERO if flat.get(key) == 0}
 
 
 def differences(results: Sequence[Json]) -> dict[str, list[Any]]:
