@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from mia_engine.data.groups import Groups, by_class, by_column
 from mia_engine.data.records import Records, is_number
 from mia_engine.errors import NotApplicableError
-from mia_engine.metrics.significance import auc_test, holm
+from mia_engine.metrics.significance import auc_test, holm, margin_of_lead
 from mia_engine.metrics.summary import parts_of
 
 Json = dict[str, Any]
@@ -104,9 +104,7 @@ def _excess(group: Json, rest: Json | None) -> float:
     """The one-sided p-value of the group's AUC over the rest's, from their 95% intervals."""
     if rest is None:
         return 1.0
-    error = (
-        np.hypot(group["value"] - group["interval"][0], rest["interval"][1] - rest["value"]) / 1.96
-    )
+    error = margin_of_lead(group, rest) / 1.96
     return float(ndtr((rest["value"] - group["value"]) / (error + 1e-12)))
 
 

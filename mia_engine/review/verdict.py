@@ -1,10 +1,9 @@
 """From every attack's tests to one of three answers, in plain words."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mia_engine.metrics.significance import TOP_SHARES, holm
+from mia_engine.metrics.significance import TOP_SHARES, holm, margin_of_lead
 from mia_engine.review.wording import is_rough, percent, percent_with
 
 Json = dict[str, Any]
@@ -85,9 +84,7 @@ def _beats(attack: Json, baselines: Mapping[str, Json], test: str) -> bool:
 
 
 def _is_above(first: Json, second: Json) -> bool:
-    """Whether the 95% interval of the difference, built from the two intervals, lies above 0."""
-    margins = first["value"] - first["interval"][0], second["interval"][1] - second["value"]
-    return bool(first["value"] - second["value"] > math.hypot(*margins))
+    return bool(first["value"] - second["value"] > margin_of_lead(first, second))
 
 
 def _leak(
