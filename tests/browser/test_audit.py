@@ -103,9 +103,7 @@ def test_cancel_resume_and_delete(page):
     press(page, "Cancel")
     expect(page.get_by_text("This run was cancelled.")).to_be_visible()
     press(page, "Resume")
-    # The tests of the worker follow a resumed run to its end.
-    expect(page.get_by_role("button", name="Resume")).to_have_count(0)
-    expect(page.get_by_text("Shadow models", exact=True)).to_be_visible(timeout=240_000)
+    finished(page)
     page.goto(f"/runs?find={run}")
     press(page, "More")
     press(page, "Delete…")
