@@ -15,7 +15,7 @@ from mia_engine.metrics.epsilon import epsilon_lower_bound
 from mia_engine.metrics.people import means, repeated
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.review import checks
-from mia_engine.review.attackers import guessed_recipe, needs_shadows, study_skipped, weak_attacks
+from mia_engine.review.attackers import guessed_recipe, needs_shadows, study_skipped
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.drift.cautions import split_warnings
 from mia_engine.review.exposure import compare_groups
@@ -23,7 +23,6 @@ from mia_engine.review.people import count_people, people_warnings
 from mia_engine.review.people_verdict import people_verdict
 from mia_engine.review.result.groups import Groups, NotTested
 from mia_engine.review.result.guess import Guess, Reading
-from mia_engine.review.tolerance import judge_tolerance
 from mia_engine.review.verdict import proven_of_people, verdict
 from mia_engine.shadows.trainer import version_of
 from mia_engine.signals.measures import ScoredSignals, signals_of
@@ -209,10 +208,6 @@ class Findings:
         if result.people:
             of_people = people_verdict(result, proven_of_people(result))
             result = result.replace(people=result.people.replace(verdict=of_people))
-        if (limit := spec.tolerance).tpr:
-            found = judge_tolerance(result, limit.tpr, limit.fpr, limit.attacker)
-            result = result.replace(tolerance=found)
-        result = result.replace(warnings=warnings + weak_attacks(result))
         self._result = result
         self._folder.save_result(result)
 

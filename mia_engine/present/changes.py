@@ -39,7 +39,7 @@ def step_line(old: Spec, new: Spec, before: Result, after: Result, fpr: float) -
     only = rescored_attacks(old, new) or None
     change, came = compare(before, after, fpr, only=only), []
     if change.old and change.new:
-        partly = only or len(change.attacks) < len(after.spec["attacks"])
+        partly = only or len(change.attacks) < len(after.spec.attacks)
         titles = [ATTACKS[name].title for name in change.attacks]
         by = f" by {titles[0]}" if partly and len(titles) == 1 else ""
         so_far = " so far" if not only and (after.pending or before.pending) else ""

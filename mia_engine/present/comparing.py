@@ -30,7 +30,7 @@ def flat_settings(draft: Draft) -> dict[str, str]:
 
 
 def key_label(results: Sequence[Result], key: str) -> str:
-    found = (knob_for(one.spec, key) for one in results)
+    found = (knob_for(one.draft, key) for one in results)
     knob, (section, _, name) = next(filter(None, found), None), key.partition(".")
     if knob and key != "data.dataset":
         return label_of(section, knob)
@@ -40,11 +40,11 @@ def key_label(results: Sequence[Result], key: str) -> str:
 def in_order(results: Sequence[Result]) -> list[Result]:
     """Runs that differ in one setting alone, by its value. Any others stay in the order given."""
     changed = list(differences(results))
-    knob = knob_for(results[0].spec, changed[0]) if len(changed) == 1 else None
+    knob = knob_for(results[0].draft, changed[0]) if len(changed) == 1 else None
     if knob is None:
         return list(results)
     section = changed[0].partition(".")[0]
-    values = [result.spec.get(section, {}).get(knob.name) for result in results]
+    values = [result.draft.get(section, {}).get(knob.name) for result in results]
     if None in values:
         return list(results)
     return [results[at] for at in sorted(range(len(values)), key=lambda at: knob.order(values[at]))]
@@ -56,7 +56,7 @@ def differences(results: Sequence[Result]) -> dict[str, list[str | None]]:
     That is a difference for a model or its data. It is none for an attack that did not run, or a
     setting that an earlier release lacked.
     """
-    flats = [flat_settings(result.spec) for result in results]
+    flats = [flat_settings(result.draft) for result in results]
     keys = dict.fromkeys(key for flat in flats for key in flat)
     values = {key: [flat.get(key) for flat in flats] for key in keys}
     models = {flat.get("model.name") for flat in flats}

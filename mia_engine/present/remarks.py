@@ -24,7 +24,7 @@ def on_target(result: Result) -> str:
     if target.repeats_removed:
         notes.append(f"Repeated rows removed before the split: {target.repeats_removed:,}.")
     train, test = target.shadow_train_score, target.shadow_test_score
-    if train is not None and test is not None and not result.spec["data"].get("dataset"):
+    if train is not None and test is not None and not result.spec.dataset:
         notes.append(
             f"The shadows score {score_text(result, train)} on their training records, and "
             f"{score_text(result, test)} on others."

@@ -32,7 +32,7 @@ def advice(result: Result) -> str:
     """The sentence that names the setting, where it would help."""
     if result.verdict.level != "inconclusive" or result.imported:
         return ""
-    return SETTING if would_help(Spec.from_draft(result.spec), result) else ""
+    return SETTING if would_help(result.spec, result) else ""
 
 
 def resplit_spec(spec: Spec, result: Result) -> Spec:

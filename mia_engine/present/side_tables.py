@@ -96,7 +96,7 @@ def swept_points(result: Result) -> dict[str, OverfittingPoint]:
     """The points of the study of overfitting, in order, under their values in words."""
     study = result.overfitting
     assert study is not None
-    knob = knob_for(result.spec, f"model.{study.setting}")
+    knob = knob_for(result.draft, f"model.{study.setting}")
     assert knob is not None
     points = sorted(study.points, key=lambda point: knob.order(point.value))
     return {knob.word(point.value): point for point in points}

@@ -43,7 +43,7 @@ def target_facts(result: Result) -> dict[str, str]:
 def file_name(result: Result, key: str) -> str:
     """The name of the user's file under this key. An earlier release kept only its copy's."""
     section, _, name = key.partition(".")
-    return result.files.get(key) or Path(result.spec[section][name]).name
+    return result.files.get(key) or Path(result.draft[section][name]).name
 
 
 def share_cell(found: Estimate | None) -> str:

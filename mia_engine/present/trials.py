@@ -75,7 +75,7 @@ def numbered_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:
 
 def on_left_out(audit: Result, trials: Sequence[Trial]) -> str:
     """Name the audit's attacks that its trials did without."""
-    ran = trials[0].result.spec["attacks"] if trials else audit.working
+    ran = trials[0].result.spec.attacks if trials else audit.working
     if not (titles := [ATTACKS[name].title for name in audit.working if name not in ran]):
         return ""
     return f"To save time the trials leave out {', '.join(titles)}, which might have found more."
@@ -83,6 +83,5 @@ def on_left_out(audit: Result, trials: Sequence[Trial]) -> str:
 
 def again_in_words(result: Result) -> str:
     """What another seed changes: the split too, only if we draw it."""
-    data = result.spec["data"]
-    own = {"train", "predictions"} & set(data) and not data.get("resplit")
+    own = result.spec.data.own_split
     return "with a fresh seed on the supplied split" if own else "on a fresh split"

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.models.capability import WITH_SHADOWS
 from mia_engine.models.catalogue import MODELS
 from mia_engine.review.checks import warning
 from mia_engine.review.result import Attacker, Caution, Result, Strength
@@ -24,9 +23,7 @@ _SHORT_OF_RECIPE = (Knowledge.LABELS, Knowledge.EXAMPLES)
 
 
 def needs_shadows(result: Result, name: str) -> bool:
-    attack = ATTACKS[name]
-    needs = attack.needs(attack.settings.model_validate(result.spec.get(name, {})))
-    return bool(needs & WITH_SHADOWS)
+    return result.spec.on_shadows(name)
 
 
 def open_to(attacker: Attacker, result: Result, names: Iterable[str]) -> list[str]:
@@ -48,18 +45,6 @@ def strength(result: Result, attacker: Attacker = "any") -> Strength:
     # One attack may have trained those shadows for their labels, and another have guessed its own.
     in_full = any(ATTACKS[name].knows not in _SHORT_OF_RECIPE for name in shadowed)
     return "recipe" if matched and in_full and is_true_recipe(result) else "other-shadows"
-
-
-def weak_attacks(result: Result) -> list[Caution]:
-    """Warn where a result reassures, although the strongest attacks were not tried."""
-    reassures = result.verdict.level == "no-evidence" or (
-        result.tolerance is not None and result.tolerance.standing == "within"
-    )
-    if not reassures or (played := strength(result)) == "recipe":
-        return []
-    whom, remedy = WEAKER[played]
-    explanation = f"This audit speaks only for {whom}. A stronger one often finds far more."
-    return [warning("weak-attacks", explanation, remedy)]
 
 
 def guessed_recipe(result: Result) -> Caution:
@@ -100,9 +85,6 @@ def on_guess(result: Result) -> str:
 def is_true_recipe(result: Result) -> bool:
     """Whether the shadows follow the target's own recipe, and no guess or stand-in for it."""
     spec = result.spec
-    model, data = spec.get("model", {}), spec["data"]
-    finished = (data.get("python") or spec.get("target", {}).get("file")) and not data.get(
-        "resplit"
-    )
-    stands_in = (model and finished) or model.get("shadow_checkpoint")
+    finished = (spec.data.python or spec.target.file) and not spec.data.resplit
+    stands_in = (spec.recipe and finished) or getattr(spec.model, "shadow_checkpoint", "")
     return not stands_in and not result.warns_of("guessed-recipe")

@@ -1,7 +1,6 @@
 """Reasons to doubt a result. Each warning has a stable code, an explanation and a remedy."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,21 +14,12 @@ from mia_engine.metrics.people import design_effect, design_effects, of_rows
 from mia_engine.review.result import Caution, Result
 from mia_engine.shadows.bank import Shadows
 from mia_engine.signals.measures import ClassSignals, LabelledSignals, ScoredSignals
+from mia_engine.spec.spec import Provenance
 
 ENOUGH_RECORDS = 100
 _SIZE_TOLERANCE = 0.1
 _SCORE_TOLERANCE = 0.03
 _STANDARD_ERRORS = 2
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Where the split and the model came from. A checkpoint may be audited `as_is`."""
-
-    own_split: bool
-    trained_here: bool
-    as_is: bool
-    predictions: bool
 
 
 def warning(code: str, explanation: str, remedy: str) -> Caution:

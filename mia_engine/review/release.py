@@ -17,8 +17,8 @@ def as_released(result: Result, release: str) -> Result:
     }
     if len(kept) == len(result.attacks):
         return result
-    names = [one for one in result.spec["attacks"] if one in kept or one in result.pending]
-    return result.replace(attacks=kept, spec=result.spec | {"attacks": names}, tolerance=None)
+    names = [one for one in result.spec.attacks if one in kept or one in result.pending]
+    return result.replace(attacks=kept, spec=result.draft | {"attacks": names}, tolerance=None)
 
 
 def attacker_for(attacker: Attacker, release: str) -> Attacker:

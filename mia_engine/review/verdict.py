@@ -151,7 +151,7 @@ def _corrected(result: Result, *, adjusted: bool) -> tuple[dict[Key, float], dic
 
 
 def _stand_in(result: Result) -> str:
-    if changed := result.spec.get("defence", {}).get("retrain"):
+    if changed := result.spec.defence.retrain:
         return f" This measured your model trained again with {changed}, and not the model itself."
     if not result.target or not (own := result.target.resplit_of):
         return ""

@@ -84,7 +84,7 @@ class RunFolder:
         if stored.rules == RULES:
             return
         given = {key: one for key, one in stored.checksums.items() if key != "records"}
-        fresh = Result.empty(stored.run, stored.spec, given)
+        fresh = Result.empty(stored.run, stored.draft, given)
         fresh = fresh.replace(files=stored.files) if stored.files else fresh
         # The old rules stay named until the files are gone, so a crash here only repeats this.
         self.save_result(fresh.replace(rules=stored.rules))

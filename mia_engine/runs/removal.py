@@ -98,7 +98,7 @@ class Removal:
     def _checksums(self, run: str) -> set[str]:
         """Of the user's own files and records."""
         with suppress(InputError):
-            if not (result := self._folder(run).result()).spec["data"].get("dataset"):
+            if not (result := self._folder(run).result()).spec.dataset:
                 return set(result.checksums.values())
         return set()
 

@@ -42,8 +42,8 @@ class Trial:
     @property
     def leakage(self) -> Estimate | None:
         """The strongest attack's TPR at the tolerance's rate, in an interval that covers all."""
-        limit = self.result.spec["tolerance"]
-        found = members_found(self.result, limit["fpr"], limit.get("attacker", "any"))
+        limit = self.result.spec.tolerance
+        found = members_found(self.result, limit.fpr, limit.attacker)
         return highest(list(found.values())) if found else None
 
 

@@ -7,7 +7,6 @@ from pydantic import Field, field_validator
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import Settings, setting, unknown
-from mia_engine.review.release import attacker_for
 from mia_engine.spec.drafts import Draft, from_keys, merged, validated
 from mia_engine.spec.sections import GroupSettings, ToleranceSettings
 
@@ -108,7 +107,7 @@ class Review(Settings):
 
     def policy(self, tpr: float | None = None) -> ToleranceSettings:
         """What defences are tried against: this tolerance or the usual one, for this release."""
-        attacker = attacker_for(self.tolerance.attacker, self.release)
+        attacker = "recipe" if self.release == "published" else self.tolerance.attacker
         tpr = tpr or self.tolerance.tpr or _USUAL_TOLERANCE
         return self.tolerance.model_copy(update={"tpr": tpr, "attacker": attacker})
 

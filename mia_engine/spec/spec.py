@@ -19,7 +19,6 @@ from mia_engine.models.adapters.hugging_face import is_image_model
 from mia_engine.models.capability import WITH_SHADOWS, Capability, obstacle
 from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipe import Recipe
-from mia_engine.review.checks import Provenance
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft, attack_names, validated
@@ -57,6 +56,16 @@ NOTHING_TO_RETRAIN = (
 
 class _Top(Settings):
     seed: int = setting(0, "Decides every random choice.", low=0, high=2**32 - 1)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where the split and the model came from. A checkpoint may be audited `as_is`."""
+
+    own_split: bool
+    trained_here: bool
+    as_is: bool
+    predictions: bool
 
 
 @dataclass(frozen=True)

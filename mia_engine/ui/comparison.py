@@ -77,7 +77,7 @@ def side_by_side(runs: Runs, results: list[Result]) -> None:
     if len(changed) == 1 and len(set(values := next(iter(changed.values())))) == len(values):
         [key] = changed
         knob, by_value = (
-            knob_for(results[0].spec, key),
+            knob_for(results[0].draft, key),
             comparison.measured(results, values, measure),
         )
         ordered = bool(knob and knob.low is not None)

@@ -39,7 +39,7 @@ def test_own_names_and_values_are_mapped_and_kept(page, dashboard, predictions, 
     expect(page.get_by_text("No recipe of ours behaves like the model").first).to_be_visible()
 
     result = RunFolder(dashboard.home / "runs" / run).result()
-    data = result.spec["data"]
+    data = result.draft["data"]
     assert data["predictions"].endswith("scores.csv") and data["member_values"] == ["spring"]
     assert {"wave=member", "risk=label", "proba_high=prob_high"} <= set(data["roles"])
     assert result.checksums["data.predictions"] == hashlib.sha256(path.read_bytes()).hexdigest()

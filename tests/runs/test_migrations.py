@@ -58,7 +58,7 @@ def test_a_finished_run_is_migrated_as_it_is_read_and_its_files_stay(store):
     [run] = store.in_state(State.FINISHED)
     folder = RunFolder(store.folder(run.id))
     read = folder.result()
-    assert (read.format, read.rules, read.spec["format"]) == (1, 1, 1)
+    assert (read.format, read.rules, read.draft["format"]) == (1, 1, 1)
     for name in ("result.json", "spec.toml"):
         assert (folder.path / name).read_bytes() == (FIRST / "runs" / run.id / name).read_bytes()
 

@@ -20,7 +20,7 @@ _SPOTS = 25
 def defences_chart(trials: Sequence[Trial]) -> Chart:
     """Plot each defence's accuracy and leakage, numbered as the rows of `trial_rows` are."""
     best, result = best_trade_offs(trials), trials[0].result
-    tolerance, accuracy = result.spec["tolerance"], result.facts.task == "classification"
+    tolerance, accuracy = result.draft["tolerance"], result.facts.task == "classification"
     rows = []
     for number, one in enumerate((one for one in trials if one.judged), 1):
         tested = one.result.facts.non_members

@@ -30,7 +30,7 @@ def defences(source: ReportSource) -> Iterator[Block]:
     else:
         yield Points([(f"{headline}.", sentence)])
     if judged:
-        limit = judged[0].result.spec["tolerance"]
+        limit = judged[0].result.draft["tolerance"]
         if any(one.leakage for one in judged):
             chart = defences_chart(judged)
             yield Plot(chart.how_to_read, [chart])

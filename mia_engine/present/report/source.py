@@ -56,7 +56,7 @@ class ReportSource:
             run=state,
             folder=folder,
             result=shown,
-            spec=replace(Spec.from_draft(result.spec), tolerance=review.tolerance),
+            spec=replace(result.spec, tolerance=review.tolerance),
             review=review,
             log=stored.log(),
             overridden=[key for key, value in review.by_key().items() if value != kept[key]],

@@ -1,5 +1,6 @@
 """All that an audit found, as frozen types. `Result.to_json()` is what `--json` prints."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from mia_engine.review.result.part import Count, Json, Part, Share
 from mia_engine.review.result.people import People
 from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
 from mia_engine.review.result.studies import Epsilon, Indicator, Overfitting, SmallLeaves, Transfer
+from mia_engine.spec.spec import Spec
 
 # The form of the JSON. It stays as it is while keys are only added.
 FORMAT = 1
@@ -167,7 +169,8 @@ class Result(Part):
     format: Annotated[int, Field(ge=1)]
     run: str
     rules: Annotated[int, Field(ge=1)]
-    spec: Json
+    # The spec as it was stored. Read it through `spec`.
+    draft: Json = Field(alias="spec")
     target: TargetFacts | None
     shadows: ShadowCount
     verdict: Verdict
@@ -213,6 +216,10 @@ class Result(Part):
             checksums=checksums,
         )
 
+    @cached_property
+    def spec(self) -> Spec:
+        return Spec.from_draft(self.draft)
+
     @property
     def facts(self) -> TargetFacts:
         """`target`, for code that runs only once the target is known."""
@@ -238,17 +245,16 @@ class Result(Part):
     @property
     def missing(self) -> list[str]:
         """The attacks that failed, and those that the user named and that were skipped."""
-        optional = self.spec.get("optional_attacks", ())
         return [
             name
             for name, one in self.not_run.items()
-            if one.status == "failed" or name not in optional
+            if one.status == "failed" or name not in self.spec.optional_attacks
         ]
 
     @property
     def pending(self) -> list[str]:
         """The attacks of the spec that have not ended."""
-        return [name for name in self.spec["attacks"] if name not in self.attacks]
+        return [name for name in self.spec.attacks if name not in self.attacks]
 
     @property
     def leading_attack(self) -> str:

@@ -1,5 +1,6 @@
 """What every part of a result shares: it is frozen, validated, and goes to JSON as it came."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -21,13 +22,18 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False, defer_build=True)
 
     def to_json(self) -> Json:
-        return self.model_dump(mode="json", exclude_unset=True)
+        return self.model_dump(mode="json", exclude_unset=True, by_alias=True)
 
     def without(self, field: str) -> Self:
-        given = {name: value for name, value in self if name in self.model_fields_set - {field}}
-        return self.model_validate(given)
+        return self.model_validate({key: one for key, one in self._given() if key != field})
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed. They are validated, so plain JSON values will do."""
-        given = {name: value for name, value in self if name in self.model_fields_set}
-        return self.model_validate(given | changes)
+        return self.model_validate(dict(self._given()) | changes)
+
+    def _given(self) -> Iterator[tuple[str, Any]]:
+        """The fields that were given, under their keys in the JSON."""
+        for name, field in type(self).model_fields.items():
+            if name in self.model_fields_set:
+                yield field.alias or name, getattr(self, name)
+        yield from (self.model_extra or {}).items()

@@ -36,7 +36,7 @@ def portable_result(result: Result) -> Result:
     target = result.target
     if target and target.description:
         target = target.replace(description=without_folders(target.description))
-    return result.replace(spec=portable_draft(result.spec), attacks=attacks, target=target)
+    return result.replace(spec=portable_draft(result.draft), attacks=attacks, target=target)
 
 
 def without_folders(message: str) -> str:

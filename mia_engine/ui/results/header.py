@@ -152,7 +152,7 @@ def _verdict(opened: OpenRun) -> None:
             (judged.standing, "Your policy", standing_headline(judged), standing_sentence(judged))
         )
     widgets.cards(*cards)
-    if result.spec["data"].get("task") == "generation":
+    if result.spec.data.generates:
         st.caption(recitation.NOT_PRETRAINING)
     if verdict.note:
         st.caption(plain(verdict.note))

@@ -1,7 +1,6 @@
 """What every view of the Results page is drawn from."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 from mia_engine.review.result import Result
@@ -28,9 +27,9 @@ class OpenRun:
         state, stored = runs.get(run), runs.review(run)
         return cls(runs, state, stored.folder, stored.folder.result(), stored.read())
 
-    @cached_property
+    @property
     def spec(self) -> Spec:
-        return Spec.from_draft(self.result.spec)
+        return self.result.spec
 
     @property
     def can_run_again(self) -> bool:

@@ -97,7 +97,9 @@ def one_record(opened: OpenRun) -> None:
     st.markdown(f"This one ({plain(where)}){label} was **{was}**. Its score is {scores[at]:.3g}.")
     left, right = st.columns([3, 2], gap="large")
     with left:
-        widgets.chart(record.in_and_out(arrays, at, result.spec[name]["variance"]), "in-and-out")
+        widgets.chart(
+            record.in_and_out(arrays, at, result.spec.attacks[name].variance), "in-and-out"
+        )
     with right:
         delta = arrays["perturbation"][at].astype(float) if "perturbation" in arrays else None
         public_image = bool(records["image"].size) and folder.is_of_public_data()

@@ -46,7 +46,7 @@ def _three_figures(cell: Experiment) -> None:
 @fragment
 def subsets_view(opened: OpenRun) -> None:
     attack = _searches(opened)[0]
-    details, settings = opened.folder.subsets(attack), opened.result.spec[attack]
+    details, settings = opened.folder.subsets(attack), opened.result.draft[attack]
     assert details is not None
     everything, cell = subsets.pair_table(details), details.experiments[0]
     _three_figures(cell)
