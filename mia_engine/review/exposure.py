@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from mia_engine.attacks.attack import Knowledge
+from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.data.groupings import Grouping, Groupings
 from mia_engine.metrics import by_group
 from mia_engine.metrics.by_group import RankSums, excess_interval, weighted_holm
@@ -27,6 +29,7 @@ _AUC_LEVEL, _PICKED_LEVEL = 0.04, 0.01
 FLAGGING_RATE = 0.01
 # Past this many rows, only the groups that show something get one.
 _MOST_ROWS = 600
+_ON_THE_FILE = {name for name, one in ATTACKS.items() if one.knows is Knowledge.FILE}
 
 
 @dataclass(frozen=True)
@@ -117,11 +120,15 @@ def compare_groups(
     every = _AllGroups(groupings.each, member, person)
     judged, bounded = every.people >= SMALLEST_GROUP, every.people >= _SMALLEST_BOUNDED
     weights = every.weights(judged)
-    p_values = np.min([_p_values(every, *one) for one in scores.values()], axis=0)
-    p_values = np.minimum(1, weighted_holm(len(scores) * p_values, weights) * 0.05 / _AUC_LEVEL)
+    of_each = len(scores) * np.array([_p_values(every, *one) for one in scores.values()])
+    p_values = np.minimum(1, weighted_holm(of_each.min(axis=0), weights) * 0.05 / _AUC_LEVEL)
     auc, interval, p_of_lead = _auc_and_lead(every, *scores[shown])
     flagged = p_values < 0.05
     above_rest = flagged & (weighted_holm(p_of_lead, weights) < 0.05)
+    flagged_by = {
+        name: flagged & ((own == of_each.min(axis=0)) | (weighted_holm(own, weights) < _AUC_LEVEL))
+        for name, own in zip(scores, of_each, strict=True)
+    }
 
     tail = _PICKED_LEVEL * every.weights(bounded) / len(scores)
     picks = {
@@ -131,16 +138,13 @@ def compare_groups(
     }
     for one in picks.get(FLAGGING_RATE, []):
         flagged |= one.bounds[0] > 0
+        flagged_by[one.attack] |= one.bounds[0] > 0
         above_rest |= one.bounds[0] > np.maximum(0, one.rest_at_most)
     notable = flagged.copy()
     for one in (one for each in picks.values() for one in each):
         notable |= one.bounds[0] > 0
     for one in picks.get(FLAGGING_RATE, []):
         notable |= ~judged & (one.counts[1] >= np.maximum(3, every.sizes[1] / 4))
-
-    def picked(at: int, without: Collection[str]) -> dict[str, Picked]:
-        kept = {rate: [p for p in each if p.attack not in without] for rate, each in picks.items()}
-        return {str(rate): _strongest(each, at, bounded[at]) for rate, each in kept.items() if each}
 
     rows, unlisted = [], Counter[str]()
     named = [(one, name) for one in every.each for name in one.groups.names]
@@ -159,11 +163,31 @@ def compare_groups(
         }
         if judged[at]:
             row |= {"auc": auc[at], "auc_interval": tuple(interval[:, at]), "p_value": p_values[at]}
-        row["picked"] = picked(at, ())
-        if with_shadows:
-            row["picked_from_answers"] = picked(at, with_shadows)
-        rows.append(Group(**row))
+        if row["flagged"]:
+            row["flagged_by"] = [attack for attack, flags in flagged_by.items() if flags[at]]
+        rows.append(Group(**row, **_stored_picks(picks, at, bounded[at], with_shadows)))
     return found.replace(rows=rows, unlisted=dict(unlisted))
+
+
+def _stored_picks(
+    picks: Mapping[float, Sequence[_Picks]], at: int, bounded: bool, with_shadows: Collection[str]
+) -> dict[str, Any]:
+    """One group's strongest picks, for an attacker with or without shadows and the model's file."""
+
+    def strongest(without: Collection[str]) -> dict[str, Picked]:
+        kept = {rate: [p for p in each if p.attack not in without] for rate, each in picks.items()}
+        return {str(rate): _strongest(each, at, bounded) for rate, each in kept.items() if each}
+
+    best = {"picked": strongest(())}
+    if with_shadows:
+        best["picked_from_answers"] = strongest(with_shadows)
+    runners_up: dict[str, list[Picked]] = {}
+    for found, without in zip(best.values(), ((), with_shadows), strict=False):
+        displacing = [rate for rate, one in found.items() if one.attack in _ON_THE_FILE]
+        others = strongest({*without, *_ON_THE_FILE}) if displacing else {}
+        for rate in (rate for rate in displacing if rate in others):
+            runners_up.setdefault(rate, []).append(others[rate])
+    return {**best, "runners_up": runners_up} if runners_up else best
 
 
 def _listed(groupings: Sequence[Grouping]) -> list[bool]:

@@ -82,7 +82,10 @@ class _Judgement:
     def groups(self) -> list[tuple[Group, Picked]]:
         found = self.result.groups
         rows = [*found.rows, *found.of_sample] if found else []
-        each = (row.picked_at(self.fpr, from_answers=self.attacker == "answers") for row in rows)
+        counted = attackers.open_to(self.attacker, self.result, self.result.working)
+        each = (
+            row.picked_at(self.fpr, counted if self.attacker == "answers" else None) for row in rows
+        )
         return [(row, picked) for row, picked in zip(rows, each, strict=True) if picked]
 
     def finding(self) -> ToleranceFinding:

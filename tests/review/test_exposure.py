@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,27 @@ def test_a_planted_group_is_flagged_and_a_small_one_only_marked():
         assert [row.group for row in rows if getattr(row, key)] == [f"town is {name}"]
     assert all(towns(seed, 0.6)[0].flagged for seed in range(10))
     assert not towns(0, 0.6, valid=False)[0].flagged
+
+
+@pytest.mark.parametrize("lifts", list(permutations([0, 1.5, 3])))
+def test_picks_and_flags_are_exact_for_each_kind_of_attacker(lifts):
+    rng = np.random.default_rng(0)
+    town = pd.Series(rng.choice(list("ab"), 3000), name="town")
+    names = ["white-box", "lira-online", "loss"]
+    scores = {
+        name: (rng.normal(size=3000) + lift * MEMBER * (town == "a").to_numpy(), None)
+        for name, lift in zip(names, lifts, strict=True)
+    }
+    groupings = Groupings(column_groupings(town, MEMBER, None), [], {})
+    found = compare_groups(
+        groupings, MEMBER, None, scores, shown="loss", with_shadows=["lira-online"], valid=True
+    )
+    row, lift_of = found.rows[0], dict(zip(names, lifts, strict=True))
+    for among in (names, names[1:], names[::2], names[2:]):
+        assert row.picked_at(0.01, among).attack == max(among, key=lift_of.get)
+        assert row.is_flagged_by(among) == any(map(lift_of.get, among))
+    assert row.picked_at(0.01) == row.picked_at(0.01, names)
+    assert row.picked_at(0.01, ["rmia"]) is None
 
 
 def test_with_none_planted_few_audits_flag_any():

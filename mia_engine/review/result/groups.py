@@ -1,5 +1,6 @@
 """The leak group by group."""
 
+from collections.abc import Collection
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -29,7 +30,8 @@ class Group(Part):
     """The leak in one group of records. A `small` one has no AUC.
 
     `picked` is keyed by the share of false alarms, and is for the attack that shows the most.
-    Where shadow attacks ran too, `picked_from_answers` is the same for the others alone.
+    Where shadow attacks ran too, `picked_from_answers` is the same for the others alone. Where an
+    attack on the model's file took either place, `runners_up` has those that it displaced.
     """
 
     column: str
@@ -44,6 +46,9 @@ class Group(Part):
     p_value: Share = 1.0
     picked: dict[str, Picked] = {}
     picked_from_answers: dict[str, Picked] | None = None
+    runners_up: dict[str, list[Picked]] = {}
+    # The attacks that show its leak. Earlier releases did not say.
+    flagged_by: list[str] = []
 
     @model_validator(mode="after")
     def _measured(self) -> Self:
@@ -51,10 +56,23 @@ class Group(Part):
             raise ValueError("a figure is missing")
         return self
 
-    def picked_at(self, fpr: float, *, from_answers: bool = False) -> Picked | None:
-        if from_answers and self.picked_from_answers is not None:
-            return self.picked_from_answers.get(str(fpr))
-        return self.picked.get(str(fpr))
+    def picked_at(self, fpr: float, among: Collection[str] | None = None) -> Picked | None:
+        """The strongest stored pick by one of the attacks `among`, or by any attack."""
+        rate = str(fpr)
+        stored = [self.picked.get(rate), (self.picked_from_answers or {}).get(rate)]
+        stored += self.runners_up.get(rate, [])
+        counted = [one for one in stored if one and (among is None or one.attack in among)]
+        return max(counted, key=self._strength, default=None)
+
+    def is_flagged_by(self, among: Collection[str]) -> bool:
+        """Whether one of these attacks shows a leak in it. If that is not known, any may have."""
+        return self.flagged and (not self.flagged_by or any(a in among for a in self.flagged_by))
+
+    def _strength(self, picked: Picked) -> float:
+        """What is proven comes before what is only seen."""
+        if picked.at_least > 0:
+            return 1 + picked.at_least
+        return picked.members / max(1, self.members) - picked.non_members / max(1, self.non_members)
 
 
 class NotTested(Part):
