@@ -4,12 +4,33 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
+TaskKind = Literal["classification", "regression", "unlabelled", "generation"]
+
+
+@dataclass(frozen=True)
+class Score:
+    """The measure of how useful a model is at one kind of task, and how it is written."""
+
+    name: str
+    form: str
+
+    def text(self, value: float) -> str:
+        return format(value, self.form)
+
+
+SCORES: dict[TaskKind, Score] = {
+    "classification": Score("accuracy", ".1%"),
+    "unlabelled": Score("accuracy", ".1%"),
+    "regression": Score("R²", ".2f"),
+    "generation": Score("perplexity", ",.1f"),
+}
+
 
 @dataclass(frozen=True)
 class Task:
     """The kind of label that the records have, if any. A classifier's labels index `classes`."""
 
-    kind: Literal["classification", "regression", "unlabelled", "generation"]
+    kind: TaskKind
     classes: tuple[str, ...] = ()
 
     @classmethod

@@ -54,7 +54,7 @@ class Findings:
             self._result = self._result.replace(people=people)
         # The evidence whose shadows the attacks share: the target's own, unless they are guessed.
         self._shadowed = evidence
-        self._model_warnings = list(checks.model_warnings(evidence, spec.provenance))
+        self._model_warnings = list(checks.model_warnings(evidence, spec.subject))
 
     @property
     def working(self) -> list[str]:

@@ -16,14 +16,13 @@ from mia_engine.data.pictures import Pictures
 from mia_engine.data.readers import parsed
 from mia_engine.data.records import Records
 from mia_engine.data.settings import FILE_KEYS
-from mia_engine.data.sources import load_records
 from mia_engine.data.task import TaskChoice
 from mia_engine.models.adapters.adapter import TRIAL_ROWS, Adapter
-from mia_engine.models.adapters.files import check_model_file
 from mia_engine.models.adapters.forms import with_missing_value, with_working_form
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline.proof import check_file, with_proof
-from mia_engine.spec.spec import NOTHING_TO_RETRAIN, Spec
+from mia_engine.spec.spec import Spec
+from mia_engine.spec.subject import ONLY_FOR_SOME
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,7 @@ class Intake:
 
 def read(spec: Spec, report: Report = lambda *_: None) -> Intake:
     """Call this in a worker only, since it loads the model's file."""
-    adapter = None
-    if spec.target.file and not spec.trains_target:
-        from mia_engine.models.adapters.loading import load_model
-
-        adapter = load_model(Path(spec.target.file), trust_code=spec.target.trust_code)
+    adapter = spec.subject.load_model()
     files = [Path(name) for key in FILE_KEYS if (name := getattr(spec.data, key))]
     with parsed.keeping(parsed.taken_over(files)):
         return checked(spec, _records(spec, adapter, report), adapter)
@@ -48,8 +43,7 @@ def read(spec: Spec, report: Report = lambda *_: None) -> Intake:
 
 def inspect(spec: Spec) -> tuple[Shape, int]:
     """Read the user's own files, so that what is wrong with them shows before a run is queued."""
-    if spec.target.file:
-        check_model_file(Path(spec.target.file), trust_code=spec.target.trust_code)
+    spec.subject.check_model()
     records = checked(spec, _records(spec, None), None).records
     if spec.target.check and not spec.data.resplit:
         check_file(Path(spec.target.check), records)
@@ -82,10 +76,10 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     for name, settings in spec.attacks.items():
         if not spec.obstacle(name):
             ATTACKS[name].check(settings, records)
-    if adapter is None or spec.trains_target:
+    if adapter is None or spec.subject.trained_here:
         return Intake(records)
     if spec.data.resplit and adapter.training is None:
-        raise InputError(NOTHING_TO_RETRAIN)
+        raise InputError(ONLY_FOR_SOME["data.resplit"])
     if changes := spec.defence.retrained_with:
         own = adapter.training
         if not (own and own.changed and set(changes) <= set(own.settings)):
@@ -126,6 +120,4 @@ def _as_the_model_takes(adapter: Adapter, records: Records) -> Records:
 
 
 def _records(spec: Spec, adapter: Adapter | None, report: Report = lambda *_: None) -> Records:
-    if spec.data.python:
-        raise InputError("This run came from Python, and its model was not kept. Audit it there.")
-    return load_records(spec.data, spec.seed, read_options(spec, adapter), report)
+    return spec.subject.load_records(spec.seed, read_options(spec, adapter), report)

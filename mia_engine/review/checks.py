@@ -14,7 +14,7 @@ from mia_engine.metrics.people import design_effect, design_effects, of_rows
 from mia_engine.review.result import Caution, Result
 from mia_engine.shadows.bank import Shadows
 from mia_engine.signals.measures import ClassSignals, LabelledSignals, ScoredSignals
-from mia_engine.spec.spec import Provenance
+from mia_engine.spec.subject import Subject
 
 ENOUGH_RECORDS = 100
 _SIZE_TOLERANCE = 0.1
@@ -70,18 +70,19 @@ def record_warnings(records: Records) -> Iterator[Caution]:
         )
 
 
-def model_warnings(evidence: Evidence, source: Provenance) -> Iterator[Caution]:
+def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
     facts = evidence.target.facts
-    own_split = source.own_split
-    if own_split and not source.trained_here and _is_swapped(evidence):
+    # Only a model that was trained elsewhere can have been given to us wrongly.
+    given = subject.data.own_split and not subject.trained_here
+    if given and _is_swapped(evidence):
         yield warning(
             "swapped",
             "The model does clearly better on the non-members than on the members.",
             "Check that train and test are not the wrong way round.",
         )
-    if own_split and not source.trained_here and not source.as_is and _is_at_chance(evidence):
+    if given and _is_at_chance(evidence):
         yield warning(
-            "outputs-at-chance" if source.predictions else "model-at-chance",
+            subject.at_chance,
             "Even on its training records, the model's answers are no better than guesses. They "
             "may not belong to these labels, and then no leak could have shown.",
             "Check that rows and labels line up, and that the model got the features that it "
@@ -113,20 +114,7 @@ def model_warnings(evidence: Evidence, source: Provenance) -> Iterator[Caution]:
             "them, with no attack at all.",
             "Share its answers only, or use another kind of model.",
         )
-    if source.as_is and own_split:
-        yield warning(
-            "claimed-membership",
-            "This model is audited as it is. Membership is your claim, and nothing here tests its "
-            "pre-training data.",
-            "Check that it was tuned on these members, and not on these non-members.",
-        )
-    elif source.as_is:
-        yield warning(
-            "no-true-members",
-            "This model is audited as it is, on groups drawn at random, so it was not trained on "
-            "one and kept from the other. Nothing here tests its pre-training data.",
-            "Fine-tune it here, or give its real training set: membership is your claim.",
-        )
+    yield from (warning(*one) for one in subject.cautions())
     if evidence.records.task.generates:
         yield from _text_warnings(evidence)
         return

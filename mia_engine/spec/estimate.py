@@ -29,7 +29,7 @@ def step_seconds(
         model_seconds = (
             spec.recipe.seconds(spec.model, shape)
             if spec.recipe
-            else 0.3 * (not spec.data.predictions)
+            else 0.3 * spec.subject.can_be_asked
         )
     members = audited // 2 if spec.data.subjects else shape.rows
     size = Size(audited, members, shape.classes, spec.shadows.count, model_seconds, workers)

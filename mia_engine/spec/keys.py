@@ -12,6 +12,7 @@ from mia_engine.models.capability import Capability
 from mia_engine.models.catalogue import MODELS
 from mia_engine.spec.drafts import Draft, from_keys, merged
 from mia_engine.spec.spec import SECTIONS, Spec
+from mia_engine.spec.subject import ONLY_FOR_SOME
 
 # Labels that say what they are about only under their section's heading.
 _TITLES = {"canaries": "Canaries", "shadows": "Shadows", "study": "Study"}
@@ -78,20 +79,18 @@ def settings_in(spec: Spec) -> Iterator[Setting]:
 
 
 def _unread(spec: Spec) -> set[str]:
-    data, met = spec.data, spec.capabilities()
+    data, met, takes = spec.data, spec.capabilities(), spec.subject.takes
     trains_shadows = any(map(spec.on_shadows, spec.attacks)) and not data.shadows
     read = {
         "shadows": trains_shadows or spec.defence.drop_exposed,
         "shadows.pool_share": Capability.OWN_SHADOWS in met,
-        "canaries": data.generates and spec.trains_target,
+        "canaries": "canaries.count" in takes,
         "data.records": not (data.own_split or data.resplit) or data.dataset,
         "data.held_out": data.resplit,
         "defence.decimals": Capability.CLASSIFIER in met,
         "defence.labels_only": Capability.CLASSIFIER in met,
-        "defence.drop_exposed": spec.trains_target,
-        "defence.remove_repeats": spec.trains_target,
-        "defence.retrain": spec.target.file,
-        "target": spec.target.file or data.python or spec.as_is,
+        "target": "target.check" in takes,
+        **{key: key in takes for key in ONLY_FOR_SOME if key.startswith("defence.")},
     }
     files = {*(f"data.{key}" for key in SOURCE_KEYS), "target.file", "target.check"}
     return files | {key for key, is_read in read.items() if not is_read}

@@ -1,9 +1,9 @@
 """What to audit: frozen, validated, and saved as TOML."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, Self
 
 import tomli_w
@@ -15,7 +15,6 @@ from mia_engine.data.canaries import CanarySettings
 from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.dataset import Dataset
 from mia_engine.data.settings import DataSettings
-from mia_engine.models.adapters.hugging_face import is_image_model
 from mia_engine.models.capability import WITH_SHADOWS, Capability, obstacle
 from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipe import Recipe
@@ -29,6 +28,7 @@ from mia_engine.spec.sections import (
     TargetSettings,
     ToleranceSettings,
 )
+from mia_engine.spec.subject import ONLY_FOR_SOME, Subject, subject_of
 
 FORMAT = 1
 SECTIONS: dict[str, type[Settings]] = {
@@ -43,29 +43,11 @@ SECTIONS: dict[str, type[Settings]] = {
     "study": StudySettings,
 }
 
-_NO_RECIPE = (".onnx", ".json", ".ubj")
 _SWEPT_BY_DEFAULT = 8
-
-NOTHING_TO_RETRAIN = (
-    "With no test records, or with data.resplit, a model like yours is trained on part of the "
-    "training records, and nothing here says how to train one. Give records that your model never "
-    "saw (--test), or a recipe: --train with a catalogue model (--model), a scikit-learn estimator "
-    "saved with skops, or fit= in audit()."
-)
 
 
 class _Top(Settings):
     seed: int = setting(0, "Decides every random choice.", low=0, high=2**32 - 1)
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Where the split and the model came from. A checkpoint may be audited `as_is`."""
-
-    own_split: bool
-    trained_here: bool
-    as_is: bool
-    predictions: bool
 
 
 @dataclass(frozen=True)
@@ -125,16 +107,12 @@ class Spec:
             optional_attacks=tuple(one for one in ATTACKS if one in names and one in optional),
             **{name: sections[name] for name in SECTIONS},
         )
-        if (
-            spec.as_is
-            and "split" not in draft["data"]
-            and spec.dataset
-            and spec.dataset.read_official
-        ):
-            spec = replace(spec, data=spec.data.model_copy(update={"split": "official"}))
-        if recipe and spec.as_is and spec.data.resplit:
-            # A model like a finished checkpoint is one that is trained as its shadows are.
-            spec = replace(spec, model=recipe.shadow_settings(model) or model)
+        if recipe and recipe.as_is(model):
+            if "split" not in draft["data"] and spec.dataset and spec.dataset.read_official:
+                spec = replace(spec, data=spec.data.model_copy(update={"split": "official"}))
+            if spec.data.resplit:
+                # A model like a finished checkpoint is one that is trained as its shadows are.
+                spec = replace(spec, model=recipe.shadow_settings(model) or model)
         if problems := spec._conflicts():
             raise InputError("\n".join(problems))
         return spec
@@ -162,17 +140,13 @@ class Spec:
     def dataset(self) -> Dataset | None:
         return DATASETS.get(self.data.dataset)
 
+    @cached_property
+    def subject(self) -> Subject:
+        return subject_of(self.data, self.target, self.recipe, self.model)
+
     @property
     def title(self) -> str:
-        data = self.data
-        source = data.dataset or Path(data.file or data.train or data.predictions).name
-        if data.resplit:
-            source = f"a split of {source or 'its training records'}"
-        if data.python:
-            return f"{data.python}{f' on {source}' if source else ''}, from Python"
-        if self.target.file:
-            return f"{Path(self.target.file).name} on {source}"
-        return f"{self.recipe.title} on {source}" if self.recipe else f"Predictions in {source}"
+        return self.subject.title
 
     @property
     def as_is(self) -> bool:
@@ -180,33 +154,23 @@ class Spec:
 
     @property
     def trains_target(self) -> bool:
-        finished = (self.target.file or self.data.python) and not self.data.resplit
-        return bool(self.recipe) and not (finished or self.as_is)
+        return self.subject.trained_here
 
     @property
     def has_recipe(self) -> bool:
-        """Whether a model like the target can be trained, as far as can be told before loading."""
-        if self.recipe:
-            return not self.as_is
-        file = self.target.file
-        with suppress(InputError, OSError):
-            if file and is_image_model(Path(file)):
-                return False
-        return bool(self.data.python or file) and not file.lower().endswith(_NO_RECIPE)
-
-    @property
-    def provenance(self) -> Provenance:
-        return Provenance(
-            self.data.own_split, self.trains_target, self.as_is, bool(self.data.predictions)
-        )
+        return self.subject.can_be_retrained
 
     def needs(self, attack: str) -> set[Capability]:
         return ATTACKS[attack].needs(self.attacks[attack])
 
     def capabilities(self) -> set[Capability]:
         """The needs that may be met, as far as can be told without reading any file."""
-        data, recipe, dataset = self.data, self.recipe, self.dataset
-        trains = recipe.shadow_settings(self.model) is not None if recipe else self.has_recipe
+        return set(self._capabilities)
+
+    @cached_property
+    def _capabilities(self) -> set[Capability]:
+        data, recipe, dataset, subject = self.data, self.recipe, self.dataset, self.subject
+        trains = subject.trains_shadows
         knows, guesses = trains and self.shadows.recipe != "guess", self.shadows.recipe != "own"
         if data.generates:
             has_base = not recipe or trains
@@ -221,15 +185,12 @@ class Spec:
             Capability.SHADOWS: knows or data.shadows or guesses,
             Capability.OWN_SHADOWS: knows,
             Capability.GUESS: knows or data.shadows,
-            Capability.MODEL: not data.predictions,
-            Capability.FILE: not self.trains_target and (self.target.file or data.python),
-            Capability.QUERIES: not (
-                data.predictions or (recipe and recipe.needs_text) or (dataset and dataset.text)
-            ),
+            Capability.MODEL: subject.can_be_asked,
+            Capability.QUERIES: subject.can_be_asked
+            and not ((recipe and recipe.needs_text) or (dataset and dataset.text)),
             Capability.POOL: not (data.own_split or data.resplit) or data.subjects,
         }
-        trained = recipe.capabilities if recipe and self.trains_target else frozenset()
-        return {need for need, holds in met.items() if holds} | trained
+        return {need for need, holds in met.items() if holds} | subject.access()
 
     def obstacle(self, attack: str) -> str | None:
         return obstacle(self.needs(attack), self.capabilities())
@@ -265,41 +226,14 @@ class Spec:
         return each
 
     def _conflicts(self) -> list[str]:
-        study, recipe, met = self.study, self.recipe, self.capabilities()
-        plain = self.trains_target and not (recipe and recipe.needs_text)
-        if study.sweep and plain:
+        study, defence, met = self.study, self.defence, self.capabilities()
+        takes = self.subject.takes
+        if study.sweep and "study.sweep" in takes:
             self.swept_models()
-        defence = self.defence
         rules = (
-            (
-                self.target.file and not self.data.train,
-                "--model-file needs the records it was trained and tested on: --train and --test.",
-            ),
-            (self.data.resplit and not self.has_recipe, NOTHING_TO_RETRAIN),
-            (
-                self.canaries.count and not (self.data.generates and self.trains_target),
-                "canaries.count is for a generative model that is tuned here. For your own "
-                "training, use `mia canaries`.",
-            ),
-            (
-                self.data.generates
-                and (
-                    self.target.file or self.target.check or self.data.python or self.data.shadows
-                ),
-                "A generative model is given in model.checkpoint, or by a file of its "
-                "log-probabilities. It takes no target.file, target.check or --shadows.",
-            ),
-            (
-                self.data.generates and study.transfer_models,
-                "study.transfer_models needs a model that predicts a label.",
-            ),
-            (
-                defence.remove_repeats and not self.trains_target,
-                "defence.remove_repeats needs a target trained here.",
-            ),
-            (
-                defence.retrain and (recipe or not (self.target.file or self.data.python)),
-                "defence.retrain is for a scikit-learn model of your own, with its own recipe.",
+            *(
+                (attrgetter(key)(self) and key not in takes, message)
+                for key, message in ONLY_FOR_SOME.items()
             ),
             *(
                 (not getattr(settings, key), message)
@@ -307,20 +241,8 @@ class Spec:
                 for key, message in ATTACKS[name].needs_input.items()
             ),
             (
-                self.target.missing and not (self.target.file or self.data.python),
-                "target.missing is for a finished model of your own.",
-            ),
-            (
-                self.target.check and not (self.target.file or self.data.python or self.as_is),
-                "target.check is for a finished model of your own.",
-            ),
-            (
                 (study.transfer_l2 or study.transfer_epsilon) and Capability.NETWORK not in met,
                 "study.transfer_l2 and study.transfer_epsilon need mlp or cnn.",
-            ),
-            (
-                (study.transfer_models or defence.drop_exposed) and not self.trains_target,
-                "study.transfer_models and defence.drop_exposed need a target trained here.",
             ),
             (
                 self.shadows.recipe == "guess"
@@ -332,15 +254,11 @@ class Spec:
                 "defence.drop_exposed needs shadows by the model's own recipe.",
             ),
             (
-                study.sweep and not plain,
-                "study.sweep needs a model of tables or images that is trained here.",
-            ),
-            (
                 (defence.decimals or defence.labels_only) and Capability.CLASSIFIER not in met,
                 "defence.decimals and defence.labels_only need a classifier.",
             ),
         )
-        return [message for broken, message in rules if broken]
+        return [*self.subject.problems(), *(message for broken, message in rules if broken)]
 
 
 def _with_the_models_task(draft: Mapping[str, Any]) -> Mapping[str, Any]:
