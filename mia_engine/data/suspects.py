@@ -19,6 +19,10 @@ _WHO = (
 _TELLING = re.compile(
     rf"(unique)?({_WHO})(id|no|nr|nbr|num|number|key|code|name|uuid)?|memberid|u?subjid|mrn|pid|uid"
 )
+_PERSONAL = re.compile(
+    r"(first|last|full|given|middle|maiden|fore|sur|nick|screen)?name|"
+    r"e?mail(address)?|(tele)?phone(number|no)?|(home|street)?address|ssn"
+)
 _OF_TIME = re.compile("date|time|year|quarter|month|week|day|period|batch")
 _FEWEST_VALUES = 2 * FEWEST_PEOPLE
 # The share of rows whose value is repeated.
@@ -26,6 +30,12 @@ _LEAST_SHARED = 0.1
 # The values found on both sides, as a share of those that chance would put there.
 _MOST_DIVIDED = 0.1
 _MOST_CELLS = 2 * 10**7
+
+
+def is_called_after_people(column: str) -> bool:
+    """Whether a header such as `patient_id` or `surname` says that its values are people's own."""
+    key = re.sub(r"[\W_]", "", fold(column))
+    return bool(_TELLING.fullmatch(key) or _PERSONAL.fullmatch(key))
 
 
 def with_suspect(records: Records, tables: Sequence[pd.DataFrame], *, sided: bool) -> Records:

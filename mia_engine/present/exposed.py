@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.data.labels import fold
 from mia_engine.present.tables import file_name
 from mia_engine.review.result import Result
 from mia_engine.runs.folder import RunFolder
@@ -71,7 +72,8 @@ def whereabouts(folder: RunFolder, result: Result, places: np.ndarray) -> pd.Dat
     """
     sources, table = folder.sources(), pd.DataFrame(index=places)
     sources = pd.DataFrame() if sources is None else sources.iloc[places].set_axis(places)
-    if "id" in sources:
+    # An ID that was named as the person's is a name, and not a record's number.
+    if "id" in sources and fold(result.spec.data.person) != "id":
         table["ID"] = sources["id"]
     if "line" in sources:
         table["File"] = [file_name(result, key) for key in sources["file"]]
@@ -99,8 +101,10 @@ def how_named(table: pd.DataFrame) -> str:
 def record_table(folder: RunFolder, result: Result, places: np.ndarray) -> pd.DataFrame:
     """Each record's whereabouts, and its label if it has one."""
     records, table = folder.records(), whereabouts(folder, result, places)
+    labels = records["label"][places]
     # Earlier runs stored records without labels as one class.
-    if result.facts.task in ("classification", "regression") and records["classes"].size != 1:
-        labels = records["label"][places]
-        table["Label"] = records["classes"][labels] if records["classes"].size else labels
+    if result.facts.task == "classification" and records["classes"].size > 1:
+        table["Label"] = records["classes"][labels]
+    elif result.facts.task == "regression" and folder.has_raw_data:
+        table["Label"] = labels
     return table

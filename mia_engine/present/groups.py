@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mia_engine.core.wording import number_with, percent
+from mia_engine.data.withheld import FEWEST_PEOPLE
 from mia_engine.present.tables import Rows
 from mia_engine.review.exposure import FLAGGING_RATE, SMALLEST_GROUP
 from mia_engine.review.result import Result
@@ -17,6 +18,10 @@ HOW_JUDGED = (
     f"many are picked out at the overall threshold for {percent(FLAGGING_RATE)} false alarms, by "
     f"the attack that shows the most. A group with under {SMALLEST_GROUP} people on a side has no "
     "AUC, and may be exposed all the same."
+)
+WHY_WITHHELD = (
+    f"A value is withheld if fewer than {FEWEST_PEOPLE} people may hold it. Its group is tested "
+    "like any other."
 )
 
 

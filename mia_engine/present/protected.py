@@ -3,12 +3,21 @@
 from functools import lru_cache
 from pathlib import Path
 
+import pandas as pd
 from pyarrow.parquet import read_schema
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import unknown
 from mia_engine.data.groupings import Groupings, column_groupings
+from mia_engine.data.groups import value_in_words
 from mia_engine.data.labels import fold
+from mia_engine.data.withheld import (
+    ROWS_OF_A_CROWD,
+    Holders,
+    guessed_people,
+    stand_in,
+    withheld_number,
+)
 from mia_engine.review.exposure import compare_groups
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group
@@ -47,7 +56,7 @@ def groups_of(folder: RunFolder, result: Result, column: str) -> list[Group]:
     assert result.groups is not None
     if is_stored(result, column):
         return [row for row in result.groups.rows if row.column == column]
-    return _on_request(folder.path, column) if column in feature_names(folder) else []
+    return _on_request(folder.path, column) if column in group_columns(folder, result) else []
 
 
 @lru_cache(maxsize=32)
@@ -56,10 +65,15 @@ def _on_request(path: Path, column: str) -> list[Group]:
     result, saved = folder.result(), folder.records()
     assert result.groups is not None
     scores = {name: folder.scores_and_halves(name) for name in result.scored_all}
-    if not scores:
+    if not scores or column not in feature_names(folder):
         return []
-    member, person = saved["member"], saved.get("person")
-    each = column_groupings(folder.features()[column], member, person, first=True)
+    member, person, features = saved["member"], saved.get("person"), folder.features()
+    holders = Holders(person)
+    if person is None:
+        # A column that named people may have been left out of the features.
+        unseen = result.spec.data.ignore or result.warns_of("dependent-records")
+        holders = Holders(None, guessed_people(features), ROWS_OF_A_CROWD if unseen else 0)
+    each = column_groupings(features[column], member, person, first=True, holders=holders)
     return compare_groups(
         Groupings(each, [column], {}),
         member,
@@ -68,6 +82,30 @@ def _on_request(path: Path, column: str) -> list[Group]:
         shown=result.groups.attack,
         valid=result.groups_can_be_judged,
     ).rows
+
+
+def can_reveal(folder: RunFolder) -> bool:
+    """Whether the run still has what its withheld values stand for."""
+    return bool(feature_names(folder)) and not folder.has_old_names
+
+
+def revealed(folder: RunFolder, rows: list[Group]) -> list[Group]:
+    """One column's groups with their withheld values put back, for their owner's screen alone."""
+    column = rows[0].column
+    if column in feature_names(folder):
+        values = list(pd.factorize(folder.features()[column], use_na_sentinel=False)[1])
+    elif column == "class":
+        values = folder.true_classes()
+    else:
+        return rows
+
+    def named(row: Group) -> Group:
+        if (number := withheld_number(row.group)) is None or number > len(values):
+            return row
+        value = value_in_words(values[number - 1])
+        return row.replace(group=row.group.replace(stand_in(number), value))
+
+    return list(map(named, rows))
 
 
 def with_protected(

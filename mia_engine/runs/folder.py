@@ -11,21 +11,24 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import tomli_w
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, explain
 from mia_engine.core.folders import copy_input
 from mia_engine.core.home import atomic_write, patiently
 from mia_engine.core.tokens import TokenScores
 from mia_engine.data.readers import parsed
+from mia_engine.data.withheld import Holders
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs import migrations
 from mia_engine.runs.line import State
+from mia_engine.runs.old_names import WITHHELD, OldNames
 from mia_engine.shadows.cache import Cache
 from mia_engine.spec.drafts import files_in, read_draft
 from mia_engine.spec.spec import Spec
@@ -41,6 +44,7 @@ Json = dict[str, Any]
 _LOSS_CURVE = "training.json"
 _TOKENS = "tokens.npz"
 _FILES = "files.json"
+_CLASSES = "classes.json"
 _SOURCES = "sources.parquet"
 _FEATURES = "features.parquet"
 _INPUTS = "inputs"
@@ -99,10 +103,17 @@ class RunFolder:
         """Whether it holds copies of the user's files, or the records' contents."""
         return (self.path / _FEATURES).exists() or (self.path / _INPUTS).exists()
 
+    @property
+    def has_old_names(self) -> bool:
+        """Whether an earlier release wrote its files, and so may have named rare values in them."""
+        with suppress(OSError), (self.path / "result.json").open("rb") as file:
+            return WITHHELD.encode() not in file.read(64)
+        return False
+
     def remove_raw_data(self, discard: Callable[[Path], None]) -> None:
         """Leave what an export holds. `discard` removes a folder."""
         self._remove_unfinished()
-        for name in (_SOURCES, _TOKENS, _FILES, _CACHES):
+        for name in (_SOURCES, _TOKENS, _FILES, _CLASSES, _CACHES):
             patiently((self.path / name).unlink, missing_ok=True)
         for attack in self.path.glob("attacks/*/"):
             self.checkpoint(attack.name).unlink(missing_ok=True)
@@ -110,7 +121,12 @@ class RunFolder:
         # These go last, so that after a kill the run still says that it has raw data.
         if (self.path / _INPUTS).exists():
             discard(self.path / _INPUTS)
-        patiently((self.path / _FEATURES).unlink, missing_ok=True)
+        try:
+            self._remove_rare_values()
+        except OSError as error:
+            raise InputError(explain(error)) from error
+        finally:
+            patiently((self.path / _FEATURES).unlink, missing_ok=True)
 
     def draft(self) -> Json:
         with self._reading("spec.toml") as path:
@@ -143,13 +159,11 @@ class RunFolder:
         return self.is_of_public_data() and not files_in(self.draft())
 
     def result(self) -> Result:
-        draft = self.draft()
-        with self._reading("result.json") as path:
-            stored = migrations.RESULT.migrate(json.loads(patiently(path.read_bytes)))
-            return Result.model_validate(stored | {"spec": draft})
+        old = self._old_names()
+        return old.result if old else self._stored_result()
 
     def save_result(self, result: Result) -> None:
-        stored = result.to_json()
+        stored = {WITHHELD: True} | result.to_json()
         del stored["spec"]
         self._save_json("result.json", stored)
 
@@ -168,6 +182,9 @@ class RunFolder:
                 sources.to_parquet(file, index=False)
         if (files := records.files) is not None:
             self._save_json(_FILES, {"files": files.tolist()})
+        classes = Holders.of(records, public=self.is_of_public_data()).classes_of(records)
+        if classes != list(records.task.classes):
+            self._save_json(_CLASSES, {"classes": records.task.classes})
         image = records.image
         people = {} if records.person is None else {"person": records.person}
         self._save_arrays(
@@ -175,7 +192,7 @@ class RunFolder:
             row=records.rows[audited],
             member=records.member,
             label=records.labels if records.task.regresses else records.class_codes,
-            classes=np.array(records.task.classes, dtype=str),
+            classes=np.array(classes, dtype=str),
             image=np.array([*image.shape, image.brightest] if image else [], dtype=int),
             **people,
         )
@@ -185,8 +202,15 @@ class RunFolder:
 
         Records are in no particular order: `row` gives each one's place in the user's data.
         Where people were named, `person` has a code for each record's, and never the name.
+        The names of classes that few people hold are withheld.
         """
-        return {"classes": np.array([], dtype=str)} | self._arrays("records.npz")
+        stored = {"classes": np.array([], dtype=str)} | self._arrays("records.npz")
+        return old.records(stored) if (old := self._old_names()) else stored
+
+    def true_classes(self) -> list[str]:
+        """The classes with those that are withheld, for as long as the run has its raw data."""
+        saved = self._json(_CLASSES)
+        return list(saved["classes"] if saved else self.records()["classes"].tolist())
 
     def features(self) -> pd.DataFrame:
         import pandas as pd
@@ -266,7 +290,8 @@ class RunFolder:
         self._save_json(f"attacks/{name}/details.json", details)
 
     def details(self, name: str) -> Json | None:
-        return self._json(f"attacks/{name}/details.json")
+        stored = self._json(f"attacks/{name}/details.json")
+        return old.details(stored) if stored and (old := self._old_names()) else stored
 
     def subsets(self, name: str) -> Subsets | None:
         """What an attack has found so far in subsets of the records, if it searches any."""
@@ -295,6 +320,36 @@ class RunFolder:
         columns = {"row": records["row"], "member": records["member"].astype(int)}
         table = pd.DataFrame(columns | {name: self.scores(name) for name in result.working})
         return table.sort_values("row", kind="stable", ignore_index=True)
+
+    def _stored_result(self) -> Result:
+        draft = self.draft()
+        with self._reading("result.json") as path:
+            stored = migrations.RESULT.migrate(json.loads(patiently(path.read_bytes)))
+            stored.pop(WITHHELD, None)
+            return Result.model_validate(stored | {"spec": draft})
+
+    def _old_names(self) -> OldNames | None:
+        if not self.has_old_names:
+            return None
+        with self._reading("result.json") as path:
+            status = path.stat()
+        return _old_names_of(self, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+    def _remove_rare_values(self) -> None:
+        """Rewrite what holds any. A damaged file is left: it can only be deleted with its run."""
+        with suppress(InputError):
+            stored, kept = self._arrays("records.npz"), without_true_values(self.records())
+            if not all(np.array_equal(one, kept[key]) for key, one in stored.items()):
+                self._save_arrays("records.npz", **kept)
+        if not self.has_old_names:
+            return
+        for attack in self.path.glob("attacks/*/"):
+            with suppress(InputError):
+                if details := self.details(attack.name):
+                    self.save_details(attack.name, details)
+        # Last, since it marks the others as done.
+        with suppress(InputError):
+            self.save_result(self.result())
 
     def _remove_unfinished(self) -> None:
         for unfinished in self.path.rglob(".*.tmp"):
@@ -346,6 +401,23 @@ class RunFolder:
             raise InputError(
                 f"The file {name} of run {self.path.name} is damaged. Delete the run."
             ) from error
+
+
+@lru_cache(maxsize=64)
+def _old_names_of(folder: RunFolder, version: object) -> OldNames:
+    """A new `version` of the result's file renews the cached names."""
+    result, records = folder._stored_result(), {}
+    # Without its records, a run has no class that can be shown to be common.
+    with suppress(InputError):
+        records = folder._arrays("records.npz")
+    with folder._reading("records.npz"):
+        return OldNames(result, records)
+
+
+def without_true_values(records: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The records with zeros for a regression's labels, each of which may be one person's own."""
+    labels = records["label"]
+    return records | {"label": np.zeros_like(labels)} if labels.dtype.kind == "f" else records
 
 
 def require_raw_data(spec: Spec) -> None:

@@ -1,6 +1,7 @@
 """Bringing what an earlier release stored up to today's form. Steps are added, never changed.
 
-The list of runs is migrated in place. Files are migrated as they are read, and never rewritten.
+The list of runs is migrated in place. Files are migrated as they are read, and never rewritten,
+except that forgetting a run takes the rare values out of them (`old_names.py`).
 """
 
 import sqlite3

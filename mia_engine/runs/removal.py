@@ -79,6 +79,8 @@ class Removal:
         lines = [f"Removed the raw data of {self.run}. Its findings and its review stay."]
         if not self._folder(self.run).has_raw_data:
             lines = [f"Run {self.run} holds no raw data."]
+        if self._folder(self.run).has_old_names:
+            lines.append("Removed any rare values that an earlier release left in its findings.")
         if made:
             lines.append(f"Removed the raw data of what was made from it: {_named(made)}.")
         return " ".join(lines + self._on_others())

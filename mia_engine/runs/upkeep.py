@@ -72,7 +72,8 @@ def _forget_older_than(store: Store, moment: float) -> None:
     busy |= {run.id for run in made_from([*busy], every)}
     for run in reversed(every):
         due = run.queued < moment and run.id not in busy
-        if due and RunFolder(store.folder(run.id)).has_raw_data:
+        folder = RunFolder(store.folder(run.id))
+        if due and (folder.has_raw_data or folder.has_old_names):
             # One that fails is tried again next time, and holds up no other.
             with suppress(InputError, OSError):
                 Removal.of(store, run.id).forget()

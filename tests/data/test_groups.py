@@ -34,25 +34,25 @@ def meant_by(words, table):
 @pytest.mark.parametrize("by", ["age", "loan", "stamp", "capped", "cluster"])
 def test_the_words_pick_out_exactly_the_group(people, by, smallest):
     table = people().drop(columns="risk")
-    table["stamp"] = 1.7e12 + np.random.default_rng(0).random(600)
+    table["stamp"] = 1.7e12 + 100 * np.random.default_rng(0).random(600)
     table["capped"] = table["loan"].clip(upper=1000)
     if by == "cluster":
         table = table[["age", "town"]]
         groups = by_cluster(records_of(table), 6, smallest, 0)
     else:
-        groups = by_column(records_of(table).features, by, 4, smallest)
+        groups = by_column(records_of(table), by, 4, smallest)
     assert np.bincount(groups.codes).min() >= smallest
     for code, words in enumerate(groups.names):
         assert (meant_by(words, table) == (groups.codes == code)).all(), words
 
 
 def test_long_numbers_stay_apart_and_rare_values_are_pooled():
-    table = pd.DataFrame({"code": [1000001.0, 1000002.0] * 4, "town": list("aaabbbcd")})
-    assert by_column(records_of(table).features, "code", 4, 1).names == (
+    table = pd.DataFrame({"code": [1000001.0, 1000002.0] * 6, "town": list("aaaaabbbbbcd")})
+    assert by_column(records_of(table), "code", 4, 1).names == (
         "code is 1000001",
         "code is 1000002",
     )
-    assert by_column(records_of(table).features, "town", 3, 2).names[-1] == "town is anything else"
+    assert by_column(records_of(table), "town", 3, 2).names[-1] == "town is anything else"
 
 
 def test_clusters_leave_sentences_out(people):

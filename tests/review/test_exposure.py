@@ -105,17 +105,20 @@ def test_what_is_not_tested_is_listed(outputs_audited, predictions):
     assert "both members and non-members" in reasons["batch"]
 
 
-def test_a_named_column_is_shown_even_if_the_model_never_saw_it(audited, people, tmp_path):
+def test_a_named_column_is_shown_unless_it_is_ignored(audited, people, tmp_path):
     table = people()
     table.to_csv(tmp_path / "people.csv", index=False)
-    keys = {"data.file": str(tmp_path / "people.csv"), "data.label": "risk", "data.ignore": "town"}
+    keys = {"data.file": str(tmp_path / "people.csv"), "data.label": "risk", "data.ignore": "loan"}
     folder = audited(None, "decision-tree", keys=keys | {"groups.columns": "Town, age"})
     found, saved = folder.result().groups, folder.records()
     assert found.asked == ["town", "age"]
     [bern] = (row for row in found.rows if row.group == "town is Bern")
     assert bern.members == (table["town"][saved["row"][saved["member"]]] == "Bern").sum()
-    with pytest.raises(InputError, match=r"groups\.columns: There is no column 'race'"):
-        audited(None, "decision-tree", keys=keys | {"groups.columns": "race"})
+    assert "loan" not in [*folder.features(), *(row.column for row in found.rows)]
+    assert [one.column for one in found.not_tested] == ["loan"]
+    for column, cause in (("race", "There is no column 'race'"), ("Loan", "never analysed")):
+        with pytest.raises(InputError, match=rf"groups\.columns.*{cause}"):
+            audited(None, "decision-tree", keys=keys | {"groups.columns": column})
 
 
 def test_a_group_too_small_to_judge_is_named_under_the_verdict(outputs_audited, predictions):

@@ -43,7 +43,7 @@ class Secret:
             )
         if not measured and distinct > _MOST_VALUES:
             raise InputError(f"Column '{name}' has {distinct} values; the most is {_MOST_VALUES}.")
-        groups = by_column(records.features, name, bins if measured else distinct, 1)
+        groups = by_column(records, name, bins if measured else distinct, 1)
         ranked = column.sort_values(kind="stable").index.to_numpy()
         each = [ranked[groups.codes[ranked] == code] for code in range(len(groups.names))]
         donors = np.array([rows[len(rows) // 2] for rows in each])

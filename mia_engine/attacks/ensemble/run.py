@@ -19,6 +19,7 @@ from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import NotApplicableError, RunError
 from mia_engine.core.seeds import subseed
 from mia_engine.data import groups
+from mia_engine.data.withheld import Holders
 from mia_engine.metrics.people import of_rows
 from mia_engine.signals.measures import Signals
 
@@ -101,8 +102,9 @@ def plan_experiments(
     if settings.experiments != "many":
         others.append(experiment(True, "01", "all classes", groups.everyone(records)))
     if settings.experiments == "all" and records.task.width > 1:
+        classes = Holders.of(records).classes_of(records)
         for label in np.unique(records.labels):
-            title = f"class {records.task.classes[label]}"
+            title = f"class {classes[label]}"
             only = groups.Groups(np.where(records.labels == label, 0, -1), (title,))
             others += [experiment(single, str(label), title, only) for single in (False, True)]
     runnable, refused = [main], []
@@ -122,9 +124,9 @@ def _groups(evidence: Evidence, settings: EnsembleSettings, size: int) -> groups
     rarer = min(records.member.mean(), 1 - records.member.mean())
     smallest = int(2 * (size + 3 * size**0.5) / rarer)
     if settings.subsets_by == "class":
-        return groups.by_class(records)
+        return groups.by_class(records, Holders.of(records))
     if settings.subsets_by == "column":
-        return groups.by_column(records.features, settings.column, settings.groups, smallest)
+        return groups.by_column(records, settings.column, settings.groups, smallest)
     if settings.subsets_by == "cluster":
         seed = subseed(evidence.seed, "clusters")
         return groups.by_cluster(records, settings.groups, smallest, seed)

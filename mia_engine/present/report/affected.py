@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.data.groupings import FEWEST_PEOPLE
 from mia_engine.present.exposed import CATCHING, NO_LEAK_SHOWN, how_named, most_exposed, whereabouts
 from mia_engine.present.groups import (
     HOW_JUDGED,
+    WHY_WITHHELD,
     group_rows,
     not_tested_lines,
     standing_out,
@@ -19,7 +19,6 @@ from mia_engine.present.groups import (
 )
 from mia_engine.present.report.blocks import Block, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, shortened, words
-from mia_engine.review.notes import can_be_named
 from mia_engine.review.result.groups import Group, Groups
 
 _MOST_GROUPS = 90
@@ -44,16 +43,17 @@ def groups(source: ReportSource) -> Iterator[Block]:
 
 def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     every, say = found.rows, words()["groups"]
-    named = [row for row in every if source.show_records or can_be_named(row)]
+    # A line for each person would say nothing, and bury the groups that do.
+    telling = [row for row in every if row.flagged or not (row.withheld and row.small)]
     # A long list keeps the groups that stand out, then those that could be judged, in columns of
     # few groups first. It is never put in order of leakage.
     worst = {id(row): place for place, row in enumerate(standing_out(source.result)[1])}
-    sizes = Counter(row.column for row in named)
+    sizes = Counter(row.column for row in telling)
     first = sorted(
-        named, key=lambda row: (worst.get(id(row), len(worst)), row.small, sizes[row.column])
+        telling, key=lambda row: (worst.get(id(row), len(worst)), row.small, sizes[row.column])
     )[:_MOST_GROUPS]
     kept = set(map(id, first))
-    shown = [row for row in named if id(row) in kept or row.column in found.asked]
+    shown = [row for row in telling if id(row) in kept or row.column in found.asked]
     yield Text(_tally(every), "lead")
     if not source.result.groups_are_alike:
         yield Text(say["shifted"], "caution")
@@ -61,10 +61,10 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
         rows = [row | {"Group": shortened(row["Group"], 90)} for row in group_rows(shown)]
         yield Table.of(rows, [_span(row) for row in shown], "AUC, 0 to 1")
     caption = [say["caption"].format(attack=ATTACKS[found.attack].title), HOW_JUDGED]
-    if len(named) < len(every):
-        caption.append(say["unnamed"].format(count=len(every) - len(named), least=FEWEST_PEOPLE))
-    if len(shown) < len(named):
-        caption.append(say["cut"].format(count=len(named) - len(shown)))
+    if any(row.withheld for row in every):
+        caption.append(WHY_WITHHELD)
+    if len(shown) < len(every):
+        caption.append(say["cut"].format(count=len(every) - len(shown)))
     if unlisted := sum(found.unlisted.values()):
         caption.append(unlisted_sentence(unlisted))
     yield Text(" ".join(caption), "caption")
@@ -127,7 +127,7 @@ def _contents(
     if not (source.folder.path / "features.parquet").exists():
         return None
     features, labels = source.folder.features().iloc[places], saved["label"][places]
-    files, described = source.folder.files(), []
+    files, classes, described = source.folder.files(), source.folder.true_classes(), []
     for at, label in enumerate(labels):
         cells = [f"{name}: {_cell(one)}" for name, one in features.iloc[at, :_MOST_CELLS].items()]
         if features.shape[1] > _MOST_CELLS:
@@ -136,8 +136,8 @@ def _contents(
             cells = ["an image" if files is None else str(files[places[at]])]
         if source.result.facts.task == "regression":
             cells.insert(0, f"label: {_cell(label)}")
-        elif len(saved["classes"]) > 1:
-            cells.insert(0, f"class: {saved['classes'][label]}")
+        elif len(classes) > 1:
+            cells.insert(0, f"class: {classes[label]}")
         described.append(shortened("; ".join(cells), 700))
     return described if any(described) else None
 

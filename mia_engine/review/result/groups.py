@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from mia_engine.data.withheld import withheld_number
 from mia_engine.review.result.part import Count, Interval, Part, Share
 
 
@@ -27,7 +28,7 @@ class Picked(Part):
 
 
 class Group(Part):
-    """The leak in one group of records. A `small` one has no AUC.
+    """The leak in one group of records. A `small` one has no AUC. `group` is safe to print.
 
     `picked` is keyed by the share of false alarms, and is for the attack that shows the most.
     Where shadow attacks ran too, `picked_from_answers` is the same for the others alone. Where an
@@ -55,6 +56,11 @@ class Group(Part):
         if not self.small and not {"auc", "auc_interval", "p_value"} <= self.model_fields_set:
             raise ValueError("a figure is missing")
         return self
+
+    @property
+    def withheld(self) -> bool:
+        """Whether a number stands for its value. Another run's number may stand for another."""
+        return withheld_number(self.group) is not None
 
     def picked_at(self, fpr: float, among: Collection[str] | None = None) -> Picked | None:
         """The strongest stored pick by one of the attacks `among`, or by any attack."""

@@ -15,7 +15,9 @@ from mia_engine.runs.archive import layout
 from mia_engine.runs.archive.portable import portable_result
 from mia_engine.runs.archive.reading import read_archive
 from mia_engine.runs.choices import chosen_from
+from mia_engine.runs.folder import without_true_values
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.old_names import WITHHELD
 from mia_engine.runs.reviews import REVIEW, ReviewLog
 from mia_engine.runs.store import Run, State
 
@@ -60,13 +62,21 @@ def _write(archive: zipfile.ZipFile, runs: Runs, run: Run, prefix: str) -> None:
         raise InputError(f"Run {run.id} has lost its file {missing[0]}, so it cannot be exported.")
     stored = result.to_json()
     archive.writestr(prefix + layout.SPEC, tomli_w.dumps(stored.pop("spec")))
-    archive.writestr(prefix + layout.RESULT, json.dumps(stored))
+    archive.writestr(prefix + layout.RESULT, json.dumps({WITHHELD: True} | stored))
     for name in files:
-        archive.write(folder.path / name, prefix + name)
+        if name == layout.RECORDS:
+            _write_arrays(archive, prefix + name, without_true_values(folder.records()))
+        elif name.endswith(".json"):
+            archive.writestr(prefix + name, json.dumps(folder.details(name.split("/")[1])))
+        else:
+            archive.write(folder.path / name, prefix + name)
     # The shadows' answers are large, and only the run itself is looked into record by record.
     for attack, name in {} if prefix else layout.shadow_files(result).items():
         arrays = folder.arrays(attack)
         if arrays.keys() >= set(layout.SHADOW_ARRAYS):
-            with archive.open(name, "w", force_zip64=True) as file:
-                kept = {key: arrays[key] for key in layout.SHADOW_ARRAYS}
-                np.savez(file, allow_pickle=False, **kept)
+            _write_arrays(archive, name, {key: arrays[key] for key in layout.SHADOW_ARRAYS})
+
+
+def _write_arrays(archive: zipfile.ZipFile, name: str, arrays: dict[str, np.ndarray]) -> None:
+    with archive.open(name, "w", force_zip64=True) as file:
+        np.savez(file, allow_pickle=False, **arrays)

@@ -17,6 +17,8 @@ from mia_engine.runs.archive import checks, layout, unpacking
 from mia_engine.runs.archive.portable import portable_draft
 from mia_engine.runs.archive.unpacking import RefusalError, require
 from mia_engine.runs.family import DEFENCES
+from mia_engine.runs.folder import without_true_values
+from mia_engine.runs.old_names import WITHHELD, OldNames
 from mia_engine.runs.reviews import REVIEW, ReviewLog
 from mia_engine.spec.review import Review
 from mia_engine.spec.spec import Spec
@@ -101,6 +103,7 @@ def _review(archive: zipfile.ZipFile, spec: Spec) -> ReviewLog:
 def _run(archive: zipfile.ZipFile, prefix: str, known: set[str]) -> PackedRun:
     """Read the run whose files' names start so, and add those names to `known`."""
     stored = migrations.RESULT.migrate(unpacking.read_json(archive, prefix + layout.RESULT))
+    has_old_names = not stored.pop(WITHHELD, False)
     text = unpacking.read(archive, prefix + layout.SPEC).decode()
     draft = migrations.SPEC.migrate(tomllib.loads(text))
     # Validated first, so that every spelling of a section has taken its one form.
@@ -124,4 +127,10 @@ def _run(archive: zipfile.ZipFile, prefix: str, known: set[str]) -> PackedRun:
         else:
             scored = result.working[name.split("/")[1]].sample or result.facts
             checks.check_attack_arrays(name, arrays[name], size, scored.records)
+    records = arrays[layout.RECORDS]
+    if has_old_names:
+        old = OldNames(result, records)
+        result, records = old.result, old.records(records)
+        details = {name: one.replace(**old.details(one.to_json())) for name, one in details.items()}
+    arrays[layout.RECORDS] = without_true_values(records)
     return PackedRun(spec, result, arrays, details)

@@ -11,9 +11,11 @@ from mia_engine.present.figures import groups as group_figures
 from mia_engine.present.figures import style
 from mia_engine.present.protected import (
     ON_REQUEST,
+    can_reveal,
     group_columns,
     groups_of,
     is_stored,
+    revealed,
     with_protected,
 )
 from mia_engine.review.result import Result
@@ -88,6 +90,10 @@ def _column_view(opened: OpenRun, found: Groups, column: str) -> None:
         notes.append(f"This column is {ON_REQUEST}.")
     elif unlisted := found.unlisted.get(column):
         notes.append(groups.unlisted_sentence(unlisted))
+    if any(row.withheld for row in rows):
+        notes.insert(0, groups.WHY_WITHHELD)
+        if can_reveal(opened.folder) and st.toggle("Show withheld values", key="groups.contents"):
+            rows = revealed(opened.folder, rows)
     # A long list starts with the groups that leak, and its chart stops where they would crowd.
     if len(rows) > _PLOTTED:
         rows = sorted(rows, key=lambda row: (not row.above_rest, not row.flagged, row.small))
