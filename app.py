@@ -7,7 +7,7 @@ from starlette.middleware import Middleware
 
 from mia_engine.ui.frame import PAGES, asset, frame
 from mia_engine.ui.hosting import VisitorCookie
-from mia_engine.ui.visitor import require_sign_in
+from mia_engine.ui.visitor import gate, is_admitted, needs_sign_in, sign_out_page
 
 HERE = Path(__file__).resolve().parent
 
@@ -25,10 +25,17 @@ def main() -> None:
         )
         for name, (title, icon) in PAGES.items()
     ]
-    page = st.navigation(pages, position="top")
+    if needs_sign_in():
+        pages.append(
+            st.Page(sign_out_page, title="Sign out", icon=":material/logout:", url_path="sign-out")
+        )
+    admitted = is_admitted()
+    page = st.navigation(pages, position="top" if admitted else "hidden")
     with frame(page.title):
-        require_sign_in()
-        page.run()
+        if admitted:
+            page.run()
+        else:
+            gate()
 
 
 app = st.App(main, middleware=[Middleware(VisitorCookie)])

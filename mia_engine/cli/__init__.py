@@ -37,6 +37,13 @@ def dashboard(
     open_to_all: Annotated[
         bool, typer.Option("--open", help="Listen beyond loopback with no sign-in, knowingly.")
     ] = False,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ADDRESS_OR_DOMAIN",
+            help="Ask for sign-in, and let in this email address or domain; repeat for more.",
+        ),
+    ] = None,
     allowed_host: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A host name that visitors use; repeat for more."),
@@ -52,6 +59,7 @@ def dashboard(
         browser=not no_browser,
         demo=demo,
         open_to_all=open_to_all,
+        allow=allow or [],
         allowed_hosts=allowed_host or [],
         scheduler=scheduler,
     )

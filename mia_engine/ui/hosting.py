@@ -3,7 +3,7 @@
 import os
 import secrets
 import sys
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.util import find_spec
@@ -39,7 +39,7 @@ def access(address: str | None) -> Access:
     )
 
 
-def sign_in_obstacle() -> str:
+def sign_in_obstacle(allowed: Sequence[str]) -> str:
     """Why nobody could sign in to this server; or nothing, if they can."""
     try:
         auth = st.secrets.get("auth")
@@ -48,9 +48,12 @@ def sign_in_obstacle() -> str:
             return ".streamlit/secrets.toml is not valid TOML."
         auth = None
     if not isinstance(auth, Mapping):
+        if allowed:
+            return "--allow needs sign-in. Set up an [auth] section in .streamlit/secrets.toml."
         return (
             "Beyond this machine, anyone could read every run and upload. Set up sign-in with an "
-            "[auth] section in .streamlit/secrets.toml, or pass --demo, or --open if you mean it."
+            "[auth] section in .streamlit/secrets.toml and --allow, or pass --demo, or --open if "
+            "you mean it."
         )
     if not (find_spec("authlib") and find_spec("httpx")):
         return f'Sign-in needs more libraries: {sys.executable} -m pip install "streamlit[auth]"'
@@ -60,6 +63,11 @@ def sign_in_obstacle() -> str:
     missing += [key for key in _PROVIDER_KEYS if not provider.get(key)]
     if missing:
         return f"The [auth] section of .streamlit/secrets.toml lacks {', '.join(missing)}."
+    if not allowed:
+        return (
+            "Sign-in needs --allow, since a provider may sign in anyone. Say who may come in, as "
+            "in: mia dashboard --allow name@example.org --allow example.org"
+        )
     return ""
 
 

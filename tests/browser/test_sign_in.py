@@ -1,17 +1,23 @@
 """Signing in, through an OIDC provider on this machine."""
 
 import os
+import re
+import shutil
 import subprocess
 import sys
+from urllib.parse import urljoin
 
 import pytest
 import tomli_w
 from playwright.sync_api import expect
 
+from mia_engine.ui.frame import PAGES
 from tests.browser.conftest import free_port, serving, wait_for
+from tests.browser.steps import press, settle
 from tests.conftest import ROOT, lacking
 
 PROVIDER = ROOT / ".venv" / "oidc"
+RUN, TITLE = "20261225-26fd3528", "Random forest on train.csv"
 
 
 @pytest.fixture
@@ -44,38 +50,73 @@ def public(provider, tmp_path, monkeypatch):
     }
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "secrets.toml").write_text(tomli_w.dumps({"auth": auth}))
-    with serving(tmp_path / "home", "--allowed-host", "audit.example.org", port=port) as server:
+    shutil.copytree(ROOT / "tests" / "stored" / "format-1" / "home", tmp_path / "home")
+    flags = ("--allowed-host", "audit.example.org", "--allow", "example.org")
+    with serving(tmp_path / "home", *flags, port=port) as server:
         yield server
 
 
-def expect_only_the_gate(visitor):
-    expect(visitor.get_by_role("button", name="Sign in")).to_be_visible()
+def expect_only_the_gate(visitor, button="Sign in"):
+    main = visitor.get_by_test_id("stMain")
+    settle(visitor)
+    expect(main.get_by_role("button")).to_have_text([re.compile(button)])
     expect(visitor.get_by_role("heading")).to_have_count(1)
+    expect(visitor.get_by_role("link", name="Runs")).to_have_count(0)
+    expect(visitor.get_by_text(TITLE)).to_have_count(0)
 
 
-def test_only_whom_the_provider_admits_gets_in(browser, public):
+def sign_in(visitor, public, name):
+    press(visitor, "Sign in")
+    visitor.locator("input[name=sub]").fill(name)
+    press(visitor, "Authorize")
+    visitor.wait_for_url(f"{public.url}/")
+
+
+def sign_out(visitor):
+    press(visitor, "Sign out")
+    press(visitor, "End session")
+    expect_only_the_gate(visitor)
+
+
+def test_only_whom_the_provider_admits_and_allow_names_gets_in(browser, public, provider):
     visitor, other = (browser.new_page(base_url=public.url) for _ in range(2))
     for one in (visitor, other):
         one.set_default_timeout(60_000)
     # The provider's page asks the web for a stylesheet.
     visitor.route("https://**", lambda route: route.abort())
-    visitor.goto("/")
-    expect_only_the_gate(visitor)
-
-    visitor.get_by_role("button", name="Sign in").click()
-    visitor.get_by_role("button", name="Deny").click()
-    expect_only_the_gate(visitor)
-
-    visitor.get_by_role("button", name="Sign in").click()
-    visitor.locator("input[name=sub]").fill("ada@example.org")
-    visitor.get_by_role("button", name="Authorize").click()
-    visitor.wait_for_url(f"{public.url}/")
     visitor.goto("/runs")
-    expect(visitor.get_by_role("heading", name="Runs", exact=True)).to_be_visible()
-    expect(visitor.get_by_role("button", name="Sign in")).to_have_count(0)
+    expect_only_the_gate(visitor)
 
+    press(visitor, "Sign in")
+    press(visitor, "Deny")
+    expect_only_the_gate(visitor)
+
+    sign_in(visitor, public, "guest@notexample.org")
+    for path in (*(f"/{name}" for name in PAGES if name != "home"), f"/results?run={RUN}", "/"):
+        visitor.goto(path)
+        expect(visitor.get_by_text("signed in as guest@notexample.org")).to_be_visible()
+        expect_only_the_gate(visitor, "Sign out")
+    sign_out(visitor)
+
+    claims = {"email": "claimed@example.org", "email_verified": False}
+    assert visitor.request.put(urljoin(provider, "/users/unverified"), data=claims).ok
+    sign_in(visitor, public, "unverified")
+    expect(visitor.get_by_text("has not verified")).to_be_visible()
+    expect_only_the_gate(visitor, "Sign out")
+    sign_out(visitor)
+
+    sign_in(visitor, public, "Staff@Example.org")
+    visitor.get_by_role("link", name="Runs").first.click()
+    expect(visitor.get_by_role("heading", name="Runs", exact=True)).to_be_visible()
+    expect(visitor.get_by_text(TITLE).first).to_be_visible()
     for path in ("/runs", "/results"):
         other.goto(path)
         expect_only_the_gate(other)
+
+    visitor.get_by_role("link", name="Sign out").click()
+    expect(visitor.get_by_text("signed in as Staff@Example.org")).to_be_visible()
+    sign_out(visitor)
+    visitor.goto("/runs")
+    expect_only_the_gate(visitor)
     visitor.close()
     other.close()

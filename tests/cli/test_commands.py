@@ -43,12 +43,12 @@ def test_the_dashboards_flags_reach_it(cli, monkeypatch):
     calls = []
     monkeypatch.setattr("mia_engine.cli.serve.serve", lambda *a, **k: calls.append((a, k)))
     cli("")
-    cli("dashboard --port 9 --no-browser --demo --open --allowed-host a --allowed-host b")
+    cli("dashboard --port 9 --no-browser --demo --open --allowed-host a --allowed-host b --allow c")
     plain = {"browser": True, "demo": False, "open_to_all": False, "allowed_hosts": []}
     hosted = {"browser": False, "demo": True, "open_to_all": True, "allowed_hosts": ["a", "b"]}
     assert calls == [
-        ((None, "127.0.0.1"), plain | {"scheduler": None}),
-        ((9, "127.0.0.1"), hosted | {"scheduler": None}),
+        ((None, "127.0.0.1"), plain | {"allow": [], "scheduler": None}),
+        ((9, "127.0.0.1"), hosted | {"allow": ["c"], "scheduler": None}),
     ]
 
 
