@@ -16,7 +16,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import print_table
-from benchmarks.drift_earlier_rule import said_leak
 from benchmarks.drift_kinds import KINDS, Trial
 from mia_engine.attacks.attack import Scores
 from mia_engine.attacks.catalogue import ATTACKS
@@ -36,8 +35,8 @@ from mia_engine.review.result.drift import Drift
 
 # Trials by the records a side. None is the kind's own number.
 TRIALS = {1000: None, 10_000: 5, 100_000: 5}
-FIELDS = ["rule", "kind", "each", "number"]
-Key = tuple[str, str, int, int]
+FIELDS = ["kind", "each", "number"]
+Key = tuple[str, int, int]
 
 
 def attacked(trial: Trial, seed: int) -> dict[str, Scores]:
@@ -55,8 +54,8 @@ def attacked(trial: Trial, seed: int) -> dict[str, Scores]:
     return {attack.name: attack.run(evidence, attack.settings()) for attack in attacks}
 
 
-def judged(rule: str, name: str, each: int, number: int) -> str:
-    """A trial's verdict. Neither rule says `leak` unless a plain test does, which spares fits."""
+def judged(name: str, each: int, number: int) -> str:
+    """A trial's verdict. The rule never says `leak` unless a plain test does, which spares fits."""
     kind = KINDS[name]
     # More records can show a fainter difference.
     strengths = kind.strengths if each == 1000 else (kind.strengths[0] / 3, *kind.strengths)
@@ -70,12 +69,9 @@ def judged(rule: str, name: str, each: int, number: int) -> str:
             sample.member, one.values, parts_of(len(sample), one.half), number
         ).items()
     ]
-    corrected = holm([finding.p_value for *_, finding in tests])
-    significant = [one[1:] for one, p_value in zip(tests, corrected, strict=True) if p_value < 0.05]
-    if not significant and (name != "alike" or rule == "earlier"):
+    significant = min(holm([finding.p_value for *_, finding in tests])) < 0.05
+    if not significant and name != "alike":
         return "nothing significant"
-    if rule == "earlier":
-        return "leak" if said_leak(sample, significant, number) else "inconclusive"
     comparison, loss = Comparison(sample, number), -scores["loss"].values
     overlap = comparison.adjustment.overlap
     drift = Drift(drawn="unknown", checked=True, differ=comparison.differ, overlap=overlap)
@@ -87,13 +83,12 @@ def judged(rule: str, name: str, each: int, number: int) -> str:
 
 
 def plan() -> Iterator[tuple[float, Key]]:
-    """Every trial, with its place in the queue. The earlier rule is slower, so it lags behind."""
-    for rule, lag in (("now", 1), ("earlier", 3)):
-        for name, kind in KINDS.items():
-            for each, trials in TRIALS.items():
-                count = 0 if each > kind.most else trials or kind.trials
-                for number in range(count):
-                    yield lag * (number + 0.5) / count, (rule, name, each, number)
+    """Every trial, with its place in the queue."""
+    for name, kind in KINDS.items():
+        for each, trials in TRIALS.items():
+            count = 0 if each > kind.most else trials or kind.trials
+            for number in range(count):
+                yield (number + 0.5) / count, (name, each, number)
 
 
 def stored(path: Path) -> pd.DataFrame:
@@ -109,25 +104,20 @@ def rate(flags: pd.Series) -> str:
 
 
 def report(trials: pd.DataFrame) -> None:
-    table = trials.pivot(index=FIELDS[1:], columns="rule", values="verdict")
-    table = table.reindex(columns=["now", "earlier"]).dropna(subset="now").reset_index()
     shifted = [name for name, kind in KINDS.items() if name != "alike" and not kind.leaks]
     sets = {kind.title: [name] for name, kind in KINDS.items()} | {
         "all shifts": shifted,
         "all shifts not designed on": [name for name in shifted if not KINDS[name].designed_on],
     }
-    for each, sized in table.groupby("each"):
+    for each, sized in trials.groupby("each"):
         print(f"{each:,} records a side\n")
         rows = []
         for title, names in sets.items():
             own = sized[sized["kind"].isin(names)]
-            paired = own.dropna(subset="earlier")
-            said = [int((paired[rule] == "leak").sum()) for rule in ("earlier", "now")]
-            row = {"groups": title, "`leak`": rate(own["now"] == "leak")}
-            row["earlier rule / now"] = f"{said[0]} / {said[1]} of {len(paired)}"
+            row = {"groups": title, "`leak`": rate(own["verdict"] == "leak")}
             rows += [row] if len(own) else []
         print_table(rows)
-        alike = sized.loc[sized["kind"] == "alike", "now"]
+        alike = sized.loc[sized["kind"] == "alike", "verdict"]
         if len(alike):
             print(f"Groups alike, `inconclusive`: {rate(alike == 'inconclusive')}\n")
 
