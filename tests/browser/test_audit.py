@@ -47,7 +47,7 @@ def test_an_audit_ends_with_the_verdict_and_three_plots(page, dashboard, real_da
     expect(page.get_by_text(result["verdict"]["summary"])).to_be_visible()
 
 
-def test_exploring_a_result_and_scoring_it_again(page, dashboard):
+def test_exploring_a_result_and_adding_an_attack(page, dashboard):
     page.goto("/")
     page.locator(".st-key-example-1 button").click()
     finished(page, "leak")
@@ -72,16 +72,19 @@ def test_exploring_a_result_and_scoring_it_again(page, dashboard):
     open_tab(page, "How was it measured?", "One record")
     expect(chart(page, "in-and-out")).to_be_visible()
 
-    open_tab(page, "How was it measured?", "Re-score")
-    page.get_by_test_id("stCheckbox").get_by_text("Ensemble").click()
-    settle(page)
+    page.get_by_role("link", name="Run again with changes").click()
+    page.get_by_text("Choose and tune the attacks").click()
+    for title in ("Ensemble", "RMIA"):
+        page.get_by_test_id("stCheckbox").get_by_text(title).click()
+        settle(page)
     choose(page, "Signal", "modified-entropy")
-    page.get_by_role("button", name="Re-score").click()
-    page.wait_for_url(lambda url: first not in url)
+    launch(page)
     expect(page.get_by_text("16 of the shadow models came from the cache")).to_be_visible()
     finished(page)
     again = result_of(dashboard, run_of(page))
     assert (again["shadows"]["trained"], again["spec"]["loss"]["signal"]) == (0, "modified-entropy")
+    before = set(result_of(dashboard, first)["attacks"])
+    assert set(again["attacks"]) ^ before == {"ensemble", "rmia"} and "rmia" not in before
 
     open_tab(page, "What would fix it?", "Sweep a setting")
     choose(page, "Setting", "shadows.count")

@@ -20,7 +20,6 @@ RELEASED = {
     "Subsets": ("How was it measured?", "How often each classifier wins"),
     "One record": ("How was it measured?", "With and without this record"),
     "Studies": ("How was it measured?", "Preparations against indicators"),
-    "Re-score": ("How was it measured?", "The outcome is a new run"),
     "Defences": ("What would fix it?", "Try defences"),
     "Report": ("Report", "A report to file"),
 }
@@ -47,7 +46,7 @@ def test_every_released_link_opens_its_view_and_no_other(page):
 
 
 def test_the_open_view_follows_the_url_and_not_the_last_run(page):
-    page.goto(f"/results?run={RUN}&view=nonsense")
+    page.goto(f"/results?run={RUN}&view=Re-score")
     expect_open(page, "Does it leak?")
     open_tab(page, "Who is at risk?", "Who is caught")
     page.reload()

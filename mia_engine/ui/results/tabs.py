@@ -11,7 +11,6 @@ from mia_engine.ui.results import (
     recitation,
     records,
     report,
-    rescore,
     risk,
     studies,
     subsets,
@@ -57,7 +56,6 @@ TABS = {
         View("Subsets", "Subsets", subsets.subsets_view, subsets.applies),
         View("One record", "One record", records.one_record, records.applies),
         View("Studies", "Studies", studies.studies_view, studies.applies),
-        View("Re-score", "Re-score", rescore.rescore_view, lambda one: one.can_run_again),
     ],
     "Report": [View("Report", "Report", report.report_view)],
 }
