@@ -57,3 +57,62 @@ def test_a_model_with_its_training_file_alone(page, dashboard, tmp_path):
     finished(page, "leak")
     result = RunFolder(dashboard.home / "runs" / run).result()
     assert (result.facts.resplit_of, result.people.non_members) == (800, 40)
+
+
+def test_a_file_of_outputs_alone_asks_whether_rows_are_people(
+    page, dashboard, predictions, tmp_path
+):
+    table = predictions(each=100)[["member", "label", "prob"]]
+    files = {"first": table, "second": table[1:], "aged": table.assign(age=table.index % 7)}
+    for name, one in files.items():
+        one.to_csv(tmp_path / f"{name}.csv", index=False)
+    question = page.get_by_role("radiogroup", name="Is each row a different person")
+    yes, cost = (
+        question.get_by_role("radio", name="Yes"),
+        page.get_by_text("up to 20 rows a person"),
+    )
+    how_drawn = page.get_by_role("combobox", name="How were the two groups drawn?")
+
+    def drawn_in(run):
+        return RunFolder(dashboard.home / "runs" / run).spec().data.drawn
+
+    new_audit(page, "ensemble", "learned", source="predictions", **{"data.drawn": "random"})
+    upload(page, tmp_path / "first.csv")
+    expect(question).to_be_in_viewport()
+    expect(yes).not_to_be_checked()
+    expect(cost).to_be_visible()
+    expect(how_drawn).to_have_count(0)
+    question.get_by_text("Yes").click()
+    expect(cost).to_have_count(0)
+    settle(page)
+
+    page.reload()
+    upload(page, tmp_path / "first.csv")
+    expect(yes).to_be_checked()
+    run = launch(page)
+    assert drawn_in(run) == "random"
+    page.go_back()
+    expect(yes).to_be_checked()
+    settle(page)
+    upload(page, tmp_path / "second.csv")
+    expect(yes).not_to_be_checked()
+
+    page.goto(f"/audit?like={run}")
+    expect(yes).to_be_checked()
+    settle(page)
+    upload(page, tmp_path / "second.csv")
+    expect(yes).not_to_be_checked()
+    question.get_by_text("No, or not sure").click()
+    settle(page)
+    expect(cost).to_be_visible()
+    assert drawn_in(launch(page)) == "unknown"
+    page.go_back()
+    page.get_by_text("The groups were split by time").click()
+    settle(page)
+    assert drawn_in(launch(page)) == "by-time"
+
+    new_audit(page, source="predictions")
+    upload(page, tmp_path / "aged.csv")
+    expect(how_drawn).to_be_visible()
+    expect(question).to_have_count(0)
+    settle(page)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
-from mia_engine.core.errors import InputError
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.outputs_files import from_predictions
+from mia_engine.data.readers.token_scores import from_token_scores
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.suspects import likely_person
 from mia_engine.ui.setup.uploads import table_of, tables_kept
@@ -36,7 +36,7 @@ def person_box(names: list[str], proposed: str, start: Mapping[str, Any], key: s
         "Column that says whose each row is",
         options,
         options.index(earlier[0] if earlier else proposed if proposed in names else _NOBODY),
-        lambda name: name or "None: each row is another person",
+        lambda name: name or "None",
         key=f"{key}.person.{proposed}",
         help="Rows of one person, household or site are alike, and tests that overlook this find "
         "leaks that are not there. The audit keeps them together, and judges whole people too.",
@@ -46,15 +46,23 @@ def person_box(names: list[str], proposed: str, start: Mapping[str, Any], key: s
     return str(chosen)
 
 
-@st.cache_data(show_spinner="Looking for people…", max_entries=16, ttl=3600)
+def is_outputs_only(data: dict[str, Any]) -> bool:
+    """Whether a predictions file, read with these choices, has neither features nor people."""
+    return not data.get("person") and _in_predictions(_for_reading(data))[1]
+
+
 def _proposed(data: dict[str, Any]) -> str:
     if data.get("predictions"):
-        return _in_predictions(data)
-    return _in_tables(
-        [data[key] for key in ("file", "train", "test") if data.get(key)], data["label"]
-    )
+        return _in_predictions(_for_reading(data))[0]
+    paths = [data[key] for key in ("file", "train", "test") if data.get(key)]
+    return _in_tables(paths, data["label"])
 
 
+def _for_reading(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: one for key, one in data.items() if key not in ("shadows", "person")}
+
+
+@st.cache_data(show_spinner="Looking for people…", max_entries=16, ttl=3600)
 def _in_tables(paths: Sequence[str], label: str) -> str:
     tables = [table_of(path) for path in paths]
     member = np.repeat([True, False], list(map(len, tables))) if len(tables) > 1 else None
@@ -62,11 +70,15 @@ def _in_tables(paths: Sequence[str], label: str) -> str:
     return found[0].column if found and not found[0].unusable else ""
 
 
-def _in_predictions(data: dict[str, Any]) -> str:
+@st.cache_data(show_spinner="Looking for people…", max_entries=16, ttl=3600)
+def _in_predictions(data: dict[str, Any]) -> tuple[str, bool]:
+    """The column that seems to name people, if any; and whether the file has outputs only."""
     try:
+        settings = DataSettings.model_validate(data)
         with tables_kept():
-            records = from_predictions(DataSettings.model_validate(data | {"shadows": ""}))
-    except (InputError, ValueError):  # It is shown beside Launch.
-        return ""
+            records = (from_token_scores if settings.generates else from_predictions)(settings)
+    except ValueError:  # It is shown beside Launch.
+        return "", False
     suspect = records.suspect
-    return records.person_column or (suspect.column if suspect and not suspect.unusable else "")
+    proposed = records.person_column or (suspect.column if suspect and not suspect.unusable else "")
+    return proposed, records.features.columns.empty and not records.person_column

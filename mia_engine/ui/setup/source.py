@@ -24,6 +24,7 @@ from mia_engine.present.resplit import WHY_RESPLIT
 from mia_engine.spec.drafts import Draft
 from mia_engine.ui.frame import asset
 from mia_engine.ui.setup import columns, images, uploads
+from mia_engine.ui.setup.drawn import pick_drawn
 from mia_engine.ui.setup.people import pick_person
 from mia_engine.ui.setup.texts import pick_texts
 from mia_engine.ui.state import Form
@@ -38,12 +39,6 @@ KINDS = {
     "texts": "My texts, for a language model",
 }
 _TASKS = {"auto": "Decide from the values", "classification": "Classes", "regression": "Numbers"}
-_DRAWN = {
-    "unknown": "I don't know",
-    "random": "At random, from one pool",
-    "by-time": "By time: earlier and later",
-    "other": "Some other way",
-}
 
 
 @dataclass(frozen=True)
@@ -93,12 +88,12 @@ def pick_source(form: Form, kind: str, earlier: Draft, key: str, guide: DeltaGen
         data = pick_texts(start, key, guide)
     else:
         data = _tables(start, key, guide, both=kind == "model")
-    if data.get("predictions") or data.get("test"):
-        data["drawn"] = _drawn(form, start)
     path = data.get("file") or data.get("train") or data.get("predictions")
     labelled = path and data.get("task") != "generation"
     if path and labelled and Path(path).suffix.lower() in SUFFIXES and not images.are_images(path):
         data |= pick_person(data, start, key)
+    if data.get("predictions") or data.get("test"):
+        data["drawn"] = pick_drawn(form, data, start)
     return Source(kind, data)
 
 
@@ -236,18 +231,6 @@ def _catalogue(form: Form, start: str) -> str:
             icon=":material/cloud_download:",
         )
     return name
-
-
-def _drawn(form: Form, start: dict[str, Any]) -> str:
-    return form.choice(
-        "How were the two groups drawn?",
-        "data.drawn",
-        list(_DRAWN),
-        start.get("drawn", "unknown"),
-        format_func=_DRAWN.get,
-        help="Any difference between members and non-members can pass for a leak. Unless they "
-        "were drawn at random, a finding must also hold once that is allowed for.",
-    )
 
 
 def _task(start: dict[str, Any], key: str) -> str:

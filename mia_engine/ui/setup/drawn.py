@@ -1,0 +1,67 @@
+"""Asking how the user drew the members and the non-members, which sets `data.drawn`."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from mia_engine.ui.setup.people import is_outputs_only
+from mia_engine.ui.state import Form
+
+_WAYS = {
+    "unknown": "I don't know",
+    "random": "At random, from one pool",
+    "by-time": "By time: earlier and later",
+    "other": "Some other way",
+}
+_ANSWERS = {"yes": "Yes", "no": "No, or not sure"}
+_FILES = ("predictions", "non_members")
+
+
+def pick_drawn(form: Form, data: dict[str, Any], start: Mapping[str, Any]) -> str:
+    """`data` is the section as chosen so far, and `start` is an earlier run's."""
+    before = start.get("drawn", "unknown")
+    if data.get("predictions") and is_outputs_only(data):
+        same_files = all(data.get(name, "") == start.get(name, "") for name in _FILES)
+        return _ask_about_rows(form, data, before if same_files else "unknown")
+    return form.choice(
+        "How were the two groups drawn?",
+        "data.drawn",
+        list(_WAYS),
+        before,
+        format_func=_WAYS.get,
+        help="Any difference between members and non-members can pass for a leak. Unless they "
+        "were drawn at random, a finding must also hold once that is allowed for.",
+    )
+
+
+def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
+    """Nothing in such a file shows whether its rows share people, so only the user can say."""
+    # The key names the files' content, so that an answer holds for these files alone.
+    key = "rows." + "".join(_checksum(data[name]) for name in _FILES if name in data)
+    answer = form.value(key, "yes" if before == "random" else "", _ANSWERS.__contains__)
+    st.radio(
+        "**Is each row a different person, split at random?**",
+        list(_ANSWERS),
+        list(_ANSWERS).index(answer) if answer else None,
+        _ANSWERS.__getitem__,
+        horizontal=True,
+        **form.field(key, answer or None),
+    )
+    if answer == "yes":
+        return "random"
+    st.caption(
+        "Without a yes, the audit needs evidence that would hold with up to 20 rows a person. "
+        "A column that names the person would settle it."
+    )
+    if form.switch("The groups were split by time", f"{key}.by-time", before == "by-time"):
+        return "by-time"
+    return "other" if before == "other" else "unknown"
+
+
+@st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
+def _checksum(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
