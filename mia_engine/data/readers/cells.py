@@ -12,7 +12,7 @@ import pyarrow as pa
 from mia_engine.data.readers import numbers
 from mia_engine.data.readers.notes import add_note
 from mia_engine.data.readers.places import quoted, refuse_any
-from mia_engine.data.readers.strings import as_text, is_text, matches
+from mia_engine.data.readers.strings import TEXT, as_text, is_text, matches
 
 _FLOAT_COUNT = "[0-9]{1,15}[.,]0"  # A whole number that went through a column of floats.
 
@@ -36,7 +36,14 @@ def type_columns(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.Data
     1,234 is settled by the decimal mark of the table's other numbers. So is 1.234, except that
     with `point_is_usual` it is never taken for a thousand and more.
     """
-    plain = {name: _plain(column) for name, column in table.items()}
+    # The quick way for the bulk of a large file, such as its probabilities.
+    fractions = {
+        name: found
+        for name, column in table.items()
+        if column.dtype == TEXT and name.lower() != "id"
+        if (found := numbers.plain_fractions(column)) is not None
+    }
+    plain = {name: _plain(fractions.get(name, column)) for name, column in table.items()}
     nested = [name for name, column in plain.items() if column is None]
     columns = {name: column for name, column in plain.items() if column is not None}
     marks = {
@@ -45,7 +52,7 @@ def type_columns(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.Data
         # An identifier such as 007 or 1e5 must come back as it was written.
         if is_text(column) and (name.lower() != "id" or matches(column, _FLOAT_COUNT).all())
     }
-    seen = {mark for mark in marks.values() if len(mark) == 1}
+    seen = {mark for mark in marks.values() if len(mark) == 1} | ({"."} if fractions else set())
     for name, mark in marks.items():
         column = columns[name]
         if len(mark) == 2:

@@ -1,9 +1,8 @@
-"""Reading a table of text with separators: quickly if it is regular, and else row by row."""
+"""Reading a table of text with separators. Arrow's parser splits every row."""
 
-import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8
 from itertools import islice
 
 import numpy as np
@@ -13,144 +12,117 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from mia_engine.core.errors import InputError
-from mia_engine.data.readers.grid import HEAD_ROWS, Head, filled_rows, text_table, usual_width
-from mia_engine.data.readers.limits import check_shape
-from mia_engine.data.readers.numbers import AMBIGUOUS
-from mia_engine.data.readers.places import number_rows
-from mia_engine.data.readers.strings import TEXT
+from mia_engine.data.readers.grid import HEAD_ROWS, text_table, usual_width
+from mia_engine.data.readers.limits import LIMITS, check_limit, check_shape
 
 # A tie goes to the first, since the comma is the likeliest to stand inside a cell.
 _SEPARATORS = "\t;|,"
-_SURE_FRACTION = re.compile(rf"(?!{AMBIGUOUS}$)-?[0-9]+(\.[0-9]+|(\.[0-9]+)?[eE]-[0-9]+)")
+_QUOTED = r'"(?:[^"]++|"")*+"'
 _BLOCK_BYTES = 2**24
-
-
-class _QuoteError(InputError):
-    pass
+_MOST_CHARACTERS = 131_072
 
 
 def read_delimited(text: bytes) -> tuple[pd.DataFrame, str]:
-    """The table in this UTF-8 text, and its separator."""
-    separator = _separator(text)
-    try:
-        table = _read_regular(text, separator, Head.of(_rows(_lines(text), separator)))
-        return text_table(_rows(_lines(text), separator)) if table is None else table, separator
-    except _QuoteError:
-        if separator != "\t":
-            raise
+    """The table in this UTF-8 text, with every cell as text, and its separator."""
+    text = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text += b"" if text.endswith(b"\n") else b"\n"
+    separator, width = _layout(text)
+    tidy, bad_row = _with_plain_quotes(text, separator)
     # Tab-separated sentences are often written with no quoting at all.
-    return text_table(line.rstrip("\n").split("\t") for line in _lines(text)), separator
+    if bad_row and separator != "\t":
+        raise InputError(
+            f"A quote in row {bad_row} is not closed at the end of its cell. Close the quote, and "
+            'write a quote inside a cell as "".'
+        )
+    cells, widths = _cells(text if bad_row else tidy, separator, width, quotes=not bad_row)
+    for column in cells.columns:
+        if pc.max(pc.binary_length(column)).as_py() > _MOST_CHARACTERS:
+            lengths = pc.utf8_length(column).to_numpy()
+            if lengths.max() > _MOST_CHARACTERS:
+                row = lengths.argmax() + 1
+                raise InputError(f"A cell in row {row} has over {_MOST_CHARACTERS:,} characters.")
+    return text_table(cells, widths), separator
 
 
-def header_of(start: bytes) -> list[str]:
-    """The names of the columns, from the start of the text alone; none if that is too little."""
-    try:
-        whole_lines = start[: start.rfind(b"\n") + 1] or start
-        return Head.of(_rows(_lines(whole_lines), _separator(whole_lines))).names
-    except InputError:
-        return []
-
-
-def _lines(text: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8-sig")
-
-
-def _separator(text: bytes) -> str:
-    head = list(islice((one for one in _lines(text) if one.strip(_SEPARATORS + " \n")), HEAD_ROWS))
-    if not head:
+def _layout(text: bytes) -> tuple[str, int]:
+    """The separator that cuts the most of the first rows alike, and into how many cells."""
+    filled = (line for line in io.BytesIO(text) if line.strip(f"{_SEPARATORS} \n".encode()))
+    if not (head := b"".join(islice(filled, HEAD_ROWS))):
         raise InputError("The file is empty.")
-    return max(_SEPARATORS, key=lambda candidate: _fit(head, candidate))
+    fits = {}
+    for one in _SEPARATORS:
+        _, wider = _split(_with_plain_quotes(head, one)[0], one, 1, quotes=True)
+        fits[one] = usual_width(row.actual_columns for row in wider)
+    best = max(fits, key=lambda one: fits[one][0])
+    return best, fits[best][1]
 
 
-def _read_regular(text: bytes, separator: str, head: Head) -> pd.DataFrame | None:
-    """What reading row by row would give, many times faster; None if anything is out of the way."""
-    if not head.body or any(len(row) != len(head.names) for row in head.body) or head.has_breaks:
-        return None
-    try:
-        stored = _parse(text, separator, head)
-    except pa.ArrowInvalid:
-        return None
-    texts = {at: cells for at, cells in enumerate(stored.columns) if cells.type != pa.float64()}
-    if any(_is_irregular(cells, head.names[at]) for at, cells in texts.items()):
-        return None
-    table = stored.to_pandas(types_mapper={pa.large_string(): TEXT}.get, split_blocks=True)
-    filled = _filled(stored)
-    if not filled.all():
-        table = table[filled].reset_index(drop=True)
-    table.columns = head.names
-    number_rows(table, head.number + 1 + np.flatnonzero(filled))
-    return table
+def _with_plain_quotes(text: bytes, separator: str) -> tuple[bytes, int]:
+    """The text without spaces around its quoted cells, and the first row with a faulty quote, or 0.
+
+    Arrow takes a quote after a space for text, and lets an open quote swallow the rows below it.
+    """
+    ends = f"{separator}\n"
+    # Cells with no quote, a quoted cell, or one with a quote in its midst, again and again.
+    sound = re.compile(f'(?:(?:[^"]*|{_QUOTED}|(?! *")[^{ends}]*+)[{ends}])*+'.encode())
+    if sound.fullmatch(text):
+        return text, 0
+    padded = re.compile(f"(?<![^{ends}]) *+({_QUOTED}) *+(?=[{ends}])".encode())
+    text = padded.sub(rb"\1", text)
+    before = next(sound.finditer(text))[0]
+    return text, 0 if before == text else padded.sub(b"", before).count(b"\n") + 1
 
 
-def _parse(text: bytes, separator: str, head: Head) -> pa.Table:
-    types = {str(at): pa.large_string() for at in range(len(head.names))}
-    fractions = [
-        str(at)
-        for at, name in enumerate(head.names)
-        if name.strip().lower() != "id" and all(row[at][-1:] in "0123456789" for row in head.body)
-        if any(_SURE_FRACTION.fullmatch(row[at]) for row in head.body)
-    ]
-    # One stays text, to show the file's decimal mark to columns such as "1,234".
-    types |= dict.fromkeys(fractions[1:], pa.float64())
-    reader = pyarrow.csv.open_csv(
-        pa.BufferReader(text),
-        pyarrow.csv.ReadOptions(
-            column_names=list(types), skip_rows=head.number, block_size=_BLOCK_BYTES
-        ),
-        pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-        pyarrow.csv.ConvertOptions(column_types=types, null_values=["", "NA"]),
-    )
+def _cells(text: bytes, separator: str, width: int, *, quotes: bool) -> tuple[pa.Table, np.ndarray]:
+    """Every row, filled up with empty cells to the widest, and how many cells each had."""
+    usual, others = _split(text, separator, width, quotes=quotes)
+    widths = np.full(len(usual) + len(others), width)
+    if not others:
+        return usual, widths
+    places = np.array([row.number - 1 for row in others])
+    widths[places] = [row.actual_columns for row in others]
+    widest = max(width, int(widths.max()))
+    check_shape(len(widths) // 2, widest)
+    filled = "".join(f"{row.text}{separator * (widest - row.actual_columns)}\n" for row in others)
+    rest, _ = _split(filled.encode(), separator, widest, quotes=quotes)
+    both = pa.concat_tables([usual, rest], promote_options="default")
+    order = np.argsort(np.append(np.delete(np.arange(len(widths)), places), places))
+    return pa.table([one.fill_null("") for one in both.take(order)], both.column_names), widths
+
+
+def _split(
+    text: bytes, separator: str, width: int, *, quotes: bool
+) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
+    """The rows that are empty or have `width` cells; and the others, which are not yet split."""
+    check_limit(width, "columns")
+    check_limit(text.count(b"\n\n") * width, "cells")
+    types = dict.fromkeys(map(str, range(width)), pa.large_string())
+    others: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip" if len(others) // 2 <= LIMITS["rows"] else "error"
+
     batches, rows = [], 0
-    for batch in reader:
-        rows += len(batch)
-        check_shape(rows // 2, len(types))  # Some programs write an empty row after every row.
-        batches.append(batch)
-    return pa.Table.from_batches(batches, reader.schema)
-
-
-def _is_irregular(cells: pa.ChunkedArray, name: str) -> bool:
-    """Whether a quote may be out of place, the header repeated, or a cell too long."""
-    return (
-        pc.any(pc.match_substring_regex(cells, '["\r\n]')).as_py()
-        or (bool(name) and pc.any(pc.equal(cells, name)).as_py())
-        or pc.max(pc.binary_length(cells)).as_py() > csv.field_size_limit()
-    )
-
-
-def _filled(stored: pa.Table) -> np.ndarray:
-    filled = np.zeros(len(stored), dtype=bool)
-    for cells in stored.columns:
-        if cells.type == pa.float64():
-            filled |= cells.is_valid().to_numpy()
-        else:
-            filled |= pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy()
-        if filled.all():
-            break
-    return filled
-
-
-def _fit(lines: list[str], separator: str) -> int:
-    """How many of the first rows the separator cuts into the same number of cells."""
     try:
-        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return usual_width(row for _, row in filled_rows(rows))[0]
-    except csv.Error:
-        return 0
-
-
-def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    # Strict reading stops an open quote from swallowing rows, but allows no space after a quote.
-    edge = re.escape(separator)
-    padded = re.compile(rf'((?:^|(?<={edge})) *"(?:[^"]|"")*+") *(?={edge}|$)')
-    trimmed = (padded.sub(r"\1", line) if '" ' in line else line for line in lines)
-    done = 0
-    try:
-        for row in csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=True):
-            done += 1
-            yield row
-    except csv.Error as error:
-        raise _QuoteError(
-            f"A quote in row {done + 1} is not closed at the end of its cell, or a cell there has "
-            f"over {csv.field_size_limit():,} characters. Close the quote, and write a quote "
-            'inside a cell as "".'
-        ) from error
+        for batch in pyarrow.csv.open_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=_BLOCK_BYTES, column_names=list(types)
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                quote_char=quotes and '"',
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
+        ):
+            rows += len(batch)
+            check_shape(rows // 2, width)  # Some programs write an empty row after every row.
+            batches.append(batch)
+    except pa.ArrowInvalid as error:
+        check_limit(len(others) // 2, "rows")
+        raise InputError(f"A row has over {_BLOCK_BYTES:,} bytes. Shorten its cells.") from error
+    return pa.Table.from_batches(batches, pa.schema(types)), others

@@ -90,7 +90,9 @@ def read_workbook(file: IO[bytes]) -> pd.DataFrame:
         )
     check_shape(tables[0].height, tables[0].width)
     rows = tables[0].to_python(skip_empty_area=False)
-    return text_table([cell_text(cell) for cell in row] for row in rows)
+    columns = [pa.array(map(cell_text, one), pa.large_string()) for one in zip(*rows, strict=True)]
+    cells = pa.table(columns, list(map(str, range(len(columns)))))
+    return text_table(cells, np.full(len(rows), len(columns)))
 
 
 def _check_archive(file: IO[bytes]) -> None:

@@ -17,6 +17,8 @@ MISSING = NOT_AVAILABLE | {"none", "nil", "missing", "n.a.", "-nan", "-", "--", 
 _SHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
 AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
+# Such a number is not `AMBIGUOUS`.
+_SURE_FRACTION = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})|[0-9.]+[eE]-[0-9]+)$"
 _GROUPING = " '’"
 
 
@@ -45,6 +47,14 @@ def plain_integers(column: pd.Series) -> pd.Series | None:
     numbers = None if cells.null_count else _cast(cells, pa.int64())
     exact = numbers is not None and numbers.cast(cells.type).equals(cells)
     return like(column, numbers) if exact else None
+
+
+def plain_fractions(column: pd.Series) -> pd.Series | None:
+    """The column as floats, if every cell is one and the first show a decimal point for sure."""
+    cells = pa.array(column)
+    first = pc.match_substring_regex(cells[:100], _SURE_FRACTION)
+    floats = _cast(cells, pa.float64()) if pc.any(first).as_py() else None
+    return None if floats is None else like(column, floats)
 
 
 def decimal_marks(column: pd.Series) -> str:
