@@ -13,6 +13,8 @@ from mia_engine.data.readers.places import refuse_any
 from mia_engine.data.readers.strings import TEXT, as_text
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
+# Tools that store classes as numbers, as ONNX and H2O do, write False and True so.
+AS_DIGITS = {"false": "0", "true": "1"}
 
 
 def fold(text: str) -> str:
@@ -27,6 +29,10 @@ def canonical(value: object) -> str:
     if _NUMBER.fullmatch(text) and math.isfinite(number := float(text)):
         return str(int(number)) if number.is_integer() else repr(number)
     return text
+
+
+def canonical_cells(column: pd.Series) -> pd.Series:
+    return column.astype(object).map({cell: canonical(cell) for cell in column.unique()})
 
 
 def class_names(labels: pd.Series, *, known: Container[str] = ()) -> pd.Series:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from mia_engine.data.labels import canonical, fold
+from mia_engine.data.labels import AS_DIGITS, canonical, canonical_cells, fold
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.data.readers.notes import Note
 from mia_engine.data.readers.places import quoted
@@ -28,7 +28,6 @@ _SURE_PREFIXES = (".pred_", "prediction_score_", "proba_", "probability_", "prob
 # These may name features too, so their values must look like outputs. H2O writes p0 for the class
 # 0, and for a class that is not a whole number its name alone.
 _LIKELY_PREFIXES = ("score_", "pred_", "p_", "p", "")
-_AS_DIGITS = {"false": "0", "true": "1"}
 
 
 def complete(
@@ -50,7 +49,7 @@ def complete(
     label = search.column("label")
     labels = pd.Series(list(classes or ()), dtype=object)
     if label is not None and label.nunique() <= LIMITS["classes"]:
-        labels = _names(label)
+        labels = canonical_cells(label)
     if not documented and len(labels):
         search.outputs(labels)
     if len(labels):
@@ -114,10 +113,10 @@ class _Search:
             return []
         distinct, found = predicted.nunique(), []
         if 2 <= distinct <= len(predicted) / 5:
-            ours = _names(predicted)
+            ours = canonical_cells(predicted)
             for key, name in self.free.items():
                 if distinct <= self.table[name].nunique() <= 2 * distinct:
-                    theirs = _names(self.table[name])
+                    theirs = canonical_cells(self.table[name])
                     chance = (ours.value_counts() * theirs.value_counts()).sum() / len(ours) ** 2
                     if (ours == theirs).mean() - chance > 0.2 * (1 - chance):
                         found.append(key)
@@ -161,7 +160,7 @@ class _Search:
             for key, name in self.free.items()
             if key.startswith(prefix) and key != prefix
         }
-        known = {*labels.unique(), *(_AS_DIGITS.get(name, name) for name in labels.unique())}
+        known = {*labels.unique(), *(AS_DIGITS.get(name, name) for name in labels.unique())}
         fitting = {key: name for key, name in group.items() if key in known}
         one_of_two = len(group) == len(fitting) == 1 and labels.nunique() == 2
         if not (_cover(set(fitting), labels) or one_of_two):
@@ -201,13 +200,13 @@ class _Search:
         if any(is_text(column) for _, column in scores.items()):
             return False
         best = np.array(list(columns))[scores.to_numpy().argmax(axis=1)]
-        return predicted is None or (best == _names(predicted)).mean() > 0.95
+        return predicted is None or (best == canonical_cells(predicted)).mean() > 0.95
 
     def _decides_prediction(self, score: pd.Series) -> bool:
         predicted = self.column("prediction")
         if not _are_shares(score) or predicted is None:
             return _are_shares(score)
-        return _splits(score, _names(predicted))
+        return _splits(score, canonical_cells(predicted))
 
     def _single_score(self, labels: pd.Series) -> None:
         name = self.first_free(_SINGLE_SCORES)
@@ -216,10 +215,11 @@ class _Search:
         score, predicted = self.table[name], self.column("prediction")
         if fold(name) == "prediction_score" or _are_shares(score):
             if predicted is not None and (
-                fold(name) == "prediction_score" or _is_top(score, _names(predicted), labels)
+                fold(name) == "prediction_score"
+                or _is_top(score, canonical_cells(predicted), labels)
             ):
                 # PyCaret 3 gives the predicted class's probability, and PyCaret 4 the second's.
-                of_one_class = labels.nunique() == 2 and _splits(score, _names(predicted))
+                of_one_class = labels.nunique() == 2 and _splits(score, canonical_cells(predicted))
                 self.roles[name] = "prob" if of_one_class else "confidence"
             elif (
                 labels.nunique() == 2
@@ -250,7 +250,7 @@ class _Search:
         if (
             predicted is not None
             and score.name not in chosen
-            and _is_top(score, _names(predicted), labels)
+            and _is_top(score, canonical_cells(predicted), labels)
         ):
             self.roles.update({str(score.name): "confidence", str(predicted.name): "prediction"})
             self.guessed([str(score.name)], f"the probability of the class in {predicted.name!r}")
@@ -269,13 +269,9 @@ class _Search:
             self.leave_out(vectors, "Their cells hold vectors.")
 
 
-def _names(column: pd.Series) -> pd.Series:
-    return column.astype(object).map({cell: canonical(cell) for cell in column.unique()})
-
-
 def _cover(classes: set[str], labels: pd.Series) -> bool:
     """Whether nearly every label is among the classes. The stray ones are reported later."""
-    inside = labels.isin(classes) | labels.map(_AS_DIGITS).isin(classes)
+    inside = labels.isin(classes) | labels.map(AS_DIGITS).isin(classes)
     return len(classes) > 1 and inside.mean() >= 0.9
 
 

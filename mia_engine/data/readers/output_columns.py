@@ -9,7 +9,7 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import ClassScores, Losses, Outputs, TopScores, Values
 from mia_engine.core.task import Task
-from mia_engine.data.labels import class_names, sorted_classes
+from mia_engine.data.labels import AS_DIGITS, class_names, sorted_classes
 from mia_engine.data.readers.cells import as_numbers
 from mia_engine.data.readers.limits import check_limit, check_shape
 from mia_engine.data.readers.places import quoted, refuse_any, row_name
@@ -17,7 +17,6 @@ from mia_engine.data.readers.roles import Roles, find_roles
 from mia_engine.data.readers.vectors import is_vector, vector_columns
 
 _MOST_PROBLEMS = 12
-_AS_DIGITS = {"false": "0", "true": "1"}
 
 
 def read_outputs(table: pd.DataFrame, task: Task) -> Outputs:
@@ -31,7 +30,7 @@ def read_outputs(table: pd.DataFrame, task: Task) -> Outputs:
     if not task.classifies:
         return Values.of(as_numbers(table[prediction_column(roles)]))
     classes, scores = class_scores(table, roles, task.classes)
-    own = [_AS_DIGITS.get(name, name) if name not in classes else name for name in task.classes]
+    own = [AS_DIGITS.get(name, name) if name not in classes else name for name in task.classes]
     if strange := [name for name in classes if name not in own]:
         raise InputError(
             f"There are outputs for {quoted(strange, 5)}, but the classes are "
@@ -72,7 +71,7 @@ def class_scores(
     check_together([partial(_check_output, kind, column) for column in columns.values()])
     if len(columns) == 1:
         [(name, column)] = columns.items()
-        labels = [_AS_DIGITS.get(one, one) for one in labels] if name in ("0", "1") else labels
+        labels = [AS_DIGITS.get(one, one) for one in labels] if name in ("0", "1") else labels
         classes, matrix = _from_one_column(kind, name, column, labels)
     else:
         classes = sorted_classes(columns)

@@ -9,7 +9,14 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import ClassScores, Losses, Outputs, Values
 from mia_engine.core.task import REGRESSION, UNLABELLED, Task
-from mia_engine.data.labels import canonical, class_names, fold, sorted_classes
+from mia_engine.data.labels import (
+    AS_DIGITS,
+    canonical,
+    canonical_cells,
+    class_names,
+    fold,
+    sorted_classes,
+)
 from mia_engine.data.readers.cells import as_numbers
 from mia_engine.data.readers.derived import derived_columns
 from mia_engine.data.readers.limits import check_limit
@@ -158,7 +165,7 @@ def _classified(
         raise
     classes, scores = class_scores(table, roles, names.unique())
     if classes == ["0", "1"]:
-        names = names.replace({"false": "0", "true": "1"})
+        names = names.replace(AS_DIGITS)
     codes = pd.Index(classes).get_indexer(names)
     refuse_any(
         label,
@@ -172,7 +179,7 @@ def _classified(
 
 
 def membership(column: pd.Series, member_values: Collection[str]) -> np.ndarray:
-    words = column.map({cell: canonical(cell) for cell in column.unique()})
+    words = canonical_cells(column)
     if member_values:
         own = [canonical(value) for value in member_values]
         refuse_any(column, column.isna(), "Say whether this record is a member.")

@@ -9,7 +9,7 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import ClassScores, Outputs, TopScores, Values
 from mia_engine.core.task import Task
-from mia_engine.data.labels import canonical
+from mia_engine.data.labels import AS_DIGITS, canonical
 from mia_engine.models.adapters.classes import column_names, positions
 
 # float32 sums stray this far outside 0 and 1.
@@ -98,7 +98,7 @@ def _one_hot(values: np.ndarray, own: tuple[str, ...] | None, names: tuple[str, 
     if own is not None:
         spelling = dict(zip(own, column_names(own, len(own), names), strict=True))
     elif set(given) <= set(names) or any(name.lstrip("-").isdecimal() for name in names):
-        spelling = {"false": "0", "true": "1"} if values.dtype.kind == "b" and "1" in names else {}
+        spelling = AS_DIGITS if values.dtype.kind == "b" and "1" in names else {}
     else:
         # Numbers for classes that are words: an argmax over the sorted classes.
         spelling = {str(at): name for at, name in enumerate(column_names(None, len(names), names))}

@@ -15,8 +15,8 @@ from mia_engine.data.inputs import Images, Inputs
 from mia_engine.data.pictures import Pictures, as_image
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.classes import head_of
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.adapters.heads import head_of
 from mia_engine.models.recipes.language import files
 from mia_engine.models.recipes.language.hub import locate
 from mia_engine.models.recipes.language.loading import SAFELY, load_model, reading

@@ -16,8 +16,8 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical
 from mia_engine.models.adapters.adapter import Adapter, Training
 from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.classes import distinct_labels, head_classes, head_of, is_unnamed
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.adapters.heads import distinct_labels, head_classes, head_of, is_unnamed
 from mia_engine.models.adapters.image_classifier import from_image_classifier
 from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.language.batches import Tokens, score

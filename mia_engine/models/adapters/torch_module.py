@@ -14,8 +14,8 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.pictures import Pictures
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.classes import head_of
 from mia_engine.models.adapters.features import Features, Shape, image_shape
-from mia_engine.models.adapters.heads import head_of
 from mia_engine.models.gradient_norms import gradient_norms
 
 
