@@ -4,7 +4,8 @@ import errno
 import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mia_engine.core.home import home
@@ -30,6 +31,17 @@ class RunError(RuntimeError):
 
 class ClusterError(Exception):
     """The cluster failed. No attack is to blame, so the whole run stops, and can be resumed."""
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """Start any message about bad input with the file or the setting that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{source}: The file cannot be read: {error.strerror}.") from None
 
 
 def explain(error: BaseException) -> str:

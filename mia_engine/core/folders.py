@@ -85,12 +85,14 @@ def each_below(
 
 
 @contextmanager
-def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+def opened_zip(
+    path: Path, damaged: str = "The zip is damaged. Make it again."
+) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
     except _DAMAGE:
-        raise InputError("The zip is damaged. Make it again.") from None
+        raise InputError(damaged) from None
 
 
 def copy_input(given: Path, copy: Path) -> str:
@@ -101,12 +103,32 @@ def copy_input(given: Path, copy: Path) -> str:
     if not given.is_dir():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(given, copy)
-        with copy.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return checksum(copy)
     names = names_below(given)
     copy.mkdir(parents=True)
     lines = [f"{copy_input(given / name, copy / name)}  {name}\n" for name in names]
     return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def size_on_disk(folder: Path) -> int:
+    """The bytes below a folder, in which a worker may be replacing files as they are counted."""
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(OSError):
+            total += path.stat().st_size
+    return total
+
+
+def changed_at(path: Path) -> float:
+    """When a file was last written, or 0 if it is gone."""
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0.0
 
 
 def _is_hidden(part: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.data.inputs import Inputs, Table
 from mia_engine.data.labels import canonical, fold
 from mia_engine.data.readers.places import refuse_any
@@ -18,10 +18,8 @@ FEWEST_PEOPLE, ENOUGH_PEOPLE = 4, 20
 
 
 def person_column(table: pd.DataFrame, name: str) -> Hashable:
-    try:
+    with naming("data.person"):
         return find_column(table, name)
-    except InputError as error:
-        raise InputError(f"data.person: {error}") from error
 
 
 def with_people(records: Records, column: pd.Series | None) -> Records:

@@ -1,10 +1,8 @@
 """Reading a torch Dataset or DataLoader: each record once, in order, as its model is given it."""
 
 import hashlib
-import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -12,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.seeds import seeded_globally
 from mia_engine.data.pictures import check_memory
 from mia_engine.data.readers.places import quoted
 
@@ -38,7 +37,7 @@ def read_torch_data(given: Any, name: str) -> tuple[list[Any], list[Any]]:
     streams = isinstance(dataset, data.IterableDataset)
 
     def read(seed: int, most: int | None) -> list[Record]:
-        with _seeded(seed):
+        with seeded_globally(seed):
             places = () if streams else _places(dataset, loader, name)
             items = iter(dataset) if streams else (dataset[at] for at in places[:most])
             records = _records(items, loader, name)
@@ -85,7 +84,7 @@ def _places(dataset: Any, loader: Any, name: str) -> Sequence[int]:
         return np.flatnonzero(as_array(sampler.weights)).tolist()
 
     def drawn(seed: int) -> set[int]:
-        with _seeded(seed):
+        with seeded_globally(seed):
             places = sampler if plain else (at for batch in batches for at in batch)
             return {int(at) for at in islice(places or (), _MOST_RECORDS)}
 
@@ -161,19 +160,3 @@ def _label(label: np.ndarray) -> np.ndarray:
 
 def _digest(record: Record) -> bytes:
     return hashlib.sha256(record[0].tobytes() + record[1].tobytes()).digest()
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed the global generators for a while, and then leave them as the user had them."""
-    torch = sys.modules["torch"]
-    states = random.getstate(), np.random.get_state()
-    try:
-        with torch.random.fork_rng(devices=[]):
-            random.seed(seed)
-            np.random.seed(seed)
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])

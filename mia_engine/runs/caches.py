@@ -6,6 +6,7 @@ from pathlib import Path
 from shutil import rmtree
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.folders import changed_at, size_on_disk
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.store import Store
 
@@ -22,12 +23,12 @@ def limit() -> int:
 
 
 def size(store: Store) -> int:
-    return sum(map(_size, _folders(store)))
+    return sum(map(size_on_disk, _folders(store)))
 
 
 def trim(store: Store, most: int) -> None:
     """Remove the least recently used until `most` bytes are left, sparing what runs are using."""
-    sizes = {folder: _size(folder) for folder in sorted(_folders(store), key=_changed)}
+    sizes = {folder: size_on_disk(folder) for folder in sorted(_folders(store), key=changed_at)}
     total, busy = sum(sizes.values()), _in_use(store)
     for folder in (one for one in sizes if one not in busy):
         if total > most:
@@ -56,17 +57,3 @@ def _in_use(store: Store) -> set[Path]:
 
 def _folders(store: Store) -> list[Path]:
     return list((store.home / "cache").glob("*"))
-
-
-def _changed(path: Path) -> float:
-    with suppress(OSError):
-        return path.stat().st_mtime
-    return 0.0
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for path in folder.glob("*"):
-        with suppress(OSError):
-            total += path.stat().st_size
-    return total

@@ -12,6 +12,7 @@ from filelock import Timeout
 
 from mia_engine.core import scratch
 from mia_engine.core.errors import InputError, explain
+from mia_engine.core.folders import changed_at
 from mia_engine.core.home import PRIVATE
 from mia_engine.core.parallel import ONE_THREAD
 from mia_engine.runs.liveness import end_abandoned_runs, starting_mark, worker_lock, worker_log
@@ -73,7 +74,9 @@ def stop_tree(pid: int) -> None:
         with suppress(psutil.Error):
             child.kill()
     deadline = time.monotonic() + _DYING_SECONDS
-    while any(map(_alive, [worker, *doomed])) and time.monotonic() < deadline:
+    while time.monotonic() < deadline and any(
+        scratch.is_alive(one.pid) for one in (worker, *doomed)
+    ):
         time.sleep(0.01)
     scratch.sweep()
 
@@ -87,17 +90,7 @@ def _is_tracker(process: psutil.Process) -> bool:
 
 def _is_starting(store: Store, lane: Lane) -> bool:
     """Whether a worker was just started: it needs a moment to take the lock."""
-    try:
-        return abs(time.time() - starting_mark(store, lane).stat().st_mtime) < _STARTING_SECONDS
-    except FileNotFoundError:
-        return False
-
-
-def _alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.Error:
-        return False
+    return abs(time.time() - changed_at(starting_mark(store, lane))) < _STARTING_SECONDS
 
 
 def _start(store: Store, client_pid: int, lane: Lane) -> None:

@@ -10,14 +10,14 @@ SHORT_SECONDS = 120
 def ready_for(store: Store, lane: Lane) -> list[Run]:
     """The queued runs that this lane's worker may take, the oldest first."""
     # A step that gave way to a later move ends when nothing else waits.
-    queued = sorted(store.in_state(State.QUEUED), key=lambda run: _is_step(run) and run.seconds > 0)
+    queued = sorted(store.in_state(State.QUEUED), key=lambda run: is_step(run) and run.seconds > 0)
     if lane == Lane.MAIN or not queued:
         return queued
     busy = [run for run in store.in_state(State.RUNNING) if run.lane == Lane.MAIN]
     ready, wait = [], sum(map(_seconds_left, busy))
     for run in queued:
         # A batch stays in one lane, so that its runs end in order.
-        if wait > SHORT_SECONDS >= _seconds_left(run) and (_is_step(run) or not run.batch):
+        if wait > SHORT_SECONDS >= _seconds_left(run) and (is_step(run) or not run.batch):
             ready.append(run)
         else:
             wait += _seconds_left(run)
@@ -34,13 +34,6 @@ def ahead_of(store: Store, run: Run) -> list[Run]:
     running = [one for one in store.in_state(State.RUNNING) if one.lane == lane(run)]
     earlier = [one for one in store.in_state(State.QUEUED) if one.queued < run.queued]
     return running + [one for one in earlier if lane(one) == lane(run)]
-
-
-def _is_step(run: Run) -> bool:
-    if not run.batch:
-        return False
-    # This takes seconds to load. A worker that is slow to take its lock is started twice.
-    return is_step(run)
 
 
 def _seconds_left(run: Run) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.folders import changed_at
 from mia_engine.core.home import patiently
 from mia_engine.runs import migrations
 from mia_engine.runs.folder import RunFolder
@@ -26,7 +27,7 @@ def recovered(path: Path) -> Run:
 
 def _guessed(folder: RunFolder) -> Run:
     """The first release kept no line in the folder. Its times are then those of the files."""
-    began = _written(folder.path / "spec.toml") or _written(folder.path)
+    began = changed_at(folder.path / "spec.toml") or changed_at(folder.path)
     run = Run(folder.path.name, "A damaged run", State.FAILED, began, began)
     try:
         run = replace(run, title=folder.spec().title)
@@ -37,11 +38,5 @@ def _guessed(folder: RunFolder) -> Run:
         folder.score_table()
     except InputError as error:
         return replace(run, error=str(error))
-    seconds = max(0.0, _written(folder.path / "result.json") - began)
+    seconds = max(0.0, changed_at(folder.path / "result.json") - began)
     return replace(run, seconds=seconds, **folder.finished())
-
-
-def _written(path: Path) -> float:
-    with suppress(OSError):
-        return path.stat().st_mtime
-    return 0.0

@@ -3,12 +3,12 @@
 import hashlib
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any, NoReturn
 
 from filelock import FileLock
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.folders import size_on_disk
 from mia_engine.core.home import file_lock, make_folder
 from mia_engine.core.wording import duration
 from mia_engine.runs.family import CLAIMS, TRAIL, is_step
@@ -165,7 +165,7 @@ class DemoRuns(Runs):
             )
         if len(waiting) >= MOST_WAITING:
             raise InputError("The demo is busy. Try again in a few minutes.")
-        sizes = {run.id: self._bytes(run.id) for run in every}
+        sizes = {run.id: size_on_disk(self.store.folder(run.id)) for run in every}
         for run in reversed(every):
             # Only visitors' runs make way, the oldest first, once they have had time to be read.
             spent = not run.state.active and time.time() - run.queued > _KEPT_SECONDS
@@ -177,11 +177,3 @@ class DemoRuns(Runs):
 
     def _is_visitors(self, run: str) -> bool:
         return run not in self._examples and bool(self._claims(run))
-
-    def _bytes(self, run: str) -> int:
-        total = 0
-        for path in self.store.folder(run).rglob("*"):
-            # The worker replaces files as they are counted.
-            with suppress(OSError):
-                total += path.stat().st_size
-        return total

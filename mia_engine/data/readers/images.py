@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from PIL import ExifTags, Image
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.folders import each_below, names_below
 from mia_engine.data.pictures import (
     FORMATS,
@@ -61,13 +61,13 @@ def holds_images(path: Path) -> bool:
         return True
     if path.suffix.lower() != ".zip" or not path.is_file():
         return False
-    with _naming(path.name or str(path)):
+    with naming(path.name or str(path)):
         return any(name.suffix.lower() in SUFFIXES for name in names_below(path))
 
 
 def list_images(path: Path) -> Listing:
     """What a folder or a zip holds, from the names of its files alone."""
-    with _naming(path.name or str(path)):
+    with naming(path.name or str(path)):
         if not path.exists():
             raise InputError("There is no such file or folder.")
         if not path.is_dir() and path.suffix.lower() != ".zip":
@@ -89,7 +89,7 @@ def read_images(paths: Sequence[Path]) -> tuple[Pictures, pd.Series, int]:
     originals: list[Original] = []
     headers, places = [], []
     for path, listing in zip(paths, listings, strict=True):
-        with _naming(path.name or str(path)):
+        with naming(path.name or str(path)):
             for name, content in each_below(path, listing.classes):
                 headers.append(_header(content, str(name)))
                 originals.append(content)
@@ -209,13 +209,3 @@ def _decoding(name: str) -> Iterator[None]:
         raise InputError(
             f"{name!r} is damaged, or is no JPEG or PNG image. Save it again, or remove it."
         ) from None
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{name}: A file cannot be read: {error.strerror}.") from None

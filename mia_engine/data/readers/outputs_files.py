@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.outputs import Losses, Outputs
 from mia_engine.data import people
 from mia_engine.data.inputs import Table
@@ -134,7 +134,7 @@ def _own_shadows(
     # Features are not used, and need no second look.
     roles = {n: IGNORE if role == FEATURE else role for n, role in target.roles.of.items()}
     roles = {name: role for name, role in roles.items() if role != "member"} | {own: "member"}
-    try:
+    with naming(path.name):
         column = find_column(table, "shadow")
         marks = find_roles(table, roles).column("member")
         words = set(map(canonical, table[marks].unique())) if marks else set()
@@ -145,8 +145,6 @@ def _own_shadows(
             )
             for name, rows in table.groupby(column, sort=True, dropna=False)
         )
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
     inside = np.sum([member for member, _ in shadows], axis=0)
     if (lacking := np.minimum(inside, len(shadows) - inside) < _FEWEST_EACH_SIDE).any():
         raise InputError(

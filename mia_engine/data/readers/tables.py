@@ -11,7 +11,7 @@ from typing import IO
 
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.data.labels import fold
 from mia_engine.data.readers import packing, parsed
 from mia_engine.data.readers.cells import type_columns
@@ -41,24 +41,19 @@ def read_table(path: Path, check_names: CheckNames = lambda names: None) -> pd.D
 
 
 def _parse(path: Path, check_names: CheckNames) -> pd.DataFrame:
-    try:
+    with naming(path.name):
         table, point_is_usual = read_stored(path, check_names)
         return tidy_table(table, point_is_usual=point_is_usual)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
 
 
 def read_stored(
     path: Path, check_names: CheckNames = lambda names: None
 ) -> tuple[pd.DataFrame, bool]:
     """A file's cells as they were stored, and the `point_is_usual` to tidy them with."""
-    try:
-        with packing.opened(path) as (suffix, file):
-            if suffix in packing.TEXT:
-                _check_header(file, check_names)
-            data = file.read(LIMITS["bytes once unpacked"] + 1)
-    except OSError as error:
-        raise InputError(f"The file cannot be read: {error.strerror}.") from error
+    with packing.opened(path) as (suffix, file):
+        if suffix in packing.TEXT:
+            _check_header(file, check_names)
+        data = file.read(LIMITS["bytes once unpacked"] + 1)
     check_limit(len(data), "bytes once unpacked")
     if suffix in packing.WORKBOOK:
         return read_workbook(io.BytesIO(data)), True

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.folders import each_below, names_below
 from mia_engine.data import chats
 from mia_engine.data.labels import fold
@@ -48,7 +48,7 @@ def holds_chats(table: pd.DataFrame) -> bool:
 
 def read_texts(path: Path, named: str = "") -> tuple[pd.DataFrame, pd.DataFrame]:
     """The texts, with `chats.TURNS` beside them if they are chats; and the other columns."""
-    try:
+    with naming(path.name):
         is_text_file = path.suffix.lower() == ".txt"
         if is_table(path) or (is_text_file and named):
             stored, point_is_usual = read_stored(path)
@@ -58,8 +58,6 @@ def read_texts(path: Path, named: str = "") -> tuple[pd.DataFrame, pd.DataFrame]
             raise InputError("It holds no text.")
         texts, used = texts_in(stored, named, point_is_usual=point_is_usual)
         return texts, tidy_table(stored.drop(columns=used), point_is_usual=point_is_usual)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
 
 
 def texts_in(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.tokens import TokenScores, padded_rows, spelt_out
 from mia_engine.data import people
 from mia_engine.data.labels import fold
@@ -34,10 +34,8 @@ _ROUNDING = 1e-3
 
 def from_token_scores(data: DataSettings) -> Records:
     stored, lines = _in_one_table(data)
-    try:
+    with naming(Path(data.predictions).name):
         scores = _scores(stored)
-    except InputError as error:
-        raise InputError(f"{Path(data.predictions).name}: {error}") from error
     others = tidy_table(
         stored.drop(columns=[one for one in (*_LISTS, TEXT_COLUMN) if one in stored])
     )
@@ -58,15 +56,13 @@ def _in_one_table(data: DataSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The files' rows, and where each stands in its file."""
     tables = []
     for path in (Path(name) for name in (data.predictions, data.non_members) if name):
-        try:
+        with naming(path.name):
             table = read_stored(path)[0]
             known = {
                 name: fold(str(name)) for name in table if fold(str(name)) in (*_LISTS, TEXT_COLUMN)
             }
             tables.append(table.rename(columns=known))
             find_column(table, LOG_PROBS)
-        except InputError as error:
-            raise InputError(f"{path.name}: {error}") from error
     lines = lines_of(dict(zip(data.given_keys, tables, strict=True)))
     if len(tables) == 1:
         return tables[0], lines

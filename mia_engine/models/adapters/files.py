@@ -1,13 +1,13 @@
 """What kind of file a model is in, decided without loading it."""
 
 import re
-import zipfile
 from codecs import BOM_UTF8
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
+from mia_engine.core.folders import opened_zip
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.models.adapters.folders import model_folder
 from mia_engine.models.adapters.hugging_face import is_image_model
@@ -90,16 +90,10 @@ class ModelFile:
 
 def check_model_file(path: Path, *, trust_code: bool) -> ModelFile:
     """Refuse a file that is missing, too large, of no known kind, or able to run code."""
-    try:
+    with naming(path.name):
         if path.is_dir() or (path.is_file() and path.suffix.lower() == ".zip"):
             return _inspect_folder(path, trust_code)
         return ModelFile(_inspect(path, trust_code))
-    except OSError as error:
-        raise InputError(f"{path.name}: The file cannot be read: {error.strerror}.") from None
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
-        raise InputError(f"{path.name}: The file is damaged. Save it again.") from None
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
 
 
 def _inspect_folder(path: Path, trust_code: bool) -> ModelFile:
@@ -162,7 +156,7 @@ def _inspect(path: Path, trust_code: bool) -> Format:
 
 def packed_names(path: Path) -> set[str]:
     """The names in a model file that is itself a zip, which is refused if it unpacks too large."""
-    with zipfile.ZipFile(path) as archive:
+    with opened_zip(path, "The file is damaged. Save it again.") as archive:
         entries = archive.infolist()
     # zipfile never unpacks more than an entry declares.
     _check_size(sum(entry.file_size for entry in entries), "bytes once unpacked")

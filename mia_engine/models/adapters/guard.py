@@ -1,18 +1,15 @@
 """Running a user's model so that it leaves no trace, and its errors hold no record's values."""
 
-import random
 import re
-import sys
 import sysconfig
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from mia_engine.core.errors import InputError
+from mia_engine.core.seeds import seeded_globally
 from mia_engine.data.inputs import Inputs
 
 _CAUSES = {
@@ -45,27 +42,12 @@ def guarded(
     """Seed the global generators for a while, and turn any error into `failure` with its cause."""
     try:
         # Warnings can quote records too, and would reach the run's log.
-        with _seeded(seed), warnings.catch_warnings(action="ignore"):
+        with seeded_globally(seed), warnings.catch_warnings(action="ignore"):
             yield
     except (InputError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"{failure}: {_cause(error, inputs)}. {advice}".strip()) from None
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    with ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state())
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-        if torch := sys.modules.get("torch"):
-            in_use = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
-            stack.enter_context(torch.random.fork_rng(devices=in_use))
-            for generator in [torch.default_generator, *torch.cuda.default_generators]:
-                generator.manual_seed(seed)
-        yield
 
 
 def _cause(error: BaseException, inputs: Inputs | None) -> str:

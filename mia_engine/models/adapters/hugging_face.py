@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.folders import read_below
 from mia_engine.models.adapters.folders import model_folder
 from mia_engine.models.recipes.language.adapter_files import (
@@ -51,12 +51,10 @@ def _config(path: Path) -> dict[str, Any]:
 
 def as_checkpoint(path: Path) -> dict[str, Any] | None:
     """The settings that audit a model of text, or its adapter, as it is. None for any other."""
-    try:
+    with naming(path.name):
         found = model_folder(path)
         if found is None or found.kind == "mlflow" or is_image_model(path):
             return None
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
     settings = {"checkpoint": str(path), "tuning": "none"}
     if not is_adapter(str(path)):
         return settings

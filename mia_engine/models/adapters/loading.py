@@ -7,7 +7,7 @@ from typing import Any
 
 import joblib
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.folders import unpacked
 from mia_engine.models.adapters import versions
 from mia_engine.models.adapters.adapter import Adapter
@@ -20,13 +20,10 @@ from mia_engine.models.adapters.mlflow import Logged
 def load_model(path: Path, *, trust_code: bool) -> Adapter:
     """Read a model file. Call it in a worker only: a damaged file can crash a native library."""
     found = check_model_file(path, trust_code=trust_code)
-    try:
-        with guarded("The model could not be loaded"):
-            if found.logged:
-                return _from_mlflow(path, found.format, found.logged)
-            return _load(path, found.format)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
+    with naming(path.name), guarded("The model could not be loaded"):
+        if found.logged:
+            return _from_mlflow(path, found.format, found.logged)
+        return _load(path, found.format)
 
 
 def _from_mlflow(path: Path, kind: Format, logged: Logged) -> Adapter:

@@ -1,12 +1,12 @@
 """Asking how the user drew the members and the non-members, which sets `data.drawn`."""
 
-import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from mia_engine.core.folders import checksum
 from mia_engine.ui.setup.people import is_outputs_only
 from mia_engine.ui.state import Form
 
@@ -63,5 +63,4 @@ def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
 
 @st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
 def _checksum(path: str) -> str:
-    with Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+    return checksum(Path(path))[:12]

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from mia_engine.core.errors import naming
 from mia_engine.data.chats import TURNS
 from mia_engine.data.personal import masked
 from mia_engine.data.readers.tables import read_stored
@@ -57,7 +58,8 @@ def pick_texts(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[s
 
 @st.cache_data(show_spinner=False, max_entries=8, ttl=3600)
 def _columns(path: str) -> list[str]:
-    return list(map(str, read_stored(Path(path))[0])) if is_table(Path(path)) else []
+    with naming(Path(path).name):
+        return list(map(str, read_stored(Path(path))[0])) if is_table(Path(path)) else []
 
 
 @st.cache_data(show_spinner="Reading the texts…", max_entries=4, ttl=3600)
