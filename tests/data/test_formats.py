@@ -1,6 +1,8 @@
 """Packed files, JSON lines, Excel's text files, and the quick way through a regular file."""
 
+import csv
 import gzip
+import io
 import zipfile
 
 import numpy as np
@@ -11,7 +13,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from mia_engine.core.errors import InputError
-from mia_engine.data.readers import delimited
+from mia_engine.data.readers.delimited import read_delimited
 from mia_engine.data.readers.formats import as_utf8
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.data.readers.notes import notes_of
@@ -127,39 +129,37 @@ def test_a_column_of_one_table_is_left_out_with_a_note(side):
     assert f"only the {side} table has 'weight'" in notes_of(joined)[0][1]
 
 
-_CELLS = ["0.25", "1e-05", "-3.5", "1.234", "7", "", "NA", " 0.5", "a", '"1,234"', '"a""b"', '"']
-
-
-def _outcome(path):
-    try:
-        table = read_table(path)
-    except InputError as error:
-        return str(error)
-    return table.to_csv(), list(table.dtypes), row_name(table.iloc[:, 0], len(table) - 1)
+_CELLS = ["0.25", "", "a", "é b", "1,234", 'a"b', '"', "two\nlines", " padded ", 'he said "x", so']
 
 
 @quick
 @given(
-    st.sampled_from(["", "Title\n\n", '"Two\nlines"\n']),
-    st.lists(
-        st.lists(st.sampled_from(_CELLS[:3] * 6 + _CELLS), min_size=3, max_size=3), max_size=4
-    ),
-    st.sampled_from(["\n", "\r\n", "\n\n", "\n,,\n"]),
+    st.sampled_from(["", "Title\n\n", '"Two\nlines"\n', "A,title,with,more,commas\n"]),
+    st.lists(st.lists(st.sampled_from(_CELLS), min_size=2, max_size=2), max_size=4),
+    st.sampled_from(["\n", "\r\n", "\n\n", "\n,,\n", "\n \n", ",\n"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
-def test_the_quick_way_gives_what_row_by_row_does(tmp_path_factory, title, rows, end):
-    path = tmp_path_factory.getbasetemp() / "either.csv"
-    lines = ["a,b,c", *["0.5,0.5,0.5"] * 2, *map(",".join, rows)]
-    path.write_bytes((title + end.join(lines) + end).encode())
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mia_engine.data.readers.grid.HEAD_ROWS", 4)
-        quickly = _outcome(path)
-        patch.setattr(delimited, "_read_regular", lambda *_: None)
-        assert quickly == _outcome(path)
+def test_what_pythons_csv_module_writes_is_read_back(title, cells, end, quoting):
+    rows = [["7", *row] for row in [["x", "y"], ["x", "y"], *cells]]
+    file = io.StringIO()
+    csv.writer(file, quoting=quoting).writerows([["a", "b", "c"], *rows])
+    text = title + file.getvalue().replace("\r\n", end)
+    table, _ = read_delimited(text.encode())
+    assert (list(table), table.to_numpy().tolist()) == (["a", "b", "c"], rows)
+    numbered = enumerate(csv.reader(io.StringIO(text, newline="")), 1)
+    last = max(number for number, row in numbered if row[:1] == ["7"])
+    assert row_name(table["a"], len(rows) - 1) == f"row {last}"
 
 
-def test_a_regular_file_is_not_read_row_by_row(tmp_path, monkeypatch):
-    (tmp_path / "t.csv").write_text('Title\n\n"a","b","c"\n0.5,0.25,"x,y"\n\n1,NA,z\n\n')
-    monkeypatch.delattr(delimited, "text_table")
-    table = read_table(tmp_path / "t.csv")
-    assert table["c"].tolist() == ["x,y", "z"]
-    assert row_name(table["b"], 1) == "row 6"
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('a,b\n"two\nlines",1\n\n2,"so" he said\n', "quote in row 4"),
+        ("a,b,\n1,2,\na,b,\n", "header is repeated in row 3"),
+        (f"a,b\n1,{'é' * 131_072}\n2,{'x' * 131_073}\n", "cell in row 3 has over 131,072"),
+    ],
+    ids=["quote", "header", "long cell"],
+)
+def test_a_fault_is_named_by_its_row(text, message):
+    with pytest.raises(InputError, match=message):
+        read_delimited(text.encode())
