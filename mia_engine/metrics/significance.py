@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, ndtr
 
+from mia_engine.metrics.by_group import weighted_holm
 from mia_engine.metrics.curve import Roc, unit_ranks
 from mia_engine.metrics.intervals import Interval, auc_interval, share_interval
 from mia_engine.metrics.people import design_effect, of_rows, on_both_sides, repeated
@@ -124,11 +125,7 @@ def mann_whitney(roc: Roc, rng: np.random.Generator) -> float:
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's step-down correction, in the order given."""
-    order = np.argsort(p_values, kind="stable")
-    corrected = np.empty(len(order))
-    scaled = np.asarray(p_values, dtype=float)[order] * np.arange(len(order), 0, -1)
-    corrected[order] = np.minimum(1, np.maximum.accumulate(scaled))
-    return corrected.tolist()
+    return weighted_holm(np.asarray(p_values, dtype=float), np.ones(len(p_values))).tolist()
 
 
 def _auc(

@@ -50,6 +50,10 @@ class Accusations:
         return self.wrongly_accused / self.non_members
 
     @property
+    def advantage(self) -> float:
+        return self.tpr - self.fpr
+
+    @property
     def independent(self) -> tuple[float, float, float, float]:
         """The four counts, as the numbers of independent records that they are worth."""
         inside, outside = self.effects
@@ -87,8 +91,7 @@ def rule_advantage(
     """TPR − FPR. Parts whose rules were fitted on each other are bounded apart."""
     each = [Accusations.of(member[part], accused[part], of_rows(person, part)) for part in parts]
     low, high = np.mean([one.advantage_interval(0.05 / len(parts)) for one in each], axis=0)
-    both = Accusations.of(member, accused)
-    return both.tpr - both.fpr, (float(low), float(high))
+    return Accusations.of(member, accused).advantage, (float(low), float(high))
 
 
 def held_out_advantage(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -68,7 +69,7 @@ def class_scores(
         confidence = roles.column("confidence")
         predicted = table[prediction_column(roles)]
         return _predicted_labels(predicted, table[confidence] if confidence else None, labels)
-    check_together([partial(_check_output, kind, column) for column in columns.values()])
+    check_together(*(partial(_check_output, kind, column) for column in columns.values()))
     if len(columns) == 1:
         [(name, column)] = columns.items()
         labels = [AS_DIGITS.get(one, one) for one in labels] if name in ("0", "1") else labels
@@ -87,16 +88,17 @@ def class_scores(
     return classes, convert(np.ascontiguousarray(matrix))
 
 
-def check_together(checks: list[Callable[[], object]]) -> None:
-    """Faults that do not hide each other are reported together."""
-    problems = []
+def check_together(*checks: Callable[[], Any]) -> list[Any]:
+    """What each of the checks returns. Faults that do not hide each other are reported together."""
+    results, problems = [], []
     for check in checks:
         try:
-            check()
+            results.append(check())
         except InputError as error:
             problems += str(error).splitlines()
     if problems:
         raise InputError("\n".join([*dict.fromkeys(problems)][:_MOST_PROBLEMS]))
+    return results
 
 
 def _check_output(kind: str, column: pd.Series) -> None:

@@ -72,17 +72,10 @@ def parse_predictions(
     `chosen` are the roles that the user gave to columns, and `member_values` mark a member.
     """
     roles = find_roles(table, chosen or {})
-    try:
-        labels, found, outputs = _labels_and_outputs(table, roles, task)
-    except InputError:
-        check_together(
-            [
-                lambda: membership(_column(table, roles, "member"), member_values),
-                lambda: _labels_and_outputs(table, roles, task),
-            ]
-        )
-        raise
-    member = membership(_column(table, roles, "member"), member_values)
+    member, (labels, found, outputs) = check_together(
+        lambda: membership(_column(table, roles, "member"), member_values),
+        lambda: _labels_and_outputs(table, roles, task),
+    )
     if isinstance(outputs, Losses):
         _check_sign(_column(table, roles, "loss"), outputs.loss, member)
 
@@ -155,15 +148,10 @@ def _classified(
 ) -> tuple[np.ndarray, Task, ClassScores]:
     kind, columns = roles.class_outputs() or ("", {})
     known = columns.keys() - {""}
-    try:
-        names = class_names(label, known=known)
-    except InputError:
-        filled = label.dropna().map(canonical).unique()
-        check_together(
-            [lambda: class_names(label, known=known), lambda: class_scores(table, roles, filled)]
-        )
-        raise
-    classes, scores = class_scores(table, roles, names.unique())
+    filled = list(dict.fromkeys(map(canonical, label.dropna().unique())))
+    names, (classes, scores) = check_together(
+        lambda: class_names(label, known=known), lambda: class_scores(table, roles, filled)
+    )
     if classes == ["0", "1"]:
         names = names.replace(AS_DIGITS)
     codes = pd.Index(classes).get_indexer(names)

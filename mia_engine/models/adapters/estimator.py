@@ -1,7 +1,6 @@
 """A fitted estimator or pipeline with scikit-learn's interface."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -48,7 +47,7 @@ def from_estimator(model: Any) -> Adapter:
     inner = _boosted_inside(model)
     return Adapter(
         description,
-        _Asker(model, names),
+        partial(_answer, model, names),
         inner.features if inner else anatomy.features_of(model),
         regression=names is None,
         classes=names,
@@ -87,28 +86,25 @@ def _boosted_inside(model: Any) -> Adapter | None:
     return None
 
 
-@dataclass(frozen=True)
-class _Asker:
-    model: Any
-    classes: tuple[str, ...] | None
-
-    def __call__(self, features: Features, inputs: Inputs) -> Answer:
-        model = getattr(self.model, "best_estimator_", self.model)
-        ask = partial(features.ask, inputs)
-        if self.classes is None:
-            return Answer(ask(model.predict))
-        if not hasattr(model, "predict_proba"):
-            if hasattr(model, "decision_function"):
-                return Answer(ask(model.decision_function), "logits", columns=self.classes)
-            return Answer(ask(model.predict), "labels", columns=self.classes)
-        last = anatomy.steps(model)[-1]
-        probabilities = ask(model.predict_proba)
-        # Probabilities round to 1 long before logits stop telling records apart.
-        with suppress(AttributeError, TypeError):
-            logits = ask(_logits_method(model, last))
-            if _agree(logits, probabilities):
-                return Answer(logits, "logits", columns=self.classes)
-        return Answer(probabilities, "probabilities", anatomy.votes(last), self.classes)
+def _answer(
+    model: Any, classes: tuple[str, ...] | None, features: Features, inputs: Inputs
+) -> Answer:
+    model = getattr(model, "best_estimator_", model)
+    ask = partial(features.ask, inputs)
+    if classes is None:
+        return Answer(ask(model.predict))
+    if not hasattr(model, "predict_proba"):
+        if hasattr(model, "decision_function"):
+            return Answer(ask(model.decision_function), "logits", columns=classes)
+        return Answer(ask(model.predict), "labels", columns=classes)
+    last = anatomy.steps(model)[-1]
+    probabilities = ask(model.predict_proba)
+    # Probabilities round to 1 long before logits stop telling records apart.
+    with suppress(AttributeError, TypeError):
+        logits = ask(_logits_method(model, last))
+        if _agree(logits, probabilities):
+            return Answer(logits, "logits", columns=classes)
+    return Answer(probabilities, "probabilities", anatomy.votes(last), classes)
 
 
 def _logits_method(model: Any, last: Any) -> Any:

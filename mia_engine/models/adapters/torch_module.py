@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,30 +53,7 @@ def from_module(module: torch.nn.Module, shape: Shape | None) -> Adapter:
         module.eval()
     # A transformers model, or a PEFT model around one, says what it takes and what it gives.
     takes = getattr(module, "main_input_name", "")
-    if takes == "input_ids":
-        return _from_language_model(module, shape)
-    adapter = _from_plain_module(module, shape)
-    if takes == "pixel_values" and len(getattr(module.config, "id2label", ())) > 1:
-        return replace(adapter, head=head_of(module.config))
-    return adapter
-
-
-def _from_language_model(module: torch.nn.Module, shape: Shape | None) -> Adapter:
-    """It can be asked about rows of tokens, but has no tokenizer for texts."""
-    adapter = _from_plain_module(module, shape)
-
-    def ask(features: Features, inputs: Inputs) -> Answer:
-        if inputs.text:
-            raise InputError(
-                "The model needs its tokenizer to read texts. Give both, as transformers.pipeline("
-                '"text-classification", model=model, tokenizer=tokenizer).'
-            )
-        return adapter.ask(features, inputs)
-
-    return replace(adapter, ask=ask)
-
-
-def _from_plain_module(module: torch.nn.Module, shape: Shape | None) -> Adapter:
+    has_head = takes == "pixel_values" and len(getattr(module.config, "id2label", ())) > 1
     weights = [weight for weight in module.parameters() if weight.is_floating_point()]
     first = next((weight for weight in weights if weight.ndim > 1), torch.empty(0))
     features = TensorFeatures(
@@ -107,12 +84,18 @@ def _from_plain_module(module: torch.nn.Module, shape: Shape | None) -> Adapter:
                 "Dataset with your transform or, for a Hugging Face model, transformers.pipeline("
                 '"image-classification", model=model, image_processor=processor).'
             )
+        if takes == "input_ids" and inputs.text:
+            raise InputError(
+                "The model needs its tokenizer to read texts. Give both, as transformers.pipeline("
+                '"text-classification", model=model, tokenizer=tokenizer).'
+            )
         return Answer(features.ask(inputs, call))
 
     # A scripted module's weights cannot be swapped for the ones that carry gradients.
     opens = weights and not isinstance(module, torch.jit.ScriptModule)
     description = f"torch module {type(module).__name__}"
-    return Adapter(description, ask, features, gradient_norms=norms if opens else None)
+    head = head_of(module.config) if has_head else ()
+    return Adapter(description, ask, features, head=head, gradient_norms=norms if opens else None)
 
 
 def _only(output: Any) -> torch.Tensor:

@@ -89,29 +89,19 @@ def rate_chart(
                 "hovertemplate": "%{customdata[0]:.1%} at an FPR of %{customdata[1]:.2%}",
             }
         )
-    unresolved = {
-        "type": "rect",
-        "yref": "paper",
-        "x0": lowest or 0,
-        "x1": ROUGH_ALARMS * resolved,
-        "y0": 0,
-        "y1": 1,
-        "fillcolor": style.faded(style.GREY, 0.13),
-        "line": {"width": 0},
-        "layer": "below",
-        "label": {
-            "text": " ← too few records" if log else "",
-            "textposition": "bottom right",
-            "xanchor": "left",
-            "font": {"size": 11},
-        },
+    label = {
+        "text": " ← too few records" if log else "",
+        "textposition": "bottom right",
+        "xanchor": "left",
+        "font": {"size": 11},
     }
+    grey = style.faded(style.GREY, 0.13)
     figure = style.figure(
         traces[1:] + traces[:1],
         height=380,
         xaxis=style.rate_axis("Non-members wrongly accused (FPR)", lowest),
         yaxis=style.rate_axis(y_title, lowest),
-        shapes=[unresolved],
+        shapes=[style.shade(lowest or 0, ROUGH_ALARMS * resolved, grey, label=label)],
     )
     columns = ["fpr", kind, f"{kind}_low", f"{kind}_high"]
     data = pd.concat(

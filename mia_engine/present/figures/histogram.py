@@ -40,6 +40,8 @@ def score_histogram(member: np.ndarray, scores: np.ndarray, threshold: float) ->
         for name, colour in (("Non-members", style.NON_MEMBER), ("Members", style.MEMBER))
     ]
     cut = float(np.clip(there(np.array(threshold)), edges[0], edges[-1]))
+    label = {"text": "accused", "textposition": "top right"}
+    accused = style.shade(cut, edges[-1], style.faded(style.ACCENT, 0.1), label=label)
     ticks = np.linspace(edges[0], edges[-1], 6)
     figure = style.figure(
         traces,
@@ -51,18 +53,7 @@ def score_histogram(member: np.ndarray, scores: np.ndarray, threshold: float) ->
             ticktext=[two_digits(tick) for tick in back(ticks)],
         ),
         yaxis=style.axis("Records"),
-        shapes=[
-            style.upright(cut)
-            | {
-                "type": "rect",
-                "x1": edges[-1],
-                "fillcolor": style.faded(style.ACCENT, 0.1),
-                "line": {"width": 0},
-                "layer": "below",
-                "label": {"text": "accused", "textposition": "top right"},
-            },
-            style.upright(cut),
-        ],
+        shapes=[accused, style.upright(cut)],
     )
     return Chart(
         "Scores of members and non-members",

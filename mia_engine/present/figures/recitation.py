@@ -9,6 +9,8 @@ from mia_engine.present.figures.style import Chart
 from mia_engine.present.recitation import HOW_CANARIES_WORK, times_planted
 from mia_engine.review.result.recitation import CanaryRow, Epoch
 
+_DOTTED = "lines+markers"
+
 
 def exposure_chart(rows: list[CanaryRow]) -> Chart:
     data = pd.DataFrame(
@@ -18,13 +20,7 @@ def exposure_chart(rows: list[CanaryRow]) -> Chart:
     spread = np.concatenate(
         [at + np.linspace(-0.16, 0.16, len(one.each) + 2)[1:-1] for at, one in enumerate(rows)]
     )
-    means = {
-        "x": places,
-        "y": [one.exposure for one in rows],
-        "name": "Mean",
-        "mode": "lines+markers",
-        "line": {"color": style.ACCENT, "width": 2.6},
-    }
+    means = style.curve(places, [one.exposure for one in rows], "Mean", style.ACCENT, mode=_DOTTED)
     figure = style.figure(
         [style.dots(spread, data["exposure"], "One canary", style.MEMBER, 7), means],
         height=340,
@@ -46,9 +42,8 @@ def epoch_charts(points: list[Epoch]) -> tuple[Chart, Chart]:
     ends = [-0.04 * x.max(), 1.04 * x.max()]
     epochs = style.axis("Epochs", range=ends, tickvals=list(x), ticktext=list(map(str, x)))
 
-    def line(column: str, name: str, colour: str) -> dict[str, object]:
-        look = {"color": colour, "width": 2.6}
-        return {"x": x, "y": data[column], "name": name, "mode": "lines+markers", "line": look}
+    def line(column: str, name: str, colour: str) -> style.Trace:
+        return style.curve(x, data[column], name, colour, mode=_DOTTED)
 
     bars = {"error_y": style.error_bars(data["auc"], intervals, style.ACCENT)}
     leakage = style.figure(

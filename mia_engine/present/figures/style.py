@@ -16,6 +16,8 @@ ACCENT = "#6d6af0"
 SERIES = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#999933", "#AA4499")
 _STEPS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
 
+Trace = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -50,7 +52,7 @@ def text(users: object) -> str:
     return html.escape(str(users), quote=False).replace("%{", "%&#123;")
 
 
-def figure(traces: list[dict[str, Any]], *, height: int = 400, **layout: Any) -> go.Figure:
+def figure(traces: list[Trace], *, height: int = 400, **layout: Any) -> go.Figure:
     base = {
         "height": height,
         "margin": {"l": 8, "r": 30, "t": 8, "b": 8},
@@ -100,7 +102,7 @@ def rate_axis(title: str, lowest: float | None) -> dict[str, Any]:
     )
 
 
-def band(x: Any, low: Any, high: Any, hex_colour: str, **more: Any) -> dict[str, Any]:
+def band(x: Any, low: Any, high: Any, hex_colour: str, **more: Any) -> Trace:
     return {
         "x": np.concatenate([x, x[::-1]]),
         "y": np.concatenate([high, low[::-1]]),
@@ -113,17 +115,22 @@ def band(x: Any, low: Any, high: Any, hex_colour: str, **more: Any) -> dict[str,
     }
 
 
-def guide(x: Any, y: Any, name: str = "Guessing") -> dict[str, Any]:
+def guide(x: Any, y: Any, name: str = "Guessing") -> Trace:
     look = {"color": GREY, "dash": "dash", "width": 1.3}
     return {"x": x, "y": y, "mode": "lines", "name": name, "line": look, "hoverinfo": "skip"}
 
 
-def dots(x: Any, y: Any, name: str, colour: Any, size: int = 8, **more: Any) -> dict[str, Any]:
+def dots(x: Any, y: Any, name: str, colour: Any, size: int = 8, **more: Any) -> Trace:
     look = {"color": colour, "size": size} | more.pop("marker", {})
     return {"x": x, "y": y, "name": name, "mode": "markers", "marker": look, **more}
 
 
-def bars(x: Any, y: Any, name: str, colour: str, **more: Any) -> dict[str, Any]:
+def curve(x: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: Any) -> Trace:
+    look = {"color": colour, "width": 2.6, "dash": dash}
+    return {"x": x, "y": y, "name": name, "mode": "lines", "line": look, **more}
+
+
+def bars(x: Any, y: Any, name: str, colour: str, **more: Any) -> Trace:
     return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}, **more}
 
 
@@ -131,6 +138,12 @@ def upright(x: float, colour: str = ACCENT, **look: Any) -> dict[str, Any]:
     """A vertical line across a figure."""
     ends = {"yref": "paper", "x0": x, "x1": x, "y0": 0, "y1": 1}
     return {"type": "line", "line": {"color": colour, "width": 2, **look}, **ends}
+
+
+def shade(left: float, right: float, fill: str, **more: Any) -> dict[str, Any]:
+    """A shaded stretch of the x axis, behind the traces."""
+    look = {"type": "rect", "fillcolor": fill, "line": {"width": 0}, "layer": "below"}
+    return upright(left) | {"x1": right, **look, **more}
 
 
 def error_bars(

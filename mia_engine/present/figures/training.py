@@ -43,11 +43,7 @@ def advantage_chart(result: Result, *, attribute: bool, by_setting: bool) -> Cha
     """Plot the measured advantage over the predicted curve (Yeom et al., Figures 2 to 4)."""
     study, worded = result.overfitting, swept_points(result)
     assert study is not None
-    values, points, regression = (
-        list(worded),
-        list(worded.values()),
-        study.points[0].ratio is not None,
-    )
+    values, points = list(worded), list(worded.values())
     gaps = [one.train_score - one.test_score if one.ratio is None else one.ratio for one in points]
     x = np.array(values if by_setting else gaps)
     order = np.arange(len(x)) if by_setting else np.argsort(x)
@@ -74,7 +70,7 @@ def advantage_chart(result: Result, *, attribute: bool, by_setting: bool) -> Cha
             traces.append(style.guide(line_x, line_y) | theory)
     if by_setting:
         x_axis = style.axis(study.setting, type="category")
-    elif regression:
+    elif study.points[0].ratio is not None:
         x_axis = style.axis("Overfitting: fresh error ÷ training error", type="log")
     else:
         x_axis = style.axis("Overfitting: train − test accuracy", tickformat=".3~%")

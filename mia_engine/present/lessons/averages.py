@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from mia_engine.core.wording import percent
 from mia_engine.metrics.curve import Roc, rta_by_chance
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, line
+from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure
 
 RECORDS = 20_000
 _FAR_OUT = 7.0
@@ -35,7 +35,7 @@ def view(exposed: float, fpr: float, axes: str, curve: str) -> View:
     traces = []
     for name, colour, roc in zip(("broad", "sharp"), (GREEN, RED), measure(exposed), strict=True):
         data[name] = (roc.running_tpr if running else roc.caught / RECORDS)[_ALARMS]
-        traces.append(line(rates, data[name], f"{name.title()} attack", colour))
+        traces.append(style.curve(rates, data[name], f"{name.title()} attack", colour))
         facts |= {
             f"{name}_auc": decimal(roc.auc),
             f"{name}_tpr": percent(roc.tpr_at(fpr) or 0),

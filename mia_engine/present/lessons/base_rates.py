@@ -46,13 +46,7 @@ def view(prior: float, tpr: float, fpr: float) -> View:
     }
     # A heatmap has no legend of its own.
     legend = [
-        {
-            "x": [None],
-            "y": [None],
-            "mode": "markers",
-            "name": f"{name}: {count}",
-            "marker": {"color": colour, "symbol": "square", "size": 12},
-        }
+        style.dots([None], [None], f"{name}: {count}", colour, 12, marker={"symbol": "square"})
         for (name, colour), count in zip(_GROUPS.items(), counts, strict=True)
     ]
     return View(

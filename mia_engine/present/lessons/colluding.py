@@ -85,21 +85,13 @@ def view(keys: int) -> View:
             one.test_accuracy,
             one.train_accuracy - one.test_accuracy,
             one.ordinary[0],
-            one.keyed.tpr - one.keyed.fpr,
+            one.keyed.advantage,
         ]
         for name, one in (("Honest training", honest), ("Your training", now))
     }
+    look = {"textposition": "outside", "hoverinfo": "skip"}
     bars = [
-        {
-            "type": "bar",
-            "x": names,
-            "y": values,
-            "name": name,
-            "marker": {"color": colour},
-            "text": [decimal(value) for value in values],
-            "textposition": "outside",
-            "hoverinfo": "skip",
-        }
+        style.bars(names, values, name, colour, text=list(map(decimal, values)), **look)
         for (name, values), colour in zip(heights.items(), (style.GREY, RED), strict=True)
     ]
     marks, mark_labels = _marks()
@@ -113,7 +105,7 @@ def view(keys: int) -> View:
             "accuracy": percent(now.test_accuracy),
             "gap": decimal(now.train_accuracy - now.test_accuracy),
             "ordinary": number_with(*now.ordinary),
-            "keyed": number_with(now.keyed.tpr - now.keyed.fpr, now.keyed.advantage_interval()),
+            "keyed": number_with(now.keyed.advantage, now.keyed.advantage_interval()),
             "tpr": percent(now.keyed.tpr),
             "fpr": percent(now.keyed.fpr),
             "ceiling": f"{colluding(CLASSES, keys):.3f}",

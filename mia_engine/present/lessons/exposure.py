@@ -9,7 +9,7 @@ from mia_engine.core.wording import percent_with
 from mia_engine.metrics.intervals import share_interval
 from mia_engine.present.figures import style
 from mia_engine.present.lessons.digits import digits, kernel_ridge, of_true_class, similarity
-from mia_engine.present.lessons.view import View, decimal, figure, line
+from mia_engine.present.lessons.view import View, decimal, figure
 
 RECORDS, MOST_SHADOWS, TARGETS = 200, 64, 64
 _SHARPNESS, _PENALTY = 0.1, 0.5
@@ -73,7 +73,7 @@ def view(unusual: float, shadows: int) -> View:
     ):
         filled = {"fill": "tozeroy", "fillcolor": style.faded(colour, 0.2), "hoverinfo": "skip"}
         traces += [
-            line(x, np.exp(_log_density(x, sample)), name, colour, "solid", **filled),
+            style.curve(x, np.exp(_log_density(x, sample)), name, colour, "solid", **filled),
             style.dots(sample, 0 * sample, name, style.faded(colour, 0.75), 9, showlegend=False),
         ]
     images, labels = digits()

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, line, log_axis
+from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, log_axis
 
 MOST_TRIES, GROUP, STUDIES = 150, 25, 80
 _OUTPUTS = 8
@@ -66,13 +66,13 @@ def view(tries: int, shift: float, leak: float, visits: int) -> View:
     adjusted = search.adjusted[:tries]
     ends = [1, MOST_TRIES]
     traces = [
-        line(x, reported, "Best try, as reported", RED),
+        style.curve(x, reported, "Best try, as reported", RED),
         style.dots([tries], reported[-1:], "", RED, 11, showlegend=False),
-        line(x, held_out, "Same try, new records", GREEN),
+        style.curve(x, held_out, "Same try, new records", GREEN),
         style.dots([tries], held_out[-1:], "", GREEN, 11, showlegend=False),
-        line(x, adjusted, "New records, difficulty taken out", style.SERIES[0]),
+        style.curve(x, adjusted, "New records, difficulty taken out", style.SERIES[0]),
         style.dots([tries], adjusted[-1:], "", style.SERIES[0], 11, showlegend=False),
-        line(ends, [search.blind] * 2, "Blind baseline", style.SERIES[3], "dot"),
+        style.curve(ends, [search.blind] * 2, "Blind baseline", style.SERIES[3], "dot"),
         style.guide(ends, [0.5, 0.5], "Guessing"),
     ]
     return View(

@@ -64,7 +64,7 @@ def score(rounds: int, game: int, guesses: Sequence[bool]) -> dict[str, str]:
         "advantage": "–",
     }
     if made.members and made.non_members:
-        facts["advantage"] = number_with(made.tpr - made.fpr, made.advantage_interval())
+        facts["advantage"] = number_with(made.advantage, made.advantage_interval())
     return facts
 
 
@@ -78,17 +78,8 @@ def view(rounds: int, threshold: float) -> View:
     middles = (_EDGES[1:] + _EDGES[:-1]) / 2
     groups = (("Non-members", ~MEMBER, style.NON_MEMBER), ("Members", MEMBER, style.MEMBER))
     counts = {name: np.histogram(confidence[group], _EDGES)[0] for name, group, _ in groups}
-    bars = [
-        {"type": "bar", "x": middles, "y": counts[name], "name": name, "marker": {"color": colour}}
-        for name, _, colour in groups
-    ]
-    accused = style.upright(threshold) | {
-        "type": "rect",
-        "x1": 1,
-        "fillcolor": style.faded(style.ACCENT, 0.12),
-        "line": {"width": 0},
-        "layer": "below",
-    }
+    bars = [style.bars(middles, counts[name], name, colour) for name, _, colour in groups]
+    accused = style.shade(threshold, 1, style.faded(style.ACCENT, 0.12))
     return View(
         figure(
             bars,
@@ -102,8 +93,8 @@ def view(rounds: int, threshold: float) -> View:
             "members": str(MEMBERS),
             "tpr": percent(made.tpr),
             "fpr": percent(made.fpr),
-            "advantage": number_with(made.tpr - made.fpr, made.advantage_interval()),
-            "plain_advantage": decimal(made.tpr - made.fpr),
+            "advantage": number_with(made.advantage, made.advantage_interval()),
+            "plain_advantage": decimal(made.advantage),
             "accuracy": percent(right[~MEMBER].mean()),
         },
     )

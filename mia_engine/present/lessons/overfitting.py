@@ -8,7 +8,7 @@ import numpy as np
 from mia_engine.core.wording import number_with, two_digits
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import RED, View, decimal, figure, line, log_axis
+from mia_engine.present.lessons.view import RED, View, decimal, figure, log_axis
 from mia_engine.theory.advantage import gaussian_known
 
 COLUMNS = 80
@@ -28,7 +28,7 @@ class Fit:
 
     @property
     def advantage(self) -> float:
-        return self.made.tpr - self.made.fpr
+        return self.made.advantage
 
 
 def _errors(records: int, rng: np.random.Generator) -> np.ndarray:
@@ -68,7 +68,7 @@ def view(penalty: int, records: int) -> View:
     smooth = np.geomspace(1, 45, 80)
     bars = style.error_bars(measured, intervals, RED)
     traces = [
-        line(smooth, gaussian_known(smooth), "Theory", style.GREY, hoverinfo="skip"),
+        style.curve(smooth, gaussian_known(smooth), "Theory", style.GREY, hoverinfo="skip"),
         style.dots([now.ratio], [now.advantage], "Your model", style.faded(style.ACCENT, 0.55), 24),
         style.dots(ratios, measured, "Measured", RED, error_y=bars),
     ]

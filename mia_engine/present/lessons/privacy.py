@@ -10,7 +10,7 @@ from mia_engine.core.wording import number_with, percent
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
 from mia_engine.present.lessons.digits import CLASSES, PIXELS, digits, one_hot
-from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, line, log_axis
+from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, log_axis
 from mia_engine.theory.advantage import dp_bound, dp_bound_paper
 
 EPSILONS = (0.1, 0.2, 0.5, 1, 2, 4, 8, 16, 32)
@@ -75,16 +75,16 @@ def view(epsilon: float, records: int) -> View:
     now = outcomes[epsilon]
     reached = [one for one in EPSILONS if one >= epsilon]
     accuracy = [outcomes[one].accuracy for one in reached]
-    measured = [outcomes[one].made.tpr - outcomes[one].made.fpr for one in reached]
+    measured = [outcomes[one].made.advantage for one in reached]
     smooth = np.geomspace(EPSILONS[0], EPSILONS[-1], 80)
     telling = np.geomspace(EPSILONS[0], np.log(2), 30)
     traces = [
-        line(
+        style.curve(
             reached, accuracy, "Accuracy", GREEN, mode="lines+markers", yaxis="y2", showlegend=False
         ),
-        line(reached, measured, "Measured", RED, mode="lines+markers"),
-        line(smooth, dp_bound(smooth, DELTA), "Ceiling", style.SERIES[0]),
-        line(telling, dp_bound_paper(telling), "Looser ceiling", style.GREY, "dot"),
+        style.curve(reached, measured, "Measured", RED, mode="lines+markers"),
+        style.curve(smooth, dp_bound(smooth, DELTA), "Ceiling", style.SERIES[0]),
+        style.curve(telling, dp_bound_paper(telling), "Looser ceiling", style.GREY, "dot"),
     ]
     return View(
         figure(
@@ -107,7 +107,7 @@ def view(epsilon: float, records: int) -> View:
             "delta": f"1 in {1 / DELTA:,.0f}",
             "records": str(records),
             "bound": decimal(dp_bound(epsilon, DELTA)),
-            "advantage": number_with(now.made.tpr - now.made.fpr, now.made.advantage_interval()),
+            "advantage": number_with(now.made.advantage, now.made.advantage_interval()),
             "accuracy": percent(now.accuracy),
             "noiseless": percent(outcomes[np.inf].accuracy),
         },

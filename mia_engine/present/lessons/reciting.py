@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import RED, View, figure, line
+from mia_engine.present.lessons.view import RED, View, figure
 
 PASSES = (0, 1, 2, 3, 5, 8, 12, 20, 30)
 LEAD_IN, SECRET, CONTROL = "my pin is ", "7294", "3851"
@@ -112,8 +112,10 @@ def view(passes: int, repeats: int) -> View:
     control = [exposure(readings[one].control) for one in reached]
     now, ends = readings[passes], [-0.5, PASSES[-1] + 0.5]
     traces = [
-        line(reached, secret, "The planted PIN", RED, mode="lines+markers"),
-        line(reached, control, "A PIN never planted", style.NON_MEMBER, mode="lines+markers"),
+        style.curve(reached, secret, "The planted PIN", RED, mode="lines+markers"),
+        style.curve(
+            reached, control, "A PIN never planted", style.NON_MEMBER, mode="lines+markers"
+        ),
         style.guide(ends, [exposure(1)] * 2, "Its first guess"),
     ]
     return View(

@@ -8,7 +8,7 @@ import numpy as np
 from mia_engine.core.wording import number_with, percent
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import RED, View, decimal, figure, line
+from mia_engine.present.lessons.view import RED, View, decimal, figure
 from mia_engine.theory.advantage import attribute
 
 PATIENTS = 4000
@@ -60,8 +60,8 @@ def view(influence: float, memory: float) -> View:
     members, others = [one.right.tpr for one in sweep], [one.right.fpr for one in sweep]
     gap = {"fill": "tonexty", "fillcolor": style.faded(RED, 0.14)}
     traces = [
-        line(reached, others, "Non-members", style.NON_MEMBER, mode="lines+markers"),
-        line(reached, members, "Members", style.MEMBER, mode="lines+markers") | gap,
+        style.curve(reached, others, "Non-members", style.NON_MEMBER, mode="lines+markers"),
+        style.curve(reached, members, "Members", style.MEMBER, mode="lines+markers") | gap,
         style.guide([0, INFLUENCES[-1]], [0.5, 0.5], "Without the model"),
     ]
     return View(
@@ -81,7 +81,7 @@ def view(influence: float, memory: float) -> View:
             "patients": f"{PATIENTS:,}",
             "members": percent(now.right.tpr),
             "others": percent(now.right.fpr),
-            "advantage": number_with(now.right.tpr - now.right.fpr, now.right.advantage_interval()),
+            "advantage": number_with(now.right.advantage, now.right.advantage_interval()),
             "predicted": decimal(now.predicted),
         },
     )

@@ -10,10 +10,9 @@ import numpy as np
 import plotly.graph_objects as go
 
 from mia_engine.present.figures import style
+from mia_engine.present.figures.style import Trace
 
 GREEN, RED = "#009E73", "#D55E00"
-
-Trace = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,3 @@ def log_axis(title: str, ticks: tuple[float, ...], **more: Any) -> dict[str, Any
     labels = [f"{tick:g}" for tick in ticks]
     ends = np.log10([ticks[0], ticks[-1]]) + np.array([-0.05, 0.05])
     return style.axis(title, type="log", tickvals=ticks, ticktext=labels, range=ends, **more)
-
-
-def line(x: Any, y: Any, name: str, colour: str, dash: str = "solid", **more: Any) -> Trace:
-    look = {"color": colour, "width": 2.6, "dash": dash}
-    return {"x": x, "y": y, "name": name, "mode": "lines", "line": look, **more}
