@@ -134,7 +134,7 @@ _CELLS = ["0.25", "", "a", "é b", "1,234", 'a"b', '"', "two\nlines", " padded "
 
 @quick
 @given(
-    st.sampled_from(["", "Title\n\n", '"Two\nlines"\n', "A,title,with,more,commas\n"]),
+    st.sampled_from(["", "Title\n\n", '"Two\nlines"\n', "Wave 2, spring\n"]),
     st.lists(st.lists(st.sampled_from(_CELLS), min_size=2, max_size=2), max_size=4),
     st.sampled_from(["\n", "\r\n", "\n\n", "\n,,\n", "\n \n", ",\n"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),

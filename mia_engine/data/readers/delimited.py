@@ -3,6 +3,7 @@
 import io
 import re
 from codecs import BOM_UTF8
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -26,6 +27,8 @@ def read_delimited(text: bytes) -> tuple[pd.DataFrame, str]:
     """The table in this UTF-8 text, with every cell as text, and its separator."""
     text = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text += b"" if text.endswith(b"\n") else b"\n"
+    if not re.search(f"[^{_SEPARATORS} \n]".encode(), text):
+        raise InputError("The file is empty.")
     separator, width = _layout(text)
     tidy, bad_row = _with_plain_quotes(text, separator)
     # Tab-separated sentences are often written with no quoting at all.
@@ -44,12 +47,19 @@ def read_delimited(text: bytes) -> tuple[pd.DataFrame, str]:
     return text_table(cells, widths), separator
 
 
+def header_of(start: bytes) -> list[str]:
+    """The names of the columns, from the start of the text alone; none if that is too little."""
+    whole_lines = start.rpartition(b"\n")[0] or start
+    check_limit(_layout(whole_lines)[1], "columns")
+    with suppress(InputError):  # Any other fault is reported once the whole file is read.
+        return list(read_delimited(whole_lines)[0])
+    return []
+
+
 def _layout(text: bytes) -> tuple[str, int]:
     """The separator that cuts the most of the first rows alike, and into how many cells."""
     filled = (line for line in io.BytesIO(text) if line.strip(f"{_SEPARATORS} \n".encode()))
-    if not (head := b"".join(islice(filled, HEAD_ROWS))):
-        raise InputError("The file is empty.")
-    fits = {}
+    head, fits = b"".join(islice(filled, HEAD_ROWS)) + b"\n", {}
     for one in _SEPARATORS:
         _, wider = _split(_with_plain_quotes(head, one)[0], one, 1, quotes=True)
         fits[one] = usual_width(row.actual_columns for row in wider)

@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +15,7 @@ from mia_engine.data.labels import fold
 from mia_engine.data.readers import packing, parsed
 from mia_engine.data.readers.cells import type_columns
 from mia_engine.data.readers.dates import DayOrder, in_one_spelling
-from mia_engine.data.readers.delimited import read_delimited
+from mia_engine.data.readers.delimited import header_of, read_delimited
 from mia_engine.data.readers.formats import as_utf8, read_json_lines, read_parquet, read_workbook
 from mia_engine.data.readers.joining import join_columns
 from mia_engine.data.readers.limits import LIMITS, check_limit, check_shape
@@ -71,11 +70,7 @@ def _check_header(file: IO[bytes], check_names: CheckNames) -> None:
     file.seek(0)
     if len(start) == _START_BYTES:
         # The cut may fall inside a letter, and counting names needs no accents.
-        lines = start.replace(b"\0", b"").decode("ascii", errors="ignore").rpartition("\n")[0]
-        names: list[str] = []
-        with suppress(InputError):  # Any fault is reported once the whole file is read.
-            names = list(read_delimited(lines.encode())[0])
-        check_names(names)
+        check_names(header_of(start.replace(b"\0", b"").decode("ascii", errors="ignore").encode()))
 
 
 def tidy_table(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFrame:
