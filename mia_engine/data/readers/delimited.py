@@ -19,13 +19,16 @@ from mia_engine.data.readers.limits import LIMITS, check_limit, check_shape
 # A tie goes to the first, since the comma is the likeliest to stand inside a cell.
 _SEPARATORS = "\t;|,"
 _QUOTED = r'"(?:[^"]++|"")*+"'
+_HEADER_LINES = 6
 _BLOCK_BYTES = 2**24
 _MOST_CHARACTERS = 131_072
 
 
 def read_delimited(text: bytes) -> tuple[pd.DataFrame, str]:
     """The table in this UTF-8 text, with every cell as text, and its separator."""
-    text = text.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = text.removeprefix(BOM_UTF8)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text += b"" if text.endswith(b"\n") else b"\n"
     if not re.search(f"[^{_SEPARATORS} \n]".encode(), text):
         raise InputError("The file is empty.")
@@ -49,7 +52,7 @@ def read_delimited(text: bytes) -> tuple[pd.DataFrame, str]:
 
 def header_of(start: bytes) -> list[str]:
     """The names of the columns, from the start of the text alone; none if that is too little."""
-    whole_lines = start.rpartition(b"\n")[0] or start
+    whole_lines = b"\n".join(start.splitlines()[:-1][:_HEADER_LINES]) or start
     check_limit(_layout(whole_lines)[1], "columns")
     with suppress(InputError):  # Any other fault is reported once the whole file is read.
         return list(read_delimited(whole_lines)[0])
@@ -75,7 +78,8 @@ def _with_plain_quotes(text: bytes, separator: str) -> tuple[bytes, int]:
     ends = f"{separator}\n"
     # Cells with no quote, a quoted cell, or one with a quote in its midst, again and again.
     sound = re.compile(f'(?:(?:[^"]*|{_QUOTED}|(?! *")[^{ends}]*+)[{ends}])*+'.encode())
-    if sound.fullmatch(text):
+    # Many programs quote only the header.
+    if sound.fullmatch(text, 0, text.find(b"\n", text.rfind(b'"') + 1) + 1):
         return text, 0
     padded = re.compile(f"(?<![^{ends}]) *+({_QUOTED}) *+(?=[{ends}])".encode())
     text = padded.sub(rb"\1", text)
@@ -105,7 +109,7 @@ def _split(
 ) -> tuple[pa.Table, list[pyarrow.csv.InvalidRow]]:
     """The rows that are empty or have `width` cells; and the others, which are not yet split."""
     check_limit(width, "columns")
-    check_limit(text.count(b"\n\n") * width, "cells")
+    check_limit(text.count(b"\n") // 2 * width, "cells")  # Arrow fills up every empty line.
     types = dict.fromkeys(map(str, range(width)), pa.large_string())
     others: list[pyarrow.csv.InvalidRow] = []
 

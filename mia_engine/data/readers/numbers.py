@@ -17,8 +17,7 @@ MISSING = NOT_AVAILABLE | {"none", "nil", "missing", "n.a.", "-nan", "-", "--", 
 _SHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
 AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-# Such a number is not `AMBIGUOUS`.
-_SURE_FRACTION = r"^-?(?:0\.[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})|[0-9.]+[eE]-[0-9]+)$"
+_SURE_FRACTION = re.compile(rf"(?!{AMBIGUOUS}$)-?[0-9]+(\.[0-9]+|(\.[0-9]+)?[eE]-[0-9]+)")
 _GROUPING = " '’"
 
 
@@ -52,9 +51,10 @@ def plain_integers(column: pd.Series) -> pd.Series | None:
 def plain_fractions(column: pd.Series) -> pd.Series | None:
     """The column as floats, if every cell is one and the first show a decimal point for sure."""
     cells = pa.array(column)
-    first = pc.match_substring_regex(cells[:100], _SURE_FRACTION)
-    floats = _cast(cells, pa.float64()) if pc.any(first).as_py() else None
-    return None if floats is None else like(column, floats)
+    sure = any(_SURE_FRACTION.fullmatch(cell.as_py() or "") for cell in cells[:100])
+    with suppress(pa.ArrowInvalid):
+        return like(column, cells.cast(pa.float64())) if sure else None
+    return None
 
 
 def decimal_marks(column: pd.Series) -> str:
