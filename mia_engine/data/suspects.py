@@ -7,22 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mia_engine.data.headers import says_whose
 from mia_engine.data.inputs import is_number
 from mia_engine.data.labels import fold
 from mia_engine.data.people import FEWEST_PEOPLE, codes_with_gaps, why_unusable
 from mia_engine.data.records import Records, Suspect
 
-_WHO = (
-    "person|patient|pat|subject|participant|respondent|individual|user|customer|client|account|"
-    "household|family|student|employee|applicant|donor|author|speaker|writer"
-)
-_TELLING = re.compile(
-    rf"(unique)?({_WHO})(id|no|nr|nbr|num|number|key|code|name|uuid)?|memberid|u?subjid|mrn|pid|uid"
-)
-_PERSONAL = re.compile(
-    r"(first|last|full|given|middle|maiden|fore|sur|nick|screen)?name|"
-    r"e?mail(address)?|(tele)?phone(number|no)?|(home|street)?address|ssn"
-)
 _OF_TIME = re.compile("date|time|year|quarter|month|week|day|period|batch")
 _FEWEST_VALUES = 2 * FEWEST_PEOPLE
 # The share of rows whose value is repeated.
@@ -30,12 +20,6 @@ _LEAST_SHARED = 0.1
 # The values found on both sides, as a share of those that chance would put there.
 _MOST_DIVIDED = 0.1
 _MOST_CELLS = 2 * 10**7
-
-
-def is_called_after_people(column: str) -> bool:
-    """Whether a header such as `patient_id` or `surname` says that its values are people's own."""
-    key = re.sub(r"[\W_]", "", fold(column))
-    return bool(_TELLING.fullmatch(key) or _PERSONAL.fullmatch(key))
 
 
 def with_suspect(records: Records, tables: Sequence[pd.DataFrame], *, sided: bool) -> Records:
@@ -58,7 +42,7 @@ def likely_person(
     """Such a column, with a code for each row unless its values are too few to be people."""
     named = [{fold(str(name)): name for name in table} for table in tables]
     shared = [key for key in named[0] if key != fold(label) and all(key in one for one in named)]
-    telling = {key for key in shared if _TELLING.fullmatch(re.sub(r"[\W_]", "", key))}
+    telling = {key for key in shared if says_whose(key)}
     others = [key for key in shared if key not in telling and not _OF_TIME.search(key)]
     others.sort(key=lambda key: _kind(tables[0][named[0][key]]))
     affordable = 0 if member is None else max(1, _MOST_CELLS // len(member))

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mia_engine.data.headers import is_called_after_people
 from mia_engine.data.inputs import is_number
 from mia_engine.data.records import Records
-from mia_engine.data.suspects import is_called_after_people
 
 # A value is named only if this many people hold it.
 FEWEST_PEOPLE = 5

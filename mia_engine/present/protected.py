@@ -91,19 +91,19 @@ def can_reveal(folder: RunFolder) -> bool:
 
 def revealed(folder: RunFolder, rows: list[Group]) -> list[Group]:
     """One column's groups with their withheld values put back, for their owner's screen alone."""
-    column = rows[0].column
+    column, values = rows[0].column, []
     if column in feature_names(folder):
         values = list(pd.factorize(folder.features()[column], use_na_sentinel=False)[1])
-    elif column == "class":
-        values = folder.true_classes()
-    else:
-        return rows
+    classes = folder.true_classes()
 
     def named(row: Group) -> Group:
-        if (number := withheld_number(row.group)) is None or number > len(values):
+        number = withheld_number(row.group) or 0
+        own = classes if row.group == f"class {stand_in(number)}" else values
+        if not 0 < number <= len(own):
             return row
-        value = value_in_words(values[number - 1])
-        return row.replace(group=row.group.replace(stand_in(number), value))
+        return row.replace(
+            group=row.group.replace(stand_in(number), value_in_words(own[number - 1]))
+        )
 
     return list(map(named, rows))
 

@@ -29,6 +29,7 @@ from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs import migrations
 from mia_engine.runs.line import State
 from mia_engine.runs.old_names import WITHHELD, OldNames
+from mia_engine.runs.quoted_cells import remove_quoted_cells
 from mia_engine.shadows.cache import Cache
 from mia_engine.spec.drafts import files_in, read_draft
 from mia_engine.spec.spec import Spec
@@ -165,6 +166,7 @@ class RunFolder:
     def save_result(self, result: Result) -> None:
         stored = {WITHHELD: True} | result.to_json()
         del stored["spec"]
+        remove_quoted_cells(stored, self._withheld_classes())
         self._save_json("result.json", stored)
 
     def finished(self) -> dict[str, Any]:
@@ -183,8 +185,9 @@ class RunFolder:
         if (files := records.files) is not None:
             self._save_json(_FILES, {"files": files.tolist()})
         classes = Holders.of(records, public=self.is_of_public_data()).classes_of(records)
-        if classes != list(records.task.classes):
-            self._save_json(_CLASSES, {"classes": records.task.classes})
+        pairs = zip(records.task.classes, classes, strict=True)
+        if withheld := {name: shown for name, shown in pairs if name != shown}:
+            self._save_json(_CLASSES, withheld)
         image = records.image
         people = {} if records.person is None else {"person": records.person}
         self._save_arrays(
@@ -209,8 +212,8 @@ class RunFolder:
 
     def true_classes(self) -> list[str]:
         """The classes with those that are withheld, for as long as the run has its raw data."""
-        saved = self._json(_CLASSES)
-        return list(saved["classes"] if saved else self.records()["classes"].tolist())
+        names = {shown: name for name, shown in self._withheld_classes().items()}
+        return [names.get(one, one) for one in self.records()["classes"].tolist()]
 
     def features(self) -> pd.DataFrame:
         import pandas as pd
@@ -327,6 +330,10 @@ class RunFolder:
             stored = migrations.RESULT.migrate(json.loads(patiently(path.read_bytes)))
             stored.pop(WITHHELD, None)
             return Result.model_validate(stored | {"spec": draft})
+
+    def _withheld_classes(self) -> dict[str, str]:
+        """What stands for each of them, under its true name."""
+        return self._json(_CLASSES) or {}
 
     def _old_names(self) -> OldNames | None:
         if not self.has_old_names:

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 
 from mia_engine.data.labels import fold
-from mia_engine.data.readers.places import quoted
 from mia_engine.data.withheld import (
     FEW_VALUES,
     FEWEST_PEOPLE,
@@ -28,6 +27,7 @@ from mia_engine.data.withheld import (
 )
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group
+from mia_engine.runs.quoted_cells import remove_quoted_cells
 
 Json = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -41,7 +41,6 @@ _OF_A_COLUMN = re.compile(r"(.+?) (?:is|over|up to) ")
 # Between two conditions of a cluster.
 _AND = re.compile(r" and (?=(?:(?! and ).)+? (?:is|over|up to) )")
 _IN_THE_GROUP = re.compile(r"(?<= in the group ').+(?=' for subsets)", re.DOTALL)
-_DATE_CELL = re.compile(r"(?<=not as dates: in ).+(?=, the day)|(?<= holds ).+(?=\. Correct or)")
 
 
 @dataclass(frozen=True)
@@ -103,13 +102,8 @@ class OldNames:
         for part in filter(None, (stored["verdict"], stored.get("tolerance"))):
             part |= {key: self._sentences(part[key]) for key in ("summary", "note") if key in part}
             part |= self._with_name(part)
-        for one in stored["warnings"]:
-            if one["code"] == "unread-dates":
-                one["message"] = _DATE_CELL.sub("a withheld value", one["message"])
-            elif one["code"] == "classes-guessed":
-                one["message"] = self._with_classes(one["message"])
-        if guess := (stored["target"] or {}).get("class_guess"):
-            stored["target"]["class_guess"] = self._with_classes(guess)
+        pairs = zip(self._old_classes, self._classes, strict=True)
+        remove_quoted_cells(stored, {old: new for old, new in pairs if old != new})
         return Result.model_validate(stored)
 
     def details(self, stored: Json) -> Json:
@@ -211,11 +205,6 @@ class OldNames:
             return text
         pattern = "|".join(map(re.escape, reversed(names)))
         return re.sub(rf"(?<=[ (])(?:{pattern})(?=[;.)]| \()", lambda at: self._names[at[0]], text)
-
-    def _with_classes(self, text: str) -> str:
-        for old, new in zip(self._old_classes, self._classes, strict=True):
-            text = text if old == new else text.replace(quoted([old]), new)
-        return text
 
 
 def _size(row: Group) -> int:

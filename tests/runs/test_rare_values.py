@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.recipes.language.prompts import prompt_for
 from mia_engine.present.protected import groups_of, revealed, with_protected
 from mia_engine.present.report import render
 from mia_engine.review import detection
@@ -145,6 +147,26 @@ def test_a_column_tested_on_request_withholds_too(audit):
     assert len(shown.groups.rows) == 63
     assert not has_planted(json.dumps(shown.to_json()).encode())
     assert groups_of(folder, result, "ward")[0].group == "ward is north"
+
+
+@pytest.mark.parametrize("day", ["2024-03-{:02}", "{:02}/03/2024"])
+def test_a_warning_quotes_no_cell(audit, day):
+    table = planted_table()[["a", "y"]].assign(seen=[day.format(1 + at % 2) for at in range(480)])
+    table.loc[0, "seen"] = odd = "Zqx day" if "-" in day else "07/11/1961"
+    result = audit(table).result()
+    assert result.warns_of("unread-dates") and odd not in json.dumps(result.to_json())
+
+
+def test_a_rare_class_is_in_no_prompt_or_guess_and_its_owner_can_see_it(audit):
+    folder = audit(planted_table()[["a", "y"]])
+    result, classes = folder.result(), ["no", "yes", "zqx class"]
+    facts = order_facts(["LABEL_0", "LABEL_1", "LABEL_2"], classes)
+    facts |= {"options": classes, "prompt": prompt_for("", classes)}
+    folder.save_result(result.replace(target=result.facts.replace(**facts)))
+    assert files_with_planted(folder.path / "result.json") == []
+    assert "LABEL_1 as 'yes'" in folder.result().facts.class_guess
+    rows = revealed(folder, groups_of(folder, result, "class"))
+    assert [row.group for row in rows] == [f"class {one}" for one in classes]
 
 
 def test_a_regressions_labels_are_raw_data(audit, runs, tmp_path):
