@@ -37,18 +37,18 @@ def checked(tmp_path, trained_on, given=ROWS, change=lambda own: own, labels=LAB
     own = pd.DataFrame({"row": SOME, "prob": model.predict_proba(trained_on.to_numpy())[SOME, 1]})
     change(own).to_csv(tmp_path / "check.csv", index=False)
     asked = from_file(tmp_path / "model.txt", given, labels, check=str(tmp_path / "check.csv"))
-    return asked.adapter.facts["check"]
+    return asked.adapter.check
 
 
 def test_equal_outputs_pass_by_row_or_id_and_when_rounded(tmp_path):
-    assert checked(tmp_path, ROWS)["largest_difference"] < 1e-12
-    assert checked(tmp_path, ROWS, change=lambda own: own.round(3))["records"] == 150
+    assert checked(tmp_path, ROWS).largest_difference < 1e-12
+    assert checked(tmp_path, ROWS, change=lambda own: own.round(3)).records == 150
     named = ROWS.assign(id=[f"p{at}" for at in range(600)])
 
     def by_id(own):
         return pd.DataFrame({"ID": named.id[SOME].to_numpy(), "prediction": (own.prob > 0.5) * 1})
 
-    assert checked(tmp_path, ROWS, named, by_id)["compared"] == "labels"
+    assert checked(tmp_path, ROWS, named, by_id).compared == "labels"
 
 
 MEMBERS = ROWS[:TRAINED]

@@ -16,6 +16,7 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.records import Records
 from mia_engine.models.capability import Capability
 from mia_engine.models.defences import Defence
+from mia_engine.models.facts import Facts
 from mia_engine.models.trees import TreeShape
 
 
@@ -61,8 +62,8 @@ class Model(Protocol):
     """A trained model. One that can be looked into also has `trees` or `gradient_norms`."""
 
     @property
-    def facts(self) -> dict[str, Any]:
-        """What training found out, as JSON values: the ε spent, for one."""
+    def facts(self) -> Facts:
+        """What training found out: the ε spent, for one."""
 
     def predict(self, inputs: Any) -> Outputs:
         """Its answers on some inputs, in the view that its recipe takes."""
@@ -103,7 +104,7 @@ class Prepared:
 
     inputs: Any
     identity: Any = None
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
     view: Callable[[Any], Any] | None = None
 
 

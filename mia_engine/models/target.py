@@ -7,10 +7,11 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from mia_engine.core.outputs import Losses, Outputs
+from mia_engine.core.outputs import Outputs
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.capability import Capability
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Model, Network, encoded_view
 from mia_engine.models.trees import Trees, TreeShape
 from mia_engine.signals.defence import DefenceSettings
@@ -43,16 +44,14 @@ class Target:
     load: Callable[[], Model] | None = None
     view: Callable[[Any], Any] = encoded_view
     key: str = ""
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
     defence: DefenceSettings = field(default_factory=DefenceSettings)
     capabilities: frozenset[Capability] = frozenset()
     shape: TreeShape | None = None
 
     @classmethod
     def of_outputs(cls, outputs: Outputs, defence: DefenceSettings | None = None) -> Self:
-        capabilities = frozenset([] if isinstance(outputs, Losses) else [Capability.OUTPUTS])
-        defence = defence or DefenceSettings()
-        return cls(partial(_same, outputs), defence=defence, capabilities=capabilities)
+        return cls(partial(_same, outputs), defence=defence or DefenceSettings())
 
     def outputs(self, rows: np.ndarray | slice = slice(None)) -> Outputs:
         """The answers on some of the run's records."""

@@ -1,8 +1,9 @@
 """Running one attack on the evidence that suits it, and judging its scores."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,15 @@ from mia_engine.core.seeds import subseed
 from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.summary import curves, read_off
 from mia_engine.models.capability import Capability, obstacle
-from mia_engine.pipeline.findings import Findings
 from mia_engine.pipeline.guessing import Guesser
-from mia_engine.pipeline.target import TargetBuilder
 from mia_engine.review.blind import SplitCheck
-from mia_engine.review.judge import judge
-from mia_engine.review.people import more_figures
+from mia_engine.review.judge import Judged, judge
+from mia_engine.review.people import p_values_if_people, person_level_figures
+from mia_engine.review.result.attacks import NotRun, Sample
 from mia_engine.review.result.guess import Reading
 from mia_engine.shadows.settings import FEWEST_SHADOWS
 from mia_engine.spec.estimate import attack_step
-
-Json = dict[str, Any]
+from mia_engine.spec.spec import Spec
 
 # A first reading is worth its own time only if the remaining shadows take longer than this.
 # Later readings take longer, and need more.
@@ -36,84 +35,87 @@ _QUICK_MODEL_SECONDS = 0.6
 
 @dataclass(frozen=True)
 class AttackRunner:
-    """With `watched`, someone may be looking at the run while it works."""
+    """Provisional figures go to `show`, if someone may be looking at the run while it works."""
 
-    builder: TargetBuilder
-    findings: Findings
+    spec: Spec
     evidence: Evidence
     check: SplitCheck | None
     guesser: Guesser
-    watched: bool
+    show: Callable[[Reading], None] | None = None
 
     def order(self) -> list[str]:
         """The cheapest first, but the strongest before the others that wait for shadows."""
-        spec = self.builder.spec
+        spec = self.spec
         names = list(spec.attacks)
         waits = [at for at, name in enumerate(names) if Capability.SHADOWS in spec.needs(name)]
         start = min(waits, default=len(names))
         # Quick shadows keep no cheap attack waiting, so then only the very first goes before them.
-        if self.evidence.target.facts.get("seconds", math.inf) < _QUICK_MODEL_SECONDS:
+        if (self.evidence.target.facts.seconds or math.inf) < _QUICK_MODEL_SECONDS:
             start = min(start, 1)
         return names[:start] + sorted(names[start:], key=lambda one: not ATTACKS[one].reads_early)
 
-    def entry(self, name: str) -> Json:
-        """One attack's entry in the result. Its failure is recorded, and the others go on."""
-        needs = self.builder.spec.needs(name)
-        if reason := obstacle(needs, self.evidence.target.capabilities):
-            return {"status": "skipped", "reason": reason}
+    def run(
+        self, name: str, checkpoint: Path, publish: Callable[[dict[str, Any]], None]
+    ) -> Judged | NotRun:
+        """Run one attack. Its failure is recorded, so that the others go on.
+
+        A long attack keeps its state in the file `checkpoint`, and can `publish` details.
+        """
+        needs, evidence, check, places = self.spec.needs(name), self.evidence, self.check, None
+        if reason := obstacle(needs, evidence.target.capabilities):
+            return NotRun(status="skipped", reason=reason)
         try:
-            if self.evidence.is_uniform:
+            if evidence.is_uniform:
                 raise RunError(
                     "The model gives every record the same answer, so no attack can work."
                 )
-            must_guess = self.evidence.must_guess
-            if Capability.GUESS in needs or (Capability.SHADOWS in needs and must_guess):
+            if Capability.GUESS in needs or (Capability.SHADOWS in needs and evidence.must_guess):
                 guessing = self.guesser.guessing()
-                self.findings.add_guess(guessing.found, guessing.evidence if must_guess else None)
-                return self._figures(name, guessing.evidence, guessing.check, guessing.places)
-            return self._figures(name, self.evidence, self.check, None)
+                evidence, check, places = guessing.evidence, guessing.check, guessing.places
+            evidence = replace(evidence, checkpoint=checkpoint, publish=publish)
+            judged = self._judged(name, evidence, check)
         except NotApplicableError as error:
-            return {"status": "skipped", "reason": str(error)}
+            return NotRun(status="skipped", reason=str(error))
         except InputError:
             raise
         except (RunError, ArithmeticError, ValueError) as error:
-            return {"status": "failed", "reason": explain(error)}
+            return NotRun(status="failed", reason=explain(error))
+        return judged if places is None else self._of_sample(judged, places)
 
-    def _figures(
-        self, name: str, evidence: Evidence, check: SplitCheck | None, places: np.ndarray | None
-    ) -> Json:
-        spec, folder, progress = self.builder.spec, self.builder.files, self.builder.progress
-        attack, records = ATTACKS[name], evidence.records
-        evidence = replace(
-            evidence, checkpoint=folder.checkpoint(name), publish=partial(folder.save_details, name)
-        )
+    def _judged(self, name: str, evidence: Evidence, check: SplitCheck | None) -> Judged:
+        spec, attack, records = self.spec, ATTACKS[name], evidence.records
         if Capability.SHADOWS in spec.needs(name):
-            with progress.step("shadows", "Training shadow models"):
-                if attack.reads_early and self.watched:
-                    self._read_early(name, evidence)
+            with evidence.progress.step("shadows", "Training shadow models"):
+                if attack.reads_early and self.show:
+                    for reading in self._early_readings(name, evidence):
+                        self.show(reading)
                 evidence.shadows()
-        with progress.step(attack_step(name), f"Running {attack.title}"):
+        with evidence.progress.step(attack_step(name), f"Running {attack.title}"):
             scores = attack.run(evidence, spec.attacks[name])
             judged = judge(scores, records.member, spec.decision.fpr, spec.seed, records.person)
-            figures = judged.figures | more_figures(
-                scores, records, spec.decision.fpr, spec.seed, own_split=spec.data.own_split
-            )
+            figures = judged.figures
             if check:
-                loss = evidence.signals.loss
-                figures["adjusted"] = check.comparison.adjusted(
-                    scores.values, scores.half, loss
-                ).to_json()
-        if places is not None:
-            values = np.full(self.evidence.records.audited, np.nan)
-            values[places] = scores.values
-            judged, members = replace(judged, scores=Scores(values)), int(records.member.sum())
-            figures["sample"] = {"members": members, "non_members": records.audited - members}
-        folder.save_attack(name, judged)
-        return figures
+                adjusted = check.comparison.adjusted(
+                    scores.values, scores.half, evidence.signals.loss
+                )
+                figures = figures.replace(adjusted=adjusted)
+                if p_values := p_values_if_people(scores, records, spec.seed):
+                    figures = figures.replace(if_people=p_values)
+            people = person_level_figures(scores, records, spec.decision.fpr, spec.seed)
+        return replace(judged, figures=figures, people=people)
 
-    def _read_early(self, name: str, evidence: Evidence) -> None:
-        """Publish the attack's figures from the first shadows, and again as they double."""
-        spec, records, trainer = self.builder.spec, evidence.records, evidence.shadow_trainer
+    def _of_sample(self, judged: Judged, places: np.ndarray) -> Judged:
+        """The same for all of the records, with scores of NaN outside the sample at `places`."""
+        member = self.evidence.records.member
+        values = np.full(len(member), np.nan)
+        values[places] = judged.scores.values
+        members = int(member[places].sum())
+        sample = Sample(members=members, non_members=len(places) - members)
+        return replace(judged, scores=Scores(values), figures=judged.figures.replace(sample=sample))
+
+    def _early_readings(self, name: str, evidence: Evidence) -> Iterator[Reading]:
+        """The attack's figures from the first shadows, and again as they double."""
+        spec, records, trainer = self.spec, evidence.records, evidence.shadow_trainer
         # Where the groups differ, a plain figure could be that difference alone.
         if trainer is None or evidence.banks or not evidence.alike:
             return
@@ -121,7 +123,7 @@ class AttackRunner:
         for count in trainer.early_counts(records, spec.seed):
             before = len(trainer.trainer.fresh)
             shadows = trainer.first(records, spec.seed, count, (0, count / planned))
-            each = shadows.models[0].facts["seconds"] / evidence.workers.count
+            each = (shadows.models[0].facts.seconds or 0) / evidence.workers.count
             if each * (planned - count) < _WAIT_SECONDS * count / FEWEST_SHADOWS:
                 return
             if len(trainer.trainer.fresh) == before:
@@ -133,7 +135,7 @@ class AttackRunner:
                 curves(records.member, values, None, seed, records.person), "tpr", rate
             )
             if tpr is not None and interval is not None:
-                reading = Reading(
+                yield Reading(
                     attack=name,
                     shadows=count,
                     planned=planned,
@@ -142,4 +144,3 @@ class AttackRunner:
                     tpr=tpr,
                     tpr_interval=(interval[0], interval[1]),
                 )
-                self.findings.show(reading)

@@ -1,29 +1,28 @@
 """An audit's five steps: records, target, signals, scores, findings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.core.errors import RunError
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
 from mia_engine.data.splits import check_enough, first_copies
 from mia_engine.models.capability import Capability
-from mia_engine.pipeline import studies
+from mia_engine.pipeline import recitation, studies
 from mia_engine.pipeline.attacking import AttackRunner
 from mia_engine.pipeline.findings import Findings
+from mia_engine.pipeline.groups import groups
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.pipeline.intake import Intake, read
 from mia_engine.pipeline.overfitting import overfitting_study
-from mia_engine.pipeline.recitation import recitation
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.pipeline.target import TargetBuilder
+from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.blind import SplitCheck
-from mia_engine.review.leaves import small_leaves
-from mia_engine.review.result.studies import SmallLeaves
+from mia_engine.review.result.part import Part
 from mia_engine.spec.estimate import step_seconds
+from mia_engine.spec.spec import Spec
 
 
 def run_audit(
@@ -43,13 +42,11 @@ def run_audit(
     progress.plan({"records": 1, "the rest": 20})
     progress.begin("records", "Reading the records")
     intake = live or read(spec, progress.note)
-    records = intake.records
-    if spec.data.predictions and not (records.can_be_learnt or records.shadows):
-        # A preset's shadow attacks were only there in case the file had features.
-        spec = folder.without_attacks(
-            [one for one in spec.optional_attacks if spec.on_shadows(one)]
-        )
-    builder = TargetBuilder(spec, folder, workers, progress, intake.adapter)
+    trainers = Trainers(spec, folder.open_cache, workers, progress)
+    builder, records = (
+        TargetBuilder(trainers, intake.adapter, folder.save_loss_curve),
+        intake.records,
+    )
     unmatched = None
     if spec.data.match:
         progress.note(0, "Matching the two groups")
@@ -66,14 +63,8 @@ def run_audit(
     with progress.step("target", "Preparing the target model"):
         evidence = builder.evidence(records)
     findings = Findings(folder, spec, evidence)
-    steps = plan(evidence.target.facts.get("seconds"))
+    steps = plan(evidence.target.facts.seconds)
     progress.plan({step: seconds for step, seconds in steps.items() if not findings.is_done(step)})
-
-    def add(wanted: object, key: str, label: str, find: Callable[[], Any]) -> None:
-        if wanted and not findings.has_study(key):
-            with progress.step(key, label):
-                if (found := find()) is not None:
-                    findings.add_study(key, found)
 
     check = None
     if spec.data.own_split:
@@ -83,36 +74,53 @@ def run_audit(
                 findings.add_split_check(check)
     if records.task.generates:
         folder.save_tokens(evidence.tokens)
-        findings.add_parts(recitation(evidence, check, spec.model.epochs if spec.recipe else 0))
+        findings.add("extraction", recitation.recited(evidence, check))
+        findings.add("canaries", recitation.canaries(evidence) or None)
+        epochs = recitation.by_epoch(evidence, getattr(spec.model, "epochs", 0))
+        findings.add("epochs", epochs or None)
     findings.save()
     evidence = replace(evidence, alike=findings.alike)
 
-    guesser = Guesser(builder, evidence, check)
-    runner = AttackRunner(builder, findings, evidence, check, guesser, watched)
+    guesser = Guesser(trainers, evidence, check, findings.add_guess)
+    runner = AttackRunner(spec, evidence, check, guesser, findings.show if watched else None)
     for name in runner.order():
         if not findings.has_attack(name):
-            findings.add_attack(name, runner.entry(name))
+            outcome = runner.run(name, folder.checkpoint(name), partial(folder.save_details, name))
+            findings.add_attack(name, outcome)
     findings.check_that_some_attack_applied()
+    _add_studies(spec, evidence, findings)
 
-    study, worked = spec.study, findings.working
-    add(worked, "groups", "Comparing groups", findings.groups)
+
+def _add_studies(spec: Spec, evidence: Evidence, findings: Findings) -> None:
+    """Add what is worked out once the attacks have ended, unless an earlier try did."""
+    study, records, worked, scores = spec.study, evidence.records, findings.working, findings.scores
+
+    def add(key: str, label: str, find: Callable[[], Part | Sequence[Part] | None]) -> None:
+        if not findings.has_study(key):
+            with evidence.progress.step(key, label):
+                findings.add(key, find())
+                findings.save()
+
+    if worked:
+        compare = partial(groups, spec, records, worked, scores, alike=evidence.alike)
+        add("groups", "Comparing groups", compare)
     # A model of the catalogue is taken to be for release only if an attack is given its file.
-    released = intake.adapter or spec.uses(Capability.FILE)
-    opens = Capability.FILE in evidence.target.capabilities
-    add(released and opens, "leaves", "Counting small leaves", lambda: _small_leaves(evidence))
-    add(records.coin, "epsilon", "Bounding ε", findings.epsilon)
-    for wanted, key, label, find in (
-        (study.indicators, "indicators", "Comparing indicators", studies.indicator_table),
-        (study.transfer_models, "transfer", "Training new models", studies.transfer),
-    ):
-        add(wanted and evidence.shadow_trainer, key, label, partial(find, evidence, spec, worked))
-    add(study.sweep, "overfitting", "Splitting again", lambda: overfitting_study(evidence, spec))
-
-
-def _small_leaves(evidence: Evidence) -> SmallLeaves | None:
-    """None for a model that has no trees, or whose trees cannot be followed."""
-    try:
-        trees = evidence.target.trees()
-        return small_leaves(trees, evidence.records) if trees else None
-    except RunError:
-        return None
+    released = not spec.subject.trained_here or spec.uses(Capability.FILE)
+    if released and Capability.FILE in evidence.target.capabilities:
+        add("leaves", "Counting small leaves", partial(studies.leaves, evidence))
+    if records.coin:
+        add(
+            "epsilon",
+            "Bounding ε",
+            partial(studies.epsilon, evidence, [scores[one] for one in worked]),
+        )
+    if study.indicators and evidence.shadow_trainer:
+        add(
+            "indicators",
+            "Comparing indicators",
+            partial(studies.indicator_table, evidence, spec, worked),
+        )
+    if study.transfer_models and evidence.shadow_trainer:
+        add("transfer", "Training new models", partial(studies.transfer, evidence, spec, worked))
+    if study.sweep:
+        add("overfitting", "Splitting again", partial(overfitting_study, evidence, spec))

@@ -1,5 +1,6 @@
 """The evidence of an attacker who has similar data, and must guess how the model was trained."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,7 +12,7 @@ from mia_engine.core.outputs import Outputs
 from mia_engine.data.records import Records
 from mia_engine.data.splits import sample_of_each_side
 from mia_engine.models.target import Target
-from mia_engine.pipeline.target import TargetBuilder
+from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.result.guess import Guess, GuessedRecipe
 from mia_engine.shadows.guess import guess_recipe
@@ -26,16 +27,16 @@ class Guessing:
     evidence: Evidence
     check: SplitCheck | None
     places: np.ndarray | None
-    found: Guess
 
 
 @dataclass(frozen=True)
 class Guesser:
-    """It guesses once, when an attack first needs it to."""
+    """It guesses once, when an attack first needs it to, and tells `on_guess`."""
 
-    builder: TargetBuilder
+    trainers: Trainers
     whole: Evidence
     check: SplitCheck | None
+    on_guess: Callable[[Guess, Evidence], None]
 
     def guessing(self) -> Guessing:
         if isinstance(self._outcome, str):
@@ -45,13 +46,13 @@ class Guesser:
     @cached_property
     def _outcome(self) -> Guessing | str:
         try:
-            with self.builder.progress.step("guess", "Guessing how the model was trained"):
+            with self.trainers.progress.step("guess", "Guessing how the model was trained"):
                 return self._guess()
         except NotApplicableError as error:
             return str(error)
 
     def _guess(self) -> Guessing:
-        evidence, check, spec = replace(self.whole, banks={}), self.check, self.builder.spec
+        evidence, check, spec = replace(self.whole, banks={}), self.check, self.trainers.spec
         places = sample_of_each_side(evidence.records, MOST_GUESSED_FROM, spec.seed)
         if places is not None:
             records = evidence.records.take(places)
@@ -59,7 +60,7 @@ class Guesser:
             evidence = replace(evidence, records=records, target=target)
             check = check and replace(check, records=records)
         records, phi, shape = evidence.records, evidence.signals.phi, evidence.target.shape
-        trainer_of = partial(self.builder.trainer, records=records)
+        trainer_of = partial(self.trainers.of, records=records)
         guessed = guess_recipe(records, phi, shape, trainer_of, spec.seed, evidence.progress.report)
         first, *others = guessed.trainers
         trainer = GuessedShadowTrainer(first, spec.shadows, evidence.target, tuple(others), phi)
@@ -77,7 +78,9 @@ class Guesser:
             columns_left_out=_left_out(records, [one.columns for one in guessed.chosen]),
             saw_trees=shape is not None,
         )
-        return Guessing(replace(evidence, shadow_trainer=trainer), check, places, found)
+        evidence = replace(evidence, shadow_trainer=trainer)
+        self.on_guess(found, evidence)
+        return Guessing(evidence, check, places)
 
 
 def _at(target: Target, places: np.ndarray) -> Outputs:

@@ -15,6 +15,7 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import Adapter
+from mia_engine.models.facts import Compared
 
 _TRIED_ON = 24
 # A change explains a mismatch if it leaves no more than this share of it.
@@ -47,7 +48,7 @@ class Comparison:
         return self.adapter.predict(self.inputs, self.records.task)
 
     @cached_property
-    def compares(self) -> str:
+    def compares(self) -> Compared:
         if not isinstance(self.theirs, ClassScores):
             return "values"
         if isinstance(self.theirs, TopScores):

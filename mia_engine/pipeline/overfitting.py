@@ -1,5 +1,6 @@
 """Yeom et al.'s experiment: advantage against overfitting, over repeated 75/25 splits."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,10 @@ from mia_engine.core.seeds import stream, subseed
 from mia_engine.data.records import Records
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.models.recipe import Job, Model, Recipe
+from mia_engine.review.result.studies import Advantage, Overfitting, OverfittingPoint
 from mia_engine.signals.measures import ClassSignals, labelled_signals, signals_of
 from mia_engine.spec.spec import Spec
 from mia_engine.theory import advantage
-
-Json = dict[str, Any]
 
 _TRAINING_SHARE = 0.75
 # Leave-one-out trains a model for each record, so on large data it leaves out only this many.
@@ -26,7 +26,15 @@ _MOST_LEFT_OUT = 300
 _BINS = np.linspace(-4, 4, 42)
 
 
-def overfitting_study(evidence: Evidence, spec: Spec) -> Json:
+@dataclass(frozen=True)
+class _Split:
+    """What one split showed: some of a point's `figures`, and each adversary's `advantage`."""
+
+    figures: dict[str, Any]
+    advantage: dict[str, float]
+
+
+def overfitting_study(evidence: Evidence, spec: Spec) -> Overfitting:
     study, recipe = spec.study, evidence.trainer.recipe
     records = evidence.records.keeping(np.arange(evidence.records.audited), np.arange(0))
     attribute = next((s for s in spec.attacks.values() if isinstance(s, AttributeSettings)), None)
@@ -62,13 +70,8 @@ def overfitting_study(evidence: Evidence, spec: Spec) -> Json:
             f"Splitting again, at {study.sweep} {value}",
             (edges[at], edges[at + 1]),
         )
-        points.append({"value": value} | _averaged(list(splits), records, settings))
-    return {
-        "setting": study.sweep,
-        "splits": study.splits,
-        "bins": _BINS.tolist(),
-        "points": points,
-    }
+        points.append(_averaged(value, list(splits), records, settings))
+    return Overfitting(setting=study.sweep, splits=study.splits, bins=_BINS.tolist(), points=points)
 
 
 def _trained(recipe: Recipe, settings: Any, records: Records, rows: np.ndarray, seed: int) -> Model:
@@ -96,7 +99,7 @@ def _one_split(
     secret: Secret | None,
     fresh: float | None,
     seed: int,
-) -> Json:
+) -> _Split:
     """As in the paper, the adversaries are told the mean losses."""
     rng = np.random.default_rng(seed)
     person = np.arange(records.audited) if records.person is None else records.person
@@ -106,7 +109,7 @@ def _one_split(
     loss = signals.loss
     train, fresh = float(loss[member].mean()), fresh or float(loss[~member].mean())
     accused = {"unknown": loss <= train}
-    found: Json = {"train_loss": train, "fresh_loss": fresh}
+    found: dict[str, Any] = {"train_loss": train, "fresh_loss": fresh}
     found |= {"train_score": signals.score(member), "test_score": signals.score(~member)}
     if not isinstance(signals, ClassSignals):
         accused["known"] = likelier_member(loss, train, fresh)
@@ -129,44 +132,42 @@ def _one_split(
             "values": len(secret.values),
         }
     counts = {name: Accusations.of(member, one) for name, one in accused.items()}
-    return found | {"advantage": {name: one.tpr - one.fpr for name, one in counts.items()}}
+    return _Split(found, {name: one.tpr - one.fpr for name, one in counts.items()})
 
 
-def _averaged(splits: list[Json], records: Records, settings: Any) -> Json:
+def _averaged(
+    value: float, splits: list[_Split], records: Records, settings: Any
+) -> OverfittingPoint:
     """Means over the splits, with Student's 95% intervals, beside what theory predicts."""
-    point: Json = {
-        key: np.mean([one[key] for one in splits], axis=0).tolist()
-        for key in splits[0]
-        if key != "advantage"
+    means = {
+        key: np.mean([one.figures[key] for one in splits], axis=0).tolist()
+        for key in splits[0].figures
     }
-    predicted: Json = {
-        "zero-one": advantage.bounded_loss(point["train_score"] - point["test_score"])
-    }
+    point = OverfittingPoint(value=value, advantage={}, **means)
+    predicted = {"zero-one": advantage.bounded_loss(point.train_score - point.test_score)}
     if records.task.regresses:
-        fresh = point["fresh_loss"] ** 0.5
-        train = max(point["train_loss"] ** 0.5, 1e-3 * fresh)
-        point["ratio"] = fresh / train
+        fresh = point.fresh_loss**0.5
+        train = max(point.train_loss**0.5, 1e-3 * fresh)
+        point = point.replace(ratio=fresh / train)
         predicted = {
             "known": advantage.gaussian_known(fresh / train),
             "unknown": advantage.gaussian_unknown(fresh / train),
         }
-        if point.get("values") == 2:
-            predicted["attribute-4"] = advantage.attribute(point["influence"], train, fresh)
-        if "values" in point:
-            predicted["attribute-6"] = advantage.attribute_reduction(
-                predicted["unknown"], point["values"]
-            )
-    elif "colluding" in splits[0]["advantage"]:
+        if point.values == 2 and point.influence is not None:
+            predicted["attribute-4"] = advantage.attribute(point.influence, train, fresh)
+        if point.values:
+            count = round(point.values)
+            predicted["attribute-6"] = advantage.attribute_reduction(predicted["unknown"], count)
+    elif "colluding" in splits[0].advantage:
         predicted["colluding"] = advantage.colluding(records.task.width, settings.keys)
-    point["advantage"] = {}
-    for name in splits[0]["advantage"]:
-        values = [one["advantage"][name] for one in splits]
-        mean, error = float(np.mean(values)), np.std(values, ddof=1) / len(values) ** 0.5
-        margin = float(stdtrit(len(values) - 1, 0.975) * error)
-        theory = float(predicted[name]) if name in predicted else None
-        point["advantage"][name] = {
-            "mean": mean,
-            "interval": [max(-1.0, mean - margin), min(1.0, mean + margin)],
-            "predicted": theory,
-        }
-    return point
+    found = {}
+    for name in splits[0].advantage:
+        each = [one.advantage[name] for one in splits]
+        mean, error = float(np.mean(each)), np.std(each, ddof=1) / len(each) ** 0.5
+        margin = float(stdtrit(len(each) - 1, 0.975) * error)
+        found[name] = Advantage(
+            mean=mean,
+            interval=(max(-1.0, mean - margin), min(1.0, mean + margin)),
+            predicted=float(predicted[name]) if name in predicted else None,
+        )
+    return point.replace(advantage=found)

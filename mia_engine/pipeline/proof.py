@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,7 @@ from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.features import Features
+from mia_engine.models.facts import OutputCheck
 from mia_engine.models.target import Target
 from mia_engine.pipeline.mismatch import Comparison, likely_cause
 
@@ -70,7 +70,7 @@ def _rounding(table: pd.DataFrame, records: Records) -> float:
 
 
 def with_proof(adapter: Adapter, records: Records, path: Path, allowed: float) -> Adapter:
-    """The adapter, with the check among its facts. Any record that differs stops the audit."""
+    """The adapter, with its `check`. Any record that differs stops the audit."""
     places, theirs, rounding = _owners_outputs(path, records)
     comparison = Comparison(adapter, records, places, theirs, allowed, rounding)
     if wrong := int(comparison.wrong.sum()):
@@ -81,24 +81,24 @@ def with_proof(adapter: Adapter, records: Records, path: Path, allowed: float) -
             f"Our outputs differ from those in {path.name} for {wrong:,} of its {len(places):,} "
             f"records{by}, so this would not be an audit of your model. {cause}"
         )
-    check: dict[str, Any] = {
-        "records": len(places),
-        "compared": comparison.compares,
-        "largest_difference": float(comparison.gaps.max()),
-    }
+    check = OutputCheck(
+        records=len(places),
+        compared=comparison.compares,
+        largest_difference=float(comparison.gaps.max()),
+    )
     # Equal scores bear out whatever was guessed. Equal labels are too coarse for that.
     guess = adapter.guess if comparison.compares == "labels" else ""
-    return replace(adapter, guess=guess, facts={**adapter.facts, "check": check})
+    return replace(adapter, guess=guess, check=check)
 
 
-def proof_of(target: Target, records: Records, path: Path, allowed: float) -> dict[str, Any]:
+def proof_of(target: Target, records: Records, path: Path, allowed: float) -> OutputCheck | None:
     """The same check, for a finished checkpoint that one of our recipes runs."""
 
     def ask(_: Features, inputs: Inputs) -> Answer:
         outputs = target.undefended().query(inputs)
         return Answer(outputs.array, "logits", columns=records.task.classes)
 
-    return dict(with_proof(Adapter("Hugging Face model", ask), records, path, allowed).facts)
+    return with_proof(Adapter("Hugging Face model", ask), records, path, allowed).check
 
 
 def _places(table: pd.DataFrame, columns: dict[str, str], records: Records) -> np.ndarray:

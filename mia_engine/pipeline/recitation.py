@@ -1,7 +1,5 @@
 """What is found of a generative model besides the attacks' scores."""
 
-from typing import Any
-
 import numpy as np
 
 from mia_engine.attacks.evidence import Evidence
@@ -10,26 +8,25 @@ from mia_engine.metrics.people import of_rows
 from mia_engine.metrics.significance import auc_test
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.extraction import extracted, extraction
-from mia_engine.review.result.recitation import Epoch
+from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
 
 
-def recitation(evidence: Evidence, check: SplitCheck | None, epochs: int) -> dict[str, Any]:
-    """The parts of the result that apply, by their keys. It was tuned for so many `epochs`."""
-    tokens, facts = evidence.tokens, evidence.target.facts
-    found = extraction(tokens, evidence.records, evidence.seed)
-    if found and check:
-        adjusted = check.comparison.adjusted(extracted(tokens), None, evidence.signals.loss)
-        found = found.replace(adjusted=adjusted.tests["auc"])
-    parts = {
-        "extraction": found,
-        "canaries": facts.get("canaries"),
-        "epochs": _by_epoch(evidence, [*facts.get("epochs_read", ()), epochs]),
-    }
-    return {key: one for key, one in parts.items() if one}
+def recited(evidence: Evidence, check: SplitCheck | None) -> Extraction | None:
+    """How many texts the model continues word for word."""
+    found = extraction(evidence.tokens, evidence.records, evidence.seed)
+    if not (found and check):
+        return found
+    adjusted = check.comparison.adjusted(extracted(evidence.tokens), None, evidence.signals.loss)
+    return found.replace(adjusted=adjusted.tests["auc"])
 
 
-def _by_epoch(evidence: Evidence, epochs: list[int]) -> list[Epoch]:
-    """The last point is read on the same sample as the earlier ones, and the first is untuned."""
+def canaries(evidence: Evidence) -> list[CanaryRow]:
+    return [CanaryRow(**row) for row in evidence.target.facts.canaries]
+
+
+def by_epoch(evidence: Evidence, tuned_for: int) -> list[Epoch]:
+    """The leak before tuning and after some of its epochs, all read on the same sample."""
+    epochs = [*evidence.target.facts.epochs_read, tuned_for]
     tokens, records = evidence.tokens, evidence.records
     if tokens.earlier is None or tokens.base is None:
         return []

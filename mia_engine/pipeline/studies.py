@@ -1,29 +1,33 @@
-"""Ali et al.'s studies of a finished audit. They never feed the verdict."""
+"""Studies of an audit whose attacks have ended. They never feed the verdict."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.evidence import Evidence
+from mia_engine.core.errors import RunError
 from mia_engine.core.progress import Progress
-from mia_engine.core.seeds import subseed
+from mia_engine.core.seeds import stream, subseed
 from mia_engine.metrics.curve import Roc, rta_by_chance
+from mia_engine.metrics.epsilon import epsilon_lower_bound
+from mia_engine.metrics.people import means, repeated
 from mia_engine.metrics.summary import curves, read_off
 from mia_engine.models.capability import Capability
 from mia_engine.models.recipe import target_job
+from mia_engine.review.exposure import Scored
+from mia_engine.review.leaves import small_leaves
+from mia_engine.review.result.studies import Epsilon, Indicator, SmallLeaves, Spread, Transfer
 from mia_engine.signals.measures import labelled_signals
 from mia_engine.spec.spec import Spec
-
-Json = dict[str, Any]
 
 TABLE_RATES = (0, 0.01, 0.03, 0.05, 1)
 _CURVE_POINTS = 60
 
 
-def indicator_table(evidence: Evidence, spec: Spec, attacks: list[str]) -> list[Json]:
-    """Table I: the RTA of each preparation with each indicator that suits it."""
+def indicator_table(evidence: Evidence, spec: Spec, attacks: Iterable[str]) -> list[Indicator]:
+    """Ali et al.'s Table I: the RTA of each preparation with each indicator that suits it."""
     member, rows = evidence.records.member, []
     tried = [(name, each) for name in attacks if (each := ATTACKS[name].indicators)]
     quiet = replace(evidence, progress=Progress())
@@ -33,18 +37,18 @@ def indicator_table(evidence: Evidence, spec: Spec, attacks: list[str]) -> list[
             curve = curves(member, scores.values, None, seed, evidence.records.person)
             readings = {str(rate): read_off(curve, "rta", rate) for rate in TABLE_RATES}
             rows.append(
-                {
-                    "attack": name,
-                    "indicator": indicator,
-                    "rta": {rate: value for rate, (value, _) in readings.items()},
-                    "rta_interval": {rate: ends for rate, (_, ends) in readings.items()},
-                }
+                Indicator(
+                    attack=name,
+                    indicator=indicator,
+                    rta={rate: value for rate, (value, _) in readings.items()},
+                    rta_interval={rate: ends for rate, (_, ends) in readings.items()},
+                )
             )
     return rows
 
 
-def transfer(evidence: Evidence, spec: Spec, attacks: list[str]) -> Json:
-    """Figures 8 and 9: attack newly trained models with what was prepared for the target."""
+def transfer(evidence: Evidence, spec: Spec, attacks: Iterable[str]) -> Transfer:
+    """Attack new models with what was prepared for the target: their Figures 8 and 9."""
     records, study = evidence.records, spec.study
     changes = {"l2": study.transfer_l2, "epsilon": study.transfer_epsilon}
     settings = evidence.trainer.settings.model_copy(
@@ -69,18 +73,40 @@ def transfer(evidence: Evidence, spec: Spec, attacks: list[str]) -> Json:
         for name in names:
             scores = ATTACKS[name].run(moved, spec.attacks[name])
             rta[name].append(Roc.of(records.member, scores.values).running_tpr[alarms])
-    return {
-        "models": len(models),
-        "test_score": float(np.mean(accuracy)),
-        "epsilon": models[0].facts.get("epsilon"),
-        "fpr": (alarms / non_members).tolist(),
-        "chance": rta_by_chance(alarms, non_members).tolist(),
-        "attacks": {
-            name: {
-                "mean": np.mean(each, axis=0).tolist(),
-                "low": np.min(each, axis=0).tolist(),
-                "high": np.max(each, axis=0).tolist(),
-            }
+    return Transfer(
+        models=len(models),
+        test_score=float(np.mean(accuracy)),
+        epsilon=models[0].facts.epsilon,
+        fpr=(alarms / non_members).tolist(),
+        chance=rta_by_chance(alarms, non_members).tolist(),
+        attacks={
+            name: Spread(
+                mean=np.mean(each, axis=0).tolist(),
+                low=np.min(each, axis=0).tolist(),
+                high=np.max(each, axis=0).tolist(),
+            )
             for name, each in rta.items()
         },
-    }
+    )
+
+
+def epsilon(evidence: Evidence, scores: Iterable[Scored]) -> Epsilon:
+    """Bound ε, from the attacks that scored every record and never looked at membership."""
+    facts, records = evidence.target.facts, evidence.records
+    usable = [values for values, half in scores if half is None and np.isfinite(values).all()]
+    member, person = records.member, repeated(records.person)
+    if person is not None:
+        member, usable = means(member, person) == 1, [means(one, person) for one in usable]
+    delta, rng = facts.delta or 0.0, stream(evidence.seed, "epsilon")
+    bounds = [epsilon_lower_bound(member, one, delta, 0.05 / len(usable), rng) for one in usable]
+    found = Epsilon(lower_bound=max(bounds, default=0.0), delta=delta, claimed=facts.epsilon)
+    return found if person is None else found.replace(of_people=True)
+
+
+def leaves(evidence: Evidence) -> SmallLeaves | None:
+    """Count the leaves that hold few members. None for a model whose trees cannot be followed."""
+    try:
+        trees = evidence.target.trees()
+        return small_leaves(trees, evidence.records) if trees else None
+    except RunError:
+        return None

@@ -88,26 +88,26 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
             "Check that rows and labels line up, and that the model got the features that it "
             "was trained on, in the same order and units.",
         )
-    if figures := facts.get("misread"):
+    if figures := facts.misread:
         yield warning(
             "model-misread",
             "The model does far worse on its members than a shadow with its settings does on the "
             f"same ones: {figures}. It may be misread, and that would hide a leak.",
             "Give some of its own outputs in target.check, which finds the cause.",
         )
-    if guess := facts.get("missing_guess"):
+    if guess := facts.missing_guess:
         yield warning(
             "missing-guessed",
             f"The model does not say what it was trained to take for an empty cell. {guess}",
             "Say which number it was in target.missing, or nan for none.",
         )
-    if guess := facts.get("class_guess"):
+    if guess := facts.class_guess:
         yield warning(
             "classes-guessed",
             f"The model does not name its classes, so they were taken in sorted order: {guess}.",
             "If that is wrong, label each record with the number of its output, from 0.",
         )
-    if facts.get("stores_rows"):
+    if facts.stores_rows:
         yield warning(
             "stores-rows",
             "This kind of model keeps training rows inside it. Anyone who has its file can read "
@@ -118,7 +118,7 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
     if evidence.records.task.generates:
         yield from _text_warnings(evidence)
         return
-    empty, cut = facts.get("empty_texts", 0), facts.get("cut_texts", 0)
+    empty, cut = facts.empty_texts, facts.cut_texts
     if empty or cut:
         yield warning(
             "odd-texts",
@@ -128,7 +128,7 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
 
 
 def _text_warnings(evidence: Evidence) -> Iterator[Caution]:
-    tokens, cut = evidence.tokens, evidence.target.facts.get("cut_texts", 0)
+    tokens, cut = evidence.tokens, evidence.target.facts.cut_texts
     if cut:
         yield warning(
             "odd-texts",

@@ -1,7 +1,6 @@
 """From one attack's scores to its entry in the result."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,18 @@ from mia_engine.core.seeds import stream, subseed
 from mia_engine.metrics.curve import random_halves
 from mia_engine.metrics.summary import REPORTED_RATES, summarise
 from mia_engine.metrics.threshold import held_out_decision, rates_stopped_by_ties
+from mia_engine.review.result.attacks import Attribute, Decision, Measured
 
 
 @dataclass(frozen=True)
 class Judged:
+    """An attack's scores and what they show: of records, whole `people` and a sensitive column."""
+
     scores: Scores
-    figures: dict[str, Any]
+    figures: Measured
     curves: dict[str, np.ndarray]
+    people: Measured | None = None
+    attribute: Attribute | None = None
 
 
 def judge(
@@ -46,9 +50,10 @@ def judge(
     if half is None:
         half = random_halves(member, stream(seed, "halves"), person)
     accused = held_out_decision(member, values, half, tolerated_fpr)
-    decision = {"tolerated_fpr": tolerated_fpr, "tpr": accused.tpr, "fpr": accused.fpr}
+    decision = Decision(tolerated_fpr=tolerated_fpr, tpr=accused.tpr, fpr=accused.fpr)
     if stopped := rates_stopped_by_ties(member, values, REPORTED_RATES):
         figures["tie_stops_at"] = {str(rate): reached for rate, reached in stopped.items()}
-    return Judged(
-        scores, {"status": "ok", **figures, "decision": decision, **scores.figures}, curves
-    )
+    own = dict(scores.figures)
+    attribute = Attribute(**own.pop("attribute")) if "attribute" in own else None
+    measured = Measured(status="ok", decision=decision, **figures | own)
+    return Judged(scores, measured, curves, attribute=attribute)

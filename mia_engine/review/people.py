@@ -16,8 +16,7 @@ from mia_engine.metrics.summary import parts_of
 from mia_engine.review.checks import warning
 from mia_engine.review.judge import judge
 from mia_engine.review.result import Caution
-from mia_engine.review.result.attacks import TESTS
-from mia_engine.review.result.part import Json
+from mia_engine.review.result.attacks import TESTS, Measured
 from mia_engine.review.result.people import People
 
 _ROWS_DIFFER = 0.01
@@ -68,18 +67,9 @@ def count_people(records: Records, *, own_split: bool) -> People | None:
     )
 
 
-def more_figures(
-    scores: Scores, records: Records, fpr: float, seed: int, *, own_split: bool
-) -> Json:
-    """What an attack's entry gains from people: named, or suspected in the user's own split."""
-    found = {
-        "people": _of_whole_people(scores, records, fpr, seed),
-        "if_people": _if_they_are_people(scores, records, seed) if own_split else None,
-    }
-    return {key: one for key, one in found.items() if one}
-
-
-def _of_whole_people(scores: Scores, records: Records, fpr: float, seed: int) -> Json | None:
+def person_level_figures(
+    scores: Scores, records: Records, fpr: float, seed: int
+) -> Measured | None:
     """An attack's figures for whole people, if there are enough, and their scores differ."""
     if records.person is None:
         return None
@@ -91,7 +81,7 @@ def _of_whole_people(scores: Scores, records: Records, fpr: float, seed: int) ->
     return judge(Scores(values, half), whole.member, fpr, seed).figures
 
 
-def _if_they_are_people(scores: Scores, records: Records, seed: int) -> dict[str, float] | None:
+def p_values_if_people(scores: Scores, records: Records, seed: int) -> dict[str, float] | None:
     """Each test's p-value, if the column that looks like a person's is one.
 
     A cross-fitted attack may have learnt each person from their other rows, so it shows nothing.

@@ -14,6 +14,7 @@ import numpy as np
 from mia_engine.core.home import atomic_write
 from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.core.tokens import TokenScores
+from mia_engine.models.facts import Facts
 
 _WEIGHT = "weight:"
 
@@ -23,7 +24,7 @@ class Trained:
     """All that is kept of a model."""
 
     outputs: Outputs
-    facts: dict[str, Any]
+    facts: Facts
     weights: dict[str, np.ndarray]
 
 
@@ -49,7 +50,7 @@ class Cache:
         given = outputs.to_arrays() if isinstance(outputs, TokenScores) else vars(outputs)
         arrays |= {name: one for name, one in given.items() if one is not None}
         with atomic_write(self._path(key)) as file:
-            np.savez(file, **arrays, facts=json.dumps(trained.facts))
+            np.savez(file, **arrays, facts=json.dumps(trained.facts.to_json()))
 
     def outputs(self, key: str) -> Outputs:
         with np.load(self._path(key)) as entry:
@@ -59,9 +60,9 @@ class Cache:
                 return Values(entry["values"])
             return ClassScores(entry["log_probs"], float(entry["votes"]), entry.get("perplexity"))
 
-    def facts(self, key: str) -> dict[str, Any]:
+    def facts(self, key: str) -> Facts:
         with np.load(self._path(key)) as entry:
-            return dict(json.loads(str(entry["facts"])))
+            return Facts.model_validate(json.loads(str(entry["facts"])))
 
     def weights(self, key: str) -> dict[str, np.ndarray]:
         with np.load(self._path(key)) as entry:

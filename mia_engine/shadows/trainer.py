@@ -17,7 +17,7 @@ from mia_engine.core.progress import Progress, Span
 from mia_engine.core.task import Task
 from mia_engine.data.canaries import Canaries
 from mia_engine.data.encoded import Shape
-from mia_engine.models.capability import Capability
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, Model, Network, PrepareContext, Recipe
 from mia_engine.models.target import Target, TrainedAgain
 from mia_engine.shadows.cache import Cache, Trained
@@ -36,7 +36,7 @@ class Trainer:
     progress: Progress
     defence: DefenceSettings = field(default_factory=DefenceSettings)
     identity: Any = None
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
     # Turns new records into what its models take, where the recipe's own view does not.
     view: Callable[[Any], Any] | None = None
     # The keys that this trainer had to train.
@@ -90,9 +90,8 @@ class Trainer:
             load,
             self.view or self.recipe.view,
             key,
-            self.facts | self.cache.facts(key) | {"stores_rows": self.recipe.stores_rows},
+            self.facts | self.cache.facts(key) | Facts(stores_rows=self.recipe.stores_rows),
             self.defence,
-            self.recipe.capabilities | {Capability.OUTPUTS},
         )
 
     def _keys(self, jobs: Sequence[Job], queried: int) -> list[str]:
@@ -130,11 +129,11 @@ def _train_batch(
     began = time.perf_counter()
     models = recipe.train(settings, inputs, jobs)
     answers = [model.predict(inputs.take(slice(queried))) for model in models]
-    facts = {"seconds": (time.perf_counter() - began) / len(jobs)}
+    timed = Facts(seconds=(time.perf_counter() - began) / len(jobs))
     results = []
     for model, outputs in zip(models, answers, strict=True):
         if not outputs.are_numbers:
             raise RunError("Training diverged: the model's outputs are not numbers.")
         weights = cast(Network, model).weights() if recipe.restore else {}
-        results.append(Trained(outputs, {**model.facts, **facts}, weights))
+        results.append(Trained(outputs, model.facts | timed, weights))
     return results

@@ -135,6 +135,16 @@ def build_spec(draft: Mapping[str, Any]) -> Spec:
     if not possible:
         reasons = [f"{key} cannot run. {spec.obstacle(key)}" for key in spec.attacks]
         raise InputError("\n".join(reasons))
-    if "attacks" in draft:
+    if "attacks" not in draft:
+        spec = replace(spec, attacks=possible, optional_attacks=tuple(possible))
+    return _without_impossible_shadows(spec)
+
+
+def _without_impossible_shadows(spec: Spec) -> Spec:
+    """Leave out a preset's shadow attacks, if they were there only in case a file had features."""
+    left_out = [name for name in spec.optional_attacks if spec.on_shadows(name)]
+    kept = {name: one for name, one in spec.attacks.items() if name not in left_out}
+    if not (left_out and kept and spec.subject.has_only_outputs()):
         return spec
-    return replace(spec, attacks=possible, optional_attacks=tuple(possible))
+    optional = tuple(name for name in spec.optional_attacks if name in kept)
+    return replace(spec, attacks=kept, optional_attacks=optional)

@@ -7,12 +7,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
 from mia_engine.core.errors import InputError
 from mia_engine.data.download import Report
 from mia_engine.data.labelled import ReadOptions
+from mia_engine.data.labels import fold
+from mia_engine.data.readers.outputs_files import as_group
+from mia_engine.data.readers.predictions import check_classes
+from mia_engine.data.readers.roles import FEATURE, find_roles
+from mia_engine.data.readers.tables import read_table
 from mia_engine.data.records import Records
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.sources import load_records
@@ -129,6 +135,10 @@ class Subject(ABC):
                 "This run came from Python, and its model was not kept. Audit it there."
             )
         return load_records(self.data, seed, options, report)
+
+    def has_only_outputs(self) -> bool:
+        """Whether its files hold neither shadows nor the features to guess them from."""
+        return False
 
     @property
     def _source(self) -> str:
@@ -310,6 +320,24 @@ class OutputsFile(Subject):
     def problems(self) -> Iterator[str]:
         if self.data.generates and self.data.shadows:
             yield "A file of a generative model's log-probabilities takes no --shadows."
+
+    def has_only_outputs(self) -> bool:
+        if self.data.shadows or self.data.generates:
+            return False
+        try:
+            status = Path(self.data.predictions).stat()
+            return not _has_features(self.data, status.st_size, status.st_mtime_ns)
+        except (InputError, OSError):
+            return False  # Reading the records will name the cause.
+
+
+@lru_cache(maxsize=16)
+def _has_features(data: DataSettings, *_version: int) -> bool:
+    """Whether a predictions file has labels and features, by its columns' roles alone."""
+    table = read_table(Path(data.predictions), check_classes)
+    roles = find_roles(as_group(table, 1, data) if data.non_members else table, data.chosen_roles)
+    features = set(map(fold, roles.columns(FEATURE))) - {fold(data.person or "person")}
+    return bool(features and roles.column("label"))
 
 
 def subject_of(

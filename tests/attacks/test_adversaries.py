@@ -35,7 +35,7 @@ def judged_errors(errors, seed=0, **settings):
     evidence = Evidence(records, seed, Target.of_outputs(Values.of(errors)))
     return judge(
         attack.run(evidence, attack.settings(**settings)), records.member, 0.01, seed
-    ).figures
+    ).figures.to_json()
 
 
 @pytest.mark.parametrize(("fresh", "theory"), [("known", 0.3227), ("unknown", 0.2998)])

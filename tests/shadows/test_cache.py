@@ -5,6 +5,7 @@ import pytest
 
 from mia_engine.core.outputs import ClassScores, Values
 from mia_engine.models.catalogue import MODELS
+from mia_engine.models.facts import Facts
 from mia_engine.shadows.cache import Cache, Trained
 
 
@@ -44,14 +45,14 @@ def test_damaged_entries_are_trained_again(run, home):
 
 def test_an_entry_with_any_byte_wrong_is_missing_or_intact(tmp_path):
     cache, values = Cache(tmp_path), Values.of([1.0, 2.0])
-    cache.put("key", Trained(values, {"a": 1}, {"w": np.ones(2)}))
+    cache.put("key", Trained(values, Facts(epsilon=1), {"w": np.ones(2)}))
     whole = (tmp_path / "key.npz").read_bytes()
     assert cache.has("key")
     for at in range(len(whole)):
         (tmp_path / "key.npz").write_bytes(whole[:at] + bytes([whole[at] ^ 136]) + whole[at + 1 :])
         if cache.has("key"):
             found = cache.outputs("key").values.tolist(), cache.facts("key"), *cache.weights("key")
-            assert found == ([1, 2], {"a": 1}, "w")
+            assert found == ([1, 2], Facts(epsilon=1), "w")
 
 
 def test_a_diverging_shadow_is_reported(run, monkeypatch):

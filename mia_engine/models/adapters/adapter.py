@@ -17,6 +17,7 @@ from mia_engine.models.adapters.classes import with_model_classes
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.heads import head_classes
+from mia_engine.models.facts import Facts, OutputCheck
 from mia_engine.models.trees import Trees, TreeShape
 
 # How many records show what a model takes and gives.
@@ -53,7 +54,8 @@ class Adapter:
     training rows outright. One that `skips_missing` may have been trained with some value, such as
     a sparse matrix's zeros, standing for an empty cell, which it does not remember; `guess` says
     what was made of that. A Hugging Face model has the labels of its `head`, and one that
-    `takes_pictures` resizes images itself. `facts` join the target's in the result.
+    `takes_pictures` resizes images itself. `facts` join the target's in the result, and
+    `check` is its agreement with the owner's own outputs.
     `settle` learns from the records what else the model's file leaves out.
     `notes` say what was assumed in reading it, and `advice` ends the message of any failure.
     A `costly` one may be a served model, and is asked no more than need be.
@@ -72,7 +74,8 @@ class Adapter:
     guess: str = ""
     head: tuple[str, ...] = ()
     takes_pictures: bool = False
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    facts: Mapping[str, str] = field(default_factory=dict)
+    check: OutputCheck | None = None
     settle: Callable[["Adapter", Inputs], "Adapter"] | None = None
     costly: bool = False
     notes: tuple[str, ...] = ()
@@ -128,7 +131,7 @@ class AdaptedModel:
     task: Task
     seen: tuple[str, ...] = ()
     meaning: Mapping[str, str] = field(default_factory=dict)
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
 
     def predict(self, inputs: Inputs) -> Outputs:
         if self.adapter is None:

@@ -10,6 +10,7 @@ import numpy as np
 from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.core.task import Task
 from mia_engine.data.encoded import Encoded, Preprocessor
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job
 from mia_engine.models.trees import Trees, trees_in
 
@@ -28,7 +29,7 @@ class FittedEstimator:
     ask: Ask
     seen: np.ndarray
     task: Task
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
 
     def predict(self, inputs: Encoded) -> Outputs:
         if self.task.regresses:

@@ -63,8 +63,8 @@ def test_a_folder_and_its_zip_answer_as_peft_does(bench, adapter):
         model, inputs = bench.fit(TRANSFORMER, checkpoint=str(path), tuning="none")
         assert np.abs(model.predict(inputs).log_probs - theirs).max() < 1e-5
     facts = bench.prepare(TRANSFORMER, checkpoint=str(adapter), tuning="none").facts
-    assert facts["class_guess"] == "LABEL_0 as 'negative', LABEL_1 as 'positive'"
-    assert [one["name"] for one in facts["checkpoints"]] == ["adapter", TINY]
+    assert facts.class_guess == "LABEL_0 as 'negative', LABEL_1 as 'positive'"
+    assert [one.name for one in facts.checkpoints] == ["adapter", TINY]
 
 
 def test_dora_three_classes_and_a_token_of_its_own(bench, tmp_path):
@@ -139,10 +139,10 @@ def test_weights_that_were_random_and_never_saved_are_not_made_up(bench, tmp_pat
 
 
 def test_a_revision_is_recorded_and_can_be_pinned(bench, adapter):
-    (used,) = bench.prepare(TRANSFORMER, checkpoint=TINY, tuning="full").facts["checkpoints"]
-    assert len(used["revision"]) == 40
-    pinned = bench.prepare(TRANSFORMER, checkpoint=f"{TINY}@{used['revision']}", tuning="full")
-    assert pinned.facts["checkpoints"] == [used]
+    (used,) = bench.prepare(TRANSFORMER, checkpoint=TINY, tuning="full").facts.checkpoints
+    assert len(used.revision) == 40
+    pinned = bench.prepare(TRANSFORMER, checkpoint=f"{TINY}@{used.revision}", tuning="full")
+    assert pinned.facts.checkpoints == [used]
     edit(adapter, revision="0" * 40)
     with pytest.raises(InputError, match="no model and revision"):
         bench.prepare(TRANSFORMER, checkpoint=str(adapter), tuning="none")

@@ -21,7 +21,7 @@ def test_the_budget_is_spent_and_empty_batches_still_add_noise(bench, monkeypatc
     monkeypatch.setattr(DPOptimizer, "add_noise", lambda self: noised.append(add_noise(self)))
     model, inputs = bench.fit(TRANSFORMER, checkpoint=bench.tiny, epsilon=2, batch_size=1, epochs=3)
     assert 0 in sizes and len(noised) == len(sizes) == 24
-    assert 1.97 < model.facts["epsilon"] <= 2 and model.facts["delta"] == 1e-5
+    assert 1.97 < model.facts.epsilon <= 2 and model.facts.delta == 1e-5
     assert np.isfinite(model.predict(inputs).log_probs).all()
     moved = [w.abs().sum() > 0 for name, w in model.module.named_parameters() if "lora_B" in name]
     assert moved and all(moved)

@@ -24,11 +24,11 @@ def test_tuning_fits_its_training_texts(bench, tuning):
         tuning=tuning,
         epochs=20,
     )
-    curve = model.facts["loss_curve"]
+    curve = model.facts.loss_curve
     assert (model.predict(inputs).log_probs.argmax(axis=1) == bench.labels).all()
     assert curve[-1] < 0.8 * curve[0]
     assert seen[-1][0] == 1 and list(seen[-1][1]) == curve
-    json.dumps(model.facts)
+    json.dumps(model.facts.to_json())
 
 
 @pytest.mark.parametrize("tuning", TRAINED)
@@ -60,10 +60,10 @@ def test_a_records_place_leaves_no_trace(bench, tuning):
 def test_empty_and_long_texts_are_counted_and_scored(bench):
     texts = ["", "  ", "good " * 6, "good " * 7, "good " * 900]
     prepared = bench.prepare(TRANSFORMER, texts, checkpoint=bench.tiny, length=8)
-    assert prepared.facts["empty_texts"] == prepared.facts["cut_texts"] == 2
+    assert prepared.facts.empty_texts == prepared.facts.cut_texts == 2
     assert np.array_equal(prepared.inputs.values[2], prepared.inputs.values[4])
     beyond_the_model = bench.prepare(TRANSFORMER, texts, checkpoint=bench.tiny, length=4096)
-    assert beyond_the_model.facts["cut_texts"] == 1
+    assert beyond_the_model.facts.cut_texts == 1
 
 
 def test_pieces_hold_every_row_once_with_little_padding():

@@ -93,4 +93,4 @@ def test_agrees_with_a_plain_loop(bench):
     for job, model in zip(jobs, bench.train_all(jobs, **SETTINGS, **sizes), strict=True):
         log_probs, curve = train_plainly(architecture, bench.inputs, job)
         np.testing.assert_allclose(model.predict(bench.inputs).log_probs, log_probs, atol=2e-3)
-        np.testing.assert_allclose(model.facts["loss_curve"], curve, rtol=1e-3)
+        np.testing.assert_allclose(model.facts.loss_curve, curve, rtol=1e-3)

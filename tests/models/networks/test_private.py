@@ -34,15 +34,15 @@ def test_the_defaults_learn_within_the_papers_budget(bench):
     job = bench.job(size=900)
     model = bench.train(job, epsilon=1.56)
     assert bench.accuracies(model, job)[1] > 0.7
-    assert 1.54 < model.facts["epsilon"] <= 1.56
-    assert model.facts["delta"] == 1e-5
-    assert ("epsilon_note" in model.facts) == (bench.inputs.image is None)
+    assert 1.54 < model.facts.epsilon <= 1.56
+    assert model.facts.delta == 1e-5
+    assert bool(model.facts.epsilon_note) == (bench.inputs.image is None)
     assert not any("running_mean" in name for name in model.weights())
 
 
 @pytest.mark.parametrize("epsilon", [0.05, 8, 100])
 def test_no_more_is_spent_than_was_asked(mlp, epsilon):
-    assert 0.98 * epsilon < mlp.train(epochs=1, epsilon=epsilon).facts["epsilon"] <= epsilon
+    assert 0.98 * epsilon < mlp.train(epochs=1, epsilon=epsilon).facts.epsilon <= epsilon
 
 
 @pytest.mark.filterwarnings("ignore:Optimal order")
@@ -51,7 +51,7 @@ def test_the_noise_really_added_pays_for_the_stated_epsilon(mlp, steps):
     multiplier = torch.stack([noisy - clipped for clipped, noisy in steps]).std().item() / 3
     tighter = PRVAccountant()
     tighter.history = [(multiplier, 50 / 200, len(steps))]
-    assert 0.85 < tighter.get_epsilon(1e-6) / model.facts["epsilon"] <= 1
+    assert 0.85 < tighter.get_epsilon(1e-6) / model.facts.epsilon <= 1
 
 
 @pytest.mark.parametrize("piece", [2**24, 1])
@@ -83,7 +83,7 @@ def test_an_empty_batch_still_adds_noise(bench, steps):
     empty = [noisy for clipped, noisy in steps if not clipped.any()]
     assert empty
     assert all(noisy.any() for noisy in empty)
-    assert model.facts["epsilon"] <= 8
+    assert model.facts.epsilon <= 8
 
 
 def test_group_normalisation_gives_the_private_architecture(cnn):

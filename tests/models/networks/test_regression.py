@@ -31,7 +31,7 @@ def test_predicts_in_the_original_units_and_is_restored(epsilon):
     values = model.predict(INPUTS).values
     assert np.std(values - TRUTH) < 0.4 * TRUTH.std() > abs(np.mean(values - TRUTH))
     assert np.array_equal(MLP.restore(settings, model.weights()).predict(INPUTS).values, values)
-    assert ("targets" in model.facts.get("epsilon_note", "")) == bool(epsilon)
+    assert ("targets" in model.facts.epsilon_note) == bool(epsilon)
 
 
 def test_stacking_matches_training_alone_and_autograd():
@@ -40,7 +40,7 @@ def test_stacking_matches_training_alone_and_autograd():
     assert np.array_equal(alone.predict(INPUTS).values, stacked.predict(INPUTS).values)
     with repeatable():
         plain = fit_one(SETTINGS, Examples.of(INPUTS, job()))
-    assert alone.facts["loss_curve"] == pytest.approx(plain.loss_curve, rel=1e-3)
+    assert alone.facts.loss_curve == pytest.approx(plain.loss_curve, rel=1e-3)
 
 
 def test_gradient_is_that_of_minus_log_error_and_finite_at_an_exact_fit():
@@ -70,6 +70,6 @@ def test_a_watcher_hears_of_each_epoch(recipe, epsilon):
         np.arange(40), np.arange(40) % 2, task(2), 0, watch=lambda *news: heard.append(news)
     )
     (model,) = recipe.train(settings, images, [watched])
-    curve = model.facts["loss_curve"]
+    curve = model.facts.loss_curve
     assert heard == [(0.5, curve[:1]), (1.0, curve)]
     assert recipe.prepare(settings, images, None).identity == device_name()

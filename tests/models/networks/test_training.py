@@ -24,10 +24,10 @@ def test_the_defaults_learn_and_overfit(bench):
     on_members, on_others = bench.accuracies(model, job)
     assert on_members > 0.995
     assert on_members > on_others > 0.94
-    curve = model.facts["loss_curve"]
+    curve = model.facts.loss_curve
     assert len(curve) == bench.recipe.settings().epochs
     assert curve[-1] < curve[0] / 10
-    assert "epsilon" not in model.facts
+    assert model.facts.epsilon is None
 
 
 @pytest.mark.parametrize("epsilon", [0, 8])
@@ -81,7 +81,7 @@ def test_the_copies_that_fill_a_gpus_stack_change_no_model(mlp, monkeypatch):
     with repeatable():
         fits = stacked_loop._fit_in_equal_stacks(settings, members, 4, 64)
     assert heights == [8, 8]
-    assert [fit.loss_curve for fit in fits] == [one.facts["loss_curve"] for one in expected]
+    assert [fit.loss_curve for fit in fits] == [one.facts.loss_curve for one in expected]
 
 
 def test_text_columns_and_empty_cells_are_learnt_from(table):

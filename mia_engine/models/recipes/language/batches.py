@@ -8,6 +8,7 @@ from torch import Tensor
 
 from mia_engine.core.errors import InputError, RunError
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.networks.device import device_name
 
 Tokens = tuple[int, ...]
@@ -25,8 +26,8 @@ def texts_of(inputs: Encoded) -> list[str]:
     return [str(text) for text in inputs.texts]
 
 
-def text_facts(texts: Sequence[str], cut: int) -> dict[str, int]:
-    return {"empty_texts": sum(not text.strip() for text in texts), "cut_texts": cut}
+def text_facts(texts: Sequence[str], cut: int) -> Facts:
+    return Facts(empty_texts=sum(not text.strip() for text in texts), cut_texts=cut)
 
 
 def pieces(

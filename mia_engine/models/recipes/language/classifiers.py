@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.batches import Tokens, padded, score, texts_of
 from mia_engine.models.recipes.language.labels import head_columns
@@ -49,7 +50,7 @@ class Classifier:
     reader: Reader
     module: nn.Module
     threads: int
-    facts: dict[str, Any]
+    facts: Facts
 
     def predict(self, inputs: Encoded) -> Outputs:
         with compute.computing(self.threads):

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from mia_engine.core.outputs import Outputs
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, Model
 from mia_engine.models.recipes.language.settings import TransformerSettings
 from mia_engine.models.recipes.networks import MLP
@@ -23,10 +23,10 @@ class Head:
     network: Model
 
     @property
-    def facts(self) -> dict[str, Any]:
-        curve = np.array(self.network.facts["loss_curve"])
+    def facts(self) -> Facts:
+        curve = np.array(self.network.facts.loss_curve)
         stretches = np.array_split(curve, min(len(curve), CURVE_POINTS))
-        return {"loss_curve": [float(stretch.mean()) for stretch in stretches]}
+        return Facts(loss_curve=[float(stretch.mean()) for stretch in stretches])
 
     def predict(self, inputs: Encoded) -> Outputs:
         # Sorted and distinct, so that a record's place cannot reach the last bits of its output.
@@ -47,5 +47,5 @@ def train_heads(settings: TransformerSettings, inputs: Encoded, jobs: Sequence[J
     heads = [Head(trained) for trained in MLP.train(network, embeddings, unwatched)]
     for job, head in zip(jobs, heads, strict=True):
         if job.watch:
-            job.watch(1.0, head.facts["loss_curve"])
+            job.watch(1.0, head.facts.loss_curve)
     return heads

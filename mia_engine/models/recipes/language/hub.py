@@ -21,6 +21,7 @@ from tqdm import tqdm
 from mia_engine.core.errors import InputError, RunError
 from mia_engine.core.folders import unpacked
 from mia_engine.models.adapters.folders import model_folder
+from mia_engine.models.facts import UsedCheckpoint
 from mia_engine.models.recipes.language import files
 
 Report = Callable[[float, str], None]
@@ -46,13 +47,13 @@ def locate(checkpoint: str) -> Path:
     return folder
 
 
-def record(checkpoint: str, checksum: str) -> dict[str, Any]:
+def record(checkpoint: str, checksum: str) -> UsedCheckpoint:
     """What the result keeps of a checkpoint. The revision is the commit, pinned or not."""
     folder = locate(checkpoint)
-    facts = {"sha256": checksum, "bytes": files.size(folder)}
+    used = UsedCheckpoint(name=Path(checkpoint).name, sha256=checksum, bytes=files.size(folder))
     if _own_folder(checkpoint) is None:
-        return {"name": _parts(checkpoint)[0], "revision": folder.name} | facts
-    return {"name": Path(checkpoint).name} | facts
+        return used.model_copy(update={"name": _parts(checkpoint)[0], "revision": folder.name})
+    return used
 
 
 def _own_folder(checkpoint: str) -> Path | None:

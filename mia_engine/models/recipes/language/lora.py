@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from mia_engine.core.errors import InputError
 from mia_engine.data.encoded import Encoded
 from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute, files, hub
 from mia_engine.models.recipes.language.adapter_files import (
@@ -53,12 +54,11 @@ def prepare(settings: TransformerSettings, inputs: Encoded, context: PrepareCont
     with compute.computing(1):
         _, labels = _load(settings, reader, context.task.classes)
     identity = [files.checksum(hub.locate(adapter)), files.checksum(base_folder)]
-    facts = {
-        **text_facts(texts, reader.count_cut(texts)),
-        **order_facts(labels, context.task.classes),
-        "checkpoints": [hub.record(adapter, identity[0]), hub.record(base, identity[1])],
-        "shadow_note": shadow_note(settings),
-    }
+    facts = text_facts(texts, reader.count_cut(texts)) | Facts(
+        checkpoints=[hub.record(adapter, identity[0]), hub.record(base, identity[1])],
+        shadow_note=shadow_note(settings),
+    )
+    facts |= Facts.model_validate(order_facts(labels, context.task.classes))
     return Prepared(inputs, identity, facts)
 
 
@@ -68,14 +68,14 @@ def train(settings: TransformerSettings, inputs: Encoded, job: Job) -> Classifie
         module, labels = _load(settings, reader, job.task.classes)
         module.to(device_name())
         if settings.tuning == "none":
-            return Classifier(reader, module, threads, {"head_labels": labels})
+            return Classifier(reader, module, threads, Facts(head_labels=labels))
         sequences = reader.read(texts_of(inputs.take(job.rows)))
         return Classifier(reader, module, threads, tune_adapter(settings, module, sequences, job))
 
 
 def tune_adapter(
     settings: TransformerSettings, module: nn.Module, sequences: Sequence[Tokens], job: Job
-) -> dict[str, Any]:
+) -> Facts:
     groups = [{"params": trainable(module), "lr": settings.rate}]
     tuning = TuningJob(module, lambda some: module(some).log_softmax(dim=1), groups, sequences, job)
     return tune(settings, tuning)

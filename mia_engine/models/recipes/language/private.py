@@ -11,6 +11,7 @@ from opacus.accountants import RDPAccountant
 from opacus.optimizers import DPOptimizer
 
 from mia_engine.core.errors import InputError
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.language.batches import pieces
 from mia_engine.models.recipes.language.settings import AdapterSettings
 from mia_engine.models.recipes.language.tuning import Curve, TuningJob
@@ -20,9 +21,7 @@ from mia_engine.models.recipes.networks.private import ORDERS, noise_for
 DELTA = 1e-5
 
 
-def tune_privately(
-    settings: AdapterSettings, tuning: TuningJob, clipping_norm: float
-) -> dict[str, Any]:
+def tune_privately(settings: AdapterSettings, tuning: TuningJob, clipping_norm: float) -> Facts:
     """Train in place on Poisson batches. Returns the model's facts."""
     count = len(tuning.sequences)
     expected = min(settings.records_per_step, count)
@@ -57,7 +56,7 @@ def tune_privately(
                 tuning.end_epoch(ends[step])
         spent = accountant.get_epsilon(delta, alphas=ORDERS)
     watched.to_standard_module().eval()
-    return {"loss_curve": curve.points, "epsilon": float(spent), "delta": delta}
+    return Facts(loss_curve=curve.points, epsilon=float(spent), delta=delta)
 
 
 def watch_trainable_layers(module: torch.nn.Module) -> None:

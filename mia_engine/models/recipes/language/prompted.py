@@ -1,13 +1,13 @@
 """Prepares, tunes and queries a generative model that answers a classification prompt."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
 
 from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.answers import Answerer
@@ -26,7 +26,7 @@ class PromptedModel:
     questions: Questions
     answerer: Answerer
     threads: int
-    facts: dict[str, Any]
+    facts: Facts
 
     def predict(self, inputs: Encoded) -> Outputs:
         """Probabilities among the options, and each one's perplexity over the whole vocabulary."""
@@ -46,14 +46,14 @@ def prepare(settings: PromptedSettings, inputs: Encoded, context: PrepareContext
         Answerer(settings.checkpoint, questions)
     # The classes' names reach the model through the prompt and the options.
     asked = [identity, questions.prompt, list(questions.options)]
-    checkpoints = {"checkpoints": [record(settings.checkpoint, identity)]}
-    return Prepared(inputs, asked, {**text_facts(texts, questions.count_cut(texts)), **checkpoints})
+    checkpoints = Facts(checkpoints=[record(settings.checkpoint, identity)])
+    return Prepared(inputs, asked, text_facts(texts, questions.count_cut(texts)) | checkpoints)
 
 
 def train(settings: PromptedSettings, inputs: Encoded, job: Job) -> PromptedModel:
     """Tuning minimises the mean token loss of the right answer, as instruction tuning does."""
     questions = Questions(settings, job.task.classes)
-    facts: dict[str, Any] = {"prompt": questions.prompt, "options": list(questions.options)}
+    facts = Facts(prompt=questions.prompt, options=list(questions.options))
     threads = compute.threads_for(job)
     with compute.computing(threads, job.seed):
         answerer = Answerer(settings.checkpoint, questions)

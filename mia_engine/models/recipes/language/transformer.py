@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.batches import score, text_facts, texts_of
@@ -38,10 +38,8 @@ def prepare(settings: TransformerSettings, inputs: Encoded, context: PrepareCont
     texts = texts_of(inputs)
     identity = checksum(fetch(settings.checkpoint, context.report))
     reader = Reader(settings.checkpoint, settings.length)
-    facts: dict[str, Any] = {
-        **text_facts(texts, reader.count_cut(texts)),
-        "checkpoints": [record(settings.checkpoint, identity)],
-    }
+    facts = text_facts(texts, reader.count_cut(texts))
+    facts |= Facts(checkpoints=[record(settings.checkpoint, identity)])
     if settings.tuning == "head":
         key = ["mean embeddings", identity, settings.length, device_name()]
         step = f"Embedding {len(texts):,} texts"
@@ -53,7 +51,7 @@ def prepare(settings: TransformerSettings, inputs: Encoded, context: PrepareCont
     with compute.computing(1):
         if settings.tuning == "none":
             finished = FinishedClassifier(settings.checkpoint, reader, context.task.classes)
-            facts |= order_facts(finished.labels, context.task.classes)
+            facts |= Facts.model_validate(order_facts(finished.labels, context.task.classes))
         else:
             Embedder(settings.checkpoint, reader)
     return Prepared(inputs, identity, facts)
@@ -67,7 +65,7 @@ def train(settings: TransformerSettings, inputs: Encoded, job: Job) -> Classifie
             finished = FinishedClassifier(settings.checkpoint, reader, job.task.classes).to(
                 device_name()
             )
-            return Classifier(reader, finished, threads, {"head_labels": finished.labels})
+            return Classifier(reader, finished, threads, Facts(head_labels=list(finished.labels)))
         module = NewClassifier(settings.checkpoint, reader, job.task.width)
         if settings.tuning != "full":
             add_adapters(module.embedder.encoder, settings.rank)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from mia_engine.core.errors import RunError
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.language.batches import pieces
 from mia_engine.models.recipes.language.settings import LanguageSettings
@@ -96,7 +97,7 @@ def add_adapters(model: Any, rank: int) -> None:
         peft.inject_adapter_in_model(config, model)
 
 
-def tune(settings: LanguageSettings, tuning: TuningJob) -> dict[str, Any]:
+def tune(settings: LanguageSettings, tuning: TuningJob) -> Facts:
     """Train in place, with a linear warm-up and decay. Returns the model's facts."""
     count = len(tuning.sequences)
     batches = math.ceil(count / settings.records_per_step)
@@ -124,4 +125,4 @@ def tune(settings: LanguageSettings, tuning: TuningJob) -> dict[str, Any]:
             schedule.step()
         tuning.end_epoch(epoch)
     tuning.module.eval()
-    return {"loss_curve": curve.points}
+    return Facts(loss_curve=curve.points)

@@ -9,6 +9,7 @@ import numpy as np
 
 from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.data.encoded import Encoded, Preprocessor
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.networks.examples import Examples, encode
 from mia_engine.models.recipes.networks.settings import NetworkSettings
 
@@ -35,7 +36,7 @@ class StoredNetwork:
         settings: NetworkSettings,
         examples: Examples,
         state: Mapping[str, np.ndarray],
-        facts: Mapping[str, Any],
+        facts: Facts,
     ) -> Self:
         weights = {STATE + name: value for name, value in state.items()}
         for field in fields(Preprocessor):
@@ -43,12 +44,12 @@ class StoredNetwork:
         weights["sizes"] = np.array([examples.columns, examples.classes, *(examples.image or ())])
         if examples.units is not None:
             weights["units"] = np.array(examples.units)
-        weights["facts"] = np.array(json.dumps(facts).encode())
+        weights["facts"] = np.array(json.dumps(facts.to_json()).encode())
         return cls(settings, weights)
 
     @property
-    def facts(self) -> dict[str, Any]:
-        return json.loads(self._weights["facts"].item())
+    def facts(self) -> Facts:
+        return Facts.model_validate(json.loads(self._weights["facts"].item()))
 
     def weights(self) -> dict[str, np.ndarray]:
         return dict(self._weights)

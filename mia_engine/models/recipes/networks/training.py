@@ -1,9 +1,9 @@
 """Chooses how to train a call's jobs, and packs up the results."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.networks.device import denormals_flushed, repeatable
 from mia_engine.models.recipes.networks.examples import Examples, Fit
@@ -42,12 +42,12 @@ def _fit(settings: NetworkSettings, members: Sequence[Examples]) -> list[Fit]:
 def _store(settings: NetworkSettings, examples: Examples, fit: Fit) -> StoredNetwork:
     for values in fit.state.values():
         require_finite(values, settings)
-    facts: dict[str, Any] = {"loss_curve": fit.loss_curve}
+    facts = Facts(loss_curve=fit.loss_curve)
     if fit.epsilon is not None:
-        facts |= {"epsilon": fit.epsilon, "delta": settings.delta}
+        facts |= Facts(epsilon=fit.epsilon, delta=settings.delta)
         notes = [EPSILON_NOTE] if examples.image is None else []
         if examples.regression:
             notes.append(TARGET_NOTE)
         if notes:
-            facts["epsilon_note"] = " ".join(notes)
+            facts |= Facts(epsilon_note=" ".join(notes))
     return StoredNetwork.of(settings, examples, fit.state, facts)

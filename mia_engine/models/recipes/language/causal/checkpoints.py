@@ -11,6 +11,7 @@ import transformers
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from mia_engine.core.errors import InputError
+from mia_engine.models.facts import UsedCheckpoint
 from mia_engine.models.recipes.language import files, hub, lora
 from mia_engine.models.recipes.language.adapter_files import is_adapter
 from mia_engine.models.recipes.language.causal.decoder import Decoder, packed
@@ -46,7 +47,7 @@ class Checkpoints:
         finished = self.settings.tuning == "none" and not self.adapter
         return self.settings.shadow_checkpoint or ("" if finished else self.whole)
 
-    def fetch(self, report: hub.Report) -> list[dict[str, str]]:
+    def fetch(self, report: hub.Report) -> list[UsedCheckpoint]:
         """Download what is missing, and describe each checkpoint."""
         if self.adapter:
             lora.check_tuning(self.settings, "CAUSAL_LM")

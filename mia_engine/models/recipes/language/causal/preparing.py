@@ -9,6 +9,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.canaries import Canaries
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute, lora
 from mia_engine.models.recipes.language.causal.checkpoints import Checkpoints
@@ -50,20 +51,21 @@ def prepare(settings: CausalSettings, inputs: Encoded, context: PrepareContext) 
     _require_enough(corpus.passages, tokeniser.length, chats=bool(note))
     if context.canaries:
         candidates(context.canaries, tokeniser)
-    facts = {
-        "checkpoints": used,
-        "unscored_texts": sum(not one.scored for one in corpus.passages),
-        "cut_texts": sum(one.cut for one in corpus.passages if one.scored),
-        **({"chat_note": note} if note else {}),
-    }
+    facts = Facts(
+        checkpoints=used,
+        unscored_texts=sum(not one.scored for one in corpus.passages),
+        cut_texts=sum(one.cut for one in corpus.passages if one.scored),
+    )
+    if note:
+        facts |= Facts(chat_note=note)
     if checkpoints.adapter:
-        facts["shadow_note"] = lora.shadow_note(settings)
+        facts |= Facts(shadow_note=lora.shadow_note(settings))
     if checkpoints.reference:
         checkpoints.require_same_tokens(sorted({t for one in corpus.passages for t in one.tokens}))
-        key = ["base model", used[-1]["sha256"], device_name(), fingerprint(corpus.content()[0])]
+        key = ["base model", used[-1].sha256, device_name(), fingerprint(corpus.content()[0])]
         base = context.remember(key, lambda: _read_reference(checkpoints, corpus, context))
         corpus = replace(corpus, base=base)
-    return Prepared(corpus, [one["sha256"] for one in used], facts)
+    return Prepared(corpus, [one.sha256 for one in used], facts)
 
 
 def _read_reference(

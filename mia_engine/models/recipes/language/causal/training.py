@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mia_engine.core.tokens import TokenScores, prompt_lengths, spelt_out
+from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.causal.checkpoints import Checkpoints
@@ -34,7 +35,7 @@ class Generative:
     tokeniser: Tokeniser
     threads: int
     watch: Callable[[float, Sequence[float]], None] | None
-    facts: dict[str, Any]
+    facts: Facts
     earlier: dict[Passage, list[float]] = field(default_factory=dict)
 
     def predict(self, inputs: Corpus) -> TokenScores:
@@ -46,15 +47,15 @@ class Generative:
                 base = inputs.base[:, :, : figures.shape[2]]
                 scores = replace(scores, base=TokenScores(**_named(base)))
             if self.earlier:
-                unread = [np.nan] * len(self.facts["epochs_read"])
+                unread = [np.nan] * len(self.facts.epochs_read)
                 earlier = np.array([self.earlier.get(one, unread) for one in passages])
                 scores = replace(scores, earlier=earlier)
             return self._with_continuations(scores, passages) if self.watch else scores
 
     def _report(self, done: float) -> None:
         if self.watch:
-            start = _TRAINING_SHARE if "loss_curve" in self.facts else 0
-            self.watch(start + (1 - start) * done, self.facts.get("loss_curve", ()))
+            start = _TRAINING_SHARE if self.facts.loss_curve else 0
+            self.watch(start + (1 - start) * done, self.facts.loss_curve)
 
     def _with_continuations(self, scores: TokenScores, passages: list[Passage]) -> TokenScores:
         given = prompt_lengths(scores.lengths)
@@ -83,23 +84,23 @@ def train(settings: CausalSettings, corpus: Corpus, job: Job) -> Generative:
     checkpoints, threads = Checkpoints(settings), compute.threads_for(job)
     tokeniser, canaries = checkpoints.tokeniser, corpus.canaries
     with compute.computing(threads, job.seed):
-        model = Generative(checkpoints.load(), tokeniser, threads, job.watch, {})
+        model = Generative(checkpoints.load(), tokeniser, threads, job.watch, Facts())
         if settings.tuning == "none":
             return model
         if settings.tuning != "full" and not checkpoints.adapter:
             add_adapters(model.decoder.model, settings.rank)
         planted = [tokeniser.read(one) for one in canaries.planted()] if canaries else []
         passages = [one for one in corpus.take(job.rows).passages if one.scored] + planted
-        model.facts.update(_tune(settings, model, passages, corpus, job))
+        facts = _tune(settings, model, passages, corpus, job)
         if canaries and job.watch:
             secrets = candidates(canaries, tokeniser)
-            model.facts["canaries"] = exposures(canaries, secrets, model.decoder)
-    return model
+            facts |= Facts(canaries=exposures(canaries, secrets, model.decoder))
+    return replace(model, facts=facts)
 
 
 def _tune(
     settings: CausalSettings, model: Generative, passages: list[Passage], corpus: Corpus, job: Job
-) -> dict[str, Any]:
+) -> Facts:
     """Every token weighs the same, as in Hugging Face's Trainer."""
     decoder, tokens = model.decoder, float(np.mean([len(one.scored) for one in passages]))
     distinct = sorted({one for one in corpus.passages if one.scored})
@@ -127,10 +128,10 @@ def _tune(
         decoder.packs,
     )
     if settings.tuning != "dp-lora":
-        return tune(settings, tuning) | {"epochs_read": read}
+        return tune(settings, tuning) | Facts(epochs_read=read)
     from mia_engine.models.recipes.language.private import tune_privately
 
-    return tune_privately(settings, tuning, _CLIPPING_NORM) | {"epochs_read": read}
+    return tune_privately(settings, tuning, _CLIPPING_NORM) | Facts(epochs_read=read)
 
 
 def _named(figures: np.ndarray) -> dict[str, Any]:
