@@ -21,6 +21,7 @@ from mia_engine.review.result.attacks import Measured, NotRun
 from mia_engine.review.result.guess import Guess, Reading
 from mia_engine.review.result.part import Part
 from mia_engine.review.result.target import TargetFacts
+from mia_engine.review.shadow_check import shadow_warnings
 from mia_engine.review.verdict import proven_of_people, verdict
 from mia_engine.shadows.trainer import version_of
 from mia_engine.signals.measures import ScoredSignals, signals_of
@@ -144,11 +145,13 @@ class Findings:
         trained = len(keys & shadowed.trainer.fresh) if keys else 0
         reused = len(keys) - trained + len(shadowed.records.shadows)
         self.add("shadows", ShadowCount(trained=trained, reused=reused))
-        shared = self._evidence.banks.get((False, False))
-        if shared and not self._shadows_checked:
-            self._shadows_checked = True
-            self._shadow_warnings = list(checks.shadow_warnings(shared, shadowed))
-            train, test = shared.scores
+        shared = shadowed.banks.get((False, False))
+        if shared is None or self._shadows_checked:
+            return
+        self._shadows_checked = True
+        self._shadow_warnings = shadow_warnings(shared, shadowed, self._spec)
+        if not shared.are_guessed:
+            train, test = shared.scores.mean(axis=0)
             facts = self._result.facts.replace(shadow_train_score=train, shadow_test_score=test)
             self.add("target", facts)
 

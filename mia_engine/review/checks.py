@@ -8,17 +8,14 @@ from mia_engine.attacks.evidence import Evidence
 from mia_engine.data.containers import Sparse
 from mia_engine.data.pictures import Reduced
 from mia_engine.data.records import Records
-from mia_engine.metrics.curve import Roc, unit_ranks
+from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.intervals import auc_interval
-from mia_engine.metrics.people import design_effect, design_effects, of_rows
+from mia_engine.metrics.people import design_effects
 from mia_engine.review.result import Caution, Result
-from mia_engine.shadows.bank import Shadows
-from mia_engine.signals.measures import ClassSignals, LabelledSignals, ScoredSignals
+from mia_engine.signals.measures import ClassSignals, LabelledSignals
 from mia_engine.spec.subject import Subject
 
 ENOUGH_RECORDS = 100
-_SIZE_TOLERANCE = 0.1
-_SCORE_TOLERANCE = 0.03
 _STANDARD_ERRORS = 2
 
 
@@ -86,7 +83,7 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
             "Even on its training records, the model's answers are no better than guesses. They "
             "may not belong to these labels, and then no leak could have shown.",
             "Check that rows and labels line up, and that the model got the features that it "
-            "was trained on, in the same order and units.",
+            "was trained on, in the same order. Features and labels must be in its own units.",
         )
     if figures := facts.misread:
         yield warning(
@@ -157,7 +154,11 @@ def _is_swapped(evidence: Evidence) -> bool:
 
 
 def _is_at_chance(evidence: Evidence) -> bool:
-    """Whether the members' labels fit the answers no better than shuffled labels would."""
+    """Whether the members' labels fit the answers no better than shuffled labels would.
+
+    That asks only how they are ranked, so weights on the classes and strong penalties pass. A
+    regressor also fails with a negative R², which shows outputs on another scale than the labels.
+    """
     member, signals = evidence.records.member, evidence.signals
     enough = member.sum() >= ENOUGH_RECORDS
     if not isinstance(signals, LabelledSignals) or evidence.is_uniform or not enough:
@@ -169,6 +170,8 @@ def _is_at_chance(evidence: Evidence) -> bool:
         answers -= answers.mean(axis=0)
         answers -= (answers @ shares)[:, None]
         fit, variance = answers[np.arange(len(labels)), labels].sum(), (answers**2 @ shares).sum()
+    elif signals.score(member) < -(_STANDARD_ERRORS**2) / member.sum():
+        return True  # The margin is what the mean of a sample of its training labels may cost.
     else:
         labels = labels - labels.mean()
         fit, variance = answers @ labels, answers.var() * (labels @ labels)
@@ -185,27 +188,3 @@ def candidate_warnings(result: Result) -> Iterator[Caution]:
                 f"{' '.join(causes)} The search among the others may find less.",
                 "Install what is missing, and audit again.",
             )
-
-
-def shadow_warnings(shadows: Shadows, evidence: Evidence) -> Iterator[Caution]:
-    """Warn if the shadows are unlike the target: off by three points and three standard errors."""
-    size, signals, member = evidence.records.shape.rows, evidence.signals, evidence.records.member
-    assert isinstance(signals, ScoredSignals)
-    differences = []
-    if abs(shadows.training_size - size) > _SIZE_TOLERANCE * size:
-        differences.append(f"train on {shadows.training_size:,} records to its {size:,}")
-    for where, side, theirs in zip(
-        ("training", "unseen"), (member, ~member), shadows.scores, strict=True
-    ):
-        own, error = signals.score(side), np.std(signals.misses[side]) / np.sqrt(side.sum())
-        person = of_rows(evidence.records.person, side)
-        error *= np.sqrt(design_effect(unit_ranks(signals.misses[side]), person))
-        if abs(own - theirs) > max(_SCORE_TOLERANCE, 3 * error):
-            differences.append(f"score {theirs:.2f} on {where} records to its {own:.2f}")
-    if differences:
-        yield warning(
-            "shadow-mismatch",
-            f"The shadow models differ from the target: they {' and '.join(differences)}. "
-            "The shadow attacks may understate the leak.",
-            "Choose a recipe nearer to the target's, or more shadows.",
-        )

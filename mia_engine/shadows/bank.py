@@ -12,7 +12,8 @@ from mia_engine.models.target import Target
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.signals.measures import ScoredSignals, scored_signals
 
-_COMPARED = 16
+# How many shadows are compared with the target.
+COMPARED = 16
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,10 @@ class Shadows:
         return np.array([self.signals(at).phi for at in range(len(self.member))])
 
     @cached_property
-    def scores(self) -> tuple[float, float]:
-        """The shadows' mean score on their training records and on unseen ones."""
-        compared = [(self.signals(at), inside) for at, inside in enumerate(self.member[:_COMPARED])]
-        train, test = np.mean(
-            [(one.score(inside), one.score(~inside)) for one, inside in compared], axis=0
-        )
-        return float(train), float(test)
+    def scores(self) -> np.ndarray:
+        """A row for each of the first shadows: its score on its members, and on the others."""
+        compared = [(self.signals(at), inside) for at, inside in enumerate(self.member[:COMPARED])]
+        return np.array([(one.score(inside), one.score(~inside)) for one, inside in compared])
 
 
 def on_scale_of(target: np.ndarray, shadows: np.ndarray) -> np.ndarray:

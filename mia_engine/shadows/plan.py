@@ -22,6 +22,11 @@ def shadow_membership(records: int, members: int, count: int, seed: int) -> np.n
     return dealt if 2 * members < records else ~dealt
 
 
+def share_trained_on(share: float, count: int) -> float:
+    """About what share of the records each of `count` shadows has, if the target has `share`."""
+    return min(max(share, 2 / count), 1 - 2 / count)
+
+
 def shadow_membership_of_people(
     person: np.ndarray, share: float, count: int, seed: int
 ) -> np.ndarray:
