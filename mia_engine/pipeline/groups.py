@@ -55,7 +55,7 @@ def groups(
 def strongest(attacks: Mapping[str, Measured]) -> str:
     """The attack that finds most members, at the lowest rate at which one clearly beats guessing.
 
-    Where none does, it is the one with the highest AUC.
+    Failing that, it is the surest of those that show a leak, or else has the highest AUC.
     """
     count = len(attacks)
     significant = {name: one for name, one in attacks.items() if one.p_value * count < _LEVEL}
@@ -67,4 +67,6 @@ def strongest(attacks: Mapping[str, Measured]) -> str:
         }
         if clear:
             return max(clear, key=lambda name: clear[name])
-    return max(significant or attacks, key=lambda name: attacks[name].auc)
+    if significant:
+        return min(significant, key=lambda name: attacks[name].p_value)
+    return max(attacks, key=lambda name: attacks[name].auc)
