@@ -161,7 +161,8 @@ class Spec:
         return self.subject.can_be_retrained
 
     def needs(self, attack: str) -> set[Capability]:
-        return ATTACKS[attack].needs(self.attacks[attack])
+        """What an attack needs with this spec's settings, or its defaults if it was not chosen."""
+        return ATTACKS[attack].needs(self.attacks.get(attack) or ATTACKS[attack].settings())
 
     def capabilities(self) -> set[Capability]:
         """The needs that may be met, as far as can be told without reading any file."""
