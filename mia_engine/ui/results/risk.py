@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from mia_engine.data.labels import fold
 from mia_engine.present import exposed, groups
@@ -53,11 +54,11 @@ def groups_view(opened: OpenRun) -> None:
         st.warning(f"**{title}:** {names}{more}.", icon=":material/groups:")
     if columns:
         first = columns.index(worst[0].column) if worst else 0
-        with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        with (controls := st.container(horizontal=True, vertical_alignment="bottom", gap="medium")):
             column = st.selectbox("Group by", columns, first, **widgets.in_url("by"), width=300)
             _protect(opened, column, found.asked)
         with problems_shown():
-            _column_view(opened, found, column)
+            _column_view(opened, found, column, controls)
         if rows := [row for row in found.rows if row.column in set(found.asked) - {column}]:
             st.subheader("The groups that you asked for", anchor=False)
             widgets.figure_table(groups.group_rows(rows))
@@ -80,7 +81,7 @@ def _protect(opened: OpenRun, column: str, asked: list[str]) -> None:
     )
 
 
-def _column_view(opened: OpenRun, found: Groups, column: str) -> None:
+def _column_view(opened: OpenRun, found: Groups, column: str, controls: DeltaGenerator) -> None:
     with st.spinner("Comparing groups…"):
         rows, notes = groups_of(opened.folder, opened.result, column), [groups.HOW_JUDGED]
     if not rows:
@@ -92,19 +93,23 @@ def _column_view(opened: OpenRun, found: Groups, column: str) -> None:
         notes.append(groups.unlisted_sentence(unlisted))
     if any(row.withheld for row in rows):
         notes.insert(0, groups.WHY_WITHHELD)
-        if can_reveal(opened.folder) and st.toggle("Show withheld values", key="groups.contents"):
+        if can_reveal(opened.folder) and controls.toggle(
+            "Show withheld values", key="groups.contents"
+        ):
             rows = revealed(opened.folder, rows)
     # A long list starts with the groups that leak, and its chart stops where they would crowd.
     if len(rows) > _PLOTTED:
         rows = sorted(rows, key=lambda row: (not row.above_rest, not row.flagged, row.small))
-    left, right = st.columns([2, 3], gap="large")
-    with left:
-        if judged := [row for row in rows[:_PLOTTED] if not row.small]:
+    if judged := [row for row in rows[:_PLOTTED] if not row.small]:
+        left, right = st.columns([2, 3], gap="large")
+        with left:
             widgets.chart(group_figures.by_group(judged, found.attack), "groups")
-        if len(rows) > _PLOTTED:
-            st.caption(
-                f"These are the first {_PLOTTED} of {len(rows):,}. Scroll the table for all."
-            )
+            if len(rows) > _PLOTTED:
+                st.caption(
+                    f"These are the first {_PLOTTED} of {len(rows):,}. Scroll the table for all."
+                )
+    else:
+        right = st.container(width=760)
     with right:
         with st.container(height=500 if len(rows) > _PLOTTED else "content", border=False):
             widgets.figure_table(groups.group_rows(rows))
