@@ -107,7 +107,7 @@ def test_a_file_of_outputs_alone_asks_whether_rows_are_people(
     expect(cost).to_be_visible()
     assert drawn_in(launch(page)) == "unknown"
     page.go_back()
-    page.get_by_text("The groups were split by time").click()
+    page.get_by_text("The split was by time").click()
     settle(page)
     assert drawn_in(launch(page)) == "by-time"
 

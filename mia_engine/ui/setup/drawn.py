@@ -41,7 +41,8 @@ def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
     """Nothing in such a file shows whether its rows share people, so only the user can say."""
     # The key names the files' content, so that an answer holds for these files alone.
     key = "rows." + "".join(_checksum(data[name]) for name in _FILES if name in data)
-    answer = form.value(key, "yes" if before == "random" else "", _ANSWERS.__contains__)
+    earlier = {"unknown": "", "random": "yes"}.get(before, "no")
+    answer = form.value(key, earlier, _ANSWERS.__contains__)
     st.radio(
         "**Is each row a different person, split at random?**",
         list(_ANSWERS),
@@ -56,7 +57,7 @@ def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
         "Without a yes, the audit needs evidence that would hold with up to 20 rows a person. "
         "A column that names the person would settle it."
     )
-    if form.switch("The groups were split by time", f"{key}.by-time", before == "by-time"):
+    if answer and form.switch("The split was by time", f"{key}.by-time", before == "by-time"):
         return "by-time"
     return "other" if before == "other" else "unknown"
 

@@ -16,8 +16,8 @@ from mia_engine.cli.flags import draft_from, model_file_keys
 from mia_engine.core.errors import InputError
 from mia_engine.data.given import joined
 from mia_engine.data.labelled import ReadOptions, labelled
+from mia_engine.models.adapters.classes import head_classes
 from mia_engine.models.adapters.forms import with_working_form
-from mia_engine.models.adapters.heads import head_classes
 from mia_engine.models.adapters.live import wrap_model
 from mia_engine.pipeline.intake import read
 from mia_engine.spec.presets import build_spec

@@ -7,9 +7,9 @@ import torch
 import transformers
 
 from mia_engine.core.errors import InputError
+from mia_engine.models.adapters.classes import head_columns
 from mia_engine.models.recipes.language import TRANSFORMER
 from mia_engine.models.recipes.language.batches import pieces
-from mia_engine.models.recipes.language.labels import head_columns
 
 TRAINED = ["head", "full", "lora", "dp-lora"]
 
@@ -104,6 +104,8 @@ def test_a_checkpoint_without_a_trained_head_is_refused(bench):
         (["LABEL_0", "LABEL_1"], ["negative", "positive"], [0, 1]),
         (["LABEL_0", "LABEL_1"], ["acceptable", "unacceptable"], [1, 0]),
         (["NEGATIVE", "POSITIVE"], ["0", "1"], [0, 1]),
+        (["Not_spam", "Junk"], ["junk", "not spam"], [1, 0]),
+        (["1", "0"], ["0", "1"], [1, 0]),
         (["low", "middle", "high"], ["1", "10", "2"], [0, 2, 1]),
         (["negative", "neutral", "positive"], ["negative", "positive"], None),
     ],
