@@ -18,6 +18,7 @@ CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 # Every pin in requirements.txt has a wheel for these.
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 OLDEST_MACOS = 14
+UV = "uv==0.13.15"
 
 _VERSION = "import sys; print('%d.%d' % sys.version_info[:2])"
 _TORCH_VERSION = "from importlib.metadata import version; print(version('torch'))"
@@ -28,6 +29,7 @@ def main() -> None:
     parser.add_argument("--extras", default="", help="any of cluster, sign-in and dev, with commas")
     parser.add_argument("--cuda", action="store_true", help="on Linux, assume an NVIDIA GPU")
     parser.add_argument("--cpu-index", default=CPU_INDEX, help="a mirror of PyTorch's CPU index")
+    parser.add_argument("--uv", action="store_true", help="fetch with uv, which is quicker")
     options = parser.parse_args()
 
     check_system()
@@ -35,7 +37,10 @@ def main() -> None:
     if platform.system() == "Linux" and not (options.cuda or has_nvidia_gpu()):
         install_cpu_torch(python, options.cpu_index)
     project = f".[{options.extras}]" if options.extras else "."
-    if not pip_install(python, "-r", "requirements.txt", "-e", project):
+    wanted = ("-r", "requirements.txt", "-e", project)
+    if options.uv:
+        install_with_uv(python, *wanted)
+    if not pip_install(python, *wanted):
         sys.exit("pip could not install everything, and says why above. Mend that, and try again.")
     torch = answer(python, "-c", _TORCH_VERSION)
     say(f"Installed, with PyTorch {torch}. Start the dashboard with {python.with_name('mia')}")
@@ -103,6 +108,13 @@ def install_cpu_torch(python: Path, index: str) -> None:
             "the same, but brings about 3 GB of CUDA packages. To avoid that, press Ctrl+C and "
             "name a mirror with install.py's --cpu-index."
         )
+
+
+def install_with_uv(python: Path, *arguments: str) -> None:
+    """uv fetches packages side by side. It ignores pip's settings, so pip still runs after it."""
+    command = [str(python), "-m", "uv", "pip", "install", "--python", str(python), *arguments]
+    if not pip_install(python, UV) or subprocess.call(command, cwd=ROOT):
+        say("uv could not install everything, so pip does the rest.")
 
 
 def pip_install(python: Path, *arguments: str) -> bool:

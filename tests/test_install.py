@@ -114,6 +114,18 @@ def test_only_linux_without_a_gpu_asks_for_the_cpu_build(
 
 
 @posix
+@pytest.mark.parametrize("status", [0, 1])
+def test_pip_runs_after_uv_whether_or_not_that_worked(program, tmp_path, monkeypatch, status):
+    program("python", f'echo "$@" >> "{tmp_path}/calls"; [ "$2" != uv ] || exit {status}')
+    monkeypatch.setattr(install, "environment", lambda _: tmp_path / "python")
+    monkeypatch.setattr(sys, "argv", ["install.py", "--uv", "--cuda"])
+    install.main()
+    _, by_uv, by_pip, _ = (tmp_path / "calls").read_text().splitlines()
+    assert by_uv.startswith("-m uv pip install") and by_uv.endswith("-r requirements.txt -e .")
+    assert by_pip == "-m pip install -r requirements.txt -e ."
+
+
+@posix
 @pytest.mark.parametrize("version", ["3.10", "3.15"])
 def test_an_unsuitable_python_gives_way_to_one_on_path(program, monkeypatch, version):
     monkeypatch.setattr(sys, "executable", program("python3", f"echo {version}"))
