@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -18,12 +19,15 @@ from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.store import new_id
 from mia_engine.spec.drafts import from_keys, merged
 from mia_engine.spec.presets import build_spec
+from tests.cli.conftest import cli  # noqa: F401
 from tests.results import result_with  # noqa: F401
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MIA_DATA") or ROOT.parent / "shared" / "data")
 
 use_large_pages()
+# The libraries hold a million objects, and by default Python would search them for garbage often.
+gc.set_threshold(100_000)
 
 
 def task(classes):
@@ -112,7 +116,10 @@ def audited(home):
 
 @pytest.fixture
 def mia():
-    """Call the command line as a user would. With `--json`, return what it printed, parsed."""
+    """Call the command line as a user would. With `--json`, return what it printed, parsed.
+
+    Each call starts a process, which takes seconds. Use `cli` unless the test is about that.
+    """
 
     def call(*arguments, status=0):
         command = [str(Path(sys.executable).with_name("mia")), *map(str, arguments)]

@@ -7,6 +7,7 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,19 @@ from mia_engine.runs.manager import Runs
 from tests.conftest import DATA, lacking, stop_processes_of
 
 expect.set_options(timeout=60_000)
+
+FLAGS = ["--disable-background-networking", "--disable-component-update"]
+# No name resolves: the page of the OIDC provider asks the web for a stylesheet.
+FLAGS += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+# An emulated GPU and animations would each take more processor time than the pages themselves.
+FLAGS += ["--disable-gpu", "--disable-software-rasterizer"]
+NO_ANIMATION = """addEventListener("DOMContentLoaded", () => {
+  const sheet = document.head.appendChild(document.createElement("style"));
+  sheet.textContent = `*, ::before, ::after {
+    animation-duration: 0s !important; animation-iteration-count: 1 !important;
+    transition: none !important; caret-color: transparent !important;
+  }`;
+});"""
 
 
 @dataclass
@@ -63,7 +77,7 @@ def serving(home, *flags, port=None):
         stop_processes_of(home)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def shared_dashboard(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("dashboard")) as running:
         yield running
@@ -78,32 +92,36 @@ def dashboard(shared_dashboard):
         runs.delete(left[0].id)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     names = ("chromium-headless-shell", "chromium", "chromium-browser")
     path = next(filter(None, map(shutil.which, names)), None)
     if not path:
         lacking("The browser tests need chromium on PATH.")
     with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-        chromium = playwright.chromium.launch(executable_path=path, args=flags)
+        chromium = playwright.chromium.launch(executable_path=path, args=FLAGS)
         yield chromium
         chromium.close()
 
 
-@pytest.fixture(scope="module")
-def tab(browser, dashboard):
-    """One tab for a file of tests, so that the scripts are fetched and compiled once."""
-    context = browser.new_context(base_url=dashboard.url)
+def new_visitor(browser, url):
+    """A page with cookies of its own."""
+    context = browser.new_context(base_url=url)
     context.set_default_timeout(60_000)
-    yield context.new_page()
-    context.close()
+    context.add_init_script(NO_ANIMATION)
+    return context.new_page()
+
+
+@pytest.fixture(scope="package")
+def tab_for(browser):
+    """One tab for each server, so that its scripts are fetched and compiled once."""
+    return cache(partial(new_visitor, browser))
 
 
 @pytest.fixture
-def page(tab, dashboard):
+def page(tab_for, dashboard):
     """A visitor, who must see no traceback and whose browser must ask nothing of any other host."""
-    requested = []
+    tab, requested = tab_for(dashboard.url), []
 
     def note(request):
         requested.append(request.url)

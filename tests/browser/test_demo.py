@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from mia_engine.runs.manager import Runs
 from mia_engine.ui.examples import demo_examples
-from tests.browser.conftest import serving
+from tests.browser.conftest import new_visitor, serving
 from tests.browser.steps import choose, launch, run_of
 
 
@@ -27,7 +27,7 @@ def test_a_visitor_has_only_their_own_runs_and_the_examples(page, browser, dashb
     page.reload()
     expect(page.get_by_role("heading", name="on breast-cancer")).to_be_visible()
 
-    other = browser.new_context(base_url=dashboard.url).new_page()
+    other = new_visitor(browser, dashboard.url)
     other.goto(f"/results?run={own}")
     expect(other.get_by_text("There is no run")).to_be_visible()
     for visitor in (page, other):

@@ -12,7 +12,7 @@ import tomli_w
 from playwright.sync_api import expect
 
 from mia_engine.ui.frame import PAGES
-from tests.browser.conftest import free_port, serving, wait_for
+from tests.browser.conftest import free_port, new_visitor, serving, wait_for
 from tests.browser.steps import press, settle
 from tests.conftest import ROOT, lacking
 
@@ -79,11 +79,7 @@ def sign_out(visitor):
 
 
 def test_only_whom_the_provider_admits_and_allow_names_gets_in(browser, public, provider):
-    visitor, other = (browser.new_page(base_url=public.url) for _ in range(2))
-    for one in (visitor, other):
-        one.set_default_timeout(60_000)
-    # The provider's page asks the web for a stylesheet.
-    visitor.route("https://**", lambda route: route.abort())
+    visitor, other = (new_visitor(browser, public.url) for _ in range(2))
     visitor.goto("/runs")
     expect_only_the_gate(visitor)
 
@@ -118,5 +114,5 @@ def test_only_whom_the_provider_admits_and_allow_names_gets_in(browser, public, 
     sign_out(visitor)
     visitor.goto("/runs")
     expect_only_the_gate(visitor)
-    visitor.close()
-    other.close()
+    visitor.context.close()
+    other.context.close()

@@ -35,7 +35,9 @@ def theirs(owner, tmp_path_factory):
     return SimpleNamespace(model=model, tokenizer=tokenizer, texts=texts, flags=flags)
 
 
-def test_what_it_recites_is_what_generate_gives_and_is_masked(theirs, mia, tmp_path, monkeypatch):
+def test_what_it_recites_is_what_generate_gives_and_is_masked(
+    theirs, mia, cli, tmp_path, monkeypatch
+):
     result = mia("audit", *theirs.flags, "--json")
     assert result["verdict"]["recited"] and "can be recited" in result["verdict"]["summary"]
     recited, written = [], {}
@@ -64,26 +66,26 @@ def test_what_it_recites_is_what_generate_gives_and_is_masked(theirs, mia, tmp_p
             for at in range(40)
         ],
     ]
-    assert not re.search(r"555-\d{4}", str(hidden) + mia("show", result["run"]).stdout)
+    assert not re.search(r"555-\d{4}", str(hidden) + cli("show", result["run"]).stdout)
     assert "•••-••••" in str(hidden)
 
     secret = theirs.texts[1][-8:]
     for flags, printed in (([], False), (["--show-records"], True)):
-        mia("report", result["run"], "--out", tmp_path / "r.pdf", *flags)
+        cli("report", result["run"], "--out", tmp_path / "r.pdf", *flags)
         pages = PdfReader(tmp_path / "r.pdf").pages
         text = " ".join(" ".join(one.extract_text() for one in pages).split())
         assert "It recites training texts" in text and "pre-training data is not tested" in text
         assert (secret in text.replace("- ", "-")) == printed
-    mia("report", result["run"], "--out", tmp_path / "r.html", "--show-records")
+    cli("report", result["run"], "--out", tmp_path / "r.html", "--show-records")
     page = (tmp_path / "r.html").read_text()
     assert secret in page and "<script>alert" not in page
 
-    mia("export", result["run"], "--out", tmp_path / "r.mia")
+    cli("export", result["run"], "--out", tmp_path / "r.mia")
     monkeypatch.setenv("MIA_HOME", str(tmp_path / "elsewhere"))
-    mia("import", tmp_path / "r.mia")
+    cli("import", tmp_path / "r.mia")
     assert Runs().folder(result["run"]).tokens() is None
-    assert mia("show", result["run"], "--json")["extraction"] == found
-    mia("report", result["run"], "--out", tmp_path / "r.pdf", "--show-records")
+    assert cli("show", result["run"], "--json")["extraction"] == found
+    cli("report", result["run"], "--out", tmp_path / "r.pdf", "--show-records")
 
 
 def test_the_snippets_file_gives_the_models_own_result(
@@ -103,10 +105,10 @@ def test_the_snippets_file_gives_the_models_own_result(
     np.testing.assert_allclose(from_file.score_table()[same], direct.score_table()[same], atol=0.02)
 
 
-def test_an_adapter_on_chats_with_the_owners_canaries(owner, mia, tmp_path):
+def test_an_adapter_on_chats_with_the_owners_canaries(owner, cli, tmp_path):
     import peft
 
-    mia(
+    cli(
         "canaries",
         "write",
         "--out",
@@ -118,7 +120,7 @@ def test_an_adapter_on_chats_with_the_owners_canaries(owner, mia, tmp_path):
         "--seed",
         0,
     )
-    assert "exists" in mia("canaries", "write", "--out", tmp_path / "c.jsonl", status=2).stderr
+    assert "exists" in cli("canaries", "write", "--out", tmp_path / "c.jsonl", status=2).stderr
     planted = [json.loads(line) for line in (tmp_path / "c.jsonl").read_text().splitlines()]
     assert [one["messages"] for one in planted] == Canaries.from_key(
         tmp_path / "c.key.json"
@@ -138,7 +140,7 @@ def test_an_adapter_on_chats_with_the_owners_canaries(owner, mia, tmp_path):
 
     files = [write_lines(tmp_path / f"{at}.jsonl", chats[at : at + 10]) for at in (0, 10)]
     flags = ["--model-file", tmp_path / "adapter"]
-    result = mia("audit", "--train", files[0], "--test", files[1], *flags, "--json")
+    result = cli("audit", "--train", files[0], "--test", files[1], *flags, "--json")
     assert "own template" in result["target"]["chat_note"]
     assert result["attacks"]["reference"]["auc"] > 0.9
     ids = tokenizer(written[0], return_tensors="pt").input_ids[:, :-1]
@@ -148,6 +150,6 @@ def test_an_adapter_on_chats_with_the_owners_canaries(owner, mia, tmp_path):
     scores = Runs().folder(result["run"]).score_table()
     assert scores.loc[0, "loss"] == pytest.approx(-float(own), abs=1e-3)
 
-    rows = mia("canaries", "score", tmp_path / "c.key.json", *flags, "--json")["canaries"]
+    rows = cli("canaries", "score", tmp_path / "c.key.json", *flags, "--json")["canaries"]
     assert rows[-1]["repeats"] == 16 and rows[-1]["exposure"] > rows[0]["exposure"] + 4
-    assert "not a key" in mia("canaries", "score", tmp_path / "c.jsonl", *flags, status=2).stderr
+    assert "not a key" in cli("canaries", "score", tmp_path / "c.jsonl", *flags, status=2).stderr
