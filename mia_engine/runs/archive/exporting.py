@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from io import BytesIO
 from typing import BinaryIO
 
@@ -28,8 +29,11 @@ def export_run(run: str, out: BinaryIO) -> None:
     state = runs.get(run)
     if state.state != State.FINISHED:
         raise InputError(f"Only a finished run can be exported, and {run} is {state.state}.")
-    others = [*(one.run for one in runs.defences_of(run)), runs.confirmation_of(run)]
-    related = [one for one in others if one and one.state == State.FINISHED]
+    others = [one.run for one in runs.defences_of(run)]
+    if confirmation := runs.confirmation_of(run):
+        # A trial's confirmation is in the batch of the run that was defended, which stays behind.
+        others.append(replace(confirmation, batch=None))
+    related = [one for one in others if one.state == State.FINISHED]
     manifest = layout.Manifest(
         format=migrations.MANIFEST.format,
         created=state.created,
