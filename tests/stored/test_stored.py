@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import sqlite3
 import zipfile
@@ -49,12 +50,25 @@ def report_of(cli, run):
     return Path("report.html").read_text(encoding="utf-8")
 
 
+def without_names(text):
+    """One run stored the names in an ignored column. They are withheld as it is read."""
+    return re.sub(r"client-\d+|withheld value \d+", "someone", text)
+
+
+def groups_of(result):
+    rows = sorted(json.dumps(row, sort_keys=True) for row in result["groups"]["rows"])
+    return result["groups"] | {"rows": rows}
+
+
 def check_that_it_is_whole(cli, folder):
     """The run here has the evidence and the scores that are stored in this folder."""
-    then, now = read(folder, "result.json"), cli(f"show {folder.name} --json")
+    shown = json.dumps(cli(f"show {folder.name} --json"))
+    assert "client-0" not in shown
+    then = json.loads(without_names((folder / "result.json").read_text(encoding="utf-8")))
+    now = json.loads(without_names(shown))
     for key in EVIDENCE:
         assert now.get(key) == then.get(key)
-    assert now["groups"] == then["groups"]
+    assert groups_of(now) == groups_of(then)
     assert now["rules"] == then.get("rules", 1)
     scores = pd.read_csv(io.StringIO(cli("scores", folder.name).stdout))
     with np.load(folder / "records.npz") as records:
@@ -80,7 +94,8 @@ def test_a_finished_run_opens_unchanged_and_can_be_moved(folder, cli, home, monk
     shutil.copytree(folder.parents[1], home)
     check_that_it_is_whole(cli, folder)
     check_that_it_has_its_review(cli, folder)
-    assert run in cli("show", run).stdout and run in report_of(cli, run)
+    for text in (cli("show", run).stdout, report_of(cli, run)):
+        assert run in text and "client-0" not in text
     if run == "20261229-9aedf8bb":
         pytest.xfail("A trial of a defence that was confirmed cannot be exported.")
     cli(f"export {run} --out again.mia")
