@@ -79,7 +79,7 @@ def _train(workers: Workers, tasks: int) -> tuple[float, float]:
         began = time.perf_counter()
         models = trainer.train([target_job(records, n) for n in range(tasks)], records.audited, "")
         seconds = time.perf_counter() - began
-        return seconds, float(np.mean([model.facts.seconds for model in models]))
+        return seconds, float(np.mean([model.facts.seconds or 0 for model in models]))
 
 
 def main() -> None:

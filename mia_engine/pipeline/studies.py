@@ -41,7 +41,10 @@ def indicator_table(evidence: Evidence, spec: Spec, attacks: Iterable[str]) -> l
                     attack=name,
                     indicator=indicator,
                     rta={rate: value for rate, (value, _) in readings.items()},
-                    rta_interval={rate: ends for rate, (_, ends) in readings.items()},
+                    rta_interval={
+                        rate: (ends[0], ends[1]) if ends else None
+                        for rate, (_, ends) in readings.items()
+                    },
                 )
             )
     return rows
