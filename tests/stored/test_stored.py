@@ -96,8 +96,6 @@ def test_a_finished_run_opens_unchanged_and_can_be_moved(folder, cli, home, monk
     check_that_it_has_its_review(cli, folder)
     for text in (cli("show", run).stdout, report_of(cli, run)):
         assert run in text and "client-0" not in text
-    if run == "20261229-9aedf8bb":
-        pytest.xfail("A trial of a defence that was confirmed cannot be exported.")
     cli(f"export {run} --out again.mia")
     assert files_of(home / "runs" / run).items() >= files_of(folder).items()
 
