@@ -156,7 +156,8 @@ def _of_values(
     if not own.any():
         return Groups(np.zeros(len(codes), dtype=np.uint8), (words[0],))
     named = holders.may_name(name, codes, values)
-    words[own] = [f"{name} is {_value(values, at, named[at])}" for at in np.flatnonzero(own)]
+    places = np.flatnonzero(own).tolist()
+    words[own] = [f"{name} is {_value(values, at, named[at])}" for at in places]
     withheld, order = own & ~named, pd.Series(values).sort_values(kind="stable").index
     order = [*order[~withheld[order]], *np.flatnonzero(withheld)]
     return _named(codes, words, tuple(dict.fromkeys(words[order])))
