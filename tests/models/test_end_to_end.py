@@ -43,7 +43,9 @@ def test_membership_in_a_finished_model_is_the_users_claim(audited, reviews, own
     keys |= {"model.prompt": "{sentence} It was"}
     result = audited(None, "prompted-lm", ["loss"], keys).result().to_json()
     assert ("claimed-membership" if own_split else "no-true-members") in codes(result)
-    assert result["verdict"]["level"] == ("no-evidence" if own_split else "inconclusive")
+    # This prompt does no better than guessing, so it could show no leak on either split.
+    assert ("model-at-chance" in codes(result)) == own_split
+    assert result["verdict"]["level"] == "inconclusive"
 
 
 def test_a_finished_text_classifier_is_checked_against_its_own_outputs(audited, reviews, tmp_path):
