@@ -28,9 +28,11 @@ from mia_engine.runs import caches, removal, upkeep
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.line import State
 from mia_engine.runs.liveness import IN_PYTHON
+from mia_engine.runs.reviews import StoredReview
 from mia_engine.runs.store import Store, new_id
 from mia_engine.spec.drafts import Draft, attack_names, from_keys, merged
 from mia_engine.spec.presets import build_spec
+from mia_engine.spec.review import take_review
 from mia_engine.spec.spec import Spec
 
 
@@ -58,11 +60,11 @@ def audit(
     inputs, labels, members = joined(train, test)
     adapter = wrap_model(model, fit, labels=labels.unique())
     data: Draft = {"python": adapter.description} | ({"resplit": True} if test is None else {})
-    spec = _spec(data, attacks, seed, settings)
+    spec, review = _spec(data, attacks, seed, settings)
     inputs = hiding_row_names(inputs, adapter.features.names or ())
     options = read_options(spec, adapter)
     records = given_records(inputs, labels, members, spec.data, spec.seed, options)
-    return _run_here(spec, save, workers, checked(spec, records, adapter))
+    return _run_here(spec, review, save, workers, checked(spec, records, adapter))
 
 
 def audit_predictions(
@@ -78,8 +80,9 @@ def audit_predictions(
     """Audit a model from its outputs, given in the columns of a predictions file.
 
     With no `attacks`, the Quick preset runs. `shadows` holds your own shadow models' outputs, and
-    `settings` takes the keys of `--set`. With `save`, the run and a copy of its records are kept
-    in MIA_HOME, and show in the dashboard. Bad input raises a ValueError that names the cause.
+    `settings` takes the keys of `--set`, a review's among them. With `save`, the run and a copy of
+    its records are kept in MIA_HOME, and show in the dashboard. Bad input raises a ValueError that
+    names the cause.
     """
     with Scratch() as tables:
         files = {}
@@ -92,13 +95,13 @@ def audit_predictions(
                 plain: Any = table if _has_token_scores(table) else to_table(table)
                 with atomic_write(path) as file:
                     plain.to_parquet(file, index=False)
-        spec = _spec(files, attacks, seed, settings)
+        spec, review = _spec(files, attacks, seed, settings)
         # On the table as it was given, so that a message points to rows by their own index.
         data = spec.data
         if not data.generates:
             table = to_table(predictions)
             parse_predictions(table, data.label_task, data.chosen_roles, data.member_values)
-        return _run_here(spec, save, workers)
+        return _run_here(spec, review, save, workers)
 
 
 def _has_token_scores(table: object) -> bool:
@@ -110,19 +113,22 @@ def _spec(
     attacks: Sequence[str] | None,
     seed: int,
     settings: Mapping[str, Any] | None,
-) -> Spec:
+) -> tuple[Spec, Draft]:
+    """The spec, and the keys of the review that were among the settings."""
     if not isinstance(settings, Mapping | None):
         raise InputError('settings must be a dictionary, such as {"shadows.count": 32}.')
-    draft = from_keys((settings or {}).items())
+    draft, review = take_review(from_keys((settings or {}).items()))
     if "seed" in draft:
         raise InputError("Give the seed as an argument of its own, not among the settings.")
     chosen: Draft = {"seed": seed, "data": data}
     if attacks is not None:
         chosen["attacks"] = attack_names(attacks)
-    return build_spec(merged(draft, chosen))
+    return build_spec(merged(draft, chosen)), review
 
 
-def _run_here(spec: Spec, save: bool, workers: int, live: Intake | None = None) -> Result:
+def _run_here(
+    spec: Spec, review: Draft, save: bool, workers: int, live: Intake | None = None
+) -> Result:
     if not isinstance(workers, Integral) or workers < 1:
         raise InputError(f"workers must be a whole number, 1 or more, not {workers!r}.")
     limit = caches.limit()
@@ -138,6 +144,8 @@ def _run_here(spec: Spec, save: bool, workers: int, live: Intake | None = None) 
             RunFolder(staging / run).create(spec)
             own: dict[str, Any] = {"lane": IN_PYTHON, "pid": os.getpid(), "step": "Starting"}
             store.add(run, spec.title, State.RUNNING, staged=staging / run, **own)
+            if review:
+                StoredReview(RunFolder(store.folder(run))).change(review)
             _see_through(store, run, Workers(int(workers)), live)
         except BaseException:
             with suppress(InputError):

@@ -12,8 +12,8 @@ from rich.table import Table
 
 from mia_engine.cli.reference import allowed, shown
 from mia_engine.core.wording import duration
-from mia_engine.present import ladder, people, recitation, resplit
-from mia_engine.present.comparing import comparison_rows, in_order
+from mia_engine.present import answer, ladder, people, recitation, resplit
+from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.groups import not_tested_lines
 from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
@@ -21,21 +21,18 @@ from mia_engine.present.side_tables import side_tables
 from mia_engine.present.tables import (
     attack_rows,
     ensemble_sentence,
-    not_run_lines,
+    skipped_lines,
     target_facts,
 )
-from mia_engine.present.tolerance import standing_headline, standing_sentence
 from mia_engine.present.waiting import first_reading, place_in_queue
+from mia_engine.review.assessment import Assessment
 from mia_engine.review.detection import DetectionLimit
-from mia_engine.review.result import Result, ToleranceFinding
 from mia_engine.review.result.recitation import CanaryRow
-from mia_engine.review.verdict import HEADLINES
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.reviews import ReviewLog
 from mia_engine.runs.store import Run, State
-from mia_engine.spec.review import Review
 
-_STYLES = {"leak": "bold red", "no-evidence": "bold green", "inconclusive": "bold yellow"}
+_STYLES = {"bad": "bold red", "clear": "bold green", "open": "bold yellow"}
 _PLAIN_SECONDS = 5
 
 
@@ -86,28 +83,24 @@ def print_waiting(run: Run, ahead: Sequence[Run]) -> None:
     _console().print(f"{run.title} (run {run.id}, {run.state})\n\n{place_in_queue(ahead)}.")
 
 
-def print_result(run: Run, result: Result) -> None:
-    console, verdict = _console(), result.verdict
+def print_result(run: Run, found: Assessment) -> None:
+    console, result = _console(), found.result
     console.print(f"{run.title} (run {run.id}, {run.state})\n")
     if run.error:
         console.print(f"{run.error}\n", style="red")
-    console.print(f"{HEADLINES[verdict.level]} [{verdict.level}]", style=_STYLES[verdict.level])
-    console.print(verdict.summary)
-    for sentence in filter(None, (people.people_sentence(result), resplit.advice(result))):
-        console.print(sentence)
-    if recital := recitation.finding(result):
-        console.print(f"\n{recital[1]}. {recital[2]} {recitation.NOT_PRETRAINING}")
+    _print_answer(found)
+    if resplit.would_help(found):
+        console.print(resplit.SETTING)
+    if result.spec.data.generates:
+        console.print(recitation.NOT_PRETRAINING)
     if run.state.active and (reading := first_reading(result)):
         console.print(f"\nProvisional: {'. '.join(reading)}")
-    if verdict.note:
-        console.print(verdict.note)
-    if result.tolerance:
-        headline = standing_headline(result.tolerance)
-        console.print(f"\n{headline}. {standing_sentence(result.tolerance)}")
+    if result.verdict.note:
+        console.print(result.verdict.note)
     for title, line in drift_lines(result).items():
         console.print(f"\n{title}. {line}")
-    for warning in result.warnings:
-        console.print(f"\nWarning ({warning.code}): {warning.message}", style="yellow")
+    for finding, message in answer.things_to_know(found):
+        console.print(f"\nWarning ({finding.code}): {message}", style="yellow")
     if result.target:
         console.print(
             "\n" + " · ".join(f"{key}: {one}" for key, one in target_facts(result).items())
@@ -121,8 +114,8 @@ def print_result(run: Run, result: Result) -> None:
     if result.people and (rows := people.people_rows(result)):
         console.print(f"{people.TITLE}: {people.people_count(result.people)}", style="bold")
         console.print(_table(rows))
-    for said, reason in not_run_lines(result):
-        console.print(f"{said} {reason}")
+    for line in skipped_lines(result):
+        console.print(line)
     for attack in result.working.values():
         if sentence := ensemble_sentence(attack):
             console.print(sentence)
@@ -143,18 +136,23 @@ def print_defences(rows: list[dict[str, str]], headline: str, summary: str) -> N
     console.print(summary)
 
 
-def print_review(
-    review: Review,
-    log: ReviewLog,
-    result: Result,
-    standing: ToleranceFinding | None,
-    limit: DetectionLimit | None,
-) -> None:
+def _print_answer(found: Assessment) -> None:
     console = _console()
-    if standing:
-        console.print(f"{standing_headline(standing)}. {standing_sentence(standing)}")
+    for card in answer.cards(found):
+        console.print(
+            f"{card.headline} [{card.answer}]" if card.answer else card.headline,
+            style=_STYLES[card.tone],
+        )
+        console.print(f"{card.summary}\n")
+    if step := answer.next_step_line(found):
+        console.print(f"Next step: {step}")
+
+
+def print_review(found: Assessment, log: ReviewLog, limit: DetectionLimit | None) -> None:
+    console, review = _console(), found.review
+    _print_answer(found)
     if limit:
-        console.print(limit_sentence(limit, result))
+        console.print(limit_sentence(limit, found.result))
     values = review.by_key().items()
     console.print(_table({"Key": key, "Value": label_and_word(key, one)[1]} for key, one in values))
     if log.changes:
@@ -167,8 +165,8 @@ def print_canaries(rows: list[CanaryRow]) -> None:
     console.print(f"{recitation.HOW_CANARIES_WORK} In brackets are the lowest and the highest.")
 
 
-def print_comparison(results: Sequence[Result]) -> None:
-    _console().print(_table(comparison_rows(in_order(results))))
+def print_comparison(assessed: Sequence[Assessment]) -> None:
+    _console().print(_table(comparison_rows(assessed)))
 
 
 def _state(run: Run, place: int | None) -> str:

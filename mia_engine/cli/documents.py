@@ -9,6 +9,7 @@ import typer
 
 from mia_engine.cli.options import RunId
 from mia_engine.core.errors import InputError
+from mia_engine.core.replacing import check_replaceable
 
 
 def report(
@@ -18,12 +19,12 @@ def report(
     purpose: Annotated[str, typer.Option(help="What the model and this review are for.")] = "",
     notes: Annotated[str, typer.Option(help="Your notes, printed above the signatures.")] = "",
     tolerance: Annotated[
-        float | None,
-        typer.Option(help="The largest share of members found, as 0.05. Default: the review's."),
+        str | None,
+        typer.Option(metavar="SHARE", help="The most members found. Default: the review's."),
     ] = None,
     tolerance_fpr: Annotated[
-        float | None,
-        typer.Option(help="The rate of false alarms for that. Default: the review's, or 0.01."),
+        str | None,
+        typer.Option(metavar="SHARE", help="The rate of false alarms. Default: the review's."),
     ] = None,
     tolerance_attacker: Annotated[
         str | None,
@@ -32,7 +33,8 @@ def report(
         ),
     ] = None,
     prior: Annotated[
-        float | None, typer.Option(help="The share of an attacker's suspects who are members.")
+        str | None,
+        typer.Option(metavar="SHARE", help="The share of an attacker's suspects who are members."),
     ] = None,
     show_records: Annotated[
         bool, typer.Option("--show-records", help="Print the most exposed records' contents.")
@@ -42,24 +44,13 @@ def report(
     from mia_engine.present.report import kind_of, render
     from mia_engine.runs.manager import Runs
 
-    kind = kind_of(out)
-    stored = Runs().review(run)
-    if tolerance_fpr is not None and tolerance is None and not stored.read().tolerance.tpr:
+    check_replaceable(out, kind := kind_of(out))
+    flags = {"title": title, "purpose": purpose, "notes": notes, "prior": prior}
+    flags |= {"tolerance.tpr": tolerance, "tolerance.fpr": tolerance_fpr}
+    flags |= {"tolerance.attacker": tolerance_attacker}
+    overrides = {key: value for key, value in flags.items() if value}
+    if tolerance_fpr and not Runs().review(run).read(overrides).tolerance.tpr:
         raise InputError("--tolerance-fpr goes with --tolerance.")
-    if tolerance is not None and tolerance_fpr is None:
-        tolerance_fpr = stored.log().values.get("tolerance.fpr", 0.01)
-    flags: dict[str, object] = {
-        "title": title or None,
-        "purpose": purpose or None,
-        "notes": notes or None,
-    }
-    flags |= {
-        "tolerance.tpr": tolerance,
-        "tolerance.fpr": tolerance_fpr,
-        "tolerance.attacker": tolerance_attacker,
-        "prior": prior,
-    }
-    overrides = {key: value for key, value in flags.items() if value is not None}
     document = render(run, kind, overrides, show_records=show_records)
     with writing(out) as file:
         file.write(document)
@@ -71,6 +62,7 @@ def export(
     """Pack a finished run into one file, without its raw data."""
     from mia_engine.runs.archive import export_run
 
+    check_replaceable(out, "mia")
     with writing(out) as file:
         export_run(run, file)
 

@@ -15,6 +15,7 @@ from mia_engine.cli.options import (
     RunId,
     Scheduler,
     WorkerCount,
+    share,
 )
 from mia_engine.core.errors import InputError
 
@@ -73,10 +74,12 @@ def audit(
     """Run an audit."""
     _start_worker()
     from mia_engine.cli.flags import draft_from, model_file_keys, split_setting
+    from mia_engine.cli.gates import Gates
     from mia_engine.cli.waiting import check_and_warn, see_through
     from mia_engine.data.readers import parsed
     from mia_engine.runs.manager import Runs, swept_specs
     from mia_engine.spec.presets import build_spec
+    from mia_engine.spec.review import take_review
 
     _check_waiting(background, fail_on_leak or fail_on_tolerance)
     flags = {
@@ -94,16 +97,17 @@ def audit(
         "seed": seed,
         **model_file_keys(model_file, model),
     }
-    spec = build_spec(draft_from(spec_file, flags, settings or [], trust_code=trust_code))
-    specs = [spec]
+    draft, review = take_review(draft_from(spec_file, flags, settings or [], trust_code=trust_code))
+    specs = [spec := build_spec(draft)]
     if sweep:
         key, listed = split_setting(sweep)
         values = [value.strip() for value in listed.split(",") if value.strip()]
         specs = list(swept_specs(spec, key, values).values())
     if any(one.target.trust_code != trust_code for one in specs):
         raise InputError("Only --trust-code sets target.trust_code.")
-    if fail_on_tolerance and not all(one.tolerance.tpr for one in specs):
-        raise InputError("--fail-on-tolerance needs one, such as --set tolerance.tpr=0.05.")
+    gates = Gates(fail_on_leak, fail_on_tolerance)
+    for one in specs:
+        gates.require(one.tolerance)
     _check_scheduler(scheduler)
     with parsed.keeping({}):
         check_and_warn(specs, workers)
@@ -113,14 +117,9 @@ def audit(
             launched = [run.id for run in runs.store.in_batch(batch)]
         else:
             launched = [runs.launch(spec, workers=workers, scheduler=scheduler)]
-    see_through(
-        runs,
-        launched,
-        background=background,
-        as_json=as_json,
-        fail_on_leak=fail_on_leak,
-        fail_on_tolerance=fail_on_tolerance,
-    )
+    for run in launched if review else ():
+        runs.review(run).change(review)
+    see_through(runs, launched, gates, background=background, as_json=as_json)
 
 
 def resume(
@@ -130,46 +129,59 @@ def resume(
     background: Background = False,
     as_json: AsJson = False,
     fail_on_leak: FailOnLeak = False,
+    fail_on_tolerance: FailOnTolerance = False,
 ) -> None:
     """Carry on with a cancelled, interrupted or failed run."""
+    from mia_engine.cli.gates import Gates
     from mia_engine.cli.waiting import see_through
     from mia_engine.runs.manager import Runs
 
-    _check_waiting(background, fail_on_leak)
+    _check_waiting(background, fail_on_leak or fail_on_tolerance)
     _check_scheduler(scheduler)
-    runs = Runs()
+    runs, gates = Runs(), Gates(fail_on_leak, fail_on_tolerance)
+    gates.require(runs.review(run).read().tolerance)
     runs.resume(run, workers=workers, scheduler=scheduler)
-    see_through(runs, [run], background=background, as_json=as_json, fail_on_leak=fail_on_leak)
+    see_through(runs, [run], gates, background=background, as_json=as_json)
 
 
 def defend(
     run: RunId,
     tolerance: Annotated[
-        float | None,
+        str | None,
         typer.Option(
             metavar="SHARE",
-            help="The share of members found that you tolerate. Default: the review's, or 0.05.",
+            help="The share of members found that you tolerate. Default: the review's, or 5%.",
         ),
     ] = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
+    fail_on_tolerance: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-tolerance",
+            help="Unless a setting is confirmed within, exit with 3 if all are beyond, or else 4.",
+        ),
+    ] = False,
 ) -> None:
     """Audit a run's model again under each defence that applies."""
     from mia_engine.cli.display import print_defences, wait_for
     from mia_engine.cli.waiting import cancelling, check_and_warn, tell_unfinished
     from mia_engine.pipeline.defences import defended_specs
+    from mia_engine.present.answer import to_json
     from mia_engine.present.trials import on_left_out, recommendation, trial_rows
     from mia_engine.runs.folder import require_raw_data
     from mia_engine.runs.manager import Runs
+    from mia_engine.runs.trials import outcome_of
 
-    if tolerance is not None and not 0 < tolerance <= 1:
+    tpr = None if tolerance is None else share("--tolerance", tolerance)
+    if tpr == 0:
         raise InputError("--tolerance is a share: above 0, and at most 1.")
     runs = Runs()
     folder = runs.folder(run)
     spec = folder.spec()
     require_raw_data(spec)
-    policy = runs.review(run).read().policy(tolerance)
+    policy = runs.review(run).read().policy(tpr)
     _check_scheduler(scheduler)
     check_and_warn(list(defended_specs(spec, folder.result(), policy).values()), workers)
     batch = runs.try_defences(run, policy, workers=workers, scheduler=scheduler)
@@ -179,18 +191,22 @@ def defend(
     ended, trials = runs.store.in_batch(batch), runs.trials(batch)
     if len(tell_unfinished(ended)) == len(ended):
         raise typer.Exit(1)
-    if not as_json:
-        headline, advice = recommendation(trials)
-        print_defences(
-            trial_rows(trials), headline, f"{advice} {on_left_out(folder.result(), trials)}"
-        )
-        return
-    listed = [
-        {"defence": one.run.note, "confirms": one.run.confirms, "result": one.result.to_json()}
-        for one in trials
-    ]
-    advice = ". ".join(recommendation(trials))
-    print(json.dumps({"batch": batch, "recommendation": advice, "trials": listed}, indent=2))
+    (headline, advice), outcome = recommendation(trials), outcome_of(trials)
+    if as_json:
+        listed = [
+            {
+                "defence": one.run.note,
+                "confirms": one.run.confirms,
+                "result": to_json(one.assessment),
+            }
+            for one in trials
+        ]
+        printed = {"batch": batch, "recommendation": f"{headline}. {advice}", "trials": listed}
+        print(json.dumps(printed | {"outcome": outcome.name.lower()}, indent=2))
+    else:
+        left_out = on_left_out(folder.result(), trials)
+        print_defences(trial_rows(trials), headline, f"{advice} {left_out}")
+    raise typer.Exit(int(outcome) if fail_on_tolerance else 0)
 
 
 def _start_worker() -> None:

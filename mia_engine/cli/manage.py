@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from mia_engine.cli.options import AsJson, RunId
+from mia_engine.cli.options import AsJson, FailOnLeak, FailOnTolerance, RunId
 
 
 def runs(as_json: AsJson = False) -> None:
@@ -33,20 +33,28 @@ def runs(as_json: AsJson = False) -> None:
     print(json.dumps(rows, indent=2))
 
 
-def show(run: RunId, as_json: AsJson = False) -> None:
-    """Show a run's result, as far as it has got."""
+def show(
+    run: RunId,
+    as_json: AsJson = False,
+    fail_on_leak: FailOnLeak = False,
+    fail_on_tolerance: FailOnTolerance = False,
+) -> None:
+    """Show a run's result under its review, as far as it has got."""
     from mia_engine.cli.display import print_result, print_waiting
+    from mia_engine.cli.gates import Gates
+    from mia_engine.present.answer import to_json
     from mia_engine.runs.manager import Runs
     from mia_engine.runs.store import State
 
     every = Runs()
-    state, result = every.get(run), every.folder(run).result()
+    state, found = every.get(run), every.review(run).assess()
     if as_json:
-        print(json.dumps(result.to_json(), indent=2))
+        print(json.dumps(to_json(found), indent=2))
     elif state.state == State.QUEUED:
         print_waiting(state, every.ahead_of(state))
     else:
-        print_result(state, result)
+        print_result(state, found)
+    Gates(fail_on_leak, fail_on_tolerance).exit([found])
 
 
 def scores(run: RunId) -> None:

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from mia_engine.core.errors import InputError
+
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's ID, as `mia runs` lists it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 WorkerCount = Annotated[
@@ -15,11 +17,7 @@ Scheduler = Annotated[
 ]
 Background = Annotated[bool, typer.Option("--background", help="Queue the run, and return.")]
 FailOnLeak = Annotated[
-    bool,
-    typer.Option(
-        "--fail-on-leak",
-        help="Exit with 3 for a leak, and 4 if inconclusive or an attack is missing.",
-    ),
+    bool, typer.Option("--fail-on-leak", help="Exit with 3 for a leak, and 4 if inconclusive.")
 ]
 FailOnTolerance = Annotated[
     bool,
@@ -27,3 +25,16 @@ FailOnTolerance = Annotated[
         "--fail-on-tolerance", help="Exit with 3 beyond tolerance.tpr, and 4 if undecided."
     ),
 ]
+
+
+def share(flag: str, typed: str) -> float:
+    """A flag's value as a share, which may be typed as 0.05 or as 5%."""
+    from mia_engine.core.settings import from_percent
+
+    try:
+        value = float(from_percent(typed))
+    except ValueError:
+        value = -1
+    if not 0 <= value <= 1:
+        raise InputError(f"{flag} is a share from 0 to 1, such as 0.05 or 5%, and not '{typed}'.")
+    return value

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mia_engine.cli.options import AsJson, RunId
+from mia_engine.cli.options import AsJson, FailOnLeak, FailOnTolerance, RunId, share
 from mia_engine.core.errors import InputError
 
 
@@ -21,11 +21,15 @@ def review(
         ),
     ] = None,
     as_json: AsJson = False,
+    fail_on_leak: FailOnLeak = False,
+    fail_on_tolerance: FailOnTolerance = False,
 ) -> None:
     """Show or change a run's review. The dashboard and the report read the same one."""
     from mia_engine.cli.display import print_review
+    from mia_engine.cli.gates import Gates
+    from mia_engine.present.answer import assessment_json
     from mia_engine.present.protected import column_named, group_columns
-    from mia_engine.present.reviewed import limit_of, standing_of
+    from mia_engine.present.reviewed import limit_of
     from mia_engine.runs.manager import Runs
     from mia_engine.spec.review import key_of
 
@@ -40,17 +44,20 @@ def review(
         columns = group_columns(stored.folder, result)
         named = (column_named(one, columns) for one in names.split(",") if one.strip())
         typed["groups.columns"] = ",".join(named)
-    own = stored.change(typed) if typed else stored.read()
-    standing, limit = standing_of(result, own), limit_of(stored.folder, result)
-    if not as_json:
-        print_review(own, stored.log(), result, standing, limit)
-        return
-    printed = {"format": stored.log().format, "run": run, **own.model_dump(mode="json")}
-    if standing:
-        printed["tolerance"] = standing.to_json() | printed["tolerance"]
-    printed["detection_limit"] = limit and asdict(limit)
-    printed["log"] = stored.log().model_dump(mode="json")["changes"]
-    print(json.dumps(printed, indent=2))
+    if typed:
+        stored.change(typed)
+    found, log, limit = stored.assess(), stored.log(), limit_of(stored.folder, result)
+    if as_json:
+        printed = {"format": log.format, "run": run, **found.review.model_dump(mode="json")}
+        if found.tolerance:
+            printed["tolerance"] = found.tolerance.to_json() | printed["tolerance"]
+        printed["assessment"] = assessment_json(found)
+        printed["detection_limit"] = limit and asdict(limit)
+        printed["log"] = log.model_dump(mode="json")["changes"]
+        print(json.dumps(printed, indent=2))
+    else:
+        print_review(found, log, limit)
+    Gates(fail_on_leak, fail_on_tolerance).exit([found])
 
 
 def compare(
@@ -60,9 +67,12 @@ def compare(
     fail_on_worse: Annotated[
         bool,
         typer.Option(
-            "--fail-on-worse", help="Exit with 3 if it is worse, and 4 if they cannot be compared."
+            "--fail-on-worse", help="Exit with 3 if it is worse, and 4 if that is not ruled out."
         ),
     ] = False,
+    margin: Annotated[
+        str, typer.Option(metavar="SHARE", help="The largest rise in members found that passes.")
+    ] = "0.1",
 ) -> None:
     """Say whether a new version leaks more than the old, at the review's rate of false alarms."""
     from mia_engine.present.changes import HOW_COMPARED, change_json
@@ -70,12 +80,12 @@ def compare(
     from mia_engine.runs.versions import compare_versions
 
     runs = Runs()
-    change = compare_versions(runs, old, new)
+    change = compare_versions(runs, old, new, share("--margin", margin))
     printed = change_json(change, runs.folder(old).result(), runs.folder(new).result())
     if as_json:
         print(json.dumps(printed, indent=2))
     else:
-        how = "" if change.reason else f"\n{HOW_COMPARED}"
+        how = f"\n{HOW_COMPARED}" if change.comparable else ""
         print(f"[{change.direction}] {printed['summary']}{how}")
-    if fail_on_worse:
-        raise typer.Exit(4 if change.reason else 3 if change.direction == "worse" else 0)
+    if fail_on_worse or change.difference is None:
+        raise typer.Exit(int(change.outcome))

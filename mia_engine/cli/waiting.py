@@ -8,16 +8,15 @@ from contextlib import contextmanager
 import typer
 
 from mia_engine.cli.display import print_comparison, print_result, wait_for
+from mia_engine.cli.gates import Gates
 from mia_engine.core.errors import InputError
 from mia_engine.core.parallel import default_workers
 from mia_engine.core.wording import duration
-from mia_engine.review.notes import on_missing
+from mia_engine.present.answer import to_json
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.spec.estimate import LONG_SECONDS, total_seconds
 from mia_engine.spec.spec import Spec
-
-_STATUS = {"leak": 3, "beyond": 3, "inconclusive": 4, "undecided": 4}
 
 
 def check_and_warn(specs: Sequence[Spec], workers: int | None) -> None:
@@ -59,13 +58,7 @@ def tell_unfinished(ended: Sequence[Run]) -> list[Run]:
 
 
 def see_through(
-    runs: Runs,
-    launched: list[str],
-    *,
-    background: bool,
-    as_json: bool,
-    fail_on_leak: bool,
-    fail_on_tolerance: bool = False,
+    runs: Runs, launched: list[str], gates: Gates, *, background: bool, as_json: bool
 ) -> None:
     """Wait for runs, print them, and exit. In JSON a sweep is a list, and one run an object."""
     if background:
@@ -78,18 +71,12 @@ def see_through(
         raise InputError(ended[0].error)
     if unfinished := tell_unfinished(ended):
         raise typer.Exit(2 if all(run.bad_input for run in unfinished) else 1)
-    results = [runs.folder(run).result() for run in launched]
+    assessed = [runs.review(run).assess() for run in launched]
     if as_json:
-        printed = [one.to_json() for one in results]
+        printed = list(map(to_json, assessed))
         print(json.dumps(printed if len(printed) > 1 else printed[0], indent=2))
-    elif len(results) > 1:
-        print_comparison(results)
+    elif len(assessed) > 1:
+        print_comparison(assessed)
     else:
-        print_result(ended[0], results[0])
-    outcomes: list[str] = [one.verdict.level for one in results if fail_on_leak]
-    for one in results:
-        if fail_on_leak and one.verdict.level == "no-evidence" and one.missing:
-            print(f"Run {one.run} does not pass: {on_missing(one, one.missing)}", file=sys.stderr)
-            outcomes.append("undecided")
-    outcomes += [one.tolerance.standing for one in results if fail_on_tolerance and one.tolerance]
-    raise typer.Exit(min((_STATUS[one] for one in outcomes if one in _STATUS), default=0))
+        print_result(ended[0], assessed[0])
+    gates.exit(assessed)

@@ -1,7 +1,9 @@
 """Settings are declared once. Sliders, `--set` keys, TOML keys and the reference come from here."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal, get_args, get_origin
@@ -24,9 +26,22 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _ignore_case_of_choices(cls, value: Any, info: Any) -> Any:
-        is_choice = get_origin(cls.model_fields[info.field_name].annotation) is Literal
-        return value.strip().lower() if is_choice and isinstance(value, str) else value
+    def _as_typed(cls, value: Any, info: Any) -> Any:
+        """A choice may be typed in any letter case, and any fraction as a percentage."""
+        kind = cls.model_fields[info.field_name].annotation
+        if not isinstance(value, str):
+            return value
+        if get_origin(kind) is Literal:
+            return value.strip().lower()
+        return from_percent(value) if kind is float else value
+
+
+def from_percent(typed: str) -> str:
+    """Write 5% as 0.05, and leave anything else as it is."""
+    number = typed.strip()
+    with suppress(InvalidOperation):
+        return str(Decimal(number[:-1]).scaleb(-2)) if number.endswith("%") else typed
+    return typed
 
 
 def setting(

@@ -8,12 +8,15 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent
 from mia_engine.metrics.summary import REPORTED_RATES
-from mia_engine.models.capability import obstacle
+from mia_engine.models.capability import Capability, obstacle
 from mia_engine.models.defences import stronger_l2
 from mia_engine.models.recipes.geometric import MORE_NEIGHBOURS, SMALLER_C
 from mia_engine.models.recipes.trees import LARGER_LEAVES, SHALLOWER
+from mia_engine.review.attackers import weak_attacks
+from mia_engine.review.figures import Counted, fewest_for
 from mia_engine.review.result import Result
 from mia_engine.spec.drafts import from_keys, merged
+from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import Spec
 
@@ -32,24 +35,26 @@ _OF_ESTIMATORS = {
 def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> dict[str, Spec]:
     """The audit as it was, then with each defence that applies."""
     worked = list(result.working)
-    if not worked or spec.data.python:
+    if not worked or not spec.subject.can_run_again:
         raise InputError("Defences need a run with a result, whose model or outputs were kept.")
     if tolerance.tpr and not result.members_found(tolerance.fpr):
         raise InputError(
             f"These records cannot measure {percent(tolerance.fpr)} false alarms, so no defence "
-            f"could be judged. That takes {math.ceil(1 / tolerance.fpr):,} non-members, and there "
+            f"could be judged. That takes {fewest_for(tolerance.fpr):,} non-members, and there "
             f"are {result.facts.non_members:,}. Set the tolerance at a higher rate."
         )
     kept = [name for name in worked if name not in left_out(result)]
     # An attack that is missing stays in, so that no defence passes for want of it.
-    attacks = kept + result.missing
+    attacks = (
+        kept + result.missing + _for_want_of_shadows(spec, result, Review(tolerance=tolerance))
+    )
     base = spec.to_draft() | {"attacks": attacks, "study": {}, "tolerance": tolerance.model_dump()}
     # A defence may leave no recipe that can be guessed, which is no proof that it works.
     guessed = [name for name in kept if result.guess and spec.on_shadows(name)]
     base["optional_attacks"] = [name for name in spec.optional_attacks if name not in guessed]
     changes: list[tuple[str, Json]] = [(UNDEFENDED, {})]
     target = result.facts
-    if spec.trains_target:
+    if spec.subject.trained_here:
         trained_on = target.trained_on
         changes += [*_training_changes(spec, trained_on), *_data_changes(spec, trained_on)]
         if target.repeated_members:
@@ -65,6 +70,15 @@ def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> 
     if len(changes) == 1:
         raise InputError("No defence applies: that takes a model trained here, or class outputs.")
     return {note: Spec.from_draft(merged(base, from_keys(keys.items()))) for note, keys in changes}
+
+
+def _for_want_of_shadows(spec: Spec, result: Result, review: Review) -> list[str]:
+    """No setting can be within a tolerance without a shadow attack, so add one where it can run."""
+    weak = weak_attacks(Counted.under(review, result), review.attacker)
+    has_features = not spec.data.predictions or (result.drift and result.drift.checked)
+    can_run = Capability.SHADOWS in spec.capabilities() and (has_features or spec.data.shadows)
+    lacks = not spec.attacks.keys() & {"stacked", "lira-online"}
+    return ["stacked"] if weak and not weak.slight and can_run and lacks else []
 
 
 def left_out(result: Result) -> list[str]:

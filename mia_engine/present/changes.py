@@ -7,15 +7,16 @@ from mia_engine.core.wording import percent, percent_with, points
 from mia_engine.present.naming import changes_between, value_word
 from mia_engine.present.tables import score_name, score_text
 from mia_engine.present.trials import again_in_words
-from mia_engine.review.change import RETRAINING, Change, compare
+from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.change import RETRAINING, Change
 from mia_engine.review.result import Result
-from mia_engine.runs.choices import Choice
+from mia_engine.runs.choices import Choice, compare_at_a_measured_rate
 from mia_engine.spec.spec import Spec
 
 _HEADLINES = {
-    "worse": "The new one leaks more",
-    "better": "The new one leaks less",
-    "unclear": "No clear change",
+    Outcome.FAIL: "The new one leaks more",
+    Outcome.PASS: "The new one passes",
+    Outcome.OPEN: "Undecided",
 }
 HOW_COMPARED = (
     "The figure is that of the strongest attack that both ran. Its 95% interval is corrected for "
@@ -30,25 +31,28 @@ def rescored_attacks(old: Spec, new: Spec) -> list[str]:
     return sections if all(one in ATTACKS for one in sections) else []
 
 
-def step_line(old: Spec, new: Spec, before: Result, after: Result, fpr: float) -> tuple[str, str]:
+def step_line(earlier: Assessment, later: Assessment) -> tuple[str, str]:
     """What was moved, and what came of it."""
+    before, after = earlier.result, later.result
+    old, new = before.spec, after.spec
     moved = "; ".join(
         f"{now.label} {value_word(was)} → {value_word(now)}"
         for was, now in changes_between(old, new)
     )
     only = rescored_attacks(old, new) or None
-    change, came = compare(before, after, fpr, only=only), []
+    change, came = compare_at_a_measured_rate(earlier, later, only), []
     if change.old and change.new:
         partly = only or len(change.attacks) < len(after.spec.attacks)
         titles = [ATTACKS[name].title for name in change.attacks]
         by = f" by {titles[0]}" if partly and len(titles) == 1 else ""
         so_far = " so far" if not only and (after.pending or before.pending) else ""
-        doubt = " (within noise)" if change.direction == "unclear" else ""
-        if change.reason:
+        low, high = change.difference.interval if change.difference else (0, 0)
+        doubt = " (within noise)" if low <= 0 <= high else ""
+        if not change.comparable:
             doubt = "" if so_far else " (one of the two is inconclusive)"
         came.append(
             f"members found{by}{so_far} {percent(change.old.value)} → {percent(change.new.value)}"
-            f"{doubt} at {percent(fpr)} false alarms"
+            f"{doubt} at {percent(change.fpr)} false alarms"
         )
     elif after.pending:
         came.append("measuring…")
@@ -73,15 +77,16 @@ def _score_change(before: Result, after: Result) -> str:
 
 def change_words(change: Change, old: Result, new: Result) -> tuple[str, str]:
     """A headline and a summary for two versions."""
-    if change.reason or not (change.old and change.new and (found := change.difference)):
-        return "The two cannot be compared", change.reason
+    if not (change.old and change.new and (found := change.difference)):
+        return "The two cannot be compared", change.why
+    if not change.comparable:
+        return _HEADLINES[change.outcome], change.why
     was, now = (percent_with(one.value, one.interval) for one in (change.old, change.new))
     sentences = [
+        change.why,
         f"At {percent(change.fpr)} false alarms, the members found go from {was} to {now}: "
-        f"{points(found.value)} points ({points(found.low)} to {points(found.high)})."
+        f"{points(found.value)} points ({points(found.low)} to {points(found.high)}).",
     ]
-    if change.direction == "unclear":
-        sentences.append(f"A rise of up to {points(found.high)[1:]} points is not ruled out.")
     if apart := [one for one in old.attacks | new.attacks if one not in change.attacks]:
         titles = ", ".join(ATTACKS[name].title for name in apart)
         sentences.append(f"Not compared, for want of a figure that counts in both: {titles}.")
@@ -91,13 +96,12 @@ def change_words(change: Change, old: Result, new: Result) -> tuple[str, str]:
         for name in change.attacks
     ):
         sentences.append("Tied scores cut some figures short, which may hide a change.")
-    if (old.facts.task, old.facts.records) != (new.facts.task, new.facts.records):
+    if old.facts.records != new.facts.records:
         sentences.append(
             f"They were measured on other records: {old.facts.records:,} and {new.facts.records:,}."
         )
-    if new.verdict.recited and not old.verdict.recited:
-        sentences.append("Only the new one recites training texts, which this does not measure.")
-    return _HEADLINES[change.direction], " ".join(sentences)
+    headline = "The new one leaks less" if change.direction == "better" else None
+    return headline or _HEADLINES[change.outcome], " ".join(sentences)
 
 
 def change_json(change: Change, old: Result, new: Result) -> dict[str, Any]:
@@ -109,9 +113,11 @@ def change_json(change: Change, old: Result, new: Result) -> dict[str, Any]:
     }
     return {
         "change": change.direction,
-        "comparable": not change.reason,
+        "outcome": change.outcome.name.lower(),
+        "comparable": change.comparable,
         "summary": ". ".join(change_words(change, old, new)),
         "fpr": change.fpr,
+        "margin": change.margin,
         "attacks": list(change.attacks),
         **sides,
         "difference": found and found.value,
@@ -136,4 +142,8 @@ def choice_sentence(choice: Choice, result: Result) -> str:
         )
     if choice.outcome == "confirmed":
         return f"{picked}, and then confirmed {again} by run {choice.check.id}{found}."
+    if choice.outcome == "unsettled":
+        return (
+            f"{picked}. Run {choice.check.id}, {again}, has no answer either, so confirms nothing."
+        )
     return f"{picked}, and were not borne out {again}. Go by run {choice.check.id}{found}."

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.data.settings import SOURCE_KEYS
+from mia_engine.present.answer import answer_cells
 from mia_engine.present.tables import Rows, score_text
+from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 from mia_engine.spec.drafts import Draft, files_in
 from mia_engine.spec.keys import knob_for, label_of
@@ -87,8 +89,9 @@ def setting_rows(results: Sequence[Result], labels: Sequence[str]) -> Rows:
     return [{"": name, **dict(zip(labels, cells, strict=True))} for name, cells in rows]
 
 
-def comparison_rows(results: Sequence[Result]) -> Rows:
-    changed = differences(results)
+def comparison_rows(assessed: Sequence[Assessment]) -> Rows:
+    by_run = {one.result.run: one for one in assessed}
+    changed = differences(results := in_order([one.result for one in assessed]))
     names = list(dict.fromkeys(name for result in results for name in result.working))
     rows = []
     for at, result in enumerate(results):
@@ -98,7 +101,7 @@ def comparison_rows(results: Sequence[Result]) -> Rows:
                 "Run": result.run,
                 **{key: "" if each[at] is None else str(each[at]) for key, each in changed.items()},
                 "Test score": "" if score is None else score_text(result, score),
-                "Verdict": result.verdict.level,
+                **answer_cells(by_run[result.run], assessed),
                 **{
                     f"{name} AUC": f"{attacks[name].auc:.3f}" if name in attacks else ""
                     for name in names

@@ -3,9 +3,10 @@
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import number_with, percent, percent_with
 from mia_engine.metrics.significance import TOP_SHARES
+from mia_engine.review.figures import figure_of_test
+from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import Result
 from mia_engine.review.result.drift import Drift, Hidden
-from mia_engine.review.verdict import LEVEL, figure_of_test
 
 AS_MEASURED = "The charts and tables show the figures as measured, with no allowance for this."
 
@@ -77,7 +78,7 @@ def _left(result: Result, drift: Drift) -> str:
     sentences = [
         f"With that allowed for, the {ATTACKS[name].title} attack {figure}. Guessing has {chance}."
     ]
-    if result.verdict.level != "leak":
+    if not Proof(result).shows_a_leak:
         hidden = " and a hidden difference" if drift.differ else ""
         sentences.append(f"No attack keeps more than chance{hidden} could give.")
         return " ".join(sentences)

@@ -8,25 +8,41 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent
+from mia_engine.present.answer import answer_cells
 from mia_engine.present.figures import style
 from mia_engine.present.figures.style import Chart
 from mia_engine.present.tables import Rows, score_name, score_text, share_cell
-from mia_engine.review.change import compare
+from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.change import Change
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
-from mia_engine.review.tolerance import members_found
+from mia_engine.runs.choices import rate_for
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
+from mia_engine.runs.versions import compare_versions
 from mia_engine.spec.review import Review
 
-_CHANGES = {"worse": "worse", "better": "better", "unclear": "no clear change"}
+_CHANGES = {Outcome.FAIL: "worse", Outcome.PASS: "passes", Outcome.OPEN: "undecided"}
 
 
 @dataclass(frozen=True)
 class Version:
-    name: str
-    result: Result
-    review: Review
+    """A run under its own review, and its `change` from the version before."""
+
+    assessment: Assessment
+    change: Change | None
+
+    @property
+    def result(self) -> Result:
+        return self.assessment.result
+
+    @property
+    def review(self) -> Review:
+        return self.assessment.review
+
+    @property
+    def name(self) -> str:
+        return self.review.model_version or f"run {self.result.run[-8:]}"
 
 
 def model_names(runs: Runs) -> list[str]:
@@ -41,10 +57,18 @@ def history_of(runs: Runs, model: str) -> list[Version]:
         named = str(runs.glance(run).values.get("model_name", "")).casefold() == model.casefold()
         if named and run.state == State.FINISHED:
             with suppress(InputError):
-                review = runs.review(run.id).read()
-                name = review.model_version or f"run {run.id[-8:]}"
-                found.append(Version(name, runs.folder(run.id).result(), review))
-    return sorted(found, key=lambda one: _order(one.review.model_version))
+                found.append(runs.review(run.id).assess())
+    found.sort(key=lambda one: _order(one.review.model_version))
+    ids = [one.result.run for one in found]
+    return [
+        Version(one, compare_versions(runs, ids[at - 1], ids[at]) if at else None)
+        for at, one in enumerate(found)
+    ]
+
+
+def history_rate(versions: list[Version]) -> float:
+    """The latest review's rate of false alarms, or the next that every version can measure."""
+    return rate_for(versions[-1].review, *(one.result for one in versions))
 
 
 def _order(version: str) -> list[tuple[int, str]]:
@@ -52,25 +76,31 @@ def _order(version: str) -> list[tuple[int, str]]:
     return [(int(one), "") if one.isdecimal() else (-1, one) for one in parts]
 
 
-def _found(versions: list[Version], fpr: float) -> tuple[list[Estimate | None], bool]:
-    """Each one's strongest figure, and whether all are of the same attacks."""
-    shared = set.intersection(*(set(one.result.working) for one in versions))
-    each = (members_found(one.result, fpr, only=shared or None) for one in versions)
-    return [max(found.values(), default=None) for found in each], bool(shared)
+def _found(versions: list[Version], fpr: float) -> list[Estimate | None]:
+    """Each one's headline figure at this rate, from the attacks that count under its review."""
+    each = (one.assessment for one in versions)
+    figures = (one.counted.at(fpr).largest() if one.is_reliable else None for one in each)
+    return [one.estimate if one else None for one in figures]
+
+
+def _since(change: Change | None) -> str:
+    if change is None:
+        return ""
+    if change.difference is None:
+        return "cannot be compared"
+    return "better" if change.direction == "better" else _CHANGES[change.outcome]
 
 
 def history_rows(versions: list[Version], fpr: float) -> Rows:
-    rows = []
-    for at, (one, found) in enumerate(zip(versions, _found(versions, fpr)[0], strict=True)):
-        result, change = one.result, compare(versions[at - 1].result, one.result, fpr)
-        score = result.facts.test_score
-        since = "cannot be compared" if change.reason else _CHANGES[change.direction]
+    rows, every = [], [one.assessment for one in versions]
+    for one, found in zip(versions, _found(versions, fpr), strict=True):
+        result, score = one.result, one.result.facts.test_score
         rows.append(
             {
                 "Version": one.name,
-                "Verdict": result.verdict.level.replace("-", " "),
-                "Members found": share_cell(found),
-                "Since the last": since if at else "",
+                **answer_cells(one.assessment, every),
+                "Members found": share_cell(found) if one.assessment.is_reliable else "in doubt",
+                "Since the last": _since(one.change),
                 f"Test {score_name(versions[-1].result)}": (
                     "" if score is None else score_text(result, score)
                 ),
@@ -82,7 +112,7 @@ def history_rows(versions: list[Version], fpr: float) -> Rows:
 
 def history_charts(versions: list[Version], fpr: float) -> list[Chart]:
     """Leakage by version, and accuracy where it is known."""
-    found, alike = _found(versions, fpr)
+    found = _found(versions, fpr)
     data = pd.DataFrame(
         [
             (one.name, one.result.run, *(figure or [None] * 3), one.result.facts.test_score)
@@ -111,8 +141,9 @@ def history_charts(versions: list[Version], fpr: float) -> list[Chart]:
             f"Members found at {percent(fpr)} false alarms", 0, data["high"].max()
         ),
     )
-    whose = "that all of them ran" if alike else "of each, though they share none"
-    how = f"The strongest attack {whose}. Bars are 95% intervals."
+    how = "Each version’s strongest attack, under its own review. Bars are 95% intervals."
+    if len({frozenset(one.assessment.counted.working) for one in versions}) > 1:
+        how += " They faced different attacks, so go by “Since the last”, which allows for that."
     charts = [Chart("Leakage by version", leakage, how, data)]
     last, scores = versions[-1].result, data["test_score"]
     if scores.notna().any():

@@ -8,6 +8,7 @@ from mia_engine.core.wording import percent, percent_with
 from mia_engine.models.capability import KINDS, Capability
 from mia_engine.present.figures import style
 from mia_engine.present.figures.style import Chart
+from mia_engine.review.doubts import is_reliable
 from mia_engine.review.ladder import Rung, ladder, ladder_rate, level_of
 from mia_engine.review.result import Result
 from mia_engine.spec.drafts import from_keys, merged
@@ -107,7 +108,7 @@ def ladder_chart(result: Result) -> Chart:
     )
     if result.facts.labels_only:
         how += " This audit saw labels and no scores. With them, an attacker may find more."
-    if result.verdict.level == "inconclusive":
+    if not is_reliable(result):
         how += " This audit is inconclusive, so these figures may not be the model's doing."
     return Chart(TITLE, figure, how, data)
 

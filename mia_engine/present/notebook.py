@@ -9,20 +9,20 @@ from typing import Any
 import pandas as pd
 
 from mia_engine.core.home import atomic_write, home
+from mia_engine.core.replacing import check_replaceable
 from mia_engine.core.scratch import Scratch
-from mia_engine.present import people, recitation, resplit
+from mia_engine.present import answer, people, recitation, resplit
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.groups import group_tables, not_tested_lines
-from mia_engine.present.tables import attack_rows, not_run_lines
-from mia_engine.present.tolerance import standing_headline, standing_sentence
-from mia_engine.review.verdict import HEADLINES
+from mia_engine.present.tables import attack_rows, skipped_lines
 from mia_engine.runs.archive.layout import RESULT, SPEC, required_files
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.reviews import REVIEW, StoredReview
 from mia_engine.runs.store import Store
 
-_TONES = {"leak": "#dc3d43", "no-evidence": "#12a184", "inconclusive": "#e0950b"}
+_TONES = {"bad": "#dc3d43", "clear": "#12a184", "open": "#e0950b"}
 
 
 class Result:
@@ -32,7 +32,8 @@ class Result:
     """
 
     def __init__(self, folder: RunFolder) -> None:
-        self._result = folder.result()
+        self._assessment = StoredReview(folder).assess()
+        self._result = self._assessment.result
         self._scores = folder.score_table()
         self._curves = {name: drawn_curve(folder, name) for name in self._result.working}
         self._home, self._run = (
@@ -41,12 +42,14 @@ class Result:
         )
         # A run that is not saved leaves the disk, so its findings are held here for a report.
         held = [] if self._home == home() else [SPEC, RESULT, *required_files(self._result)]
-        held += [one.name for one in folder.path.glob("sources.parquet")] if held else []
+        held += [
+            one for one in ("sources.parquet", REVIEW) if held and (folder.path / one).exists()
+        ]
         self._files = {name: (folder.path / name).read_bytes() for name in held}
 
     def to_dict(self) -> dict[str, Any]:
         """What `mia audit --json` prints."""
-        return self._result.to_json()
+        return answer.to_json(self._assessment)
 
     def scores(self) -> pd.DataFrame:
         """What `mia scores` prints: `row`, `member`, and a column for each attack."""
@@ -61,6 +64,7 @@ class Result:
 
         path = Path(path).expanduser()
         kind, run = kind_of(path), self._run
+        check_replaceable(path, kind)
         with Scratch() as scratch:
             runs = Runs(scratch if self._files else self._home)
             for name, content in self._files.items():
@@ -75,21 +79,15 @@ class Result:
             file.write(document)
 
     def __repr__(self) -> str:
-        verdict = self._result.verdict
-        return f"<Result {verdict.level}: {verdict.summary}>"
+        found, said = self._assessment, answer.cards(self._assessment)[0].summary
+        return f"<Result {', '.join(filter(None, (found.level, found.standing)))}: {said}>"
 
     def _repr_html_(self) -> str:
         """The result for a notebook, with no script, since those are often stripped."""
         from mia_engine.present.figures.curves import of_attack, rate_chart
         from mia_engine.present.report.drawing import svg
 
-        result, verdict = self._result, self._result.verdict
-        warnings = "".join(f"<p>⚠ {escape(one.message)}</p>" for one in result.warnings)
-        drift = "".join(
-            f"<p><b>{title}.</b> {escape(line)}</p>" for title, line in drift_lines(result).items()
-        )
-        more = filter(None, (people.people_sentence(result), resplit.advice(result)))
-        said = "".join(f"<p>{escape(one)}</p>" for one in (verdict.summary, *more))
+        result = self._result
         figures = ""
         if series := [of_attack(*one) for one in self._curves.items()]:
             figures = pd.DataFrame(attack_rows(result)).to_html(index=False, border=0)
@@ -98,22 +96,22 @@ class Result:
                 figures += f"<p><b>{people.TITLE}</b>: {counted}</p>"
                 figures += pd.DataFrame(rows).to_html(index=False, border=0)
             figures += svg([rate_chart(one, series, log=True, banded=()) for one in ("tpr", "rta")])
-        return (
-            f'<div style="border-left:6px solid {_TONES[verdict.level]};padding:0.2em 1em">'
-            f"<h3>{HEADLINES[verdict.level]}</h3>{said}{self._limits()}{drift}{warnings}"
-            f"</div>{figures}{self._groups()}"
-        )
+        return self._answer() + figures + self._groups()
 
-    def _limits(self) -> str:
-        """What the verdict leaves out, and the standing against the tolerance."""
-        result = self._result
-        lines = [result.verdict.note, *map(" ".join, not_run_lines(result))]
-        if recital := recitation.finding(result):
-            lines.insert(0, f"{recital[1]}. {recital[2]} {recitation.NOT_PRETRAINING}")
-        html = "".join(f"<p>{escape(line)}</p>" for line in lines if line)
-        if found := result.tolerance:
-            html += f"<p><b>{standing_headline(found)}.</b> {escape(standing_sentence(found))}</p>"
-        return html
+    def _answer(self) -> str:
+        found, result = self._assessment, self._result
+        cards = "".join(
+            f'<div style="border-left:6px solid {_TONES[card.tone]};padding:0.2em 1em">'
+            f"<h3>{card.headline}</h3><p>{escape(card.summary)}</p></div>"
+            for card in answer.cards(found)
+        )
+        lines = [f"Next step: {step}"] if (step := answer.next_step_line(found)) else []
+        lines += [resplit.SETTING] if resplit.would_help(found) else []
+        lines += [f"⚠ {message}" for _, message in answer.things_to_know(found)]
+        lines += [f"{title}. {line}" for title, line in drift_lines(result).items()]
+        lines += [result.verdict.note, *skipped_lines(result)]
+        lines += [recitation.NOT_PRETRAINING] if result.spec.data.generates else []
+        return cards + "".join(f"<p>{escape(line)}</p>" for line in lines if line)
 
     def _groups(self) -> str:
         result = self._result

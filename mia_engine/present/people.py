@@ -20,18 +20,8 @@ HOW_TO_READ = (
 
 def people_finding(result: Result) -> PeopleVerdict | None:
     """The verdict for people, unless each has one row, when it would only repeat the other."""
-    people = result.people
-    if people is None or not result.working or people.total == result.facts.records:
-        return None
-    return people.verdict
-
-
-def people_sentence(result: Result) -> str:
-    """The headline and the summary, unless the audit's own summary says that already."""
-    found = people_finding(result)
-    if found is None or found.summary in result.verdict.summary:
-        return ""
-    return f"{HEADLINES[found.level]}. {found.summary}"
+    people = result.people_with_rows
+    return people.verdict if people and result.working else None
 
 
 def people_count(people: People) -> str:

@@ -54,8 +54,8 @@ def finding(result: Result) -> tuple[str, str, str] | None:
         return "leak", "It recites training texts", summary
     if counts.members.share > counts.non_members.share:
         return "inconclusive", "It may recite some texts", f"{summary} That is not proof of it."
-    # Memorised details are a recital of a kind, and a doubtful audit clears nothing.
-    clear = result.verdict.level != "inconclusive" and not _details_completed(found)[0]
+    # Memorised details are a recital of a kind.
+    clear = not _details_completed(found)[0]
     return (
         "no-evidence" if clear else "inconclusive",
         "No whole text was shown to be recited",

@@ -1,5 +1,7 @@
-"""Offering a split of the training records, as the way out of an inconclusive audit."""
+"""Offering a split of the training records, as the way out of an audit with no answer."""
 
+from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.findings import Out
 from mia_engine.review.result import Result
 from mia_engine.spec.drafts import merged
 from mia_engine.spec.spec import Spec
@@ -12,27 +14,25 @@ SETTING = (
     f"To get an answer, audit a split of the training records (data.resplit=true). {WHY_RESPLIT}"
 )
 
-# A new split of the same records cures none of these.
-_BEYOND_IT = ("model-at-chance", "model-misread", "no-true-members")
+# The findings that a new split of the same records cures.
+_CURED = (
+    *("swapped", "people-may-explain", "different-times", "distribution-shift"),
+    *("split-may-explain", "few-records", "people-on-both-sides", "duplicates", "matched-groups"),
+)
 _FEWEST_MEMBERS = 500
 
 
-def would_help(spec: Spec, result: Result) -> bool:
-    """Whether the user's split left an audit inconclusive, and the model can be trained again."""
-    if result.verdict.level != "inconclusive" or not result.working or result.pending:
+def would_help(found: Assessment) -> bool:
+    """Whether the user's split left an audit open, and the model can be trained again."""
+    result, spec = found.result, found.result.spec
+    if found.outcome is not Outcome.OPEN or not result.working or result.pending or result.imported:
         return False
-    if any(map(result.warns_of, _BEYOND_IT)):
+    doubt = found.against(Out.WITHIN if found.tolerance else Out.NO_EVIDENCE)
+    if doubt is None or doubt.code not in _CURED:
         return False
     if result.warns_of("few-records") and result.facts.trained_on < _FEWEST_MEMBERS:
         return False
-    return spec.data.own_split and spec.has_recipe and not spec.dataset
-
-
-def advice(result: Result) -> str:
-    """The sentence that names the setting, where it would help."""
-    if result.verdict.level != "inconclusive" or result.imported:
-        return ""
-    return SETTING if would_help(result.spec, result) else ""
+    return spec.data.own_split and spec.subject.can_be_retrained and not spec.dataset
 
 
 def resplit_spec(spec: Spec, result: Result) -> Spec:

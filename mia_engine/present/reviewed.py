@@ -12,11 +12,10 @@ from mia_engine.core.wording import percent
 from mia_engine.present.tables import Rows
 from mia_engine.review import detection
 from mia_engine.review.detection import DetectionLimit
-from mia_engine.review.people_verdict import tested_people
-from mia_engine.review.release import standing_for
-from mia_engine.review.result import Result, ToleranceFinding
+from mia_engine.review.doubts import is_reliable
+from mia_engine.review.proof import LEVEL, tested_people
+from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import TESTS
-from mia_engine.review.verdict import LEVEL
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.reviews import ReviewLog
 from mia_engine.spec.keys import knob_for
@@ -26,16 +25,9 @@ from mia_engine.spec.sections import ToleranceSettings
 _LONGEST_LOGGED = 120
 
 
-def standing_of(result: Result, review: Review) -> ToleranceFinding | None:
-    limit = review.tolerance
-    if not limit.tpr:
-        return None
-    return standing_for(result, limit.tpr, limit.fpr, limit.attacker, review.release)
-
-
 def limit_of(folder: RunFolder, result: Result) -> DetectionLimit | None:
     """There is none for an audit that has not ended, or whose figures cannot be relied on."""
-    if result.pending or not result.scored_all or result.verdict.level == "inconclusive":
+    if result.pending or not result.scored_all or not is_reliable(result):
         return None
     tests = len(TESTS) * len(result.working) * (2 if tested_people(result) else 1)
     return _limit(folder.path, _planted_in(result), LEVEL / (tests + bool(result.extraction)))

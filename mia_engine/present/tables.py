@@ -11,13 +11,11 @@ Rows = list[dict[str, str]]
 
 
 def score_name(result: Result) -> str:
-    return {"regression": "R²", "generation": "perplexity"}.get(result.facts.task, "accuracy")
+    return result.facts.score.name
 
 
 def score_text(result: Result, score: float) -> str:
-    if result.facts.generates:
-        return f"{score:,.1f}"
-    return f"{score:.2f}" if result.facts.task == "regression" else f"{score:.1%}"
+    return result.facts.score.text(score)
 
 
 def score_cells(result: Result, train: float | None, test: float | None) -> dict[str, str]:
@@ -80,15 +78,15 @@ def attack_rows(result: Result) -> Rows:
     ]
 
 
-def not_run_lines(result: Result) -> list[tuple[str, str]]:
-    """For each reason why attacks have no figures, a sentence that names them, and the reason."""
-    said = {"failed": ("failed", "failed"), "skipped": ("was skipped", "were skipped")}
-    alike: dict[tuple[str, str], list[str]] = {}
+def skipped_lines(result: Result) -> list[str]:
+    """Name a preset's attacks that did not apply, with the reason. They leave no gap."""
+    alike: dict[str, list[str]] = {}
     for name, one in result.not_run.items():
-        alike.setdefault((one.status, one.reason), []).append(ATTACKS[name].title)
+        if name not in result.missing:
+            alike.setdefault(one.reason, []).append(ATTACKS[name].title)
     return [
-        (f"{', '.join(titles)} {said[status][len(titles) > 1]}.", reason)
-        for (status, reason), titles in alike.items()
+        f"{', '.join(titles)} {'were' if len(titles) > 1 else 'was'} skipped. {reason}"
+        for reason, titles in alike.items()
     ]
 
 

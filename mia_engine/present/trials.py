@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.pipeline.defences import UNDEFENDED
+from mia_engine.present.answer import only_for
 from mia_engine.present.tables import score_name, score_text, share_cell
-from mia_engine.present.tolerance import only_for
-from mia_engine.review.notes import on_missing
 from mia_engine.review.result import Result
-from mia_engine.runs.trials import Trial, best_trade_offs, candidates
+from mia_engine.runs.trials import Trial, best_trade_offs, candidates, confirmed
 
 
 def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, str]:
@@ -16,40 +15,36 @@ def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, s
     if any(one.run.state.active for one in trials):
         return "Trying defences", "Each appears below as soon as its audit ends."
     plain = next((one for one in trials if one.judged), None)
-    if plain is None or plain.result.tolerance is None:
+    if plain is None or not (limit := plain.assessment.tolerance):
         return "No setting is recommended", "That takes finished audits, and a tolerance."
-    rule = plain.result.tolerance.rule
-    for check in trials:
-        if check.run.confirms and check.standing == "within" and check.leakage:
-            assert check.result.tolerance is not None
-            limit = (
-                ""
-                if check.result.tolerance.attacker == "answers"
-                else only_for(check.result.tolerance)
-            )
-            chosen = next(one for one in trials if one.run.id == check.run.confirms)
-            again = again_in_words(check.result).capitalize()
-            after, before = (score_text(plain.result, one.score) for one in (chosen, plain))
-            if chosen.run.note == UNDEFENDED:
-                return "No defence is needed", (
-                    f"The model as it is was confirmed within {whose} tolerance of {rule}{limit}. "
-                    f"{again}, the strongest attack found {share_cell(check.leakage)}."
-                )
-            return str(chosen.run.note), (
-                f"This is the most accurate setting confirmed within {whose} tolerance of {rule}"
-                f"{limit}. "
-                f"Its test {score_name(plain.result)} is {after}, against "
-                f"{before} with {str(plain.run.note).lower()}. {again}, "
-                f"the strongest attack found {share_cell(check.leakage)}."
-            )
-    why = (
-        f"none held {again_in_words(plain.result)}"
-        if candidates(trials)
-        else "none was shown to be within it"
+    if (check := confirmed(trials)) and (held := check.assessment.tolerance):
+        within = f"confirmed within {whose} tolerance of {limit.rule}"
+        within += "" if held.attacker == "answers" else only_for(held)
+        chosen = next(one for one in trials if one.run.id == check.run.confirms)
+        again = again_in_words(check.result).capitalize()
+        found = f"{again}, the strongest attack found {share_cell(check.leakage)}."
+        if chosen.run.note == UNDEFENDED:
+            return "No defence is needed", f"The model as it is was {within}. {found}"
+        after, before = (score_text(plain.result, one.score) for one in (chosen, plain))
+        return str(chosen.run.note), (
+            f"This is the most accurate setting {within}. Its test {score_name(plain.result)} is "
+            f"{after}, against {before} with {str(plain.run.note).lower()}. {found}"
+        )
+    why = f"none held {again_in_words(plain.result)}."
+    if not candidates(trials):
+        why = f"none was shown to be within it. {_nearest_miss(trials)}"
+    said = f"{whose.capitalize()} tolerance is {limit.rule}, and of the settings tried, {why}"
+    return "No setting is recommended", said.strip()
+
+
+def _nearest_miss(trials: Sequence[Trial]) -> str:
+    """Why the setting that leaks least is not within the tolerance."""
+    judged = (one for one in trials if one.judged)
+    best = min(judged, key=lambda one: one.leakage.high if one.leakage else 2)
+    limit = best.assessment.tolerance
+    return (
+        f"“{best.run.note}” leaks least, and is {limit.standing}. {limit.summary}" if limit else ""
     )
-    said = f"{whose.capitalize()} tolerance is {rule}, and of the settings tried, {why}."
-    missing = on_missing(plain.result, plain.result.missing)
-    return "No setting is recommended", f"{said} {missing}".strip()
 
 
 def trial_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:

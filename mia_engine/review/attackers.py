@@ -1,44 +1,35 @@
 """Which attacker an audit speaks for: one without shadow models, or one who knows the recipe."""
 
-from collections.abc import Iterable
-
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.models.capability import Capability
 from mia_engine.models.catalogue import MODELS
 from mia_engine.review.checks import warning
+from mia_engine.review.figures import Counted
+from mia_engine.review.findings import Finding
 from mia_engine.review.result import Attacker, Caution, Result, Strength
 
-# For an audit that stops short of the strongest attacker: whom it holds for, and the remedy.
+# Whom an audit holds for, if it stops short of the strongest attacker.
 WEAKER = {
-    "answers": (
-        "an attacker who has the model's answers, but no shadow models",
-        "Run a shadow attack, such as lira-online, with the model's own recipe.",
-    ),
-    "other-shadows": (
-        "an attacker whose shadow models are not known to match this model",
-        "Run lira-online with shadows that are trained by the model's own recipe.",
-    ),
+    "answers": "an attacker who has the model's answers, but no shadow models",
+    "other-shadows": "an attacker who does not know how the model was trained",
 }
 _SHORT_OF_RECIPE = (Knowledge.LABELS, Knowledge.EXAMPLES)
+_GIVE_THE_RECIPE = "Give the model with its training settings, or your own shadow models"
 
 
 def needs_shadows(result: Result, name: str) -> bool:
     return result.spec.on_shadows(name)
 
 
-def open_to(attacker: Attacker, result: Result, names: Iterable[str]) -> list[str]:
-    """Those of these attacks that count against this attacker."""
-    return [name for name in names if attacker != "answers" or not needs_shadows(result, name)]
+def needs_the_file(name: str) -> bool:
+    return ATTACKS[name].knows is Knowledge.FILE
 
 
-def strength(result: Result, attacker: Attacker = "any") -> Strength:
-    """The strongest attacker whom the attacks that count have played."""
-    shadowed = [
-        name
-        for name in open_to(attacker, result, result.working)
-        if needs_shadows(result, name) and ATTACKS[name].knows is not Knowledge.ANSWERS
-    ]
-    if not shadowed:
+def strength(counted: Counted) -> Strength:
+    """The strongest attacker whom these attacks have played."""
+    result = counted.result
+    if not (shadowed := _on_shadows(counted)):
         return "answers"
     compared = result.facts.shadow_train_score is not None
     matched = compared and not result.warns_of("shadow-mismatch")
@@ -47,12 +38,58 @@ def strength(result: Result, attacker: Attacker = "any") -> Strength:
     return "recipe" if matched and in_full and is_true_recipe(result) else "other-shadows"
 
 
+def weak_attacks(counted: Counted, attacker: Attacker) -> Finding | None:
+    """Say so if the strongest attacker was not played. It is slight if a weaker one will do."""
+    result = counted.result
+    if (played := strength(counted)) == "recipe" or attacker == "answers":
+        return None
+    with_base = any(Capability.REFERENCE in result.spec.needs(name) for name in counted.working)
+    return Finding(
+        "weak-attacks",
+        f"This audit speaks only for {WEAKER[played]}. A stronger one often finds far more.",
+        _way_on(counted, attacker),
+        f"That holds only for {WEAKER[played]}.",
+        slight=attacker == "any" and (played == "other-shadows" or with_base),
+    )
+
+
+def _on_shadows(counted: Counted) -> list[str]:
+    """The attacks that learnt from shadow models, and read all that the model answers."""
+    result = counted.result
+    short = {Knowledge.ANSWERS} | (set() if result.facts.labels_only else {Knowledge.LABELS})
+    shadowed = filter(result.spec.on_shadows, counted.working)
+    return [name for name in shadowed if ATTACKS[name].knows not in short]
+
+
+def _way_on(counted: Counted, attacker: Attacker) -> str:
+    """What would play a stronger attacker. It is never what has just been run."""
+    result, spec = counted.result, counted.result.spec
+    for one in result.warnings:
+        if one.code == "shadow-mismatch":
+            return one.remedy
+    settle = "" if attacker == "recipe" else ", or choose tolerance.attacker=answers"
+    has_no_features = spec.data.predictions and not (result.drift and result.drift.checked)
+    if has_no_features and not spec.data.shadows and attacker != "recipe":
+        return f"Add the model's features to the file, so that shadows can be trained{settle}."
+    tried = spec.attacks.keys() & {"stacked", "lira-online"}
+    can_be_true = spec.subject.shadows_follow_recipe and not spec.may_guess
+    if (
+        tried
+        or Capability.SHADOWS not in spec.capabilities()
+        or (attacker == "recipe" and not can_be_true)
+    ):
+        if spec.shadows.recipe == "guess" and spec.subject.trains_shadows:
+            return "Set shadows.recipe to own."
+        return f"{_GIVE_THE_RECIPE}{'' if _on_shadows(counted) else settle}."
+    return f"Add a shadow attack, such as stacked{settle}."
+
+
 def guessed_recipe(result: Result) -> Caution:
     """Say what the shadows were trained by, and how well that follows the model."""
     return warning(
         "guessed-recipe",
         f"{on_guess(result)} An attacker who knows the real recipe may find more.",
-        "Give the model with its training settings, or your own shadows, to use the real recipe.",
+        f"{_GIVE_THE_RECIPE}, to use the real recipe.",
     )
 
 
@@ -84,7 +121,4 @@ def on_guess(result: Result) -> str:
 
 def is_true_recipe(result: Result) -> bool:
     """Whether the shadows follow the target's own recipe, and no guess or stand-in for it."""
-    spec = result.spec
-    finished = (spec.data.python or spec.target.file) and not spec.data.resplit
-    stands_in = (spec.recipe and finished) or getattr(spec.model, "shadow_checkpoint", "")
-    return not stands_in and not result.warns_of("guessed-recipe")
+    return result.spec.subject.shadows_follow_recipe and not result.warns_of("guessed-recipe")

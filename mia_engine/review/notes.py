@@ -1,24 +1,68 @@
-"""What a verdict or a standing must be read with: ties, missing attacks, and groups."""
+"""The sentences that a verdict and a standing share: on a figure, a tie, an attack or groups."""
 
 from collections.abc import Sequence
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.wording import fine_percent, percent
-from mia_engine.data.groupings import FEWEST_PEOPLE
+from mia_engine.core.wording import fine_percent, is_rough, percent, percent_with
+from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.exposure import FLAGGING_RATE
-from mia_engine.review.result import Result, Verdict
-from mia_engine.review.result.groups import Group
+from mia_engine.review.figures import Figure
+from mia_engine.review.result import Result
 
 _MOST_NAMED = 3
 
 
-def on_tie(result: Result, name: str, fpr: float) -> str:
-    reached = result.working[name].tie_stops_at.get(str(fpr))
+def on_figure(result: Result, figure: Figure) -> str:
+    """A figure in words, beside what guessing gives."""
+    found, people = figure.estimate, figure.of_people
+    share = percent_with(found.value, found.interval)
+    members = "people in the training data" if people else "training records"
+    if figure.kind == "auc":
+        shown = "one training record and one other"
+        if people:
+            shown = "all the rows of one person in the training data and of one other"
+        return (
+            f"Shown {shown}, an attacker tells which is which {share} of the time. Guessing is "
+            "right half of the time."
+        )
+    if figure.kind in TOP_SHARES:
+        return (
+            f"Of the {percent(TOP_SHARES[figure.kind])} of {'people' if people else 'records'} "
+            f"that an attacker is surest about, {share} are {members}, which is more than chance "
+            "explains."
+        )
+    alarms, guess = f"1 false alarm in {round(1 / figure.chance)}", percent(figure.chance)
+    if figure.group:
+        return f"Allowing for its false alarms, an attacker picks out {share} of its members."
+    if figure.kind == "at-most":
+        finds = f"at {alarms}, these attacks find at most {percent(found.high)} of the {members}"
+        finds += f". Guessing finds {guess}."
+    else:
+        finds = f"an attacker who accepts {alarms} picks out {share} of the {members}"
+        finds += f". Guessing picks out {guess}."
+    finds = f"With all of a person's rows, {finds}" if people else finds[0].upper() + finds[1:]
+    return " ".join(filter(None, (finds, on_roughness(result, figure), on_tie(result, figure))))
+
+
+def on_roughness(result: Result, figure: Figure) -> str:
+    count, kind = result.facts.non_members, "non-members"
+    adjusted = result.working[figure.attack].adjusted if figure.attack else None
+    if figure.of_people and result.people:
+        count, kind = result.people.non_members, "people outside it"
+    elif adjusted and result.drift and result.drift.differ:
+        count, kind = adjusted.effective_non_members, "comparable non-members"
+    rough = is_rough(figure.chance, count)
+    return f"With only {count:,} {kind}, that figure is rough." if rough else ""
+
+
+def on_tie(result: Result, figure: Figure) -> str:
+    attacks = result.people.attacks if figure.of_people and result.people else result.working
+    reached = attacks[figure.attack].tie_stops_at.get(str(figure.chance)) if figure.attack else None
     if reached is None:
         return ""
     return (
         f"Tied scores stop the threshold at {fine_percent(reached)} false alarms, so the figure "
-        f"for {percent(fpr)} is read there, and may be too low."
+        f"for {percent(figure.chance)} is read there, and may be too low."
     )
 
 
@@ -26,29 +70,6 @@ def on_missing(result: Result, names: Sequence[str]) -> str:
     said = {"failed": "failed", "skipped": "was skipped"}
     each = [f"{ATTACKS[name].title} {said[result.not_run[name].status]}" for name in names]
     return f"{' and '.join(each)}, and might have found more." if each else ""
-
-
-def on_recital(result: Result, verdict: Verdict) -> str:
-    """For a leak in a generative model: can its texts only be recognised, or also recited?"""
-    if verdict.level != "leak" or not (found := result.extraction):
-        return ""
-    if not verdict.recited:
-        return " Its training texts can be recognised, but it was not shown to recite them."
-    return (
-        f" Its training texts can be recited: given the first half, it completes "
-        f"{fine_percent(found.members)} of them word for word, and "
-        f"{fine_percent(found.non_members)} of other texts."
-    )
-
-
-def on_leaking_groups(result: Result) -> str:
-    """For a verdict that finds no leak in the records as a whole."""
-    flagged = [row for row in result.groups.rows if row.flagged] if result.groups else []
-    if not flagged:
-        return ""
-    flagged.sort(key=lambda row: row.p_value)
-    listed = _listed([name_of(row) for row in flagged], len(flagged))
-    return f"But a leak shows in {'one group' if len(flagged) == 1 else 'some groups'}: {listed}."
 
 
 def on_small_groups(result: Result) -> str:
@@ -64,26 +85,17 @@ def on_small_groups(result: Result) -> str:
         return ""
     small.sort(key=lambda one: -(one[1] ** 2) / one[0].members)
     named = [
-        f"{row.group} ({above:,} of {row.members:,})" for row, above in small if can_be_named(row)
+        f"{row.group} ({above:,} of {row.members:,})" for row, above in small if not row.withheld
     ]
     if not named:
-        return f"Groups of under {FEWEST_PEOPLE} records, too small to judge: {len(small):,}."
+        return f"Groups that are too small to judge: {len(small):,}."
     return (
         f"Too small to judge, with how many of their members stand above the threshold for "
-        f"{percent(FLAGGING_RATE)} false alarms: {_listed(named, len(small))}."
+        f"{percent(FLAGGING_RATE)} false alarms: {listed(named, len(small))}."
     )
 
 
-def can_be_named(row: Group) -> bool:
-    """The name of a very small group is as good as a record's contents, unless it is a class."""
-    return row.column == "class" or row.members + row.non_members >= FEWEST_PEOPLE
-
-
-def name_of(row: Group) -> str:
-    return row.group if can_be_named(row) else f"a rare value of {row.column}"
-
-
-def _listed(names: Sequence[str], total: int) -> str:
+def listed(names: Sequence[str], total: int) -> str:
     shown = names[:_MOST_NAMED]
     more = [f"and {total - len(shown):,} more"] if total > len(shown) else []
     return "; ".join([*shown, *more])

@@ -1,25 +1,23 @@
 """Policy, kept apart from evidence: is the leak within what the reviewer will tolerate?"""
 
-import math
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from scipy.special import bdtrc
 
 from mia_engine.core.wording import percent, percent_with, round_to_two_digits
 from mia_engine.review import attackers, notes
-from mia_engine.review.choice import best_of
-from mia_engine.review.doubts import first_doubt
-from mia_engine.review.result import Attacker, Result, Standing, ToleranceFinding
+from mia_engine.review.figures import Counted, Figure, fewest_for
+from mia_engine.review.findings import Finding, Out, ruling_out
+from mia_engine.review.result import Standing, ToleranceFinding
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Group, Picked
 from mia_engine.shadows.settings import MOST_GUESSED_FROM
+from mia_engine.spec.review import Review
+from mia_engine.spec.sections import ToleranceSettings
 
 _HOPELESS = 100
-_ALARMS_SPARED = 0.1
-_FEW_DIVIDED = 0.01
 # Where guessing would find this many members, finding none means that the top scores are tied.
 _FOUND_BY_GUESSING = 5
 # A group is mentioned if, taken alone, it would be beyond the tolerance at this level.
@@ -31,222 +29,202 @@ _AGAINST = {
 }
 
 
-def standing(
-    result: Result, tpr: float, fpr: float, attacker: Attacker = "any"
-) -> ToleranceFinding:
-    """Where a result stands against a tolerance. What it holds for that one is not judged again."""
-    stored = result.tolerance
-    if stored and (stored.tpr, stored.fpr, stored.attacker) == (tpr, fpr, attacker):
-        return stored
-    return judge_tolerance(result, tpr, fpr, attacker)
-
-
-def judge_tolerance(
-    result: Result, tpr: float, fpr: float, attacker: Attacker = "any"
-) -> ToleranceFinding:
-    """`beyond` if an attack surely finds more, overall or in one group.
-
-    `within` if every attack surely finds less, and nothing that was asked for is left unseen.
-    """
-    return _Judgement(result, tpr, fpr, attacker).finding()
-
-
-def members_found(
-    result: Result, fpr: float, attacker: Attacker = "any", only: Collection[str] | None = None
-) -> dict[str, Estimate]:
-    """What each attack that counts finds, with lower bounds that hold for all of them at once."""
-    names = attackers.open_to(attacker, result, result.working if only is None else only)
-    count = len(names) + len(attackers.open_to(attacker, result, () if only else result.pending))
-    # Where the groups differ, a leak is measured against non-members who resemble the members.
-    weighted = result.drift and result.drift.differ and result.verdict.level == "leak"
-    each = {
-        name: one.weighted_tpr_at(fpr) if weighted else one.tpr_at(fpr)
-        for name, one in result.working.items()
-        if name in names
-    }
-    return {name: best_of(count, one) for name, one in each.items() if one}
+def rule_of(limit: ToleranceSettings) -> str:
+    rule = f"at most {percent(limit.tpr)} of members found at {percent(limit.fpr)} false alarms"
+    return rule + _AGAINST[limit.attacker]
 
 
 @dataclass(frozen=True)
-class _Judgement:
-    result: Result
-    tpr: float
-    fpr: float
-    attacker: Attacker
+class Judgement:
+    """What is `counted` against a review's tolerance, under the `findings` that bear on it.
 
-    @cached_property
-    def found(self) -> dict[str, Estimate]:
-        return members_found(self.result, self.fpr, self.attacker)
+    Figures that are not `reliable` show nothing, and only one that `shows_a_leak` can be beyond.
+    """
 
-    @cached_property
-    def groups(self) -> list[tuple[Group, Picked]]:
-        found = self.result.groups
-        rows = [*found.rows, *found.of_sample] if found else []
-        counted = attackers.open_to(self.attacker, self.result, self.result.working)
-        each = (
-            row.picked_at(self.fpr, counted if self.attacker == "answers" else None) for row in rows
-        )
-        return [(row, picked) for row, picked in zip(rows, each, strict=True) if picked]
+    counted: Counted
+    review: Review
+    findings: Sequence[Finding]
+    reliable: bool
+    shows_a_leak: bool
 
-    def finding(self) -> ToleranceFinding:
-        result, tpr = self.result, self.tpr
-        if not self.found:
-            return self.answer("undecided", self.why_no_figure())
-        name = max(self.found, key=lambda one: self.found[one].value)
-        strongest, widest = self.found[name], max(self.found.values(), key=lambda one: one.high)
-        summary = [
-            f"The strongest attack finds {percent_with(strongest.value, strongest.interval)}.",
-            notes.on_tie(result, name, self.fpr),
-        ]
+    @property
+    def tpr(self) -> float:
+        return self.review.tolerance.tpr
+
+    def standing(self) -> ToleranceFinding:
+        """`beyond` if an attack surely finds more: of the records, the people, or one group.
+
+        `within` if every attack surely finds less, and no finding rules that out.
+        """
+        counted, result = self.counted, self.counted.result
+        if self.review.release == "published" and result.target and result.target.stores_rows:
+            return self._answer(
+                "beyond",
+                "The model’s file holds training rows outright, and would be published.",
+                remedy="Share its answers only, or use another kind of model.",
+            )
+        doubt = ruling_out(Out.WITHIN, self.findings)
+        if not (figure := counted.largest()):
+            if doubt and not counted.working and doubt.code != "weak-attacks":
+                return self._undecided(doubt.brief or doubt.sentence, remedy=doubt.remedy)
+            return self._without_a_figure()
+        said = self._on_figures(figure)
+        each = [*counted.records.values(), *counted.people.values()]
         # A result of the first release has no weighted figures to allow for a shift.
         allowed_for = result.drift or not result.warns_of("distribution-shift")
-        surely = any(one.low > tpr for one in self.found.values())
-        if result.verdict.level == "leak" and surely and allowed_for:
-            if strongest.low <= tpr:
-                summary.append(f"Another surely finds more than {percent(tpr)}.")
-            return self.answer("beyond", *summary)
-        if worst := self.group_beyond():
-            row, sentence = worst
-            if result.groups_can_be_judged:
-                return self.answer("beyond", *summary, sentence, group=row.group)
-            doubt = "That may come from how members and non-members differ, and not from the model."
-            return self.answer("undecided", *summary, sentence, doubt)
-        if tpr <= self.fpr:
-            hopeless = f"Guessing alone finds {percent(self.fpr)}, so no model can be within that."
-            return self.answer("undecided", *summary, hopeless)
-        if strongest.high <= tpr < widest.high:
-            summary.append(f"Another may find up to {percent(widest.high)}.")
-        if unseen := self.unseen():
-            return self.answer("undecided", *summary, unseen)
-        if widest.high <= tpr:
-            return self.within(*summary)
-        if widest.value == 0 and self.fpr * result.facts.members >= _FOUND_BY_GUESSING:
-            return self.answer(
-                "undecided",
-                summary[0],
-                "Its highest scores are tied, and an attacker who picks among them by lot may "
-                "find more. Judge it at a higher rate of false alarms.",
+        if self.shows_a_leak and allowed_for and any(one.low > self.tpr for one in each):
+            if figure.estimate.low <= self.tpr:
+                said.append(f"Another surely finds more than {percent(self.tpr)}.")
+            return self._answer("beyond", *said)
+        if beyond := self.groups_beyond():
+            said.append(self._on_groups(beyond))
+            if self.reliable and result.groups_are_alike and not result.may_share_people:
+                return self._answer("beyond", *said, group=beyond[0][0].group)
+        if self.tpr <= counted.fpr:
+            hopeless = f"Guessing alone finds {percent(counted.fpr)}, so no model can be within it."
+            remedy = "Raise the tolerance, or lower its rate of false alarms."
+            return self._undecided(*said, hopeless, remedy=remedy)
+        if figure.estimate.high <= self.tpr < (most := max(one.high for one in each)):
+            whose = (
+                "" if any(one.high == most for one in counted.records.values()) else " of people"
             )
-        if strongest.value <= tpr:
-            name = max(self.found, key=lambda one: self.found[one].high)
-        needed, remedy = _to_settle(result, name, self.found[name], tpr)
-        return self.answer("undecided", *summary, remedy, records_needed=needed)
+            said.append(f"Another may find up to {percent(most)}{whose}.")
+        if doubt:
+            return self._undecided(*said, doubt.brief or doubt.sentence, remedy=doubt.remedy)
+        return self._by_the_intervals(said)
 
-    def answer(self, where: Standing, *sentences: str, **more: Any) -> ToleranceFinding:
-        rule = f"at most {percent(self.tpr)} of members found at {percent(self.fpr)} false alarms"
-        return ToleranceFinding(
-            tpr=self.tpr,
-            fpr=self.fpr,
-            attacker=self.attacker,
-            rule=rule + _AGAINST[self.attacker],
-            standing=where,
-            summary=" ".join(filter(None, sentences)),
-            **{"records_needed": None, **more},
+    def groups_beyond(self) -> list[tuple[Group, Picked]]:
+        """The groups whose figure is surely above the tolerance, the surest first."""
+        beyond = [one for one in self.counted.groups if one[1].at_least > self.tpr]
+        return sorted(beyond, key=lambda one: -one[1].at_least)
+
+    def _by_the_intervals(self, said: list[str]) -> ToleranceFinding:
+        counted, result = self.counted, self.counted.result
+        if not counted.records:
+            return self._without_a_figure()
+        for of_people, each in ((False, counted.records), (True, counted.people)):
+            widest = max(each, key=lambda name: each[name].high, default=None)
+            if widest is None or each[widest].high <= self.tpr:
+                continue
+            tied = counted.fpr * result.facts.members >= _FOUND_BY_GUESSING and not of_people
+            if tied and each[widest].value == 0:
+                return self._undecided(
+                    said[0],
+                    "Its highest scores are tied, and an attacker who picks among them by lot may "
+                    "find more.",
+                    remedy="Judge it at a higher rate of false alarms.",
+                )
+            strongest = max(each, key=lambda name: each[name].value)
+            name = strongest if each[strongest].value > self.tpr else widest
+            needed, remedy = self._to_settle(name, each[name], of_people=of_people)
+            return self._undecided(*said, remedy=remedy, records_needed=needed)
+        if result.people_with_rows and not counted.people:
+            return self._undecided(
+                *said,
+                f"Whole people are too few to be judged at {percent(counted.fpr)} false alarms.",
+                remedy=f"Audit at least {fewest_for(counted.fpr):,} people who are not members, "
+                "or judge it at a higher rate.",
+            )
+        return self._within(said)
+
+    def _within(self, said: list[str]) -> ToleranceFinding:
+        result, played = self.counted.result, attackers.strength(self.counted)
+        if played != "recipe":
+            said.append(f"This holds only for {attackers.WEAKER[played]}.")
+        if len(result.scored_all) < len(result.working):
+            said.append("The shadow attacks held the groups to it on a sample of the records.")
+        if suspects := [one for one in self.counted.groups if self._is_suspect(*one)]:
+            row, picked = min(suspects, key=lambda one: self._chance_of(*one))
+            said.append(
+                f"It is not settled for one group ({row.group}), where "
+                f"{picked.members:,} of {row.members:,} members stand above the threshold."
+            )
+        return self._answer("within", *said, holds_for=played)
+
+    def _without_a_figure(self) -> ToleranceFinding:
+        result, fpr = self.counted.result, self.counted.fpr
+        if not self.counted.working:
+            sentence = "No attack that counts for this attacker and release has given a result."
+            return self._undecided(sentence, remedy="Add one, such as loss.")
+        kind = "non-members" if result.groups_are_alike else "non-members who resemble the members"
+        return self._undecided(
+            f"Measuring it takes at least {fewest_for(fpr):,} {kind}.",
+            remedy="Audit more records, or judge it at a higher rate of false alarms.",
         )
 
-    def why_no_figure(self) -> str:
-        result = self.result
-        if not result.working:
-            return "No attack has given a result."
-        if not attackers.open_to(self.attacker, result, result.working):
-            return "No attack without shadow models has given a result. Add one, such as loss."
-        kind = "non-members" if result.groups_are_alike else "non-members who resemble the members"
-        return f"Measuring it takes at least {math.ceil(3 / self.fpr):,} {kind}."
+    def _on_figures(self, largest: Figure) -> list[str]:
+        counted, result = self.counted, self.counted.result
 
-    def group_beyond(self) -> tuple[Group, str] | None:
-        """The group that is most surely beyond the tolerance, if any is, and that in words."""
-        beyond = [(row, picked) for row, picked in self.groups if picked.at_least > self.tpr]
-        if not beyond:
-            return None
-        row, picked = max(beyond, key=lambda one: one[1].at_least)
-        names = {one.group for one, _ in beyond}
+        def share(figure: Figure) -> str:
+            return percent_with(figure.estimate.value, figure.estimate.interval)
+
+        finds = f"The strongest attack finds {share(largest)}"
+        if largest.of_people and (records := counted.strongest()):
+            finds += f" of whole people, and {share(records)} of single records"
+        return [f"{finds}.", notes.on_roughness(result, largest), notes.on_tie(result, largest)]
+
+    def _on_groups(self, beyond: list[tuple[Group, Picked]]) -> str:
+        (row, picked), names = beyond[0], {one.group for one, _ in beyond}
         others = f" Other groups beyond it: {len(names) - 1:,}." if len(names) > 1 else ""
-        return row, (
-            f"But in one group ({notes.name_of(row)}), {picked.members:,} of {row.members:,} "
+        return (
+            f"But in one group ({row.group}), {picked.members:,} of {row.members:,} "
             f"members are picked out, against {picked.non_members:,} of {row.non_members:,} "
             f"non-members: a lead of at least {percent(picked.at_least)}.{others}"
         )
 
-    def unseen(self) -> str:
-        """Why the figures cannot show the leak to be within the tolerance, however low."""
-        result = self.result
-        if doubt := first_doubt(result):
-            return doubt
-        if result.verdict.level == "inconclusive" or result.pending:
-            return "The audit itself must be settled first."
-        if not result.groups_are_alike:
-            return "Members and non-members differ, which may hide more."
-        if result.may_share_people:
-            return "The rows seem to share people, which widens that. Name their column."
-        if result.people and result.people.on_both_sides > _FEW_DIVIDED * result.people.total:
-            return "People with rows on both sides may hide more. Split by person."
-        if missing := attackers.open_to(self.attacker, result, result.missing):
-            return f"{notes.on_missing(result, missing)} Make it run, or leave it out."
-        if result.verdict.recited:
-            return "But the model recites training texts, which this tolerance does not measure."
-        if result.groups is None:
-            return "The groups have not been compared yet."
-        if not attackers.open_to(self.attacker, result, result.scored_all):
-            return (
-                "The attacks scored only a sample of the records, which may miss a small group. "
-                "Add one that scores them all, such as loss."
+    def _to_settle(self, name: str, figure: Estimate, *, of_people: bool) -> tuple[int | None, str]:
+        """How many records would decide it, and that as a sentence."""
+        result, (value, low, high) = self.counted.result, figure
+        factor = growth_needed(value - low if value > self.tpr else high - value, value - self.tpr)
+        if factor is None:
+            return None, "That is too near the tolerance for more records to settle it."
+        sample = result.working[name].sample
+        records = (sample or result.facts).records
+        needed = int(round_to_two_digits(records * factor))
+        guessed = result.warns_of("guessed-recipe") and result.spec.on_shadows(name)
+        if sample or (guessed and needed > MOST_GUESSED_FROM):
+            return needed, (
+                f"That takes about {needed:,} records, and shadows by a guess use at most "
+                f"{MOST_GUESSED_FROM:,}. Give the model's recipe, or your own shadows, as well."
             )
-        twins = sum(one.share for one in result.warnings if one.code == "duplicates")
-        # An attack accuses these as often as it does members, which uses up its false alarms.
-        if twins * self.tpr > _ALARMS_SPARED * self.fpr:
-            return "Records in both groups may hide more. Remove them."
-        if self.attacker == "recipe" and (played := attackers.strength(result)) != "recipe":
-            whom, remedy = attackers.WEAKER[played]
-            return f"That holds only for {whom}. {remedy}"
-        return ""
+        more, now = needed, f"records, in place of {records:,}"
+        if of_people and (people := result.people):
+            more = int(round_to_two_digits(people.judged * factor))
+            now = f"people, in place of {people.judged:,}"
+        return needed, f"About {more:,} {now}, should settle it."
 
-    def within(self, *summary: str) -> ToleranceFinding:
-        played, limits = attackers.strength(self.result, self.attacker), []
-        if played != "recipe":
-            limits.append(f"This holds only for {attackers.WEAKER[played][0]}.")
-        if self.result.groups and not self.result.groups.is_complete:
-            limits.append("An earlier release made this run: no group was held to the tolerance.")
-        if len(self.result.scored_all) < len(self.result.working):
-            limits.append("The shadow attacks held the groups to it on a sample of the records.")
-        if suspects := [one for one in self.groups if self.is_suspect(*one)]:
-            row, picked = min(suspects, key=lambda one: self.chance_of(*one))
-            limits.append(
-                f"It is not settled for one group ({notes.name_of(row)}), where "
-                f"{picked.members:,} of {row.members:,} members stand above the threshold."
-            )
-        return self.answer("within", *summary, *limits, holds_for=played)
+    def _undecided(self, *sentences: str, **more: Any) -> ToleranceFinding:
+        return self._answer("undecided", *sentences, **more)
 
-    def is_suspect(self, row: Group, picked: Picked) -> bool:
-        seen_beyond = row.flagged and (picked.excess or 0) > self.tpr
-        return seen_beyond or self.chance_of(row, picked) < _SUSPECT
+    def _answer(
+        self, where: Standing, *sentences: str, remedy: str = "", **more: Any
+    ) -> ToleranceFinding:
+        spec, review = self.counted.result.spec, self.review
+        if review.keeps_the_file and any(map(attackers.needs_the_file, spec.attacks)):
+            sentences += ("Attacks on the model’s file are not counted, as it is not released.",)
+        return ToleranceFinding(
+            **review.policy().model_dump(),
+            rule=rule_of(review.policy()),
+            standing=where,
+            summary=" ".join(filter(None, (*sentences, remedy))),
+            remedy=remedy,
+            **{"records_needed": None, **more},
+        )
 
-    def chance_of(self, row: Group, picked: Picked) -> float:
+    def _is_suspect(self, row: Group, picked: Picked) -> bool:
+        seen_beyond = row.is_flagged_by(self.counted.attacks) and (picked.excess or 0) > self.tpr
+        return seen_beyond or self._chance_of(row, picked) < _SUSPECT
+
+    def _chance_of(self, row: Group, picked: Picked) -> float:
         """The chance of so many members picked out, in a group that is just at the tolerance."""
-        alarms = max(self.fpr, picked.non_members / max(1, row.non_members))
+        alarms = max(self.counted.fpr, picked.non_members / max(1, row.non_members))
         return float(bdtrc(picked.members - 1, row.members, min(1, self.tpr + alarms)))
 
 
-def _to_settle(result: Result, name: str, figure: Estimate, tpr: float) -> tuple[int | None, str]:
-    """How many records would decide it, and that as a sentence.
+def growth_needed(margin: float, gap: float) -> float | None:
+    """How many times as many records would shrink an interval's `margin` to this `gap`.
 
-    An interval shrinks as the square root of the records, if the figure itself stays put.
+    It shrinks as their square root, if the figure itself stays put. None if that is hopeless.
     """
-    value, low, high = figure
-    margin = value - low if value > tpr else high - value
-    factor = max(1.2, (margin / max(abs(value - tpr), 1e-9)) ** 2)
-    sample = result.working[name].sample
-    records = (sample or result.facts).records
-    remedy = "That is too near the tolerance for more records to settle it."
-    needed = None
-    if factor <= _HOPELESS:
-        needed = int(round_to_two_digits(records * factor))
-        remedy = f"About {needed:,} records, in place of {records:,}, should settle it."
-    guessed = result.warns_of("guessed-recipe") and attackers.needs_shadows(result, name)
-    if needed and (sample or (guessed and needed > MOST_GUESSED_FROM)):
-        remedy = (
-            f"That takes about {needed:,} records, and shadows by a guess use at most "
-            f"{MOST_GUESSED_FROM:,}. Give the model's recipe, or your own shadows, as well."
-        )
-    if 0 < (shadows := result.shadows.total) < 64:
-        remedy += f" With 64 shadows in place of {shadows}, a stronger attack may settle it too."
-    return needed, remedy
+    factor = max(1.2, (margin / max(abs(gap), 1e-9)) ** 2)
+    return factor if factor <= _HOPELESS else None

@@ -25,6 +25,11 @@ def origin_of(run: Run) -> str:
     return str(run.batch).removeprefix(TRAIL) if is_step(run) else run.id
 
 
+def defended_run(batch: str) -> str:
+    """The run that a batch of defences was tried from."""
+    return "-".join(batch.split("-")[1:3])
+
+
 def is_waiting_step(run: Run) -> bool:
     """Whether this is a step that has not been begun, and so has shown nothing."""
     return is_step(run) and run.state == State.QUEUED and not run.seconds

@@ -15,7 +15,14 @@ from mia_engine.core.home import data_folder, file_lock, home
 from mia_engine.core.scratch import Scratch
 from mia_engine.pipeline.defences import defended_specs
 from mia_engine.runs import caches, trail, upkeep
-from mia_engine.runs.family import DEFENCES, TRAIL, is_step, is_waiting_step, origin_of
+from mia_engine.runs.family import (
+    DEFENCES,
+    TRAIL,
+    defended_run,
+    is_step,
+    is_waiting_step,
+    origin_of,
+)
 from mia_engine.runs.folder import RunFolder, require_raw_data
 from mia_engine.runs.line import Run, State, is_id
 from mia_engine.runs.liveness import is_in_python, noticing_python
@@ -122,7 +129,14 @@ class Runs:
             return earlier.id
         spec = self.folder(run).spec()
         fresh = replace(spec, seed=(spec.seed + 1) % 2**32)
-        return self.launch(fresh, confirms=run, note="Confirmation")
+        check = self.launch(fresh, confirms=run, note="Confirmation")
+        self.hand_on(run, check)
+        return check
+
+    def hand_on(self, run: str, *followers: str) -> None:
+        """Have the runs that were made from this one judged by the same policy."""
+        for one in followers:
+            self.review(one).add(self.review(run).log().policy)
 
     def confirmation_of(self, run: str) -> Run | None:
         return next((one for one in self.store.latest() if one.confirms == run), None)
@@ -153,7 +167,9 @@ class Runs:
         # The worker must see the whole batch before it decides that the last one has ended.
         with self._launching():
             for note, spec in specs.items():
-                self._add(new_id(), spec, workers, scheduler, batch=batch, note=note)
+                self._add(trial := new_id(), spec, workers, scheduler, batch=batch, note=note)
+                # Its spec has the tolerance, which may be for this batch alone.
+                self.review(trial).add(self.review(run).log().only("release", "groups.", "prior"))
         supervise(self.store)
         return batch
 
@@ -166,7 +182,7 @@ class Runs:
         others_done = all(one.run.id == ended.id or not one.run.state.active for one in trials)
         if others_done and (best := next_to_confirm(trials)):
             spec = self.folder(best.run.id).spec()
-            self.launch(
+            check = self.launch(
                 replace(spec, seed=(spec.seed + 1) % 2**32),
                 workers=ended.workers,
                 scheduler=ended.scheduler,
@@ -174,6 +190,7 @@ class Runs:
                 note=best.run.note,
                 confirms=best.run.id,
             )
+            self.hand_on(best.run.id, check)
 
     def defences_of(self, run: str) -> list[Trial]:
         """The newest batch of defences that was tried from this run."""
@@ -183,11 +200,13 @@ class Runs:
         )
 
     def trials(self, batch: str) -> list[Trial]:
-        """The runs of a batch with their results, less any whose files are damaged."""
-        trials = []
+        """The runs of a batch, less any that are damaged, for the release as it is stated now."""
+        origin, trials = defended_run(batch), []
+        stated = self.glance(self.store.get(origin)).values if self.store.has(origin) else {}
+        release = {key: value for key, value in stated.items() if key == "release"}
         for run in self.store.in_batch(batch):
             with suppress(InputError):
-                trials.append(Trial(run, self.folder(run.id).result()))
+                trials.append(Trial(run, self.review(run.id).assess(release)))
         return trials
 
     def get(self, run: str) -> Run:

@@ -13,6 +13,7 @@ from pydantic import AwareDatetime, BaseModel, Field, JsonValue
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import atomic_write, file_lock
+from mia_engine.review.assessment import Assessment, assess
 from mia_engine.runs.folder import RunFolder
 from mia_engine.spec.review import Review, key_of
 
@@ -41,8 +42,11 @@ class ReviewLog(BaseModel, frozen=True):
 
     @property
     def policy(self) -> "ReviewLog":
-        """The part that says how a run is judged, and so goes along a trail."""
-        return ReviewLog(changes=[one for one in self.changes if one.key.startswith(_POLICY)])
+        """The part that says how a run is judged, and so goes to the runs made from it."""
+        return self.only(*_POLICY)
+
+    def only(self, *keys: str) -> "ReviewLog":
+        return ReviewLog(changes=[one for one in self.changes if one.key.startswith(keys)])
 
     @property
     def keeps_a_step(self) -> bool:
@@ -97,6 +101,10 @@ class StoredReview:
         """`overrides` are dotted keys, which hold for this reading alone."""
         changes = [*self.log().values.items(), *(overrides or {}).items()]
         return Review.of(self.folder.draft(), changes)
+
+    def assess(self, overrides: Mapping[str, Any] | None = None) -> Assessment:
+        """The run under this review."""
+        return assess(self.folder.result(), self.read(overrides))
 
     def change(self, changes: Mapping[str, Any], by: str = "") -> Review:
         """Store all of these dotted keys or, if one is wrong, none."""

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mia_engine.review.change import highest
+from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
-from mia_engine.review.tolerance import members_found
 from mia_engine.runs.store import Run
 
 _MOST_CONFIRMATIONS = 3
@@ -14,10 +13,14 @@ _MOST_CONFIRMATIONS = 3
 
 @dataclass(frozen=True)
 class Trial:
-    """One run of a batch, with its result so far."""
+    """One run of a batch, assessed for the release of the model that it would replace."""
 
     run: Run
-    result: Result
+    assessment: Assessment
+
+    @property
+    def result(self) -> Result:
+        return self.assessment.result
 
     @property
     def judged(self) -> bool:
@@ -37,14 +40,28 @@ class Trial:
 
     @property
     def standing(self) -> str | None:
-        return self.result.tolerance.standing if self.judged and self.result.tolerance else None
+        return self.assessment.standing if self.judged else None
 
     @property
     def leakage(self) -> Estimate | None:
-        """The strongest attack's TPR at the tolerance's rate, in an interval that covers all."""
-        limit = self.result.spec.tolerance
-        found = members_found(self.result, limit.fpr, limit.attacker)
-        return highest(list(found.values())) if found else None
+        """The share that the strongest attack finds, at the tolerance's rate."""
+        figure = self.assessment.counted.largest()
+        return figure.estimate if figure else None
+
+
+def confirmed(trials: Sequence[Trial]) -> Trial | None:
+    """The fresh audit that found its setting within the tolerance, as the first one had."""
+    within = {one.run.id for one in candidates(trials)}
+    checks = (one for one in trials if one.run.confirms in within)
+    return next((one for one in checks if one.standing == "within"), None)
+
+
+def outcome_of(trials: Sequence[Trial]) -> Outcome:
+    """A batch passes once a setting is confirmed, and fails if every setting is beyond."""
+    if confirmed(trials):
+        return Outcome.PASS
+    beyond = trials and all(one.standing == "beyond" for one in trials)
+    return Outcome.FAIL if beyond else Outcome.OPEN
 
 
 def candidates(trials: Sequence[Trial]) -> list[Trial]:
@@ -56,7 +73,7 @@ def candidates(trials: Sequence[Trial]) -> list[Trial]:
 def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:
     """The setting to try next on a fresh split, since the best of many looks better than it is."""
     checks = [one for one in trials if one.run.confirms]
-    if len(checks) >= _MOST_CONFIRMATIONS or any(one.standing == "within" for one in checks):
+    if len(checks) >= _MOST_CONFIRMATIONS or confirmed(trials):
         return None
     tried = {one.run.confirms for one in checks}
     return next((one for one in candidates(trials) if one.run.id not in tried), None)

@@ -1,6 +1,7 @@
 """What a reviewer says and decides about a run. None of it changes the run's own figures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
@@ -20,7 +21,6 @@ _SECTIONS: dict[str, type[Settings]] = {"tolerance": ToleranceSettings, "groups"
 _LONGEST = {"purpose": 1000, "conditions": 2000, "notes": 10_000}
 _LONGEST_OTHERWISE = 200
 _USUAL_TOLERANCE = 0.05
-_SHARES = ("tolerance.tpr", "tolerance.fpr", "prior")
 
 
 class Review(Settings):
@@ -83,8 +83,7 @@ class Review(Settings):
     @classmethod
     def of(cls, spec: Draft, changes: Iterable[tuple[str, Any]]) -> Self:
         """A run's own settings, with each of these dotted keys changed in turn."""
-        changes = [(key_of(key), value) for key, value in changes]
-        typed = [(key, _share(value) if key in _SHARES else value) for key, value in changes]
+        typed = [(key_of(key), value) for key, value in changes]
         draft = merged({name: spec.get(name, {}) for name in _SECTIONS}, from_keys(typed))
         problems: list[str] = []
         parts = {
@@ -107,9 +106,23 @@ class Review(Settings):
 
     def policy(self, tpr: float | None = None) -> ToleranceSettings:
         """What defences are tried against: this tolerance or the usual one, for this release."""
-        attacker = "recipe" if self.release == "published" else self.tolerance.attacker
         tpr = tpr or self.tolerance.tpr or _USUAL_TOLERANCE
-        return self.tolerance.model_copy(update={"tpr": tpr, "attacker": attacker})
+        return self.tolerance.model_copy(update={"tpr": tpr, "attacker": self.attacker})
+
+    def at_rate(self, fpr: float) -> Self:
+        """This review at another rate of false alarms, at which its tolerance says nothing."""
+        limit = self.tolerance.model_copy(update={"tpr": 0, "fpr": fpr})
+        return self if fpr == self.tolerance.fpr else self.model_copy(update={"tolerance": limit})
+
+    @property
+    def attacker(self) -> Literal["any", "answers", "recipe"]:
+        """Whom the tolerance must hold against. Whoever has a model's file can read its recipe."""
+        return "recipe" if self.release == "published" else self.tolerance.attacker
+
+    @property
+    def keeps_the_file(self) -> bool:
+        """Whether nobody outside is given the model's file."""
+        return self.release in ("internal", "served")
 
     @property
     def model_title(self) -> str:
@@ -133,12 +146,15 @@ def key_of(typed: str) -> str:
     return key
 
 
-def _share(typed: Any) -> Any:
-    """A share may be typed as 5%."""
-    try:
-        return float(typed.removesuffix("%")) / 100 if str(typed).endswith("%") else typed
-    except ValueError:
-        return typed
+def take_review(draft: Draft) -> tuple[Draft, dict[str, Any]]:
+    """Part a launch's settings into those of its spec, and the checked keys of its review."""
+    own = [key for key in KEYS if "." not in key]
+    plain = (key for key, value in draft.items() if not isinstance(value, Mapping))
+    # A near miss is taken too, so that its message suggests the right key.
+    typed = [key for key in plain if key != "model" and get_close_matches(key, own, cutoff=0.75)]
+    review = {key_of(key): draft[key] for key in typed}
+    Review.of({}, review.items())
+    return {key: value for key, value in draft.items() if key not in typed}, review
 
 
 def _iso_date(typed: str) -> str:

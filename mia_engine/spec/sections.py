@@ -83,8 +83,9 @@ class ToleranceSettings(Settings):
     )
     attacker: Literal["any", "answers", "recipe"] = setting(
         "any",
-        "Whom it must hold against: any judges all attacks that ran, answers only those that need "
-        "no shadow models, and recipe is undecided unless shadows by the true recipe ran.",
+        "Whom it must hold against. With any, a shadow attack must have run, by the model's recipe "
+        "or a good guess. With answers, only attacks that need no shadow models count. With "
+        "recipe, the shadows must follow the model's true recipe.",
         label="Against this attacker",
     )
 

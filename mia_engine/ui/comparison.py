@@ -6,13 +6,17 @@ import streamlit as st
 
 from mia_engine.core.errors import InputError
 from mia_engine.present import comparing
+from mia_engine.present.answer import TONES
 from mia_engine.present.figures import comparison, curves, style
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
+from mia_engine.review.assessment import assess
 from mia_engine.review.result import Result
+from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run
+from mia_engine.runs.trials import outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, link
@@ -42,8 +46,9 @@ def _progress(runs: Runs, drawn: list[Run]) -> None:
 
 
 def defences_tried(runs: Runs, batch: str) -> None:
-    trials, origin = runs.trials(batch), "-".join(batch.split("-")[1:3])
-    widgets.cards(("", trials[0].run.title if trials else "", *recommendation(trials)))
+    trials, origin = runs.trials(batch), defended_run(batch)
+    tone = "" if any(one.run.state.active for one in trials) else TONES[outcome_of(trials)]
+    widgets.cards((tone, trials[0].run.title if trials else "", *recommendation(trials)))
     if rows := numbered_rows(trials):
         judged = [one for one in trials if one.judged]
         if any(one.leakage for one in judged):
@@ -67,7 +72,8 @@ def side_by_side(runs: Runs, results: list[Result]) -> None:
     if data.empty:
         st.info("These runs have too few non-members for that measure.")
         return
-    widgets.figure_table(comparison.summary_rows(results, labels, measure))
+    assessed = [assess(one, runs.review(one.run).read()) for one in results]
+    widgets.figure_table(comparison.summary_rows(assessed, labels, measure))
     if len({frozenset(result.working) for result in results}) > 1:
         st.caption("These runs faced different attacks. Compare them on an attack that they share.")
     with st.expander("The settings that differ, and every attack's AUC", icon=":material/table:"):

@@ -4,13 +4,12 @@ import streamlit as st
 
 from mia_engine.core.wording import percent
 from mia_engine.present.changes import HOW_COMPARED
-from mia_engine.present.history import Version, history_charts, history_rows
-from mia_engine.runs.choices import rate_for
+from mia_engine.present.history import Version, history_charts, history_rate, history_rows
 from mia_engine.ui import widgets
 
 
 def history_view(versions: list[Version]) -> None:
-    rate = rate_for(versions[-1].review, *(one.result for one in versions))
+    rate = history_rate(versions)
     charts = zip(
         ("leak-by-version", "score-by-version"), history_charts(versions, rate), strict=False
     )

@@ -79,9 +79,19 @@ def once(asked: Hashable, launch: Callable[[], str]) -> str:
         return str(launched[asked][1])
 
 
-def open_new_run(spec: Spec, **query: str) -> None:
+def open_new_run(spec: Spec, *, following: str = "", like: str = "", **query: str) -> None:
+    """Launch a run, and show it.
+
+    One that is `following` another is judged by the same policy. One that was only set up `like`
+    another has its tolerance and columns from the form, and so takes just the rest.
+    """
     runs = my_runs()
-    go_to("results", run=once(spec.to_toml(), lambda: runs.launch(spec)), **query)
+    run = once(spec.to_toml(), lambda: runs.launch(spec))
+    if following:
+        runs.hand_on(following, run)
+    elif like:
+        runs.review(run).add(runs.review(like).log().only("release", "prior"))
+    go_to("results", run=run, **query)
 
 
 def launch_button(label: str, specs: Collection[Spec], what: str = "", **look: Any) -> bool:
@@ -152,4 +162,4 @@ def launch_bar(spec: Spec) -> None:
         st.caption(records_sentence(spec.tolerance, audited))
     if pressed:
         with tables_kept():
-            open_new_run(spec)
+            open_new_run(spec, like=st.query_params.get("like", ""))

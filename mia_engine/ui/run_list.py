@@ -5,7 +5,9 @@ import time
 
 import streamlit as st
 
+from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
+from mia_engine.present.answer import cards
 from mia_engine.present.naming import name_of
 from mia_engine.present.waiting import place_in_queue
 from mia_engine.runs.manager import Runs
@@ -16,10 +18,8 @@ from mia_engine.ui.frame import go_to, link, problems_shown
 from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
+_COLOURS = {"bad": "red", "clear": "green", "open": "orange"}
 _BADGES = {
-    "leak": ":red-badge[Leak]",
-    "no-evidence": ":green-badge[No evidence]",
-    "inconclusive": ":orange-badge[Inconclusive]",
     State.QUEUED: ":gray-badge[Queued]",
     State.RUNNING: ":violet-badge[Running]",
     State.FAILED: ":orange-badge[Failed]",
@@ -77,10 +77,21 @@ def _buttons(runs: Runs, run: Run) -> None:
         st.rerun()
 
 
+def _badge(runs: Runs, run: Run) -> str:
+    """A finished run's answer under its review, as its first card gives it."""
+    if not run.verdict:
+        return _BADGES[run.state]
+    try:
+        card = cards(runs.review(run.id).assess())[0]
+    except InputError:
+        return ":gray-badge[Damaged]"
+    return f":{_COLOURS[card.tone]}-badge[{card.answer.replace('-', ' ').capitalize()}]"
+
+
 def run_row(runs: Runs, run: Run, *, manage: bool) -> None:
     with st.container(border=True, gap="xsmall", key=f"run-{run.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(_BADGES[run.verdict or run.state], width=100)
+            st.markdown(_badge(runs, run), width=100)
             with st.container(gap=None):
                 link("results", f"**{plain(name_of(runs, run))}**", run=run.id)
             st.caption(stamp(run), width="content")

@@ -175,9 +175,10 @@ def test_fail_on_leak(cli, predictions, made, level, status):
 def test_no_gate_passes_when_a_named_attack_is_skipped(cli, predictions):
     predictions(1000).to_csv("p.csv", index=False)
     line = "audit --predictions p.csv --attack loss --set tolerance.tpr=0.05"
+    line += " --set data.drawn=random --set tolerance.attacker=answers"
     passed = cli(line, "--fail-on-leak", "--fail-on-tolerance").stdout
     assert "for an attacker with no shadow models" in passed
-    line += " --attack lira-online"
+    line += " --attack gaussian-error"
     assert "Undecided" in cli(line, "--fail-on-tolerance", status=4).stdout
     assert "was skipped" in cli(line, "--fail-on-leak", status=4).stderr
 

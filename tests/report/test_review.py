@@ -23,10 +23,8 @@ from mia_engine.cli import main
 from mia_engine.core.errors import InputError
 from mia_engine.pipeline.defences import defended_specs
 from mia_engine.present.exposed import most_exposed, record_table
-from mia_engine.present.reviewed import standing_of
 from mia_engine.runs.archive import export_run, import_run
 from mia_engine.runs.manager import DEFENCES, Runs
-from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 
 SAID = {
@@ -107,20 +105,6 @@ def test_page_one_quotes_one_rate(listed, read, predictions):
     first = read(run, tolerance=(0.03, 0.01))[0][0]
     assert set(re.findall(r"([\d.]+)% false alarms", first)) == {"1"}
     assert "false alarm in" not in first and "This model leaks" in first
-
-
-def test_the_standing_is_for_the_stated_release(result_with):
-    strong = {"tpr_at_fpr": {"0.01": 0.5}, "tpr_at_fpr_interval": {"0.01": [0.45, 0.55]}}
-    parts = {"verdict": {"level": "leak", "summary": ""}, "groups": {"attack": "loss", "rows": []}}
-
-    def standing(attacks, release, **target):
-        review = Review.of({}, [("tolerance.tpr", 0.1), ("release", release)])
-        return standing_of(result_with(attacks, target, **parts), review).standing
-
-    both, plain = {"loss": {}, "white-box": strong}, {"loss": {}}
-    assert [standing(both, one) for one in ("served", "published")] == ["within", "beyond"]
-    assert [standing(plain, one) for one in ("served", "published")] == ["within", "undecided"]
-    assert standing(plain, "published", stores_rows=True) == "beyond"
 
 
 def test_exposed_records_are_named_as_a_spreadsheet_shows_them(audited, predictions, tmp_path):

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.results import printed
+
 
 @pytest.fixture
 def outputs_audited(audited, tmp_path):
@@ -8,6 +10,6 @@ def outputs_audited(audited, tmp_path):
     def run(table, attacks=("loss",), keys=None, seed=0):
         table.to_parquet(tmp_path / "outputs.parquet")
         keys = {"data.predictions": str(tmp_path / "outputs.parquet")} | (keys or {})
-        return audited(None, None, attacks, keys, seed=seed).result().to_json()
+        return printed(audited(None, None, attacks, keys, seed=seed))
 
     return run

@@ -12,6 +12,7 @@ from mia_engine.runs.store import State
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import recipe_suits
+from tests.results import LEAK, assessed
 
 CASES = [
     (dataset, model)
@@ -67,16 +68,11 @@ def test_dropped_members_leave_the_training_set(audited):
 def test_only_a_setting_confirmed_on_a_fresh_split_is_recommended(result_with):
     def trial(name, score, tpr, confirms=None):
         figures = {"tpr_at_fpr": {"0.01": tpr}, "tpr_at_fpr_interval": {"0.01": [tpr, tpr]}}
-        limit = {"tpr": 0.05, "fpr": 0.01}
-        found = {"standing": "within" if tpr < 0.05 else "beyond", "rule": "5%", "summary": ""}
-        result = result_with(
-            {"loss": figures},
-            {"test_score": score},
-            spec={"tolerance": limit},
-            tolerance=limit | found | {"records_needed": None},
-        )
+        result = result_with({"loss": figures}, {"test_score": score}, verdict=LEAK)
         run = SimpleNamespace(id=name, note=name, confirms=confirms, state=State.FINISHED)
-        return trials_.Trial(run, result)
+        return trials_.Trial(
+            run, assessed(result, {"tolerance.tpr": 0.05, "tolerance.attacker": "answers"})
+        )
 
     trials = [trial("none", 0.9, 0.4), trial("a", 0.88, 0.04), trial("b", 0.8, 0.02)]
     assert trials_.best_trade_offs([*trials, trial("c", 0.7, 0.3)]) == {"none", "a", "b"}

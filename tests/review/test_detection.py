@@ -1,11 +1,10 @@
-"""What an audit could have found, and whether two audits differ, against what is known."""
+"""What an audit could have found, against what is known."""
 
 import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from mia_engine.metrics.summary import curves, read_off, summarise
-from mia_engine.review.change import compare
+from mia_engine.metrics.summary import curves, read_off
 from mia_engine.review.detection import SHARES, detection_limit, records_for
 
 
@@ -43,38 +42,3 @@ def test_the_records_that_a_tolerance_needs_are_about_enough(tpr, fpr):
     assert sum(within(records) for _ in range(12)) >= 8
     assert sum(within(records // 4) for _ in range(6)) <= 2
     assert records_for(fpr, fpr) is None
-
-
-@pytest.fixture
-def audit_of(result_with):
-    def make(rng, lift, each=1000, attacks=("loss", "learned")):
-        member, found = np.arange(2 * each) < each, {}
-        for name in attacks:
-            figures, _ = summarise(member, rng.normal(size=2 * each) + lift * member, None, 0)
-            found[name] = figures
-        return result_with(found).replace(verdict={"level": "leak", "summary": ""})
-
-    return make
-
-
-def test_the_same_recipe_is_seldom_worse_and_a_larger_leak_is(audit_of):
-    rng = np.random.default_rng(0)
-    same = [audit_of(rng, 1 + 0.05 * rng.normal()) for _ in range(8)]
-    changes = [compare(old, new, 0.01) for old in same for new in same if old is not new]
-    assert np.mean([one.direction == "worse" for one in changes]) <= 0.05
-    larger = audit_of(rng, 2.2)
-    assert {compare(old, larger, 0.01).direction for old in same} == {"worse"}
-    assert compare(larger, same[0], 0.01).direction == "better"
-
-
-def test_what_cannot_be_compared_says_why(audit_of):
-    rng = np.random.default_rng(0)
-    old = audit_of(rng, 0, attacks=["loss"])
-    doubtful = audit_of(rng, 3).replace(verdict={"level": "inconclusive", "summary": ""})
-    for new, rate, reason in (
-        (audit_of(rng, 3, attacks=["learned"]), 0.01, "share no attack"),
-        (doubtful, 0.01, "inconclusive"),
-        (audit_of(rng, 3, each=500), 0.001, "at least 1,000 non-members"),
-    ):
-        change = compare(old, new, rate)
-        assert reason in change.reason and change.direction == "unclear"

@@ -8,36 +8,26 @@ import pytest
 
 from mia_engine.cli.flags import draft_from
 from mia_engine.metrics.summary import curves, read_off
+from mia_engine.present.answer import only_for
 from mia_engine.present.tables import attack_rows
-from mia_engine.present.tolerance import standing_headline
 from mia_engine.review.choice import best_of
-from mia_engine.review.doubts import DOUBTS
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
-from mia_engine.review.tolerance import judge_tolerance
 from mia_engine.review.verdict import verdict
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.spec import Spec
+from tests.results import ANSWERS, COMPARED, RANDOM, assessed, finds, warned
 
-TOLERANCE = {"tolerance.tpr": 0.05}
+TOLERANCE = {"tolerance.tpr": 0.05} | ANSWERS
+FILE = {"data": {"train": "a.csv", "test": "b.csv", "label": "y"}, "model": {}}
 SKIPPED, FAILED = ({"status": one, "reason": ""} for one in ("skipped", "failed"))
-COMPARED = {"shadow_train_score": 1.0, "shadow_test_score": 0.9}
-
-
-def finds(value, low, high):
-    return {"tpr_at_fpr": {"0.01": value}, "tpr_at_fpr_interval": {"0.01": [low, high]}}
-
-
-def warned(*codes):
-    return [{"code": code, "message": "", "remedy": ""} for code in codes]
 
 
 @pytest.fixture
 def judged(result_with):
     def judge(attacks, attacker="any", level="no-evidence", **parts):
-        parts.setdefault("groups", {"attack": "loss", "rows": [], "not_tested": []})
         result = result_with(attacks, verdict={"level": level, "summary": ""}, **parts)
-        return judge_tolerance(result, 0.05, 0.01, attacker)
+        return assessed(result, {"tolerance.tpr": 0.05, "tolerance.attacker": attacker}).tolerance
 
     return judge
 
@@ -52,7 +42,7 @@ def judged(result_with):
 )
 def test_an_attack_without_a_result(judged, lira, optional, standing):
     spec = {"optional_attacks": optional}
-    assert judged({"loss": {}, "lira-online": lira}, spec=spec).standing == standing
+    assert judged({"loss": {}, "rmia": {}, "lira-online": lira}, spec=spec).standing == standing
     beyond = {"loss": finds(0.3, 0.2, 0.4), "lira-online": lira}
     assert judged(beyond, level="leak", spec=spec).standing == "beyond"
 
@@ -99,14 +89,12 @@ def test_a_spec_remembers_which_attacks_were_named(tmp_path):
 @pytest.mark.parametrize(
     ("attack", "parts", "holds_for"),
     [
-        ("learned", {}, "answers"),
         ("lira-online", {}, "recipe"),
-        ("lira-online", {"warnings": warned("shadow-mismatch")}, "other-shadows"),
         ("lira-online", {"warnings": warned("guessed-recipe")}, "other-shadows"),
-        ("lira-online", {"spec": {"target": {"file": "m.skops"}}}, "recipe"),
+        ("lira-online", {"spec": FILE | {"target": {"file": "m.skops"}}}, "recipe"),
         (
             "rmia",
-            {"spec": {"target": {"file": "m.onnx"}, "model": {"name": "knn"}}},
+            {"spec": FILE | {"target": {"file": "m.onnx"}, "model": {"name": "knn"}}},
             "other-shadows",
         ),
     ],
@@ -116,14 +104,14 @@ def test_within_names_the_attacker_that_it_holds_for(judged, attack, parts, hold
     found = judged(attacks, target=COMPARED, **parts)
     assert (found.standing, found.holds_for) == ("within", holds_for)
     assert ("holds only for an attacker" in found.summary) == weaker
-    assert ("for an attacker" in standing_headline(found)) == weaker
+    assert ("for an attacker" in only_for(found)) == weaker
     strict = judged(attacks, "recipe", target=COMPARED, **parts)
     assert strict.standing == ("undecided" if weaker else "within")
 
 
 def test_weak_attacks_are_warned_of_only_where_the_result_reassures(outputs_audited, predictions):
     for exposed, expected in ((0, True), (0.3, False)):
-        result = outputs_audited(predictions(1000, exposed=exposed), keys=TOLERANCE)
+        result = outputs_audited(predictions(1000, exposed=exposed), keys=RANDOM)
         assert any(one["code"] == "weak-attacks" for one in result["warnings"]) == expected
 
 
@@ -137,21 +125,18 @@ def test_answers_leaves_shadow_attacks_out_of_the_whole_and_of_the_groups(judged
     assert judged(attacks, **parts).standing == "beyond"
     assert judged(attacks | {"lira-online": {}}, **parts).group == "class 1"
     differ = {"drawn": "unknown", "checked": True, "differ": True, "overlap": 0.9}
-    unsure = judged({"loss": {}}, drift=differ, groups=parts["groups"])
+    unflagged = parts["groups"] | {"rows": [row | {"flagged": False}]}
+    unsure = judged(attacks | {"lira-online": {}}, drift=differ, groups=unflagged)
     assert unsure.standing == "undecided" and "(class 1), 30 of 40" in unsure.summary
     assert judged(attacks, "answers", **parts).holds_for == "answers"
     assert judged({"lira-online": {}}, "answers").standing == "undecided"
 
 
-@pytest.mark.parametrize("code", DOUBTS)
-def test_no_doubt_about_the_model_is_within(judged, code):
-    assert judged({"loss": {}}, level="leak", warnings=warned(code)).standing == "undecided"
-
-
-def test_within_waits_for_the_groups_and_says_if_an_old_run_lacks_them(judged):
-    assert judged({"loss": {}}, groups=None).standing == "undecided"
-    old = judged({"loss": {}}, groups={"attack": "loss", "rows": []})
-    assert old.standing == "within" and "no group was held to the tolerance" in old.summary
+def test_within_waits_for_the_groups_and_an_old_run_that_lacks_them_never_gets_it(judged):
+    assert judged({"loss": {}}, "answers").standing == "within"
+    assert judged({"loss": {}}, "answers", groups=None).standing == "undecided"
+    old = judged({"loss": {}}, "answers", groups={"attack": "loss", "rows": []})
+    assert old.standing == "undecided" and "held no group to this tolerance" in old.summary
 
 
 def test_a_rare_class_that_is_exposed_puts_the_whole_beyond(outputs_audited):
@@ -165,7 +150,8 @@ def test_a_rare_class_that_is_exposed_puts_the_whole_beyond(outputs_audited):
     assert result["attacks"]["loss"]["tpr_at_fpr_interval"]["0.01"][1] < 0.05
     assert result["tolerance"]["standing"] == "beyond"
     assert "(class 1), 31 of 36 members" in result["tolerance"]["summary"]
-    assert judge_tolerance(Result.model_validate(result), 0.8, 0.01).standing == "within"
+    again = assessed(Result.model_validate(result), TOLERANCE | {"tolerance.tpr": 0.8})
+    assert again.standing == "within"
 
 
 def test_the_best_of_six_attacks_that_each_find_5_percent_is_seldom_beyond():

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mia_engine.review import tolerance
+from tests.results import ANSWERS, assessed
 
-TOLERANCE = {"tolerance.tpr": 0.05}
+TOLERANCE = {"tolerance.tpr": 0.05} | ANSWERS
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,6 @@ def test_the_figure_quoted_is_the_highest_whichever_attack_decides(result_with):
     groups = {"attack": "loss", "rows": [], "not_tested": []}
     result = result_with(attacks, verdict={"level": "leak", "summary": ""}, groups=groups)
     for tpr, expected, other in ((0.2, "beyond", "more than 20%"), (0.55, "undecided", "to 60%")):
-        found = tolerance.standing(result, tpr, 0.01)
+        found = assessed(result, {"tolerance.tpr": tpr, "tolerance.attacker": "answers"}).tolerance
         assert found.standing == expected
         assert "finds 40% (7.1–50%)" in found.summary and other in found.summary

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from mia_engine.review.verdict import verdict
+from tests.results import RANDOM, warned
 
 
 def three_tests(p_value, low=0.6, high=0.7):
@@ -24,7 +25,12 @@ def adjusted(p_value, p_value_hidden=1.0):
 
 def split(fired=False, **changes):
     drift = {"drawn": "unknown", "checked": True, "differ": fired, "overlap": 0.9} | changes
-    return {"drift": drift, "baselines": {"records": {"fired": fired, "p_value": 1} | attack(1)}}
+    baselines = {"records": {"fired": fired, "p_value": 1} | attack(1)}
+    return {
+        "drift": drift,
+        "baselines": baselines,
+        "warnings": warned("distribution-shift")[:fired],
+    }
 
 
 FEW = {"warnings": [{"code": "few-records", "message": "", "remedy": ""}]}
@@ -37,8 +43,8 @@ FAILED = {"status": "failed", "reason": ""}
         ([attack(0.016)], {}, "leak", "65% (60–70%)"),
         ([attack(0.017)], {}, "no-evidence", "at most 3%"),
         ([attack(0.016), attack(1)], {}, "no-evidence", "at most 3%"),
-        ([attack(0.016)], {"pending": ["c"]}, "inconclusive", "not every attack"),
-        ([attack(0.001)], {"pending": ["c"]}, "leak", "65%"),
+        ([attack(0.016)], {"pending": ["stacked"]}, "inconclusive", "not every attack"),
+        ([attack(0.001)], {"pending": ["stacked"]}, "leak", "65%"),
         ([attack(0.001), FAILED], FEW, "leak", "65%"),
         ([attack(1)], FEW, "inconclusive", "too few"),
         ([FAILED], {}, "inconclusive", "No attack"),
@@ -60,14 +66,14 @@ FAILED = {"status": "failed", "reason": ""}
     ],
 )
 def test_the_first_row_that_fits_decides(result_with, attacks, given, level, words):
-    found = verdict(result_with(dict(zip("ab", attacks, strict=False)), **given))
+    found = verdict(result_with(dict(zip(("loss", "rmia"), attacks, strict=False)), **given))
     assert found.level == level and words in found.summary
 
 
 def test_the_hidden_difference_that_undoes_a_finding_is_its_robustness_value(result_with):
-    hidden = verdict(result_with({"a": adjusted(0, 0)}, **split(True))).hidden
+    hidden = verdict(result_with({"loss": adjusted(0, 0)}, **split(True))).hidden
     # Explaining a share s of both sides gives a bias of s / √(1 − s), in Cohen's f.
-    for share, correlation in ((hidden.undoes, 0.15 - 2.128 * 0.02), (hidden.allowed_for, 0.04)):
+    for share, correlation in ((hidden.undoes, 0.15 - 2.136 * 0.02), (hidden.allowed_for, 0.04)):
         bias = correlation / np.sqrt(1 - correlation**2)
         assert share / np.sqrt(1 - share) == pytest.approx(bias, abs=1e-4)
 
@@ -78,18 +84,20 @@ def test_data_with_no_leak_seldom_says_leak(outputs_audited, predictions):
         table = predictions(400, seed=seed).iloc[:560]
         table = table[(table["label"] == 1) | (table.index % 2 == 0)].round(1)
         table = table.assign(prob=np.where(table["prob"] > 0.6, 1, table["prob"]))
-        result = outputs_audited(table, ["loss", "zero-one", "learned"], seed=seed)
+        result = outputs_audited(table, ["loss", "zero-one", "learned"], RANDOM, seed)
         levels.append(result["verdict"]["level"])
     assert levels.count("leak") <= 1 and levels.count("no-evidence") >= 7
 
 
 def test_a_few_exposed_members_are_a_leak(outputs_audited, predictions):
-    assert outputs_audited(predictions(1000, exposed=0.05))["verdict"]["level"] == "leak"
+    assert (
+        outputs_audited(predictions(1000, exposed=0.05), keys=RANDOM)["verdict"]["level"] == "leak"
+    )
 
 
 def test_they_are_still_a_leak_where_a_baseline_fires_by_chance(outputs_audited, predictions):
     table = predictions(1000, exposed=0.05, seed=4)
-    result = outputs_audited(table)
+    result = outputs_audited(table, keys=RANDOM)
     assert any(one["fired"] for one in result["baselines"].values())
     assert result["verdict"]["level"] == "leak"
 

@@ -13,6 +13,7 @@ from mia_engine.runs.store import State
 from mia_engine.runs.worker import run_next
 from mia_engine.spec.keys import settings_in, with_settings
 from mia_engine.spec.presets import build_spec
+from tests.results import LEAK, assessed, finds
 
 SPEC = build_spec(
     {
@@ -113,25 +114,25 @@ def test_a_kept_step_says_how_many_were_tried_until_it_is_confirmed(runs):
     assert "picked from 4 that were tried" in page and "have not been confirmed" in page
     check = worked(runs, runs.confirm(kept))
     assert runs.confirm(kept) == check and runs.folder(check).spec().seed == 1
-    result, review = runs.folder(kept).result(), runs.review(kept).read()
-    assert choice_of(runs, runs.get(kept), result, review).outcome == "confirmed"
+    assert choice_of(runs, runs.get(kept), runs.review(kept).assess()).outcome == "confirmed"
     page = render(kept, "html").decode()
     assert f"confirmed on a fresh split by run {check}" in page and "have not been" not in page
 
 
 def test_the_line_tells_a_change_from_noise(result_with):
-    def found(share, low, high, score):
-        rates = {"tpr_at_fpr": {"0.01": share}, "tpr_at_fpr_interval": {"0.01": [low, high]}}
-        result = result_with({"loss": rates}, {"test_score": score})
-        return result.replace(verdict={"level": "leak", "summary": ""})
+    def found(depth, share, score):
+        spec = with_settings(SPEC, {"model.max_depth": depth, "attacks": ["loss"]}).to_draft()
+        rates = finds(share, 0.8 * share, 1.2 * share)
+        return assessed(
+            result_with({"loss": rates}, {"test_score": score}, spec=spec, verdict=LEAK)
+        )
 
-    old, new = (with_settings(SPEC, {"model.max_depth": depth}) for depth in (8, 4))
-    before = found(0.1, 0.08, 0.12, 0.9)
-    assert step_line(old, new, before, found(0.04, 0.03, 0.05, 0.88), 0.01) == (
+    before = found(8, 0.1, 0.9)
+    assert step_line(before, found(4, 0.04, 0.88)) == (
         "Depth 8 → 4",
         "members found 10% → 4% at 1% false alarms, accuracy −2 points",
     )
-    assert "(within noise)" in step_line(old, new, before, found(0.09, 0.07, 0.11, 0.9), 0.01)[1]
+    assert "(within noise)" in step_line(before, found(4, 0.09, 0.9))[1]
 
 
 def test_only_settings_that_an_audit_reads_are_offered():

@@ -6,9 +6,11 @@ from typing import Any
 import pandas as pd
 
 from mia_engine.core.wording import number_with, percent_with
+from mia_engine.present.answer import answer_cells
 from mia_engine.present.figures import style
 from mia_engine.present.figures.style import Chart
 from mia_engine.present.tables import score_name, score_text
+from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 
 # Each measure's name, its key in the result, and the rate at which it is read.
@@ -41,9 +43,10 @@ def strongest(data: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary_rows(
-    results: Sequence[Result], labels: Sequence[str], measure: str
+    each: Sequence[Assessment], labels: Sequence[str], measure: str
 ) -> list[dict[str, str]]:
     """A row for each run, under the name that the charts give it."""
+    results = [one.result for one in each]
     worded = percent_with if MEASURES[measure][1] else number_with
     found = {
         row["run"]: (
@@ -53,13 +56,13 @@ def summary_rows(
         for row in strongest(measured(results, labels, measure)).to_dict("records")
     }
     rows = []
-    for result, label in zip(results, labels, strict=True):
+    for one, result, label in zip(each, results, labels, strict=True):
         attack, value = found.get(result.run, ("", "too few records"))
         score = result.facts.test_score
         rows.append(
             {
                 "Run": label,
-                "Verdict": result.verdict.level.replace("-", " ").capitalize(),
+                **answer_cells(one, each),
                 measure: value,
                 "Strongest attack": attack,
                 "Test score": "" if score is None else score_text(result, score),

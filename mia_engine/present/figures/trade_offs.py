@@ -20,7 +20,10 @@ _SPOTS = 25
 def defences_chart(trials: Sequence[Trial]) -> Chart:
     """Plot each defence's accuracy and leakage, numbered as the rows of `trial_rows` are."""
     best, result = best_trade_offs(trials), trials[0].result
-    tolerance, accuracy = result.draft["tolerance"], result.facts.task == "classification"
+    tolerance, accuracy = (
+        trials[0].assessment.review.tolerance,
+        result.facts.task == "classification",
+    )
     rows = []
     for number, one in enumerate((one for one in trials if one.judged), 1):
         tested = one.result.facts.non_members
@@ -72,16 +75,16 @@ def defences_chart(trials: Sequence[Trial]) -> Chart:
         if len(own := data[data["kind"] == kind])
     ]
     ends = np.array([data["score_low"].min(), data["score_high"].max()])
-    traces.append(style.guide(ends, [tolerance["tpr"]] * 2, "The tolerance"))
+    traces.append(style.guide(ends, [tolerance.tpr] * 2, "The tolerance"))
     title = f"Test {score_name(result)}"
     figure = style.figure(
         traces,
         height=460,
         xaxis=style.share_axis(title, *ends) if accuracy else style.axis(title),
         yaxis=style.share_axis(
-            f"Members found at {percent(tolerance['fpr'])} false alarms",
+            f"Members found at {percent(tolerance.fpr)} false alarms",
             0,
-            max(data["high"].max(), tolerance["tpr"]),
+            max(data["high"].max(), tolerance.tpr),
         ),
     )
     side, worth = ("left", "Perplexity") if result.facts.generates else ("right", "Accuracy")

@@ -6,16 +6,15 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.metrics.threshold import precision_at
 from mia_engine.present import ladder, people, remarks
+from mia_engine.present.answer import verdict_card
 from mia_engine.present.drift import AS_MEASURED, drift_lines, hidden_sentence
 from mia_engine.present.figures import curves, subsets
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.report.blocks import Block, Plot, Points, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, words
-from mia_engine.present.report.summary import quoted_figure
 from mia_engine.present.reviewed import limit_method, limit_sentence
 from mia_engine.present.side_tables import side_tables
 from mia_engine.present.tables import attack_rows, ensemble_sentence
-from mia_engine.review.verdict import HEADLINES
 
 _MOST_COLUMNS = 5
 # The section on groups has these already.
@@ -45,9 +44,10 @@ def findings(source: ReportSource) -> Iterator[Block]:
         return
     leading = result.leading_attack
     series = [curves.of_attack(name, drawn_curve(source.folder, name)) for name in attacks]
-    if source.tolerance:
-        yield Points([(f"{HEADLINES[source.level]}.", result.verdict.summary)])
-    if source.level == "inconclusive":
+    if source.assessment.tolerance:
+        card = verdict_card(source.assessment)
+        yield Points([(f"{card.headline}.", card.summary)])
+    if not source.assessment.is_reliable:
         yield Text(say["inconclusive"], "caution")
     yield Plot(
         say["curves"].format(attack=ATTACKS[leading].title) + curves.on_ties(series),
@@ -89,9 +89,10 @@ def _corrected(p_value: float | None) -> str:
 
 
 def _accusations(source: ReportSource) -> Iterator[Block]:
-    if source.level != "leak" or not (quoted := quoted_figure(source)):
+    figure, review = source.assessment.figure, source.review
+    if source.level != "leak" or not figure or figure.kind != "found" or figure.group:
         return
-    (name, rate, found), review = quoted, source.review
+    name, rate, found = str(figure.attack), figure.chance, figure.estimate
     own = review.prior if review.has_prior else None
     rows, spans = [], []
     for prior in sorted({0.5, 0.1, 0.01, review.prior}, reverse=True):

@@ -12,6 +12,7 @@ from mia_engine.present.report.blocks import Block, Facts, Plot, Points, Span, T
 from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.present.tables import file_name
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
+from mia_engine.spec.subject import Checkpoint
 
 
 def defences(source: ReportSource) -> Iterator[Block]:
@@ -19,7 +20,7 @@ def defences(source: ReportSource) -> Iterator[Block]:
     if not source.trials:
         yield Text(say["none"])
         return
-    tried, own = source.trials[0].result.tolerance, source.tolerance
+    tried, own = source.trials[0].assessment.tolerance, source.assessment.tolerance
     is_own = tried and own and tried.rule == own.rule
     headline, sentence = recommendation(
         source.trials, "the reviewer’s" if is_own else "the trials’"
@@ -30,20 +31,17 @@ def defences(source: ReportSource) -> Iterator[Block]:
     else:
         yield Points([(f"{headline}.", sentence)])
     if judged:
-        limit = judged[0].result.draft["tolerance"]
+        limit = judged[0].assessment.review.tolerance
         if any(one.leakage for one in judged):
             chart = defences_chart(judged)
             yield Plot(chart.how_to_read, [chart])
         spans = [
-            Span(*one.leakage, limit["tpr"] or limit["fpr"]) if one.leakage else None
-            for one in judged
+            Span(*one.leakage, limit.tpr or limit.fpr) if one.leakage else None for one in judged
         ]
         yield Table.of(numbered_rows(judged), spans, "0 to 100%")
-        guide = f"the tolerance that they were tried against, {percent(limit['tpr'])}"
+        guide = f"the tolerance that they were tried against, {percent(limit.tpr)}"
         yield Text(
-            say["caption"].format(
-                rate=percent(limit["fpr"]), guide=guide if limit["tpr"] else "guessing"
-            )
+            say["caption"].format(rate=percent(limit.fpr), guide=guide if limit.tpr else "guessing")
             + f" {on_left_out(source.result, judged)}",
             "caption",
         )
@@ -97,10 +95,14 @@ def repeating(source: ReportSource) -> Iterator[Block]:
         used.append(f"{one.name}{revision}, whose model files have the checksum {one.sha256}")
     if used:
         facts["Checkpoints"] = "; ".join(used)
-    if "target.file" not in result.checksums and not (used and source.spec.as_is):
-        facts["Checksum of the model"] = say["trained" if source.spec.trains_target else "no_file"]
+    if "target.file" not in result.checksums and not (
+        used and isinstance(source.spec.subject, Checkpoint)
+    ):
+        facts["Checksum of the model"] = say[
+            "trained" if source.spec.subject.trained_here else "no_file"
+        ]
     yield Facts(list(facts.items()))
-    yield Text(say["from_python" if source.spec.data.python else "how"])
+    yield Text(say["how" if source.spec.subject.can_run_again else "from_python"])
     # One line to a list, or the ensemble's settings alone would fill a column.
     one_line = re.compile(r"\[\n((?:    .*\n)+)\]")
     spec = one_line.sub(

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from mia_engine.core.wording import percent
 from mia_engine.present.changes import HOW_COMPARED
-from mia_engine.present.history import history_charts, history_rows
+from mia_engine.present.history import history_charts, history_rate, history_rows
 from mia_engine.present.report.blocks import Block, Facts, Plot, Table, Text
 from mia_engine.present.report.source import ReportSource, words
 from mia_engine.present.report.summary import LONGEST_CONDITIONS, LONGEST_PURPOSE
 from mia_engine.present.reviewed import decision_facts, label_and_word, log_rows
 from mia_engine.review.result import Result
-from mia_engine.runs.choices import rate_for
 
 _MOST_LOGGED = 40
 
@@ -53,7 +52,7 @@ def history(source: ReportSource) -> Iterator[Block]:
     versions = source.history
     if len(versions) < 2:
         return
-    rate = rate_for(versions[-1].review, *(one.result for one in versions))
+    rate = history_rate(versions)
     charts = history_charts(versions, rate)
     yield Plot(charts[0].how_to_read, charts)
     yield Table.of(history_rows(versions, rate))

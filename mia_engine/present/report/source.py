@@ -10,9 +10,10 @@ from typing import Any, Self
 from mia_engine.core.home import dashboard_folder
 from mia_engine.present.history import Version, history_of
 from mia_engine.present.protected import with_protected
-from mia_engine.present.reviewed import limit_of, standing_of
+from mia_engine.present.reviewed import limit_of
+from mia_engine.review.assessment import Assessment, assess
 from mia_engine.review.detection import DetectionLimit
-from mia_engine.review.result import Result, ToleranceFinding
+from mia_engine.review.result import Result
 from mia_engine.runs.archive.portable import portable_result
 from mia_engine.runs.choices import Choice, choice_of
 from mia_engine.runs.folder import RunFolder
@@ -39,7 +40,7 @@ class ReportSource:
     log: ReviewLog
     overridden: list[str]
     show_records: bool
-    tolerance: ToleranceFinding | None
+    assessment: Assessment
     limit: DetectionLimit | None
     group_notes: list[str]
     choice: Choice | None
@@ -50,7 +51,7 @@ class ReportSource:
     def of(cls, runs: Runs, run: str, overrides: Mapping[str, Any], *, show_records: bool) -> Self:
         state, folder, stored = runs.get(run), runs.folder(run), runs.review(run)
         result, review = portable_result(folder.result()), stored.read(overrides)
-        kept = stored.read().by_key()
+        kept, found = stored.read().by_key(), assess(result, review)
         shown, group_notes = with_protected(folder, result, review.groups.columns)
         return cls(
             run=state,
@@ -61,17 +62,20 @@ class ReportSource:
             log=stored.log(),
             overridden=[key for key, value in review.by_key().items() if value != kept[key]],
             show_records=show_records,
-            tolerance=standing_of(result, review),
+            assessment=found,
             limit=limit_of(folder, result),
             group_notes=group_notes,
-            choice=choice_of(runs, state, result, review),
+            choice=choice_of(runs, state, found),
             trials=runs.defences_of(run),
-            history=history_of(runs, review.model_name),
+            history=[
+                replace(one, assessment=found) if one.result.run == run else one
+                for one in history_of(runs, review.model_name)
+            ],
         )
 
     @property
     def level(self) -> str:
-        return self.result.verdict.level
+        return self.assessment.level
 
 
 def asset(name: str) -> Path:

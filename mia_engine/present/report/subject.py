@@ -12,6 +12,7 @@ from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.reviewed import review_facts
 from mia_engine.present.tables import file_name, score_name, score_text
 from mia_engine.spec.keys import settings_in
+from mia_engine.spec.subject import OutputsFile, OwnModel
 
 _LONGEST = 260
 
@@ -43,9 +44,9 @@ def tested(source: ReportSource) -> list[tuple[str, str]]:
 def _model(source: ReportSource) -> str:
     """Its kind, its size, and where it came from."""
     spec, target = source.spec, source.result.target
-    if spec.data.predictions:
+    if isinstance(spec.subject, OutputsFile):
         return "Known only by the outputs that were supplied, so its kind and size are not known"
-    if (spec.target.file or spec.data.python) and not spec.trains_target:
+    if isinstance(spec.subject, OwnModel):
         name = file_name(source.result, "target.file") if spec.target.file else spec.data.python
         kind = [target.description if target and target.description != name else ""]
         about = ", ".join(filter(None, [*kind, target.size if target else ""]))
@@ -59,9 +60,9 @@ def _model(source: ReportSource) -> str:
     ]
     checkpoint = " on ".join(used) or Path(getattr(spec.model, "checkpoint", "")).name
     main = [one for one in settings_in(spec) if one.section == "model" and one.knob.main]
-    sizes = [] if spec.as_is else [phrase(one) for one in main if one.knob.type != "text"]
+    sizes = [phrase(one) for one in main if spec.subject.trained_here and one.knob.type != "text"]
     about = "; ".join(filter(None, [checkpoint, *sizes]))
-    origin = "as supplied" if spec.as_is else "trained for this audit"
+    origin = "trained for this audit" if spec.subject.trained_here else "as supplied"
     return f"{spec.recipe.title}{f' ({about})' if about else ''}, {origin}"
 
 

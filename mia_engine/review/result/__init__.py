@@ -20,7 +20,7 @@ from mia_engine.spec.spec import Spec
 FORMAT = 1
 # Raise this with any change to the figures or the verdict that the same spec gives, or to the
 # order of the records. Finished runs keep their own; unfinished ones then start afresh.
-RULES = 2
+RULES = 3
 
 Level = Literal["leak", "no-evidence", "inconclusive"]
 Standing = Literal["within", "beyond", "undecided"]
@@ -87,6 +87,8 @@ class ToleranceFinding(Part):
     attacker: Attacker = "any"
     holds_for: Strength | None = None
     group: str | None = None
+    # What would settle it, or mend it. The summary ends with this.
+    remedy: str = ""
 
 
 class Result(Part):
@@ -111,6 +113,7 @@ class Result(Part):
     versions: dict[str, str] = {}
     baselines: dict[str, Baseline] = {}
     drift: Drift | None = None
+    # As an earlier release judged it. Today's standing is in the assessment, and is never stored.
     tolerance: ToleranceFinding | None = None
     people: People | None = None
     attribute: Attribute | None = None
@@ -155,6 +158,11 @@ class Result(Part):
         if self.target is None:
             raise ValueError(f"Run {self.run} has no target yet.")
         return self.target
+
+    @property
+    def people_with_rows(self) -> People | None:
+        """The people, unless each has one row, when they are only the records over again."""
+        return self.people if self.people and self.people.total != self.facts.records else None
 
     @property
     def working(self) -> dict[str, Measured]:

@@ -30,5 +30,9 @@ class People(Part):
     verdict: PeopleVerdict | None = None
 
     @property
+    def judged(self) -> int:
+        return self.members + self.non_members
+
+    @property
     def total(self) -> int:
-        return self.members + self.non_members + self.on_both_sides
+        return self.judged + self.on_both_sides

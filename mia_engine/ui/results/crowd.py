@@ -6,7 +6,6 @@ import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with
-from mia_engine.review.tolerance import members_found
 from mia_engine.runs.choices import rate_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
@@ -15,9 +14,9 @@ from mia_engine.ui.results.open_run import OpenRun
 
 @fragment
 def crowd(opened: OpenRun) -> None:
-    result = opened.result
-    rates = [one for one in (0.001, 0.01, 0.1) if members_found(result, one)]
-    if result.verdict.level == "inconclusive" or not rates:
+    result, counted = opened.result, opened.assessment.counted
+    rates = [one for one in (0.001, 0.01, 0.1) if counted.at(one).records]
+    if not opened.assessment.is_reliable or not rates:
         return
     picture, beside = st.columns([4, 1], gap="medium", vertical_alignment="center")
     usual = max(rates[0], rate_for(opened.review, result))
@@ -25,16 +24,17 @@ def crowd(opened: OpenRun) -> None:
     if len(rates) > 1:
         label = "False alarms that the attacker accepts"
         rate = beside.select_slider(label, rates, usual, percent, **widgets.in_url("rate"))
-    found = members_found(result, rate)
-    name = max(found, key=lambda one: found[one].value)
+    figure = counted.at(rate).strongest()
+    assert figure is not None
+    name, found = str(figure.attack), figure.estimate
     what = "texts" if result.facts.generates else "records" if result.people else "people"
-    share = percent_with(found[name].value, found[name].interval)
-    luck = "" if found[name].low > rate else " At this rate, that may be no more than guessing."
+    share = percent_with(found.value, found.interval)
+    luck = "" if found.low > rate else " At this rate, that may be no more than guessing."
     picture.html(
         '<div class="crowds">'
         + _hundred(
             f"Of 100 {what} in the training data",
-            found[name].value,
+            found.value,
             "picked",
             f"{ATTACKS[name].title} picks out {share}.{luck}",
         )

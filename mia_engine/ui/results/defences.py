@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from mia_engine.review.tolerance import standing
+from mia_engine.review.tolerance import rule_of
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import go_to, link, problems_shown
 from mia_engine.ui.launch import launch_button, once
@@ -26,10 +26,9 @@ def defences_view(opened: OpenRun) -> None:
         return
     with problems_shown(st.info):
         specs = defended_specs(opened.spec, opened.result, tolerance)
-        rule = standing(opened.result, tolerance.tpr, tolerance.fpr, tolerance.attacker).rule
         st.markdown(
             "Audit the model again under each defence, against an attacker who knows of it, and "
-            f"find the most accurate one with **{rule}**."
+            f"find the most accurate one with **{rule_of(tolerance)}**."
         )
         st.caption("\n".join(f"- {note}" for note in specs))
         what = f"{len(specs)} audits, then a confirmation."

@@ -5,16 +5,13 @@ from typing import Any
 
 import streamlit as st
 
-from mia_engine.present import people, recitation
+from mia_engine.present import answer, recitation
 from mia_engine.present.drift import AS_MEASURED, drift_lines
 from mia_engine.present.figures.training import loss_curve
 from mia_engine.present.naming import default_name, distinctions, name_of
-from mia_engine.present.reviewed import standing_of
-from mia_engine.present.tables import not_run_lines
-from mia_engine.present.tolerance import standing_headline, standing_sentence
+from mia_engine.present.tables import skipped_lines
 from mia_engine.present.waiting import first_reading
 from mia_engine.review.result import Result
-from mia_engine.review.verdict import HEADLINES
 from mia_engine.runs.family import is_step
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
@@ -22,7 +19,7 @@ from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, link
 from mia_engine.ui.results import review
 from mia_engine.ui.results.open_run import OpenRun
-from mia_engine.ui.results.remedies import offer_matching, offer_people, offer_resplit
+from mia_engine.ui.results.remedies import offer_remedies
 from mia_engine.ui.results.trail import confirmation
 from mia_engine.ui.run_list import progress_words, stamp, stop_or_resume
 from mia_engine.ui.text import plain
@@ -55,7 +52,7 @@ def header(opened: OpenRun) -> None:
         _menus(opened)
     with st.container(key="state"):
         _state(opened)
-        _verdict(opened)
+        _answer(opened)
         confirmation(opened)
         review.show_refusal()
 
@@ -127,43 +124,40 @@ def _drift(result: Result) -> None:
         st.caption(AS_MEASURED)
 
 
-def _verdict(opened: OpenRun) -> None:
+def _cards(opened: OpenRun) -> list[tuple[str, str, str, str]]:
+    """While a run works, only what no later attack can undo is shown as an answer."""
     run, result = opened.run, opened.result
-    verdict = result.verdict
-    cards = []
     if run.state == State.QUEUED and not is_step(run):
-        cards.append(("", "Waiting", "No verdict yet", "This run is waiting for its turn."))
-    elif run.state.active and verdict.level != "leak":
+        return [("", "Waiting", "No verdict yet", "This run is waiting for its turn.")]
+    so_far = "" if run.state == State.FINISHED else ", so far"
+    cards = [
+        (card.tone, card.label + so_far, card.headline, card.summary)
+        for card in answer.cards(opened.assessment)
+        if result.attacks and (card.tone == "bad" or not run.state.active)
+    ]
+    if run.state.active and not cards:
         cards.append(("", "Working", "No verdict yet", "Each attack appears as soon as it ends."))
-    elif result.attacks:
-        so_far = "" if run.state == State.FINISHED else " so far"
-        level = f"Verdict{so_far}: {verdict.level.replace('-', ' ')}"
-        cards.append((verdict.level, level, HEADLINES[verdict.level], verdict.summary))
     if run.state == State.RUNNING and not is_step(run) and (reading := first_reading(result)):
         cards.append(("provisional", "First reading: provisional", *reading))
-    found = None if verdict.of_people else people.people_finding(result)
-    if found and (found.level == "leak" or not run.state.active):
-        level = f"People: {found.level.replace('-', ' ')}"
-        cards.append((found.level, level, people.HEADLINES[found.level], found.summary))
-    if not run.state.active and (recital := recitation.finding(result)):
-        cards.append((recital[0], recitation.TITLE, *recital[1:]))
-    if result.attacks and (judged := standing_of(result, opened.review)):
-        cards.append(
-            (judged.standing, "Your policy", standing_headline(judged), standing_sentence(judged))
-        )
-    widgets.cards(*cards)
+    return cards
+
+
+def _answer(opened: OpenRun) -> None:
+    run, result, found = opened.run, opened.result, opened.assessment
+    widgets.cards(*_cards(opened))
+    if run.state == State.FINISHED and (step := answer.next_step_line(found)):
+        st.caption(f"**Next step:** {plain(step)}")
     if result.spec.data.generates:
         st.caption(recitation.NOT_PRETRAINING)
-    if verdict.note:
-        st.caption(plain(verdict.note))
-    offer_resplit(opened)
+    if result.verdict.note:
+        st.caption(plain(result.verdict.note))
+    offer_remedies(opened)
     if not run.state.active:
         _drift(result)
-    for sentence, reason in not_run_lines(result):
-        st.warning(f"**{sentence}** {plain(reason)}", icon=":material/warning:")
-    for warning in result.warnings:
-        st.warning(plain(warning.message), icon=":material/warning:")
-        if warning.column:
-            offer_people(opened, warning)
-        if warning.code == "distribution-shift" and not run.state.active:
-            offer_matching(opened)
+    for finding, message in answer.things_to_know(found):
+        if finding.code != "unfinished":
+            is_grave = bool(finding.rules_out)
+            show, icon = (st.warning, "warning") if is_grave else (st.info, "info")
+            show(plain(message), icon=f":material/{icon}:")
+    for line in skipped_lines(result):
+        st.caption(plain(line))

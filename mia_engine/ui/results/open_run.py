@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
@@ -18,14 +19,21 @@ class OpenRun:
     runs: Runs
     run: Run
     folder: RunFolder
-    result: Result
-    review: Review
+    assessment: Assessment
 
     @classmethod
     def of(cls, runs: Runs, run: str) -> Self:
         # The state comes first, so that a finished run's result is never half of one.
         state, stored = runs.get(run), runs.review(run)
-        return cls(runs, state, stored.folder, stored.folder.result(), stored.read())
+        return cls(runs, state, stored.folder, stored.assess())
+
+    @property
+    def result(self) -> Result:
+        return self.assessment.result
+
+    @property
+    def review(self) -> Review:
+        return self.assessment.review
 
     @property
     def spec(self) -> Spec:
@@ -35,4 +43,4 @@ class OpenRun:
     def can_run_again(self) -> bool:
         """Whether it holds its model and records. The catalogue's can always be had again."""
         is_there = self.folder.has_raw_data or self.spec.dataset
-        return bool(is_there) and not (self.result.imported or self.spec.data.python)
+        return bool(is_there) and self.spec.subject.can_run_again and not self.result.imported

@@ -1,13 +1,17 @@
 """One-click audits that settle a doubt about the split, or measure what was left out."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import streamlit as st
 
 from mia_engine.core.wording import duration
 from mia_engine.present import resplit
 from mia_engine.present.ladder import with_every_rung
-from mia_engine.review.result import Caution
+from mia_engine.review import unnamed
 from mia_engine.spec.estimate import rough_seconds
 from mia_engine.spec.keys import with_settings
+from mia_engine.spec.spec import Spec
 from mia_engine.ui.demo import is_allowed
 from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.launch import open_new_run
@@ -16,41 +20,47 @@ from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
 
-def offer_people(opened: OpenRun, warning: Caution) -> None:
-    """Offer to take the column that a warning names for the person's."""
-    if not _can_run_again(opened):
-        return
-    if st.button(f"Audit with {plain(warning.column)} as the person", icon=":material/group:"):
-        with problems_shown():
-            open_new_run(with_settings(opened.spec, {"data.person": warning.column}))
-
-
-def offer_matching(opened: OpenRun) -> None:
-    """Offer to set aside the columns that record the split, or else to match the groups."""
-    spec, result = opened.spec, opened.result
-    # Where people were not named, they may be all that differs.
-    if not _can_run_again(opened) or result.may_share_people:
-        return
-    if result.drift and (columns := result.drift.split_columns):
-        if st.button(f"Set {plain(', '.join(columns))} aside", icon=":material/visibility_off:"):
-            open_new_run(with_settings(spec, {"data.ignore": [*spec.data.ignore, *columns]}))
-    elif not spec.data.match and st.button("Audit matched groups", icon=":material/join_inner:"):
-        open_new_run(with_settings(spec, {"data.match": True}))
-
-
-def offer_resplit(opened: OpenRun) -> None:
-    result = opened.result
-    if result.verdict.level != "inconclusive" or not _can_run_again(opened):
-        return
-    if not resplit.would_help(spec := opened.spec, result):
+def offer_remedies(opened: OpenRun) -> None:
+    """A button for each finding that one more audit would settle."""
+    if not _can_run_again(opened) or not (remedies := list(_remedies(opened))):
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        label = "Audit a split of the training records"
-        pressed = st.button(label, type="primary", icon=":material/call_split:")
-        st.caption(resplit.WHY_RESPLIT)
-    if pressed:
-        with problems_shown():
-            open_new_run(resplit.resplit_spec(spec, result))
+        pressed = [
+            spec
+            for at, (label, icon, spec) in enumerate(remedies)
+            if st.button(label, type="secondary" if at else "primary", icon=f":material/{icon}:")
+        ]
+        if resplit.would_help(opened.assessment):
+            st.caption(resplit.WHY_RESPLIT)
+    with problems_shown():
+        for spec in pressed:
+            open_new_run(spec(), following=opened.run.id)
+
+
+def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
+    """Each button's label and icon, and what makes its spec."""
+    spec, result = opened.spec, opened.result
+
+    def changed(key: str, value: object) -> Callable[[], Spec]:
+        return partial(with_settings, spec, {key: value})
+
+    if resplit.would_help(opened.assessment):
+        again = partial(resplit.resplit_spec, spec, result)
+        yield "Audit a split of the training records", "call_split", again
+    for finding in opened.assessment.findings:
+        if finding.column:
+            label = f"Audit with {plain(finding.column)} as the person"
+            yield label, "group", changed("data.person", finding.column)
+        elif finding.code == "unnamed-people" and opened.assessment.next_step == unnamed.ANSWERS:
+            label = "Yes: each row is a different person, split at random"
+            yield label, "check", changed("data.drawn", "random")
+        # Where people were not named, they may be all that differs.
+        elif finding.code == "distribution-shift" and not result.may_share_people:
+            if result.drift and (columns := result.drift.split_columns):
+                aside = changed("data.ignore", [*spec.data.ignore, *columns])
+                yield f"Set {plain(', '.join(columns))} aside", "visibility_off", aside
+            elif not spec.data.match:
+                yield "Audit matched groups", "join_inner", changed("data.match", True)
 
 
 def offer_every_rung(opened: OpenRun) -> None:
@@ -64,7 +74,7 @@ def offer_every_rung(opened: OpenRun) -> None:
             pressed = st.button("Measure the missing rungs", icon=":material/play_arrow:")
             st.caption(f"A new run, of up to about {duration(rough_seconds(spec))}.")
         if pressed:
-            open_new_run(spec)
+            open_new_run(spec, following=opened.run.id)
 
 
 def _can_run_again(opened: OpenRun) -> bool:

@@ -6,6 +6,7 @@ from typing import get_args
 
 import streamlit as st
 
+from mia_engine.present.answer import to_json
 from mia_engine.present.history import history_of
 from mia_engine.present.reviewed import limit_method, limit_of, limit_sentence, log_rows
 from mia_engine.runs.store import State
@@ -73,10 +74,8 @@ def _downloads(opened: OpenRun) -> None:
     with data:
         if opened.run.state == State.FINISHED and not in_demo():
             export_button(run, "The whole run and its review, without raw data (.mia)")
-        result = opened.result
-        widgets.download(
-            "Result (JSON)", lambda: json.dumps(result.to_json(), indent=2), f"{run}.json"
-        )
+        printed = partial(to_json, opened.assessment)
+        widgets.download("Result (JSON)", lambda: json.dumps(printed(), indent=2), f"{run}.json")
         widgets.csv_button(folder.score_table, f"{run}-scores", "Every record's scores (CSV)")
         widgets.download("Spec (TOML)", lambda: folder.spec().to_toml(), f"{run}.toml")
         st.caption(

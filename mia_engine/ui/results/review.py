@@ -8,9 +8,9 @@ import streamlit as st
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import knobs
+from mia_engine.present.answer import ATTACKERS
 from mia_engine.present.protected import group_columns
 from mia_engine.present.reviewed import records_sentence
-from mia_engine.present.tolerance import ATTACKERS
 from mia_engine.spec.keys import knob_for
 from mia_engine.spec.review import RELEASES, Review
 from mia_engine.ui import controls

@@ -24,7 +24,7 @@ from mia_engine.ui.text import plain
 def _studies(opened: OpenRun) -> Sequence[Callable[[OpenRun], None]]:
     """The studies that this run has or could have, those that it has first."""
     spec, result = opened.spec, opened.result
-    trained = spec.recipe if spec.trains_target else None
+    trained = spec.recipe if spec.subject.trained_here else None
     each = (
         (_indicators, result.indicators, bool(likelihood_attacks(result))),
         (_transfer, result.transfer, bool(trained and not trained.generates)),
@@ -49,7 +49,7 @@ def studies_view(opened: OpenRun) -> None:
 def _launcher(label: str, opened: OpenRun, study: Draft) -> None:
     again = Spec.from_draft(merged(opened.spec.to_draft(), {"study": study}))
     if opened.can_run_again and launch_button(label, [again]):
-        open_new_run(again, view="Studies")
+        open_new_run(again, following=opened.run.id, view="Studies")
 
 
 def _form(opened: OpenRun) -> Form:

@@ -49,7 +49,9 @@ def sweep_view(opened: OpenRun) -> None:
         st.caption(plain(knob.help))
     if launch_button("Run the sweep", swept_specs(spec, key, values).values()):
         asked = ("sweep", opened.run.id, key, *values)
-        go_to("compare", batch=once(asked, lambda: opened.runs.sweep(spec, key, values)))
+        batch = once(asked, lambda: opened.runs.sweep(spec, key, values))
+        opened.runs.hand_on(opened.run.id, *(one.id for one in opened.runs.store.in_batch(batch)))
+        go_to("compare", batch=batch)
 
 
 def sweepable(spec: Spec) -> dict[str, Setting]:

@@ -9,7 +9,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.present.changes import choice_sentence, step_line
 from mia_engine.present.naming import changes_between, phrase
 from mia_engine.present.trials import again_in_words
-from mia_engine.runs.choices import choice_of, rate_for
+from mia_engine.runs.choices import choice_of
 from mia_engine.runs.family import is_step
 from mia_engine.runs.store import Run, State
 from mia_engine.spec.spec import Spec
@@ -36,9 +36,7 @@ def step_before(opened: OpenRun, steps: list[Run]) -> OpenRun | None:
 def change_line(opened: OpenRun, before: OpenRun | None) -> None:
     line = "<span>Move a slider, and watch the plots answer.</span>"
     if before:
-        measured = [one.result for one in (before, opened) if one.result.working]
-        rate = rate_for(opened.review, *measured)
-        moved, came = step_line(before.spec, opened.spec, before.result, opened.result, rate)
+        moved, came = step_line(before.assessment, opened.assessment)
         line = f"<b>{escape(moved)}:</b> {escape(came)}"
     st.html(f'<p class="change" role="status">{line}</p>')
 
@@ -92,7 +90,7 @@ def confirmation(opened: OpenRun) -> None:
     runs, run = opened.runs, opened.run
     if not runs.glance(run).chosen_from or run.state != State.FINISHED:
         return
-    choice = choice_of(runs, run, opened.result, opened.review)
+    choice = choice_of(runs, run, opened.assessment)
     assert choice is not None
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(plain(choice_sentence(choice, opened.result)), width="stretch")

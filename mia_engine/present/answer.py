@@ -1,0 +1,153 @@
+"""An assessment as cards and as JSON, the same for the screen, terminal, notebook and report."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from mia_engine.present import people, recitation
+from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.findings import Finding, Out
+from mia_engine.review.result import ToleranceFinding
+from mia_engine.review.verdict import HEADLINES
+
+_STANDINGS = {
+    "within": "Within {} tolerance",
+    "beyond": "Beyond {} tolerance",
+    "undecided": "Undecided against {} tolerance",
+}
+_ONLY_FOR = {
+    "answers": ", for an attacker with no shadow models",
+    "other-shadows": ", for an attacker without the true recipe",
+}
+ATTACKERS = {
+    "any": "One with shadow models",
+    "answers": "One with no shadow models",
+    "recipe": "One who knows the recipe",
+}
+TONES = {Outcome.PASS: "clear", Outcome.FAIL: "bad", Outcome.OPEN: "open"}
+
+
+class Card(NamedTuple):
+    """One answer. Its `tone` is clear, bad or open, and `answer` is a level or a standing."""
+
+    tone: str
+    question: str
+    answer: str
+    headline: str
+    summary: str
+
+    @property
+    def label(self) -> str:
+        return ": ".join(filter(None, (self.question, self.answer.replace("-", " "))))
+
+
+def cards(found: Assessment) -> list[Card]:
+    """The standing, if a tolerance is set; the verdict; and those on people and recitation."""
+    result, each = found.result, [standing_card(found), verdict_card(found)]
+    # A part is never greener than the whole.
+    tones = {"leak": "bad", "no-evidence": "open" if found.verdict_outcome else "clear"}
+    if (whole := people.people_finding(result)) and not result.verdict.of_people:
+        tone = tones.get(whole.level, "open")
+        each.append(Card(tone, "People", whole.level, people.HEADLINES[whole.level], whole.summary))
+    if recital := recitation.finding(result):
+        level, headline, summary = recital
+        each.append(Card(tones.get(level, "open"), recitation.TITLE, "", headline, summary))
+    return [one for one in each if one]
+
+
+def verdict_card(found: Assessment) -> Card:
+    summary = found.result.verdict.summary
+    if doubt := no_longer_passes(found):
+        summary = f"That was by an earlier release's rules, and is no pass today. {doubt.reason}"
+    return Card(
+        TONES[found.verdict_outcome], "Verdict", found.level, HEADLINES[found.level], summary
+    )
+
+
+def no_longer_passes(found: Assessment) -> Finding | None:
+    """Why a stored verdict of no evidence is not enough under today's rules, if it is not."""
+    return found.against(Out.NO_EVIDENCE) if found.level == "no-evidence" else None
+
+
+def answer_cells(found: Assessment, table: Iterable[Assessment]) -> dict[str, str]:
+    """A run's verdict in a table, and its standing if any run in that `table` has one."""
+    verdict = found.level.replace("-", " ") + (
+        " (no pass today)" if no_longer_passes(found) else ""
+    )
+    has_standing = any(one.standing for one in table)
+    return {"Verdict": verdict} | (
+        {"Standing": found.standing or "none set"} if has_standing else {}
+    )
+
+
+def standing_card(found: Assessment, whose: str = "your") -> Card | None:
+    if not (limit := found.tolerance):
+        return None
+    where = ", in one group" if limit.group else only_for(limit)
+    headline = _STANDINGS[limit.standing].format(whose) + where
+    summary = f"{whose.capitalize()} tolerance is {limit.rule}. {limit.summary}"
+    return Card(TONES[found.outcome], "Your policy", limit.standing, headline, summary)
+
+
+def only_for(found: ToleranceFinding) -> str:
+    """The end of a sentence that names the weaker attacker whom `within` holds for, if any."""
+    return _ONLY_FOR.get(found.holds_for or "", "")
+
+
+def things_to_know(found: Assessment) -> list[tuple[Finding, str]]:
+    """Each finding, with as much of its message as the cards have not said."""
+    said = " ".join(card.summary for card in cards(found))
+    each = []
+    for one in found.findings:
+        remedy = "" if one.remedy in said else one.remedy
+        if one.sentence not in said or remedy:
+            each.append((one, f"{one.sentence} {remedy}".strip()))
+    return each
+
+
+def next_step_line(found: Assessment) -> str:
+    """The next step, unless a card ends with it already."""
+    said = any(found.next_step in card.summary for card in cards(found))
+    return "" if said else found.next_step
+
+
+def to_json(found: Assessment) -> dict[str, Any]:
+    """What `--json` prints: the stored result, with its standing and its assessment."""
+    printed = found.result.without("tolerance").to_json()
+    if found.tolerance:
+        printed["tolerance"] = found.tolerance.to_json()
+    printed["warnings"] = [one for one in printed["warnings"] if one["code"] != "weak-attacks"] + [
+        {"code": one.code, "message": one.message, "remedy": one.remedy}
+        for one in found.findings
+        if one.code == "weak-attacks"
+    ]
+    return printed | {"assessment": assessment_json(found)}
+
+
+def assessment_json(found: Assessment) -> dict[str, Any]:
+    figure = found.figure and {
+        "kind": found.figure.kind,
+        "attack": found.figure.attack,
+        "value": found.figure.estimate.value,
+        "interval": list(found.figure.estimate.interval),
+        "chance": found.figure.chance,
+        "of_people": found.figure.of_people,
+        "group": found.figure.group or None,
+    }
+    findings = [
+        {
+            "code": one.code,
+            "message": one.message,
+            "remedy": one.remedy,
+            "rules_out": [str(what.name).lower().replace("_", "-") for what in one.rules_out],
+        }
+        for one in found.findings
+    ]
+    return {
+        "outcome": found.outcome.name.lower(),
+        "level": found.level,
+        "standing": found.standing,
+        "release": found.review.release,
+        "figure": figure,
+        "findings": findings,
+        "next_step": found.next_step,
+    }

@@ -1,0 +1,194 @@
+"""What a result means to a reviewer. Every gate, screen, table and report takes it from here."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+
+from mia_engine.review import attackers, unnamed
+from mia_engine.review.doubts import findings_of, is_reliable, leak_stands
+from mia_engine.review.figures import Counted, Figure, clearest, larger
+from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
+from mia_engine.review.proof import Proof
+from mia_engine.review.result import Level, Result, Standing, ToleranceFinding
+from mia_engine.review.result.groups import Group
+from mia_engine.review.tolerance import Judgement
+from mia_engine.review.verdict import bound_figure, leak_figure
+from mia_engine.spec.review import Review
+
+# The share of an attack's false alarms that records on both sides may use up.
+_ALARMS_SPARED = 0.1
+
+
+class Outcome(IntEnum):
+    """What a gate makes of an answer. Each value is the command's exit status."""
+
+    PASS = 0
+    FAIL = 3
+    OPEN = 4
+
+
+_OF_STANDING = {"within": Outcome.PASS, "beyond": Outcome.FAIL, "undecided": Outcome.OPEN}
+
+
+def assess(result: Result, review: Review) -> "Assessment":
+    return Assessment(result, review)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A result under a review. The verdict is the stored one, and all else is by today's rules."""
+
+    result: Result
+    review: Review
+
+    @property
+    def level(self) -> Level:
+        return self.result.verdict.level
+
+    @property
+    def standing(self) -> Standing | None:
+        return self.tolerance.standing if self.tolerance else None
+
+    @property
+    def verdict_outcome(self) -> Outcome:
+        """The gate on a leak. An old run's `no-evidence` may not pass today."""
+        if self.level == "leak":
+            return Outcome.FAIL
+        passes = self.level == "no-evidence" and not self.against(Out.NO_EVIDENCE)
+        return Outcome.PASS if passes else Outcome.OPEN
+
+    @property
+    def outcome(self) -> Outcome:
+        """The one answer: that of the tolerance, or without one that of the verdict."""
+        return _OF_STANDING[self.standing] if self.standing else self.verdict_outcome
+
+    @cached_property
+    def is_reliable(self) -> bool:
+        """Whether the figures can be quoted as the model's doing."""
+        return is_reliable(self.result)
+
+    @cached_property
+    def counted(self) -> Counted:
+        """The figures of the attacks that count under this review."""
+        return Counted.under(self.review, unnamed.as_read(self.result))
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return worst_first([*findings_of(self.result), *self._findings_of_review()])
+
+    def against(self, what: Out) -> Finding | None:
+        """The worst finding that rules this out."""
+        return ruling_out(what, self.findings if what is Out.NO_EVIDENCE else self._bearing)
+
+    @cached_property
+    def tolerance(self) -> ToleranceFinding | None:
+        """The standing, if a tolerance is set. It holds however many rows a person may have."""
+        if not self.review.tolerance.tpr:
+            return None
+        found = self._judgement.standing()
+        if found.standing != "undecided" or not unnamed.may_hide_people(self.result):
+            return found
+        # Asking helps unless something else would leave it undecided, whatever the answer.
+        others = [one for one in self._bearing if one.code != "unnamed-people"]
+        counted, leaks = Counted.under(self.review, self.result), Proof(self.result).shows_a_leak
+        reliable = leaks or not ruling_out(Out.FIGURES, others)
+        plain = Judgement(counted, self.review, others, reliable, leaks).standing()
+        if plain.standing == "undecided" and ruling_out(Out.WITHIN, others):
+            return found
+        sentences = found.summary.removesuffix(found.remedy).strip()
+        if plain.standing != "undecided":
+            sentences += f" With one row a person, it would be {plain.standing}."
+        summary = f"{sentences} {unnamed.ANSWERS}"
+        return found.replace(summary=summary, remedy=unnamed.ANSWERS, records_needed=None)
+
+    @cached_property
+    def groups_beyond(self) -> list[Group]:
+        """The groups that put the model beyond the tolerance, or would alone, the surest first."""
+        beyond = self._judgement.groups_beyond() if self.standing == "beyond" else []
+        return list({row.group: row for row, _ in beyond}.values())
+
+    @cached_property
+    def figure(self) -> Figure | None:
+        """The headline figure: the largest that the answer rests on, if any can be relied on."""
+        if not self.is_reliable:
+            return None
+        if self.tolerance:
+            return self.counted.largest()
+        read = self.counted.result
+        if self.level != "leak" or not (proof := Proof(read)).shows_a_leak:
+            return bound_figure(read)
+        figure = leak_figure(proof)
+        people = clearest(read, proof.of_people, of_people=True) if proof.of_people else None
+        same_scale = people and (people.kind, people.chance) == (figure.kind, figure.chance)
+        return larger(figure, people) if same_scale else figure
+
+    @property
+    def next_step(self) -> str:
+        """The one thing that would most help to reach a release, or to end a doubt."""
+        if self.tolerance and self.tolerance.remedy:
+            return self.tolerance.remedy
+        if self.standing == "beyond":
+            if not self.result.spec.subject.can_run_again:
+                return "Train it with a smaller size or a stronger penalty, and audit it again."
+            return "Try defences, and weigh the leak that each removes against what it costs."
+        if self.standing == "within":
+            accepted = "that this leak is accepted" if self.level == "leak" else "the decision"
+            return f"Record {accepted}, and by whom."
+        if self.outcome is Outcome.OPEN:
+            doubt = self.against(Out.NO_EVIDENCE)
+            return doubt.remedy if doubt and doubt.remedy else "Audit it again, by today's rules."
+        return "Decide how much leakage is tolerable, and record it as a tolerance."
+
+    @cached_property
+    def _bearing(self) -> list[Finding]:
+        """The findings, less those about attacks that do not count."""
+        counted = set(self.counted.attacks)
+        return [one for one in self.findings if not one.attacks or counted & set(one.attacks)]
+
+    @cached_property
+    def _judgement(self) -> Judgement:
+        leaks = leak_stands(self.result)
+        return Judgement(self.counted, self.review, self._bearing, self.is_reliable, leaks)
+
+    def _findings_of_review(self) -> Iterator[Finding]:
+        result, review, limit = self.result, self.review, self.review.tolerance
+        if not result.working or result.pending:
+            return
+        if result.facts.stores_rows and review.release == "unstated":
+            yield Finding(
+                "rows-may-be-released",
+                "The model’s file holds training rows, and whether it is released is not stated.",
+                "State the release: served or internal if the file stays with you.",
+            )
+        reassures = self.level == "no-evidence" or limit.tpr
+        if reassures and (weak := attackers.weak_attacks(self.counted, review.attacker)):
+            yield weak if limit.tpr else replace(weak, slight=True)
+        if not limit.tpr:
+            return
+        if result.verdict.recited:
+            sentence = "The model recites training texts, which a tolerance does not measure."
+            yield Finding("recites", sentence, "Remove repeats or train it less, and audit again.")
+        # An attack accuses these as often as it does members, which uses up its false alarms.
+        twins = sum(one.share for one in result.warnings if one.code == "duplicates")
+        if twins * limit.tpr > _ALARMS_SPARED * limit.fpr:
+            sentence = "Records in both groups may hide more at this rate of false alarms."
+            yield Finding("duplicates-use-the-alarms", sentence, "Remove them.", share=twins)
+        yield from self._on_unchecked_groups()
+
+    def _on_unchecked_groups(self) -> Iterator[Finding]:
+        result, counted = self.result, self.counted
+        if result.groups is None or not counted.working:
+            return
+        held = {id(row) for row, _ in counted.groups}
+        rows = counted.result.groups.rows if counted.result.groups else []
+        lost = any(row.picked_at(counted.fpr) and id(row) not in held for row in rows)
+        if not result.scored_all.keys() & set(counted.attacks):
+            yield Finding(
+                "groups-unchecked",
+                "The attacks scored only a sample of the records, which may miss a small group.",
+                "Add one that scores them all, such as loss.",
+            )
+        elif lost or not result.groups.is_complete:
+            sentence = "An earlier release made this run, and held no group to this tolerance."
+            yield Finding("groups-unchecked", sentence, "Audit it again.")

@@ -1,0 +1,73 @@
+"""A file of outputs alone may have several rows a person, and nothing in it would show that."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import ndtri
+
+from mia_engine.metrics.summary import summarise
+from mia_engine.review.unnamed import QUESTION
+from tests.results import RANDOM, judged, make_result
+
+ANSWERS = {"tolerance.attacker": "answers", "tolerance.tpr": 0.05}
+
+
+def losses(each, rows=1, auc=0.5, seed=0):
+    """People whose rows are nearly copies. `auc` is the real leak's."""
+    rng, person = np.random.default_rng(seed), np.arange(2 * each) // rows
+    member = person < each // rows
+    score = rng.normal(size=2 * each)[person] + 2**0.5 * ndtri(auc) * member
+    return pd.DataFrame({"member": member, "loss": np.exp(rng.normal(0, 1e-3, 2 * each) - score)})
+
+
+@pytest.mark.parametrize("rows", [2, 20])
+def test_people_who_are_not_named_seldom_pass_for_a_leak(rows):
+    levels = {"unknown": [], "random": []}
+    for seed in range(20):
+        table = losses(600, rows, seed=seed)
+        figures, _ = summarise(table["member"].to_numpy(), -table["loss"].to_numpy(), None, 0)
+        for drawn, each in levels.items():
+            spec = {"data": {"predictions": "p.csv", "drawn": drawn}, "model": {}}
+            each.append(judged(make_result({"loss": figures}, spec=spec)).verdict.level)
+    assert "leak" not in levels["unknown"] and (rows < 20 or levels["random"].count("leak") > 5)
+    assert [one == "leak" for one in levels["random"]] == [
+        one == "inconclusive" for one in levels["unknown"]
+    ]
+
+
+def test_an_attack_that_learns_may_only_have_recognised_the_people(outputs_audited):
+    found = outputs_audited(losses(600, rows=20), ["loss", "ensemble"], {"ensemble.runs": 1})
+    assert found["attacks"]["ensemble"]["auc"] > 0.6
+    assert found["verdict"]["level"] == "inconclusive" and QUESTION in found["verdict"]["summary"]
+
+
+def test_a_clear_leak_needs_no_declaration(outputs_audited):
+    assert outputs_audited(losses(2000, auc=0.7))["verdict"]["level"] == "leak"
+    assert (
+        outputs_audited(losses(2000, auc=0.95), keys=ANSWERS)["tolerance"]["standing"] == "beyond"
+    )
+
+
+@pytest.mark.parametrize(
+    ("each", "auc", "level"), [(1000, 0.56, "leak"), (300, 0.5, "no-evidence")]
+)
+def test_where_the_readings_differ_one_question_settles_it(outputs_audited, each, auc, level):
+    table = losses(each, auc=auc)
+    found = outputs_audited(table)["assessment"]
+    assert found["level"] == "inconclusive" and found["next_step"].startswith(QUESTION)
+    assert outputs_audited(table, keys=RANDOM)["verdict"]["level"] == level
+
+
+def test_a_standing_must_hold_under_both_readings(outputs_audited):
+    found = outputs_audited(table := losses(1000), keys=ANSWERS)
+    assert (found["verdict"]["level"], found["tolerance"]["standing"]) == (
+        "no-evidence",
+        "undecided",
+    )
+    assert f"it would be within. {QUESTION}" in found["tolerance"]["summary"]
+    assert outputs_audited(table, keys=ANSWERS | RANDOM)["tolerance"]["standing"] == "within"
+
+
+def test_a_person_column_takes_the_questions_place(outputs_audited):
+    table = losses(1000, auc=0.56).assign(person=np.arange(2000))
+    assert outputs_audited(table)["verdict"]["level"] == "leak"
