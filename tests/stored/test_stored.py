@@ -27,7 +27,7 @@ FINISHED = sorted(
     for path in stored.glob("home/runs/*/records.npz")
     if path.parent.name != RUN["cancelled"]
 )
-EVIDENCE = ("target", "verdict", "attacks", "baselines", "drift", "people", "shadows", "warnings")
+EVIDENCE = ("target", "verdict", "attacks", "baselines", "drift", "people", "shadows")
 
 each_format = pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
 
@@ -68,6 +68,8 @@ def check_that_it_is_whole(cli, folder):
     now = json.loads(without_names(shown))
     for key in EVIDENCE:
         assert now.get(key) == then.get(key)
+    # Whether the attacks were weak is part of today's assessment.
+    assert all(one in now["warnings"] for one in then["warnings"] if one["code"] != "weak-attacks")
     assert groups_of(now) == groups_of(then)
     assert now["rules"] == then.get("rules", 1)
     scores = pd.read_csv(io.StringIO(cli("scores", folder.name).stdout))
@@ -175,26 +177,44 @@ def test_a_forgotten_run_cannot_be_run_again(second, cli):
     assert "holds no raw data" in cli("defend", RUN["forgotten"], status=2).stderr
 
 
-def test_an_export_keeps_a_verdict_and_a_standing_that_todays_rules_would_not_give(cli, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "then", "now", "status"),
+    [
+        ("outputs alone", "within", "undecided", 4),
+        ("outputs at chance", "within", "undecided", 4),
+        ("reviewed", "undecided", "beyond", 3),
+        ("second version", "within", "within", 0),
+    ],
+)
+def test_an_old_run_keeps_its_verdict_and_gets_todays_standing(
+    second, cli, name, then, now, status
+):
+    run = RUN[name]
+    stored, shown = read(SECOND / "home" / "runs" / run, "result.json"), cli(f"show {run} --json")
+    assert shown["verdict"] == stored["verdict"]
+    assert (stored["tolerance"]["standing"], shown["tolerance"]["standing"]) == (then, now)
+    assert cli(f"review {run} --json")["tolerance"]["standing"] == now
+    cli(f"show {run} --fail-on-tolerance", status=status)
+
+
+def test_an_old_run_of_outputs_at_chance_no_longer_passes_as_no_evidence(second, cli):
+    cli(f"show {RUN['outputs at chance']} --fail-on-leak", status=4)
+
+
+def test_an_export_keeps_a_verdict_that_todays_rules_would_not_give_but_not_a_standing(cli):
     with zipfile.ZipFile(FIRST / "run.mia") as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     then = json.loads(files["result.json"])
     then["verdict"] |= {"level": "no-evidence", "summary": "As it was then.", "attack": None}
     then["tolerance"] |= {"standing": "within", "summary": "So it stood.", "records_needed": None}
-    with zipfile.ZipFile(tmp_path / "old.mia", "w") as archive:
+    with zipfile.ZipFile("old.mia", "w") as archive:
         for name, data in (files | {"result.json": json.dumps(then)}).items():
             archive.writestr(name, data)
-    run = cli("import", tmp_path / "old.mia").stdout.strip()
-    now = cli("show", run, "--json")
-    assert (now["verdict"], now["tolerance"]) == (then["verdict"], then["tolerance"])
-
-    def report(*flags):
-        cli("report", run, "--out", tmp_path / "report.html", *flags)
-        return (tmp_path / "report.html").read_text(encoding="utf-8")
-
-    for text in (cli("show", run).stdout, report()):
-        assert "As it was then." in text and "So it stood." in text
-    assert "So it stood." not in report("--tolerance", "0.5")
+    run = cli("import old.mia").stdout.strip()
+    now = cli(f"show {run} --json")
+    assert now["verdict"] == then["verdict"] and now["tolerance"]["standing"] != "within"
+    for text in (cli("show", run).stdout, report_of(cli, run)):
+        assert "As it was then." in text and "So it stood." not in text
 
 
 def test_a_run_half_done_under_other_rules_starts_afresh(home, cli):
