@@ -15,7 +15,7 @@ from mia_engine.core.tokens import TokenScores
 from mia_engine.data.records import Records
 from mia_engine.metrics.curve import random_halves
 from mia_engine.models.target import Target
-from mia_engine.shadows.bank import Shadows, given_shadows
+from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import Trainer
 from mia_engine.shadows.training import ShadowTrainer
 from mia_engine.signals.measures import ClassSignals, Signals, signals_of
@@ -40,6 +40,8 @@ class Evidence:
     publish: Callable[[dict[str, Any]], None] = lambda _: None
     alike: bool = True
     banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
+    # The shadows whose outputs the user brought.
+    given_shadows: Shadows | None = None
 
     @cached_property
     def signals(self) -> Signals:
@@ -73,7 +75,7 @@ class Evidence:
     @property
     def must_guess(self) -> bool:
         """Whether there is neither a recipe to train shadows by, nor shadows of the user's."""
-        return not (self.shadow_trainer or self.records.shadows)
+        return not (self.shadow_trainer or self.given_shadows)
 
     @property
     def trainer(self) -> Trainer:
@@ -87,7 +89,8 @@ class Evidence:
         """Shadows of one kind, trained when an attack first asks and shared after that."""
         if (soft, only_out) not in self.banks:
             if self.shadow_trainer is None:
-                shadows = given_shadows(self.records, self.target.defence)
+                assert self.given_shadows is not None
+                shadows = self.given_shadows
             else:
                 shadows = self.shadow_trainer.train(
                     self.records, self.seed, soft=soft, only_out=only_out, span=span

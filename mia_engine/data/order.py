@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.core.seeds import stream
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords, Records
 
 _CHUNK_VALUES = 2**22
 _LARGEST = 1e100
@@ -17,12 +17,13 @@ def shuffled(records: Records, seed: int) -> Records:
     by sums of the values, not by a hash, so that a file's rounding does not change the order.
     """
     keys = [records.trained, records.all_labels]
-    for inside, outputs in records.shadows:
+    answered = records if isinstance(records, AnsweredRecords) else None
+    for inside, outputs in answered.shadows if answered else ():
         keys += [inside, _sums(outputs.array)]
     if records.features.shape[1]:
         keys += [records.inputs.hashes(), _sums(records.encoded.values)]
-    if records.outputs:
-        keys.append(_sums(records.outputs.array))
+    if answered:
+        keys.append(_sums(answered.outputs.array))
     content = [key for key in keys if key is not None]
     if records.person is not None:
         # Equal records go by what else their people have, and then each person's stay together.

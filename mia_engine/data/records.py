@@ -36,9 +36,8 @@ class Records:
 
     `all_labels` index the task's classes, or are the true values, or are None if it has no labels.
     `rows` are the records' places in their source, and `trained` marks those that the target is
-    trained on. `identities` are equal for exact repeats. A predictions file brings the target's
-    `outputs`, and perhaps the membership and outputs of the user's own `shadows`. Rows with one
-    code in `all_people` belong to one person, as `person_column` said.
+    trained on. `identities` are equal for exact repeats. Rows with one code in `all_people`
+    belong to one person, as `person_column` said.
     """
 
     inputs: Inputs
@@ -48,8 +47,6 @@ class Records:
     trained: np.ndarray
     audited: int
     identities: np.ndarray | None = None
-    outputs: Outputs | None = None
-    shadows: tuple[tuple[np.ndarray, Outputs], ...] = ()
     label_name: str = "label"
     task_guessed: bool = False
     # The `id` of each row of the source, where the files have one.
@@ -193,10 +190,23 @@ class Records:
             self,
             inputs=self.inputs.take(order),
             audited=len(order),
-            outputs=self.outputs and self.outputs.take(order),
-            shadows=tuple((inside[order], outputs.take(order)) for inside, outputs in self.shadows),
             **{name: one[order] for name, one in arrays.items() if one is not None},
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnsweredRecords(Records):
+    """The records of a file of outputs, which keep the model's `outputs` in step with them.
+
+    `shadows` has the membership and the outputs of each of the user's own shadow models.
+    """
+
+    outputs: Outputs
+    shadows: tuple[tuple[np.ndarray, Outputs], ...] = ()
+
+    def take(self, order: np.ndarray) -> Self:
+        shadows = tuple((inside[order], outputs.take(order)) for inside, outputs in self.shadows)
+        return replace(super().take(order), outputs=self.outputs.take(order), shadows=shadows)
 
 
 _LETTERS_A_TOKEN = 4.4

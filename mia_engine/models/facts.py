@@ -32,6 +32,8 @@ class ReportedFacts(_Frozen):
     """The facts that a result reports. One that was never given is left out of its JSON."""
 
     stores_rows: bool = False
+    # Whether a predictions file, or a defence, kept the scores from the attacks.
+    labels_only: bool = False
     # For a model of the user's. A defence may change the `retrainable` settings.
     description: str = ""
     size: str = ""

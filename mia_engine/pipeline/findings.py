@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import InputError
-from mia_engine.core.outputs import ClassScores
 from mia_engine.data.records import Records
 from mia_engine.data.splits import first_copies
 from mia_engine.pipeline.run_files import RunFiles
@@ -143,7 +142,8 @@ class Findings:
             return
         keys = {one.key for bank in shadowed.banks.values() for one in bank.models if one.key}
         trained = len(keys & shadowed.trainer.fresh) if keys else 0
-        reused = len(keys) - trained + len(shadowed.records.shadows)
+        given = shadowed.given_shadows
+        reused = len(keys) - trained + (len(given.models) if given else 0)
         self.add("shadows", ShadowCount(trained=trained, reused=reused))
         shared = shadowed.banks.get((False, False))
         if shared is None or self._shadows_checked:
@@ -189,9 +189,7 @@ def _target_facts(evidence: Evidence) -> TargetFacts:
         facts = facts.replace(resplit_of=records.resplit_of)
     if repeats := _repeated_members(records):
         facts = facts.replace(repeated_members=repeats)
-    given = records.outputs
-    certain = isinstance(given, ClassScores) and (given.log_probs.max(axis=1) == 0).all()
-    return facts.replace(labels_only=True) if certain or target.defence.labels_only else facts
+    return facts.replace(labels_only=True) if target.defence.labels_only else facts
 
 
 def _repeated_members(records: Records) -> int:

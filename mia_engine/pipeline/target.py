@@ -10,10 +10,10 @@ from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.likelihood.gaussians import Gaussians
 from mia_engine.core.errors import InputError, RunError
 from mia_engine.core.folders import names_below
-from mia_engine.core.outputs import Losses, Outputs
+from mia_engine.core.outputs import ClassScores, Losses, Outputs
 from mia_engine.core.tokens import TokenScores
 from mia_engine.core.wording import megabytes
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.splits import check_enough
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter
 from mia_engine.models.adapters.heads import order_facts
@@ -25,6 +25,7 @@ from mia_engine.models.target import Target
 from mia_engine.pipeline.proof import proof_of
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.misread import misread
+from mia_engine.shadows.bank import given_shadows
 from mia_engine.shadows.trainer import Trainer
 from mia_engine.shadows.training import ShadowTrainer
 from mia_engine.signals.defence import RETRAINABLE
@@ -62,8 +63,8 @@ class TargetBuilder:
                 target = self._checkpoint(trainers.of(recipe, spec.model, records), records)
             case OwnModel() if self.adapter:
                 target = self._adapted(self.adapter, records)
-            case OutputsFile() if records.outputs:
-                target = Target.of_outputs(records.outputs, spec.defence)
+            case OutputsFile() if isinstance(records, AnsweredRecords):
+                return self._of_file(records)
             case _:
                 raise TypeError(f"There is no way to get the answers of {spec.title}.")
         shadow = self._shadow_recipe()
@@ -93,13 +94,37 @@ class TargetBuilder:
         pool = np.append(dropped[~records.member[dropped]], records.pool)
         return check_enough(records.keeping(kept, pool))
 
-    def _capabilities(self, records: Records, *, trains: bool) -> frozenset[Capability]:
-        """What the spec allows, less what the model and the records turn out to lack."""
-        adapter, given, known = self.adapter, records.outputs, trains or bool(records.shadows)
+    def _of_file(self, records: AnsweredRecords) -> Evidence:
+        """The evidence of a model that is known only by its outputs."""
+        spec, trainers, outputs = self.spec, self.trainers, records.outputs
+        lacking = {Capability.OUTPUTS} if isinstance(outputs, Losses) else set()
+        if isinstance(outputs, TokenScores) and not outputs.base:
+            lacking = {Capability.REFERENCE}
+        met = self._capabilities(records, given=bool(records.shadows)) - lacking
+        target = replace(Target.of_outputs(outputs, spec.defence), capabilities=met)
+        if isinstance(outputs, ClassScores) and (outputs.log_probs.max(axis=1) == 0).all():
+            target = replace(target, facts=Facts(labels_only=True))
+        given = given_shadows(records, spec.defence) if records.shadows else None
+        return Evidence(
+            records,
+            spec.seed,
+            target,
+            None,
+            trainers.workers,
+            trainers.progress,
+            given_shadows=given,
+        )
+
+    def _capabilities(
+        self, records: Records, *, trains: bool = False, given: bool = False
+    ) -> frozenset[Capability]:
+        """What the spec allows, less what the model and the records turn out to lack.
+
+        The attacker either `trains` shadows by a recipe, is `given` the user's, or must guess.
+        """
+        adapter, known = self.adapter, trains or given
         guesses = records.can_be_learnt and self.spec.shadows.recipe != "own"
         lacks = {
-            Capability.REFERENCE: isinstance(given, TokenScores) and not given.base,
-            Capability.OUTPUTS: isinstance(given, Losses),
             Capability.CLASSIFIER: records.task.regresses,
             Capability.QUERIES: records.inputs.text,
             Capability.FILE: adapter and not (adapter.trees or adapter.gradient_norms),

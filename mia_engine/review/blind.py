@@ -10,7 +10,7 @@ import pandas as pd
 from mia_engine.core.seeds import stream
 from mia_engine.data.inputs import Inputs, Table
 from mia_engine.data.pictures import Pictures
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.settings import Drawn
 from mia_engine.data.splits import check_enough
 from mia_engine.data.texts import STYLE, wordiest_column
@@ -121,7 +121,7 @@ class SplitCheck:
         by_row = pd.Series(adjustment.ease_logit, earlier.rows[: earlier.audited])
         ease_logit = by_row.reindex(self.records.rows[: self.records.audited], fill_value=0)
         # A model that was handed the columns may have used them, and in them nothing overlaps.
-        handed = self.set_aside and self.records.outputs is None
+        handed = self.set_aside and not isinstance(self.records, AnsweredRecords)
         return Unmatched(0.0 if handed else adjustment.overlap, ease_logit.to_numpy())
 
     @cached_property

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords
 from mia_engine.metrics.curve import unit_ranks
 from mia_engine.models.target import Target
 from mia_engine.signals.defence import DefenceSettings
@@ -62,7 +62,7 @@ def on_scale_of(target: np.ndarray, shadows: np.ndarray) -> np.ndarray:
     )
 
 
-def given_shadows(records: Records, defence: DefenceSettings) -> Shadows:
+def given_shadows(records: AnsweredRecords, defence: DefenceSettings) -> Shadows:
     """The shadows whose outputs the user brought."""
     member = np.array([inside for inside, _ in records.shadows])
     models = [Target.of_outputs(outputs, defence) for _, outputs in records.shadows]

@@ -17,8 +17,10 @@ from mia_engine.attacks.quantile import QuantileSettings, above_quantile
 from mia_engine.core.outputs import ClassScores
 from mia_engine.core.task import Task
 from mia_engine.data.inputs import Table
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords
 from mia_engine.models.target import Target
+from mia_engine.shadows.bank import given_shadows
+from mia_engine.signals.defence import DefenceSettings
 
 SIZE, SHADOWS = 600, 8
 
@@ -36,16 +38,20 @@ class World:
             expit(self.ease + 1.5 * used + rng.normal(0, 0.7, used.shape))
             for used in (self.member, self.inside)
         )
-        records = Records(
+        records = AnsweredRecords(
             Table(pd.DataFrame({"ease": self.ease})),
             Task.of_classes("ab"),
             self.labels,
             np.arange(SIZE),
             self.member,
             SIZE,
+            outputs=self.outputs(self.p),
             shadows=tuple(zip(self.inside, map(self.outputs, self.shadow_p), strict=True)),
         )
-        self.evidence = Evidence(records, 0, Target.of_outputs(self.outputs(self.p)))
+        given = given_shadows(records, DefenceSettings())
+        self.evidence = Evidence(
+            records, 0, Target.of_outputs(records.outputs), given_shadows=given
+        )
 
     def outputs(self, p):
         second = np.where(self.labels == 1, p, 1 - p)

@@ -21,7 +21,7 @@ from mia_engine.data.readers.predictions import (
 )
 from mia_engine.data.readers.roles import FEATURE, IGNORE, find_roles
 from mia_engine.data.readers.tables import find_column, join_tables, read_table, without_columns
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.suspects import with_suspect
 from mia_engine.data.task import TaskChoice
@@ -37,7 +37,7 @@ def from_predictions(data: DataSettings) -> Records:
     dates, doubts = find_dates(given.others, data.dates)
     rows = np.arange(len(given.member))
     shadows = _own_shadows(Path(data.shadows), given, data) if data.shadows else ()
-    records = Records(
+    records: Records = AnsweredRecords(
         Table(given.others, from_file=True, dates=dates).with_categories(),
         given.task,
         given.labels,

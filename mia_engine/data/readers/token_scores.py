@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from mia_engine.data.readers.strings import TEXT
 from mia_engine.data.readers.tables import find_column, read_stored, tidy_table, without_columns
 from mia_engine.data.readers.text_files import TEXT_COLUMN
 from mia_engine.data.readers.token_columns import BASE, FIGURES, LOG_PROBS, TOKENS
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.suspects import with_suspect
 from mia_engine.data.unlabelled import text_records
@@ -48,7 +48,8 @@ def from_token_scores(data: DataSettings) -> Records:
     if person and not data.person and not people.why_unusable(others[person], member):
         data = data.model_copy(update={"person": person})
     records = text_records(_texts(stored, scores), others, data)
-    records = replace(records, trained=member, outputs=scores, source_lines=lines)
+    own = {field.name: getattr(records, field.name) for field in fields(records)}
+    records = replace(AnsweredRecords(**own, outputs=scores), trained=member, source_lines=lines)
     return with_suspect(records, [whole], sided=True)
 
 

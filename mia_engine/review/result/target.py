@@ -19,8 +19,6 @@ class _OnRecords(Part):
     resplit_of: Count = 0
     # How many of a generative model's training texts are further copies of another.
     repeated_members: Count = 0
-    # Whether a predictions file, or a defence, kept the scores from the attacks.
-    labels_only: bool = False
     # Only for shadows that were not guessed.
     shadow_train_score: float | None = None
     shadow_test_score: float | None = None
