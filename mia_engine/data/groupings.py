@@ -1,7 +1,7 @@
 """Every way to group an audit's records, and the columns that give none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,15 @@ class Groupings:
     each: list[Grouping]
     asked: list[str]
     not_tested: dict[str, str]
+
+    def among(self, places: np.ndarray) -> "Groupings":
+        """The same groups, under the same names, within a sample of the records."""
+        each = []
+        for one in self.each:
+            present, codes = np.unique(one.groups.codes[places], return_inverse=True)
+            names = tuple(one.groups.names[at] for at in present)
+            each.append(replace(one, groups=Groups(codes.astype(present.dtype), names)))
+        return replace(self, each=[one for one in each if len(one.groups.names) > 1])
 
 
 def asked_columns(records: Records, data: DataSettings, names: Sequence[str]) -> list[str]:

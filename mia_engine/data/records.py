@@ -62,6 +62,9 @@ class Records:
     person_column: str = ""
     suspect: Suspect | None = None
     suspected_people: np.ndarray | None = None
+    # A column of guesses at each record's person, for each column that is no feature and might
+    # name people. They only decide which values are withheld.
+    unseen_people: np.ndarray | None = None
     # How many records the owner trained on, if these are our own split of them.
     resplit_of: int = 0
 
@@ -210,4 +213,12 @@ class AnsweredRecords(Records):
 
 
 _LETTERS_A_TOKEN = 4.4
-_PER_RECORD = ("all_labels", "rows", "trained", "identities", "all_people", "suspected_people")
+_PER_RECORD = (
+    "all_labels",
+    "rows",
+    "trained",
+    "identities",
+    "all_people",
+    "suspected_people",
+    "unseen_people",
+)

@@ -12,6 +12,7 @@ from mia_engine.data.inputs import is_number
 from mia_engine.data.labels import fold
 from mia_engine.data.people import FEWEST_PEOPLE, codes_with_gaps, why_unusable
 from mia_engine.data.records import Records, Suspect
+from mia_engine.data.withheld import guessed_people
 
 _OF_TIME = re.compile("date|time|year|quarter|month|week|day|period|batch")
 _FEWEST_VALUES = 2 * FEWEST_PEOPLE
@@ -29,6 +30,11 @@ def with_suspect(records: Records, tables: Sequence[pd.DataFrame], *, sided: boo
     """
     if records.all_people is not None or not tables:
         return records
+    seen = {fold(str(name)) for name in (*records.features, records.label_name)}
+    others = [one.rename(columns=lambda name: fold(str(name))) for one in tables]
+    others = [one.loc[:, ~one.columns.isin(seen)] for one in others]
+    if guesses := guessed_people(pd.concat(others, ignore_index=True)):
+        records = replace(records, unseen_people=np.column_stack(guesses))
     found = likely_person(tables, records.trained if sided else None, records.label_name)
     if found is None:
         return records

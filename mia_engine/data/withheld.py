@@ -77,6 +77,8 @@ class Holders:
         if records.person is not None or public:
             return cls(np.arange(records.audited) if records.person is None else records.person)
         suspected = [] if records.suspected_person is None else [records.suspected_person]
+        if records.unseen_people is not None:
+            suspected += list(records.unseen_people[: records.audited].T)
         return cls(guesses=(*suspected, *guessed_people(records.features)))
 
     def may_name(self, column: str, codes: np.ndarray, values: Sequence[Any]) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mia_engine.data.groupings import all_groupings
+from mia_engine.data.groupings import Groupings, all_groupings
 from mia_engine.data.records import Records
 from mia_engine.review.choice import best_of
 from mia_engine.review.exposure import Scored, compare_groups
@@ -25,10 +25,13 @@ def groups(
     alike: bool,
 ) -> Groups:
     """Test every group under every attack. None is flagged unless the two sides are `alike`."""
+    every = all_groupings(records, spec.data, spec.groups.columns)
 
-    def compare(among: Records, scored: Mapping[str, Scored], shown: str) -> Groups:
+    def compare(
+        groupings: Groupings, among: Records, scored: Mapping[str, Scored], shown: str
+    ) -> Groups:
         return compare_groups(
-            all_groupings(among, spec.data, spec.groups.columns),
+            groupings,
             among.member,
             among.person,
             scored,
@@ -38,17 +41,17 @@ def groups(
         )
 
     if whole := {name: one for name, one in attacks.items() if one.sample is None}:
-        found = compare(records, {name: scores[name] for name in whole}, strongest(whole))
+        found = compare(every, records, {name: scores[name] for name in whole}, strongest(whole))
     else:
         reason = "No attack scored every record. Add one that does, such as loss."
-        each = all_groupings(records, spec.data, spec.groups.columns).each
-        left = [NotTested(column=one.column, reason=reason) for one in each]
+        left = [NotTested(column=one.column, reason=reason) for one in every.each]
         found = Groups(attack=strongest(attacks), rows=[], not_tested=left)
     if sampled := [name for name in attacks if name not in whole]:
         # These attacks share one sample, and are often far stronger than the others.
         places = np.flatnonzero(np.isfinite(scores[sampled[0]][0]))
         scored = {name: (scores[name][0][places], None) for name in sampled}
-        found = found.replace(of_sample=compare(records.take(places), scored, sampled[0]).rows)
+        within = compare(every.among(places), records.take(places), scored, sampled[0])
+        found = found.replace(of_sample=within.rows)
     return found
 
 

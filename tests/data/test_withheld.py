@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mia_engine.data.groupings import Grouping, Groupings
 from mia_engine.data.groups import by_range, by_value
 from mia_engine.data.withheld import Holders, withheld_number
 
@@ -49,6 +50,13 @@ def test_neither_order_nor_number_follows_from_a_withheld_value():
     groups = by_value(pd.Series(["z", "a", *"mmmmm"], name="x"), 1, Holders())
     assert groups.names == ("x is m", "x is withheld value 1", "x is withheld value 2")
     assert groups.codes[:3].tolist() == [1, 2, 0]
+
+
+def test_a_sample_keeps_the_names_of_the_whole():
+    groups = by_value(pd.Series(["z", "a", *"mmmmm"], name="x"), 1, Holders())
+    [sample] = Groupings([Grouping("x", groups)], [], {}).among(np.array([1, 2])).each
+    assert sample.groups.names == ("x is m", "x is withheld value 2")
+    assert sample.groups.codes.tolist() == [1, 0]
 
 
 @pytest.mark.parametrize(

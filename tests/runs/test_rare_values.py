@@ -97,6 +97,19 @@ def test_an_ignored_column_is_nowhere_even_with_the_records_shown(audit, runs, t
     check_all(runs, folder, tmp_path, ("pdf",))
 
 
+@pytest.mark.parametrize("as_outputs", [False, True])
+def test_an_ignored_column_still_shows_that_two_people_hold_a_value(
+    audit, runs, predictions, tmp_path, as_outputs
+):
+    table = planted_table().rename(columns={"name": "who"})
+    if as_outputs:
+        outputs = predictions(240).sample(frac=1, random_state=0, ignore_index=True)
+        table = outputs.join(table[["who", "diagnosis"]])
+    folder = audit(table, {"data.ignore": "who"})
+    assert names(folder, "diagnosis")[1] == "diagnosis is gout"
+    check_all(runs, folder, tmp_path)
+
+
 @pytest.mark.parametrize("person", ["name", "id"])
 def test_named_people_are_counted_however_many_rows_they_have(audit, runs, tmp_path, person):
     table = planted_table(48, 60).rename(columns={"name": person})
