@@ -9,6 +9,7 @@ from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.launch import launch_bar
 from mia_engine.ui.setup import source as sources
 from mia_engine.ui.setup import tuning
+from mia_engine.ui.setup.uploads import tables_kept
 from mia_engine.ui.state import Form
 from mia_engine.ui.visitor import my_runs
 
@@ -22,7 +23,7 @@ like = form.value("like", "")
 earlier = runs.folder(like).draft() if like else {}
 if like:
     review = runs.review(like).read()
-    earlier |= review.model_dump(mode="json", include={"tolerance"})
+    earlier |= review.model_dump(mode="json", include={"tolerance", "groups"})
 
 st.title("New audit", anchor=False)
 data_box, model_box, attack_box = st.columns(3, border=True)
@@ -74,4 +75,6 @@ with bar, problems_shown():
         draft |= tuning.attacks(form, draft, start)
     with policy:
         draft |= tuning.policy(form, draft, start)
-    launch_bar(build_spec(draft))
+    with tables_kept():
+        spec = build_spec(draft)
+    launch_bar(spec, like)

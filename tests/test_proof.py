@@ -12,6 +12,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.present.remarks import on_check
 from mia_engine.review.result import Result
 from tests.models.adapters.asking import TRAINED, from_file
+from tests.results import assessed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -132,4 +133,7 @@ def test_an_unchecked_misread_model_never_passes():
     assert not audited(model, rows, LABELS).warns_of("model-misread")
     result = audited(model, rows[:, [1, 0, 2, 3]], LABELS)
     assert result.warns_of("model-misread")
-    assert (result.verdict.level, result.tolerance.standing) == ("inconclusive", "undecided")
+    assert (result.verdict.level, assessed(result, {"tolerance.tpr": 0.5}).standing) == (
+        "inconclusive",
+        "undecided",
+    )

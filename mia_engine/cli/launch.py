@@ -98,18 +98,18 @@ def audit(
         **model_file_keys(model_file, model),
     }
     draft, review = take_review(draft_from(spec_file, flags, settings or [], trust_code=trust_code))
-    specs = [spec := build_spec(draft)]
-    if sweep:
-        key, listed = split_setting(sweep)
-        values = [value.strip() for value in listed.split(",") if value.strip()]
-        specs = list(swept_specs(spec, key, values).values())
-    if any(one.target.trust_code != trust_code for one in specs):
-        raise InputError("Only --trust-code sets target.trust_code.")
-    gates = Gates(fail_on_leak, fail_on_tolerance)
-    for one in specs:
-        gates.require(one.tolerance)
-    _check_scheduler(scheduler)
     with parsed.keeping({}):
+        specs = [spec := build_spec(draft)]
+        if sweep:
+            key, listed = split_setting(sweep)
+            values = [value.strip() for value in listed.split(",") if value.strip()]
+            specs = list(swept_specs(spec, key, values).values())
+        if any(one.target.trust_code != trust_code for one in specs):
+            raise InputError("Only --trust-code sets target.trust_code.")
+        gates = Gates(fail_on_leak, fail_on_tolerance)
+        for one in specs:
+            gates.require(one.tolerance)
+        _check_scheduler(scheduler)
         check_and_warn(specs, workers)
         runs = Runs()
         if sweep:

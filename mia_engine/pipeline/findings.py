@@ -21,7 +21,7 @@ from mia_engine.review.result.guess import Guess, Reading
 from mia_engine.review.result.part import Part
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.review.shadow_check import shadow_warnings
-from mia_engine.review.verdict import proven_of_people, verdict
+from mia_engine.review.verdict import verdict
 from mia_engine.shadows.trainer import version_of
 from mia_engine.signals.measures import ScoredSignals, signals_of
 from mia_engine.spec.estimate import attack_step
@@ -65,7 +65,7 @@ class Findings:
 
     @property
     def alike(self) -> bool:
-        return self._result.groups_are_alike and not self._result.may_share_people
+        return self._result.groups_can_be_judged
 
     def has_attack(self, name: str) -> bool:
         return name in self._result.attacks
@@ -127,7 +127,7 @@ class Findings:
         result = self._result.replace(warnings=list(self._warnings()))
         result = result.replace(verdict=verdict(result))
         if result.people:
-            of_people = people_verdict(result, proven_of_people(result))
+            of_people = people_verdict(result)
             result = result.replace(people=result.people.replace(verdict=of_people))
         self._result = result
         self._folder.save_result(result)

@@ -16,7 +16,7 @@ from mia_engine.core.wording import megabytes
 from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.splits import check_enough
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter
-from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.adapters.classes import order_facts
 from mia_engine.models.adapters.refit import as_given, recipe_of
 from mia_engine.models.capability import Capability
 from mia_engine.models.facts import Facts

@@ -58,9 +58,8 @@ def verdict_card(found: Assessment) -> Card:
     summary = found.result.verdict.summary
     if doubt := no_longer_passes(found):
         summary = f"That was by an earlier release's rules, and is no pass today. {doubt.reason}"
-    return Card(
-        TONES[found.verdict_outcome], "Verdict", found.level, HEADLINES[found.level], summary
-    )
+    headline = HEADLINES[found.level].format(found.result.spec.subject.noun.capitalize())
+    return Card(TONES[found.verdict_outcome], "Verdict", found.level, headline, summary)
 
 
 def no_longer_passes(found: Assessment) -> Finding | None:

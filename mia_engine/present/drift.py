@@ -4,7 +4,7 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import number_with, percent, percent_with
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.figures import figure_of_test
-from mia_engine.review.proof import LEVEL, Proof
+from mia_engine.review.proof import Proof
 from mia_engine.review.result import Result
 from mia_engine.review.result.drift import Drift, Hidden
 
@@ -16,9 +16,7 @@ def drift_lines(result: Result) -> dict[str, str]:
     drift, verdict = result.drift, result.verdict
     if drift is None or not result.working or drift.is_unknowable:
         return {}
-    plain, adjusted = verdict.p_value, verdict.adjusted_p_value
-    overruled = plain is not None and adjusted is not None and plain < LEVEL <= adjusted
-    if not drift.differ and not overruled:
+    if not drift.differ and not Proof(result).is_overruled:
         return {}
     lines = {"What differed": _differed(result, drift), "What is left": _left(result, drift)}
     if verdict.hidden:

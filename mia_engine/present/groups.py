@@ -6,6 +6,7 @@ from mia_engine.core.wording import number_with, percent
 from mia_engine.data.withheld import FEWEST_PEOPLE
 from mia_engine.present.tables import Rows
 from mia_engine.review.exposure import FLAGGING_RATE, SMALLEST_GROUP
+from mia_engine.review.proof import Proof
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group, Groups
 
@@ -46,7 +47,7 @@ def standing_out(result: Result) -> tuple[str, list[Group]]:
     """The groups to draw attention to, the most exposed first, and what to call them."""
     rows = result.groups.rows if result.groups else []
     rows = sorted(rows, key=_lead, reverse=True)
-    if result.verdict.level == "leak":
+    if Proof(result).of_records:
         return "Groups that leak more than the rest", [row for row in rows if row.above_rest]
     return "Groups that leak", [row for row in rows if row.flagged]
 

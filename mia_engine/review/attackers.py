@@ -18,10 +18,6 @@ _SHORT_OF_RECIPE = (Knowledge.LABELS, Knowledge.EXAMPLES)
 _GIVE_THE_RECIPE = "Give the model with its training settings, or your own shadow models"
 
 
-def needs_shadows(result: Result, name: str) -> bool:
-    return result.spec.on_shadows(name)
-
-
 def needs_the_file(name: str) -> bool:
     return ATTACKS[name].knows is Knowledge.FILE
 

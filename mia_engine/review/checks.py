@@ -138,7 +138,7 @@ def _text_warnings(evidence: Evidence) -> Iterator[Caution]:
             f"{unscored:,} texts have no token to score: they are too short, or have no answer "
             "within the length limit. They count as not found.",
             "Remove them, or raise model.length, if they are many.",
-        )
+        ).replace(share=unscored / len(tokens.lengths))
     if tokens.base is None:
         yield warning(
             "no-reference",

@@ -80,8 +80,8 @@ def _of_warning(result: Result, warning: Caution) -> Finding:
             return replace(found, slight=warning.share <= _FEW_DUPLICATES)
         case "people-on-both-sides" if result.people:
             return _touching(found, result.people.on_both_sides / result.people.total)
-        case "unscored-texts" if facts.unscored_texts:
-            return _touching(found, facts.unscored_texts / facts.records)
+        case "unscored-texts" if share := warning.share or facts.unscored_texts / facts.records:
+            return _touching(found, share)
         case "odd-texts":
             # What is cut off hides nothing from a model that is known never to have read it.
             unknown = not (spec.subject.trained_here or facts.checked)

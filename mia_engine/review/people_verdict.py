@@ -1,21 +1,19 @@
 """The verdict for whole people. Its tests are corrected together with those of the records."""
 
-from collections.abc import Sequence
-
 from mia_engine.data.people import ENOUGH_PEOPLE
 from mia_engine.review.figures import QUOTED_RATES, Counted, Figure, clearest, highest
 from mia_engine.review.notes import on_figure
-from mia_engine.review.proof import Key
+from mia_engine.review.proof import Proof
 from mia_engine.review.result import Result
 from mia_engine.review.result.people import People, PeopleVerdict
 
 
-def people_verdict(result: Result, proven: Sequence[Key]) -> PeopleVerdict:
+def people_verdict(result: Result) -> PeopleVerdict:
     """The audit's own verdict comes first. It is `leak` if either people or records show one."""
     if not (people := result.people_with_rows):
         same = "Each person has one row, so the same holds."
         return PeopleVerdict(level=result.verdict.level, summary=same)
-    if proven:
+    if proven := Proof(result).of_people:
         figure = clearest(result, proven, of_people=True)
         return PeopleVerdict(level="leak", summary=on_figure(result, figure), attack=figure.attack)
     if doubt := _doubt(result, people):

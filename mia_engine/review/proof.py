@@ -48,6 +48,9 @@ class Proof:
     @cached_property
     def group(self) -> Group | None:
         """The group that most surely leaks, if that is sure enough to decide the verdict."""
+        # A group's tests do not allow for the split, so they cannot overrule those that do.
+        if self.is_overruled:
+            return None
         rows = self.result.groups.rows if self.result.groups else []
         sure = [row for row in rows if row.flagged and _is_sure(row)]
         return min(sure, key=lambda row: row.p_value, default=None)
@@ -64,7 +67,8 @@ class Proof:
     @property
     def is_overruled(self) -> bool:
         """Whether an attack beats guessing only until the split is allowed for."""
-        return self.p_value is not None and self.p_value < LEVEL and not self.shows_a_leak
+        plain, adjusted = self.p_value, self.adjusted_p_value
+        return plain is not None and adjusted is not None and plain < LEVEL <= adjusted
 
     def of_test(self, name: str, test: str, plain: float | None = None) -> float:
         """A test's p-value, or `plain` in its place, with whatever the split makes us allow for."""

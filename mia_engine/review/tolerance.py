@@ -78,7 +78,7 @@ class Judgement:
             return self._answer("beyond", *said)
         if beyond := self.groups_beyond():
             said.append(self._on_groups(beyond))
-            if self.reliable and result.groups_are_alike and not result.may_share_people:
+            if self.reliable and result.groups_can_be_judged:
                 return self._answer("beyond", *said, group=beyond[0][0].group)
         if self.tpr <= counted.fpr:
             hopeless = f"Guessing alone finds {percent(counted.fpr)}, so no model can be within it."

@@ -6,12 +6,12 @@ from mia_engine.review.doubts import findings_of, shows_a_leak
 from mia_engine.review.drift.rule import hidden_sizes
 from mia_engine.review.figures import Counted, Figure, clearest, highest
 from mia_engine.review.findings import Out, ruling_out
-from mia_engine.review.proof import LEVEL, Key, Proof
+from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import Result, Verdict
 from mia_engine.review.result.attacks import TESTS, Estimate
 
 HEADLINES = {
-    "leak": "This model leaks who it was trained on",
+    "leak": "{} leaks who it was trained on",
     "no-evidence": "These attacks found no evidence of a leak",
     "inconclusive": "The audit is inconclusive",
 }
@@ -40,10 +40,6 @@ def verdict(result: Result) -> Verdict:
     else:
         found, summary = found.replace(level="no-evidence"), _on_nothing(read)
     return found.replace(summary=f"{summary} {caveats(result, found)}".strip())
-
-
-def proven_of_people(result: Result) -> list[Key]:
-    return Proof(result).of_people
 
 
 def leak_figure(proof: Proof) -> Figure:

@@ -6,7 +6,6 @@ import json
 import os
 import re
 import shutil
-import tomllib
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -138,16 +137,6 @@ class RunFolder:
 
     def spec(self) -> Spec:
         return Spec.from_draft(self.draft())
-
-    def without_attacks(self, names: list[str]) -> Spec:
-        """Take these attacks out of a run that has not begun them."""
-        path = self.path / "spec.toml"
-        draft = tomllib.loads(path.read_text("utf-8"))
-        for key in {"attacks", "optional_attacks"} & set(draft):
-            draft[key] = [name for name in draft[key] if name not in names]
-        with atomic_write(path) as file:
-            tomli_w.dump({key: one for key, one in draft.items() if key not in names}, file)
-        return self.spec()
 
     def is_of_public_data(self) -> bool:
         try:
@@ -429,7 +418,7 @@ def without_true_values(records: dict[str, np.ndarray]) -> dict[str, np.ndarray]
 
 def require_raw_data(spec: Spec) -> None:
     """Refuse to run a spec that comes from an earlier run, if that has nothing to run it on."""
-    if spec.data.python:
+    if not spec.subject.can_run_again:
         raise InputError(
             "This audit's model was given in Python, and no file holds it. Call audit() again."
         )

@@ -148,18 +148,6 @@ class Spec:
     def title(self) -> str:
         return self.subject.title
 
-    @property
-    def as_is(self) -> bool:
-        return bool(self.recipe and self.recipe.as_is(self.model))
-
-    @property
-    def trains_target(self) -> bool:
-        return self.subject.trained_here
-
-    @property
-    def has_recipe(self) -> bool:
-        return self.subject.can_be_retrained
-
     def needs(self, attack: str) -> set[Capability]:
         """What an attack needs with this spec's settings, or its defaults if it was not chosen."""
         return ATTACKS[attack].needs(self.attacks.get(attack) or ATTACKS[attack].settings())

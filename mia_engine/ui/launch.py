@@ -148,7 +148,7 @@ def _what_runs(spec: Spec) -> None:
     st.caption(" ".join(lines))
 
 
-def launch_bar(spec: Spec) -> None:
+def launch_bar(spec: Spec, like: str) -> None:
     attacks = "1 attack." if len(spec.attacks) == 1 else f"{len(spec.attacks)} attacks."
     pressed = launch_button(
         "Launch", [spec], attacks, type="primary", icon=":material/play_arrow:", width=190
@@ -162,4 +162,4 @@ def launch_bar(spec: Spec) -> None:
         st.caption(records_sentence(spec.tolerance, audited))
     if pressed:
         with tables_kept():
-            open_new_run(spec, like=st.query_params.get("like", ""))
+            open_new_run(spec, like=like)

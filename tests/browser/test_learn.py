@@ -78,4 +78,4 @@ def test_a_lesson_opens_its_real_audit(page):
     page.goto("/learn?lesson=1")
     page.get_by_role("button", name="Run this audit").click()
     expect(page).to_have_url(re.compile(r"/results\?.*run="))
-    expect(page.locator(".verdict.leak")).to_be_visible()
+    expect(page.locator(".verdict.bad")).to_be_visible()

@@ -11,7 +11,6 @@ from mia_engine.present.history import history_of, history_rows
 from mia_engine.present.report.source import ReportSource
 from mia_engine.present.report.summary import summary
 from mia_engine.review.people_verdict import people_verdict
-from mia_engine.review.proof import Proof
 from mia_engine.runs.manager import Runs
 from mia_engine.ui.results.header import _cards
 from mia_engine.ui.results.open_run import OpenRun
@@ -44,7 +43,7 @@ def drawn_result(spec, rng):
     target = COMPARED | {"stores_rows": bool(rows), "test_score": rng.random()}
     result = judged(make_result(attacks, target, spec=spec.to_draft(), **parts))
     if result.people:
-        found = people_verdict(result, Proof(result).of_people)
+        found = people_verdict(result)
         result = result.replace(people=result.people.replace(verdict=found))
     return result
 

@@ -32,7 +32,7 @@ def test_page_one_stands_alone(listed, read, predictions, home, level, table, st
     run = listed(predictions(**table))
     pages, web = read(run, tolerance=(0.1, 0.01), purpose="Why. " * 199, title="Long " * 39)
     for text in (pages[0], web):
-        assert HEADLINES[level] in text
+        assert HEADLINES[level].format("This model") in text
         assert standing in text
         assert "at most 10% of members found at 1% false alarms" in text
         assert "outputs.csv" in text

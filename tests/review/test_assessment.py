@@ -68,7 +68,8 @@ def test_a_finding_that_touches_few_records_is_said_and_passes(share, level):
 
 def test_every_code_is_in_the_table_and_in_the_manual():
     source = "".join(path.read_text("utf-8") for path in (ROOT / "mia_engine").rglob("*.py"))
-    made = r'(?:warning\(|Finding\(|Caution\(\s*code=|add_note\(\w+, |notes.append\(\s*\()\s*"([a-z-]+)"'
+    makers = r"warning\(|Finding\(|Caution\(\s*code=|add_note\(\w+, |notes.append\(\s*\("
+    made = rf'(?:{makers})\s*"([a-z-]+)"'
     assert len(codes := set(re.findall(made, source))) > 30 and codes <= set(RULES_OUT)
     manual = (ROOT / "docs" / "results.md").read_text("utf-8")
     assert [code for code in RULES_OUT if f"`{code}`" not in manual] == []

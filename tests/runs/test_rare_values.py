@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.adapters.classes import order_facts
 from mia_engine.models.recipes.language.prompts import prompt_for
 from mia_engine.present.protected import groups_of, revealed, with_protected
 from mia_engine.present.report import render

@@ -13,10 +13,9 @@ from mia_engine.core.task import Task
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical
 from mia_engine.models.adapters.answers import Answer, interpret
-from mia_engine.models.adapters.classes import with_model_classes
+from mia_engine.models.adapters.classes import head_classes, with_model_classes
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.guard import guarded
-from mia_engine.models.adapters.heads import head_classes
 from mia_engine.models.facts import Facts, OutputCheck
 from mia_engine.models.trees import Trees, TreeShape
 

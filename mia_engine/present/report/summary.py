@@ -64,6 +64,7 @@ def summary(source: ReportSource) -> Summary:
 def _at_risk(source: ReportSource) -> str:
     found, result, say = source.assessment, source.result, words()["summary"]
     title, worst = standing_out(result)
+    worst = [row for row in worst if row.is_flagged_by(found.counted.attacks)]
     if found.tolerance and found.tolerance.group:
         title, worst = "Groups beyond the tolerance", found.groups_beyond
     if worst:

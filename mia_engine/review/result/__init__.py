@@ -209,10 +209,7 @@ class Result(Part):
     @property
     def groups_can_be_judged(self) -> bool:
         """Whether a leak in one group can be believed: nothing about the split explains it away."""
-        verdict = self.verdict
-        significant = verdict.p_value is not None and verdict.p_value < 0.05
-        explained = self.may_share_people or (significant and verdict.level == "inconclusive")
-        return self.groups_are_alike and not explained
+        return self.groups_are_alike and not self.may_share_people
 
     @property
     def may_share_people(self) -> bool:

@@ -27,7 +27,7 @@ def main_settings(opened: OpenRun) -> list[Setting]:
     """A finished model's settings are only its shadows', and are left to New audit."""
     spec = opened.spec
     each = [one for one in settings_in(spec) if one.knob.main and one.knob.type != "text"]
-    return [one for one in each if one.section != "model" or spec.trains_target]
+    return [one for one in each if one.section != "model" or spec.subject.trained_here]
 
 
 def sliders(opened: OpenRun) -> None:

@@ -143,7 +143,7 @@ def _one_subset(opened: OpenRun, attack: str, pair: SubsetPair) -> None:
 
 def _experiments(cells: list[Experiment], attack: str) -> None:
     if len(cells) == 1:
-        st.caption("To set one large attack beside these many, re-score with more Experiments.")
+        st.caption("To set one large attack beside these many, run again with more Experiments.")
         return
     label = st.segmented_control("Measure", list(_METRICS), default="AUC", required=True)
     widgets.chart(subsets.single_against_many(cells, _METRICS[label], label, attack), "experiments")

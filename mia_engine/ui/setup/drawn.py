@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from mia_engine.core.folders import checksum
+from mia_engine.review.unnamed import MOST_ROWS
 from mia_engine.ui.setup.people import is_outputs_only
 from mia_engine.ui.state import Form
 
@@ -54,7 +55,7 @@ def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
     if answer == "yes":
         return "random"
     st.caption(
-        "Without a yes, the audit needs evidence that would hold with up to 20 rows a person. "
+        f"Without a yes, the evidence must hold with up to {MOST_ROWS} rows a person. "
         "A column that names the person would settle it."
     )
     if answer and form.switch("The split was by time", f"{key}.by-time", before == "by-time"):

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 
 from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.data.encoded import Encoded
+from mia_engine.models.adapters.classes import head_columns
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.batches import Tokens, padded, score, texts_of
-from mia_engine.models.recipes.language.labels import head_columns
 from mia_engine.models.recipes.language.loading import (
     load_config,
     load_model,

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from mia_engine.core.errors import InputError
 from mia_engine.data.encoded import Encoded
-from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.adapters.classes import label_columns, order_facts
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute, files, hub
@@ -24,7 +24,6 @@ from mia_engine.models.recipes.language.adapter_files import (
 )
 from mia_engine.models.recipes.language.batches import Tokens, padded, text_facts, texts_of
 from mia_engine.models.recipes.language.classifiers import Classifier, Reader
-from mia_engine.models.recipes.language.labels import label_columns
 from mia_engine.models.recipes.language.loading import load_config, load_weights, reading
 from mia_engine.models.recipes.language.settings import AdapterSettings, TransformerSettings
 from mia_engine.models.recipes.language.tuning import TuningJob, trainable, tune

@@ -9,7 +9,7 @@ import numpy as np
 
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
-from mia_engine.models.adapters.heads import order_facts
+from mia_engine.models.adapters.classes import order_facts
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute
