@@ -1,7 +1,5 @@
 """Who is caught, and who is wrongly accused, as the threshold moves."""
 
-from dataclasses import replace
-
 import numpy as np
 import streamlit as st
 
@@ -37,7 +35,7 @@ def threshold_view(opened: OpenRun) -> None:
         help="Records with equal scores are accused together.",
     )
     # Read again, since this part redraws by itself.
-    opened = replace(opened, review=opened.runs.review(opened.run.id).read())
+    opened = OpenRun.of(opened.runs, opened.run.id)
     with right:
         review.field(opened, "prior")
     scored = np.isfinite(scores := folder.scores(name))
