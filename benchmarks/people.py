@@ -115,10 +115,6 @@ KINDS: dict[str, tuple[str, Callable[[np.random.Generator], pd.DataFrame]]] = {
         "100 people of 20 rows, not named",
         lambda rng: outputs_only(rng).rename(columns={"person": "chart"}),
     ),
-    "unseen": (
-        "100 people of 20 rows, with no such column",
-        lambda rng: outputs_only(rng).drop(columns="person"),
-    ),
     "leak": ("a real leak, in 100 people of 20 rows", remembered),
 }
 

@@ -10,7 +10,8 @@ from mia_engine.attacks.ensemble.candidates import CLASSIFIERS
 
 CHEAP = ["loss", "zero-one", "learned"]
 # The network would take four fifths of the time.
-ENSEMBLE = {
+SETTINGS = {
+    "data.drawn": "random",
     "ensemble.runs": 2,
     "ensemble.classifiers": [name for name in CLASSIFIERS if name != "network"],
 }
@@ -37,7 +38,7 @@ def trial(kind: str, seed: int) -> Json:
     if kind in ("noise", "group"):
         table = table.assign(town=town, age=rng.integers(18, 90, len(table)))
     attacks = [*CHEAP, "ensemble"] if kind == "noise" else CHEAP
-    return audit_predictions(table, attacks, seed, settings=ENSEMBLE, save=False).to_dict()
+    return audit_predictions(table, attacks, seed, settings=SETTINGS, save=False).to_dict()
 
 
 def share(flags: list[bool]) -> str:
