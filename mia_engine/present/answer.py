@@ -83,7 +83,8 @@ def standing_card(found: Assessment, whose: str = "your") -> Card | None:
         return None
     where = ", in one group" if limit.group else only_for(limit)
     headline = _STANDINGS[limit.standing].format(whose) + where
-    summary = f"{whose.capitalize()} tolerance is {limit.rule}. {limit.summary}"
+    own = "You tolerate" if whose == "your" else f"{whose.capitalize()} own setting is"
+    summary = f"{own} {limit.rule}. {limit.summary}"
     return Card(TONES[found.outcome], "Your policy", limit.standing, headline, summary)
 
 

@@ -8,6 +8,7 @@ from pypdf import PdfReader
 from mia_engine.present.report import render
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
+from tests.results import ANSWERS
 
 
 @pytest.fixture
@@ -18,7 +19,7 @@ def listed(audited, tmp_path):
         keys = dict(keys or {})
         if table is not None:
             table.to_csv(tmp_path / "outputs.csv", index=False)
-            keys["data.predictions"] = str(tmp_path / "outputs.csv")
+            keys = ANSWERS | keys | {"data.predictions": str(tmp_path / "outputs.csv")}
         folder = audited(keys=keys, **more)
         Runs().store.add(folder.path.name, folder.spec().title, state, **(columns or {}))
         return folder.path.name
