@@ -3,11 +3,9 @@
 Where nothing leaks, the model is trained once, on records that are in neither group.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +19,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from mia_engine.data.catalogue import DATASETS
+from mia_engine.data.sources import read_dataset
 from mia_engine.data.texts import text_values
 from mia_engine.review.drift.sample import Sample
 
@@ -53,7 +52,7 @@ class Kind:
 def _read(name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A dataset's values, labels and categorical columns, shuffled, with no repeated row."""
     dataset = DATASETS[name]
-    table, labels = dataset.read(Path(os.environ["MIA_DATA"], name))
+    table, labels = read_dataset(dataset, lambda *_: None)
     rows = np.random.default_rng(0).permutation(len(table))
     if not dataset.image:
         rows = rows[~table.duplicated().to_numpy()[rows]]

@@ -72,7 +72,4 @@ class Progress:
     def step(self, step: str, label: str) -> Iterator[None]:
         self.begin(step, label)
         yield
-        self.end()
-
-    def end(self) -> None:
         self.report(1.0, "")

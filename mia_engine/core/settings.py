@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, cast, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
@@ -72,6 +72,16 @@ def setting(
     if stops is not None:
         low = stops[0] if low is None else low
         high = stops[-1] if high is None else high
+    # These are fields of the setting's `Knob`.
+    shown: dict[str, Any] = {
+        "stops": tuple(stops or ()),
+        "zero": zero,
+        "zero_is_least": zero_is_least,
+        "form": form,
+        "when": when,
+        "main": main,
+        "examples": tuple(examples),
+    }
     return Field(
         default,
         title=label,
@@ -79,15 +89,7 @@ def setting(
         ge=low,
         le=high,
         multiple_of=step,
-        examples=list(examples),
-        json_schema_extra={
-            "stops": list(stops or ()),
-            "zero": zero,
-            "least": zero_is_least,
-            "form": form,
-            "when": [when[0], list(when[1])] if when else None,
-            "main": main,
-        },
+        json_schema_extra=shown,
     )
 
 
@@ -183,6 +185,7 @@ def _described(settings: type[Settings]) -> tuple[Knob, ...]:
         kinds: dict[str, Any] = {"boolean": "switch", "array": "choices", "string": "text"}
         kind: Any = "choice" if get_origin(field.annotation) is Literal else entry["type"]
         kind = "string" if kind == "array" and not field.default else kind
+        choices = {"array": field.default, "choice": get_args(field.annotation)}
         described.append(
             Knob(
                 name=name,
@@ -192,16 +195,8 @@ def _described(settings: type[Settings]) -> tuple[Knob, ...]:
                 help=field.description or "",
                 low=entry.get("minimum"),
                 high=entry.get("maximum"),
-                zero=entry.get("zero", ""),
-                zero_is_least=entry.get("least", False),
-                form=entry.get("form", "plain"),
-                when=entry.get("when"),
-                main=entry.get("main", False),
-                examples=tuple(field.examples or ()),
-                stops=tuple(entry.get("stops", ())),
-                choices={"array": field.default, "choice": get_args(field.annotation)}.get(
-                    kind, ()
-                ),
+                choices=choices.get(kind, ()),
+                **cast(dict[str, Any], field.json_schema_extra or {}),
             )
         )
     return tuple(described)

@@ -1,10 +1,5 @@
 """The datasets that can be audited by name."""
 
-from collections.abc import Callable
-from importlib import import_module
-from pathlib import Path
-from typing import Any
-
 from mia_engine.data.dataset import Dataset, Download, ImageFormat
 
 _UCI = "https://archive.ics.uci.edu/static/public"
@@ -18,19 +13,12 @@ _WIKITEXT = (
 _CIFAR = "https://www.cs.toronto.edu/~kriz"
 _CIFAR_CREDIT = "Alex Krizhevsky, Vinod Nair and Geoffrey Hinton (2009)."
 
-
-def _reader(name: str) -> Callable[[Path], Any]:
-    """The readers need pandas, which listing the catalogue should not load."""
-    return lambda folder: getattr(import_module("mia_engine.data.upstream"), name)(folder)
-
-
 _ENTRIES = (
     Dataset(
         "digits",
         "Handwritten digits",
         "8×8 images of the digits 0 to 9.",
         "E. Alpaydin and C. Kaynak, through scikit-learn.",
-        _reader("digits"),
         size=1797,
         columns=64,
         classes=10,
@@ -41,7 +29,6 @@ _ENTRIES = (
         "Breast cancer",
         "Measurements of patients' tumours, benign or malignant.",
         "W. H. Wolberg, W. N. Street and O. L. Mangasarian, through scikit-learn.",
-        _reader("breast_cancer"),
         size=569,
         columns=30,
         classes=2,
@@ -51,7 +38,6 @@ _ENTRIES = (
         "US voters, 1996",
         "Voters' age, income, education and views, and how they meant to vote.",
         "The American National Election Studies, through statsmodels. Public domain.",
-        _reader("anes96"),
         size=944,
         columns=9,
         classes=2,
@@ -61,7 +47,6 @@ _ENTRIES = (
         "Adult census income",
         "People in the 1994 US census, and whether each earned over $50,000.",
         "Barry Becker and Ronny Kohavi (1996), UCI Machine Learning Repository.",
-        _reader("adult"),
         size=48_842,
         columns=14,
         classes=2,
@@ -84,7 +69,6 @@ _ENTRIES = (
         "German credit",
         "Loan applicants, rated as good or bad risks.",
         "Hans Hofmann (1994), UCI Machine Learning Repository.",
-        _reader("german_credit"),
         size=1000,
         columns=20,
         classes=2,
@@ -104,7 +88,6 @@ _ENTRIES = (
         "Location check-ins",
         "The kinds of place that people in Bangkok visited, in 30 clusters.",
         "Shokri, Stronati, Song and Shmatikov (2017), from Dingqi Yang et al.'s check-ins.",
-        _reader("location"),
         size=5010,
         columns=446,
         classes=30,
@@ -121,7 +104,6 @@ _ENTRIES = (
         "Diabetes",
         "Patients' measurements, and how far the disease had gone a year later.",
         "Efron, Hastie, Johnstone and Tibshirani (2004), through scikit-learn.",
-        _reader("diabetes"),
         size=442,
         columns=10,
         classes=0,
@@ -131,7 +113,6 @@ _ENTRIES = (
         "Warfarin doses",
         "Patients' build and genes, and the dose of warfarin that each needed.",
         "The International Warfarin Pharmacogenetics Consortium (2009), as Yeom et al. cleaned it.",
-        _reader("iwpc"),
         size=4819,
         columns=8,
         classes=0,
@@ -148,7 +129,6 @@ _ENTRIES = (
         "Gene expression",
         "200 gene probes in the eyes of only 120 rats, and the expression of one more gene.",
         "Scheetz et al. (2006), as selected in the R package flare.",
-        _reader("eyedata"),
         size=120,
         columns=200,
         classes=0,
@@ -165,7 +145,6 @@ _ENTRIES = (
         "MNIST",
         "28×28 images of handwritten digits.",
         "Yann LeCun, Corinna Cortes and Christopher Burges.",
-        _reader("idx_images"),
         size=60_000,
         columns=784,
         classes=10,
@@ -186,7 +165,6 @@ _ENTRIES = (
         "Fashion-MNIST",
         "28×28 images of clothes.",
         "Xiao, Rasul and Vollgraf (2017), Zalando Research.",
-        _reader("fashion_mnist"),
         size=60_000,
         columns=784,
         classes=10,
@@ -208,7 +186,6 @@ _ENTRIES = (
         "CIFAR-10",
         "32×32 colour photographs of 10 kinds of thing.",
         _CIFAR_CREDIT,
-        _reader("cifar_10"),
         size=50_000,
         columns=3072,
         classes=10,
@@ -225,7 +202,6 @@ _ENTRIES = (
         "CIFAR-100",
         "32×32 colour photographs of 100 kinds of thing.",
         _CIFAR_CREDIT,
-        _reader("cifar_100"),
         size=50_000,
         columns=3072,
         classes=100,
@@ -242,14 +218,13 @@ _ENTRIES = (
         "Sentiment (SST-2)",
         "Sentences from film reviews, positive or negative.",
         "Socher et al. (2013), labelled by Mechanical Turk workers; GLUE's two-class form.",
-        _reader("sst_2"),
         # Of 68,221 rows, these are no piece or repeat of another.
         size=7754,
         columns=1,
         classes=2,
         default_records=2000,
         text=True,
-        read_official=_reader("sst_2_official"),
+        read_official="sst_2_official",
         downloads=(
             Download(
                 "https://dl.fbaipublicfiles.com/glue/data/SST-2.zip",
@@ -266,13 +241,12 @@ _ENTRIES = (
         "Grammar (CoLA)",
         "English sentences that linguists judged acceptable or not.",
         "Warstadt, Singh and Bowman (2019), from the judgements in 23 linguistics publications.",
-        _reader("cola"),
         size=9078,
         columns=1,
         classes=2,
         default_records=2000,
         text=True,
-        read_official=_reader("cola_official"),
+        read_official="cola_official",
         downloads=(
             Download(
                 "https://nyu-mll.github.io/CoLA/cola_public_1.1.zip",
@@ -291,7 +265,6 @@ _ENTRIES = (
         "Film reviews",
         "Snippets of film reviews, positive or negative.",
         "Bo Pang and Lillian Lee (2005).",
-        _reader("rotten_tomatoes"),
         size=10_662,
         columns=1,
         classes=2,
@@ -315,7 +288,6 @@ _ENTRIES = (
         "Wikipedia paragraphs",
         "Paragraphs of 64 words or more, with no label. data.person=article keeps articles whole.",
         "Wikipedia's editors; collected by Merity, Xiong, Bradbury and Socher (2016). CC BY-SA.",
-        _reader("wikitext_2"),
         size=2829,
         columns=1,
         classes=0,

@@ -1,14 +1,7 @@
-"""Labelled records, and what the catalogue knows of a dataset before reading it."""
+"""What the catalogue knows of a dataset before reading it."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -37,19 +30,18 @@ class Download:
 
 @dataclass(frozen=True)
 class Dataset:
-    """An entry of the catalogue. `read` takes the folder of its files: features, then labels.
+    """An entry of the catalogue. The function of its name in `upstream.py` reads its files.
 
-    `read_official` adds a column, `trained`, for the publisher's own split. A regression has no
-    `classes`. With `text`, the one feature is a column of that name, and a text has about so many
-    `tokens`. Texts that are `unlabelled` suit only a generative model, and their reader gives each
-    one's `person` in place of its label.
+    `read_official` names another, which adds a column, `trained`, for the publisher's own split. A
+    regression has no `classes`. With `text`, the one feature is a column of that name, and a text
+    has about so many `tokens`. Texts that are `unlabelled` suit only a generative model, and their
+    reader gives each one's `person` in place of its label.
     """
 
     name: str
     title: str
     summary: str
     credit: str
-    read: Callable[[Path], tuple[pd.DataFrame, pd.Series]]
     size: int
     columns: int
     classes: int
@@ -59,7 +51,7 @@ class Dataset:
     tokens: int = 0
     unlabelled: bool = False
     person: str = ""
-    read_official: Callable[[Path], tuple[pd.DataFrame, pd.Series]] | None = None
+    read_official: str = ""
     downloads: tuple[Download, ...] = ()
     megabytes: float = 0
     # One file that can stand in for all the downloads.

@@ -15,9 +15,9 @@ from mia_engine.data.dataset import Dataset, Download
 # Takes the fraction done, and the step in words.
 Report = Callable[[float, str], None]
 
+DAMAGE = (OSError, ValueError, KeyError, EOFError, zlib.error, zipfile.error, tarfile.TarError)
 _TIMEOUT_SECONDS = 20
 _CHUNK_BYTES = 65_536
-_DAMAGE = (OSError, ValueError, KeyError, EOFError, zlib.error, zipfile.error, tarfile.TarError)
 
 
 def find(dataset: Dataset) -> Path | None:
@@ -51,7 +51,7 @@ def obtain(dataset: Dataset, report: Report) -> Path:
         received = _receive(dataset, download.url, report)
         try:
             contents = _checked(received, download)
-        except _DAMAGE as error:
+        except DAMAGE as error:
             raise InputError(
                 f"The download of {dataset.name} does not match its checksum, so it was not kept. "
                 f"{by_hand(dataset)}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.data.groups import Groups, TooFewGroupsError, by_class, by_range, by_value
 from mia_engine.data.inputs import is_number
 from mia_engine.data.labels import fold
@@ -63,10 +63,8 @@ def asked_columns(records: Records, data: DataSettings, names: Sequence[str]) ->
             f"groups.columns names {both[0]!r}, but a column in data.ignore is never analysed. "
             "Take it out of one of the two."
         )
-    try:
+    with naming("groups.columns"):
         return list(dict.fromkeys(find_column(known, name) for name in names))
-    except InputError as error:
-        raise InputError(f"groups.columns: {error}") from None
 
 
 def all_groupings(records: Records, data: DataSettings, names: Sequence[str]) -> Groupings:

@@ -254,9 +254,12 @@ class Images(Inputs):
         return self.channels_last.reshape(len(self), -1)
 
     def _with_flat(self, flat: np.ndarray) -> Self:
-        images = flat.reshape(-1, *self.format.shape)
+        return replace(self, given=self._as_given(flat.reshape(-1, *self.format.shape)))
+
+    def _as_given(self, images: np.ndarray) -> np.ndarray:
+        """Images with their channels last, laid out as `given` is."""
         images = images.transpose(0, 3, 1, 2) if self.channels_first else images
-        return replace(self, given=np.ascontiguousarray(images).reshape(self.given.shape))
+        return np.ascontiguousarray(images).reshape(self.given.shape)
 
 
 def is_number(column_or_type: Any) -> bool:

@@ -25,16 +25,9 @@ def person_column(table: pd.DataFrame, name: str) -> Hashable:
 def with_people(records: Records, column: pd.Series | None) -> Records:
     if column is None:
         return records
-    return replace(records, all_people=person_codes(column), person_column=str(column.name))
-
-
-def of_table(table: pd.DataFrame, name: str, labels: pd.Series) -> pd.Series | None:
-    """The person's column of a table that was read from a file, if one was named."""
-    if not name:
-        return None
-    if (column := person_column(table, name)) == labels.name:
-        raise InputError(f"'{column}' cannot be both the label and data.person.")
-    return table[column]
+    codes = codes_with_gaps(column)
+    refuse_any(column, codes < 0, "Every row needs its person. Fill it in, or remove the row.")
+    return replace(records, all_people=codes, person_column=str(column.name))
 
 
 def of_predictions(records: Records, table: pd.DataFrame, name: str) -> Records:
@@ -89,15 +82,8 @@ def without_the_column(records: Records) -> Records | None:
     return replace(records, inputs=fewer) if own else None
 
 
-def person_codes(column: pd.Series) -> np.ndarray:
-    """A number for each row's person. Letter case and outer spaces do not tell people apart."""
-    codes = codes_with_gaps(column)
-    refuse_any(column, codes < 0, "Every row needs its person. Fill it in, or remove the row.")
-    return codes
-
-
 def codes_with_gaps(column: pd.Series) -> np.ndarray:
-    """The same, with -1 for a row that names nobody."""
+    """A number for each row's person, or -1. Case and outer spaces do not tell people apart."""
     codes, names = pd.factorize(column)
     if pd.api.types.is_numeric_dtype(column):
         return np.asarray(codes)

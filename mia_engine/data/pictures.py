@@ -76,19 +76,15 @@ class LargeImages(Reduced):
         return height, width, channels
 
     def with_cells_of(self, others: Self, taken: np.ndarray) -> Self:
-        mask = _stretched(taken.reshape(self.small.shape), *self.given_shape[:2])
-        mask = (mask.transpose(0, 3, 1, 2) if self.channels_first else mask).reshape(
-            self.given.shape
-        )
-        small = np.where(taken.reshape(self.small.shape), others.small, self.small)
+        taken = taken.reshape(self.small.shape)
+        mask = self._as_given(_stretched(taken, *self.given_shape[:2]))
+        small = np.where(taken, others.small, self.small)
         return replace(self, given=np.where(mask, others.given, self.given), small=small)
 
     def _with_flat(self, flat: np.ndarray) -> Self:
         small = flat.reshape(self.small.shape)
         images = self.channels_last + _stretched(small - self.small, *self.given_shape[:2])
-        images = images.transpose(0, 3, 1, 2) if self.channels_first else images
-        given = np.ascontiguousarray(images).reshape(self.given.shape)
-        return replace(self, given=given, small=small)
+        return replace(self, given=self._as_given(images), small=small)
 
 
 @dataclass(frozen=True, eq=False)

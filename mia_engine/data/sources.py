@@ -1,8 +1,5 @@
 """From the `data` section of a spec to members and non-members."""
 
-import tarfile
-import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.core.errors import InputError
-from mia_engine.data import people, splits
+from mia_engine.data import people, splits, upstream
 from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.containers import from_array
 from mia_engine.data.dataset import Dataset
-from mia_engine.data.download import Report, obtain
+from mia_engine.data.download import DAMAGE, Report, obtain
 from mia_engine.data.inputs import Images, Inputs, Table
 from mia_engine.data.labelled import ReadOptions, labelled
 from mia_engine.data.order import shuffled
@@ -31,8 +28,6 @@ from mia_engine.data.records import Records
 from mia_engine.data.settings import NAME_THE_LABEL, DataSettings
 from mia_engine.data.suspects import with_suspect
 from mia_engine.data.unlabelled import from_text_files, text_records
-
-_DAMAGE = (OSError, ValueError, KeyError, EOFError, zlib.error, tarfile.TarError, zipfile.error)
 
 
 def load_records(
@@ -99,15 +94,12 @@ def given_records(
     return _split(with_suspect(records, tables, sided=data.own_split), data, seed, options)
 
 
-def read_dataset(
-    dataset: Dataset, report: Report, *, official: bool = False
-) -> tuple[pd.DataFrame, pd.Series]:
+def read_dataset(dataset: Dataset, report: Report, *, official: bool = False) -> upstream.Labelled:
     folder = obtain(dataset, report)
+    read = getattr(upstream, dataset.read_official if official else dataset.name.replace("-", "_"))
     try:
-        return (dataset.read_official if official and dataset.read_official else dataset.read)(
-            folder
-        )
-    except _DAMAGE as error:
+        return read(folder)
+    except DAMAGE as error:
         raise InputError(
             f"The files of {dataset.name} in {folder} are damaged. Replace or remove them."
         ) from error
@@ -162,7 +154,9 @@ def _from_files(data: DataSettings, options: ReadOptions) -> Records:
         if len(tables) > 1:
             table = join_tables(table, tables[1], as_trained=options.as_trained, order=data.dates)
         features, column = _features_and_labels(table, data)
-        person = people.of_table(table, data.person, column)
+        person = table[people.person_column(table, data.person)] if data.person else None
+        if person is not None and person.name == column.name:
+            raise InputError(f"'{person.name}' cannot be both the label and data.person.")
         hidden = () if person is None or person.name not in features else (person.name,)
         codes = [find_column(features, name) for name in data.categories]
         dates, doubts = find_dates(features.drop(columns=[*codes, *hidden]), data.dates)

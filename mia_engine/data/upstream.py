@@ -1,4 +1,7 @@
-"""Readers for the catalogue's datasets, each in the form that its publisher gives it."""
+"""Readers for the catalogue's datasets, each in the form that its publisher gives it.
+
+Each has its dataset's name, with _ for -. It takes a folder, and gives features and labels.
+"""
 
 import csv
 import gzip
@@ -154,7 +157,7 @@ def _sentences(train: pd.DataFrame, validation: pd.DataFrame, names: tuple[str, 
     return features, table["label"].map(dict(enumerate(names)))
 
 
-def idx_images(folder: Path) -> Labelled:
+def mnist(folder: Path) -> Labelled:
     """The training file only: the test file's images are by other writers."""
 
     def values(name: str, header: int) -> np.ndarray:
@@ -165,7 +168,7 @@ def idx_images(folder: Path) -> Labelled:
 
 
 def fashion_mnist(folder: Path) -> Labelled:
-    pixels, labels = idx_images(folder)
+    pixels, labels = mnist(folder)
     return pixels, labels.map(dict(enumerate(_CLOTHES.split())))
 
 

@@ -52,9 +52,8 @@ def plain_fractions(column: pd.Series) -> pd.Series | None:
     """The column as floats, if every cell is one and the first show a decimal point for sure."""
     cells = pa.array(column)
     sure = any(_SURE_FRACTION.fullmatch(cell.as_py() or "") for cell in cells[:100])
-    with suppress(pa.ArrowInvalid):
-        return like(column, cells.cast(pa.float64())) if sure else None
-    return None
+    floats = _cast(cells, pa.float64()) if sure else None
+    return None if floats is None else like(column, floats)
 
 
 def decimal_marks(column: pd.Series) -> str:

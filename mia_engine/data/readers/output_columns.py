@@ -40,16 +40,6 @@ def read_outputs(table: pd.DataFrame, task: Task) -> Outputs:
     return scores.spread([own.index(name) for name in classes], len(own))
 
 
-def class_columns(table: pd.DataFrame, roles: Roles) -> tuple[str, dict[str, pd.Series]]:
-    """The kind of output and each class's column. There are none for a predicted label."""
-    kind, names = roles.class_outputs() or ("", {})
-    columns = {key: table[name] for key, name in names.items()}
-    if "" in columns and is_vector(columns[""]):
-        columns = {str(at): column for at, column in enumerate(vector_columns(columns[""]))}
-    check_limit(len(columns), "classes")
-    return kind, columns
-
-
 def prediction_column(roles: Roles) -> str:
     if name := roles.column("prediction"):
         return name
@@ -64,7 +54,11 @@ def class_scores(
     table: pd.DataFrame, roles: Roles, labels: Collection[str]
 ) -> tuple[list[str], ClassScores]:
     """The classes and their scores. `labels` are the classes that are known to occur."""
-    kind, columns = class_columns(table, roles)
+    kind, names = roles.class_outputs() or ("", {})
+    columns = {key: table[name] for key, name in names.items()}
+    if "" in columns and is_vector(columns[""]):
+        columns = {str(at): column for at, column in enumerate(vector_columns(columns[""]))}
+    check_limit(len(columns), "classes")
     if not columns:
         confidence = roles.column("confidence")
         predicted = table[prediction_column(roles)]

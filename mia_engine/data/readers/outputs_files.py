@@ -33,7 +33,8 @@ def from_predictions(data: DataSettings) -> Records:
     paths = [Path(name) for name in (data.predictions, data.non_members) if name]
     whole = [read_table(path, check_classes) for path in paths]
     table = _in_one_table(whole, data)
-    given = parse_predictions(table, data.label_task, data.chosen_roles, _own_words(data))
+    words = () if data.non_members else data.member_values
+    given = parse_predictions(table, data.label_task, data.chosen_roles, words)
     dates, doubts = find_dates(given.others, data.dates)
     rows = np.arange(len(given.member))
     shadows = _own_shadows(Path(data.shadows), given, data) if data.shadows else ()
@@ -80,10 +81,6 @@ def _in_one_table(whole: list[pd.DataFrame], data: DataSettings) -> pd.DataFrame
                 f"Only the {side} table has {quoted(lost)}. Give both the same outputs."
             )
     return joined
-
-
-def _own_words(data: DataSettings) -> tuple[str, ...]:
-    return () if data.non_members else data.member_values
 
 
 def _identities(given: Predictions) -> np.ndarray | None:

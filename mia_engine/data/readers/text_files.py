@@ -40,12 +40,6 @@ def is_table(path: Path) -> bool:
     return not (path.is_dir() or path.suffix.lower() == ".txt" or holds_text_files(path))
 
 
-def holds_chats(table: pd.DataFrame) -> bool:
-    """Whether a table, as it was stored, has columns that make up chats."""
-    names = {fold(str(name)) for name in table}
-    return bool(names & {*_MESSAGES}) or ("prompt" in names and bool(names & {*_COMPLETIONS}))
-
-
 def read_texts(path: Path, named: str = "") -> tuple[pd.DataFrame, pd.DataFrame]:
     """The texts, with `chats.TURNS` beside them if they are chats; and the other columns."""
     with naming(path.name):
@@ -56,22 +50,23 @@ def read_texts(path: Path, named: str = "") -> tuple[pd.DataFrame, pd.DataFrame]
             stored, point_is_usual = _lines(path) if is_text_file else _files(path), True
         if not len(stored):
             raise InputError("It holds no text.")
-        texts, used = texts_in(stored, named, point_is_usual=point_is_usual)
+        texts, used = _texts_in(stored, named, point_is_usual)
         return texts, tidy_table(stored.drop(columns=used), point_is_usual=point_is_usual)
 
 
-def texts_in(
-    stored: pd.DataFrame, named: str, *, point_is_usual: bool = True
+def _texts_in(
+    stored: pd.DataFrame, named: str, point_is_usual: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """The texts of a table as it was stored, and the columns that they came from."""
     names = {fold(str(name)): name for name in stored}
     messages = next((names[one] for one in _MESSAGES if one in names), None)
+    completion = next((names[one] for one in _COMPLETIONS if one in names), None)
     if named:
         used = [find_column(stored, named)]
     elif messages:
         used = [messages]
-    elif holds_chats(stored):
-        used = [names["prompt"], next(names[one] for one in _COMPLETIONS if one in names)]
+    elif completion and "prompt" in names:
+        used = [names["prompt"], completion]
     elif TEXT_COLUMN in names:
         used = [names[TEXT_COLUMN]]
     else:
