@@ -8,11 +8,11 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent
 from mia_engine.metrics.summary import REPORTED_RATES
-from mia_engine.models.capability import Capability, obstacle
+from mia_engine.models.capability import obstacle
 from mia_engine.models.defences import stronger_l2
 from mia_engine.models.recipes.geometric import MORE_NEIGHBOURS, SMALLER_C
 from mia_engine.models.recipes.trees import LARGER_LEAVES, SHALLOWER
-from mia_engine.review.attackers import weak_attacks
+from mia_engine.review.attackers import shadow_attack_to_add, weak_attacks
 from mia_engine.review.figures import Counted, fewest_for
 from mia_engine.review.result import Result
 from mia_engine.spec.drafts import from_keys, merged
@@ -45,9 +45,7 @@ def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> 
         )
     kept = [name for name in worked if name not in left_out(result)]
     # An attack that is missing stays in, so that no defence passes for want of it.
-    attacks = (
-        kept + result.missing + _for_want_of_shadows(spec, result, Review(tolerance=tolerance))
-    )
+    attacks = kept + result.missing + _for_want_of_shadows(result, Review(tolerance=tolerance))
     base = spec.to_draft() | {"attacks": attacks, "study": {}, "tolerance": tolerance.model_dump()}
     # A defence may leave no recipe that can be guessed, which is no proof that it works.
     guessed = [name for name in kept if result.guess and spec.on_shadows(name)]
@@ -72,13 +70,11 @@ def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> 
     return {note: Spec.from_draft(merged(base, from_keys(keys.items()))) for note, keys in changes}
 
 
-def _for_want_of_shadows(spec: Spec, result: Result, review: Review) -> list[str]:
+def _for_want_of_shadows(result: Result, review: Review) -> list[str]:
     """No setting can be within a tolerance without a shadow attack, so add one where it can run."""
     weak = weak_attacks(Counted.under(review, result), review.attacker)
-    has_features = not spec.data.predictions or (result.drift and result.drift.checked)
-    can_run = Capability.SHADOWS in spec.capabilities() and (has_features or spec.data.shadows)
-    lacks = not spec.attacks.keys() & {"stacked", "lira-online"}
-    return ["stacked"] if weak and not weak.slight and can_run and lacks else []
+    name = weak and not weak.slight and shadow_attack_to_add(result, review.attacker)
+    return [name] if name else []
 
 
 def left_out(result: Result) -> list[str]:

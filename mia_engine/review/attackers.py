@@ -64,20 +64,32 @@ def _way_on(counted: Counted, attacker: Attacker) -> str:
         if one.code == "shadow-mismatch":
             return one.remedy
     settle = "" if attacker == "recipe" else ", or choose tolerance.attacker=answers"
-    has_no_features = spec.data.predictions and not (result.drift and result.drift.checked)
-    if has_no_features and not spec.data.shadows and attacker != "recipe":
+    if name := shadow_attack_to_add(result, attacker):
+        return f"Add a shadow attack, such as {name}{settle}."
+    if _has_only_outputs(result) and attacker != "recipe":
         return f"Add the model's features to the file, so that shadows can be trained{settle}."
-    tried = spec.attacks.keys() & {"stacked", "lira-online"}
+    if spec.shadows.recipe == "guess" and spec.subject.trains_shadows:
+        return "Set shadows.recipe to own."
+    return f"{_GIVE_THE_RECIPE}{'' if _on_shadows(counted) else settle}."
+
+
+def shadow_attack_to_add(result: Result, attacker: Attacker) -> str | None:
+    """The attack that would play this attacker, unless one like it was tried, or none can run."""
+    spec = result.spec
+    like_it = [name for name, one in ATTACKS.items() if one.knows is Knowledge.RECIPE]
+    was_tried = any(
+        Capability.SHADOWS in spec.needs(name) for name in spec.attacks.keys() & like_it
+    )
+    can_run = Capability.SHADOWS in spec.capabilities() and not _has_only_outputs(result)
     can_be_true = spec.subject.shadows_follow_recipe and not spec.may_guess
-    if (
-        tried
-        or Capability.SHADOWS not in spec.capabilities()
-        or (attacker == "recipe" and not can_be_true)
-    ):
-        if spec.shadows.recipe == "guess" and spec.subject.trains_shadows:
-            return "Set shadows.recipe to own."
-        return f"{_GIVE_THE_RECIPE}{'' if _on_shadows(counted) else settle}."
-    return f"Add a shadow attack, such as stacked{settle}."
+    if was_tried or not can_run or (attacker == "recipe" and not can_be_true):
+        return None
+    return next(name for name in like_it if ATTACKS[name].leads)
+
+
+def _has_only_outputs(result: Result) -> bool:
+    data = result.spec.data
+    return bool(data.predictions) and not (data.shadows or (result.drift and result.drift.checked))
 
 
 def guessed_recipe(result: Result) -> Caution:

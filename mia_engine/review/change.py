@@ -171,7 +171,7 @@ class _Pair:
                 yield f"{row.group}, which is newly beyond the tolerance"
                 return
         # A group's bounds take the threshold as given, but it moves with the non-members.
-        whole = _rise(*(highest(one.records.values()) for one in (old, new)), new.fpr)
+        whole = _rise(highest(old.records.values()), highest(new.records.values()), new.fpr)
         for row, picked in new.groups:
             was, now = _lead(picks.get(row.group)), _lead(picked)
             if was and now and _rise(was, now, 0, whole.value - whole.low).low > 0:

@@ -117,7 +117,7 @@ class Judgement:
             strongest = max(each, key=lambda name: each[name].value)
             name = strongest if each[strongest].value > self.tpr else widest
             needed, remedy = self._to_settle(name, each[name], of_people=of_people)
-            return self._undecided(*said, remedy=remedy, records_needed=needed)
+            return self._undecided(*said, remedy=remedy, needed=needed)
         if result.people_with_rows and not counted.people:
             return self._undecided(
                 *said,
@@ -197,7 +197,12 @@ class Judgement:
         return self._answer("undecided", *sentences, **more)
 
     def _answer(
-        self, where: Standing, *sentences: str, remedy: str = "", **more: Any
+        self,
+        where: Standing,
+        *sentences: str,
+        remedy: str = "",
+        needed: int | None = None,
+        **more: Any,
     ) -> ToleranceFinding:
         spec, review = self.counted.result.spec, self.review
         if review.keeps_the_file and any(map(attackers.needs_the_file, spec.attacks)):
@@ -208,7 +213,8 @@ class Judgement:
             standing=where,
             summary=" ".join(filter(None, (*sentences, remedy))),
             remedy=remedy,
-            **{"records_needed": None, **more},
+            records_needed=needed,
+            **more,
         )
 
     def _is_suspect(self, row: Group, picked: Picked) -> bool:
