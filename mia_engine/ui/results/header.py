@@ -129,9 +129,14 @@ def _cards(opened: OpenRun) -> list[tuple[str, str, str, str]]:
     run, result = opened.run, opened.result
     if run.state == State.QUEUED and not is_step(run):
         return [("", "Waiting", "No verdict yet", "This run is waiting for its turn.")]
-    so_far = "" if run.state == State.FINISHED else ", so far"
+    so_far = "" if run.state == State.FINISHED else " so far"
     cards = [
-        (card.tone, card.label + so_far, card.headline, card.summary)
+        (
+            card.tone,
+            card._replace(question=card.question + so_far).label,
+            card.headline,
+            card.summary,
+        )
         for card in answer.cards(opened.assessment)
         if result.attacks and (card.tone == "bad" or not run.state.active)
     ]
