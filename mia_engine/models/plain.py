@@ -12,44 +12,35 @@ _CHUNK = 50_000
 
 
 def out_of_fold(
-    inputs: Encoded,
-    truth: np.ndarray,
-    fold: np.ndarray,
-    rng: np.random.Generator,
-    *,
-    regression: bool = False,
+    inputs: Encoded, truth: np.ndarray, fold: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Each record's class probabilities, or its value, from models fitted on the other folds."""
-    answers = np.zeros((len(truth), 1 if regression else int(truth.max()) + 1), dtype=np.float32)
+    """Each record's class probabilities, from models fitted on the other folds."""
+    answers = np.zeros((len(truth), int(truth.max()) + 1), dtype=np.float32)
     for number in np.unique(fold):
         fitted = rng.permutation(np.flatnonzero(fold != number))[:_MOST_FITTED]
         preprocessor = Preprocessor.fit(inputs.take(fitted))
         encoded = preprocessor.transform(inputs.take(fitted))
-        models = _models(encoded, truth[fitted], int(rng.integers(2**31 - 1)), regression)
+        models = _models(encoded, truth[fitted], int(rng.integers(2**31 - 1)))
         judged = np.flatnonzero(fold == number)
         for rows in np.array_split(judged, 1 + len(judged) // _CHUNK):
             shown = preprocessor.transform(inputs.take(rows))
             for model in models:
-                if regression:
-                    answers[rows, 0] += model.predict(shown) / len(models)
-                else:
-                    columns = model.classes_.astype(int)
-                    answers[np.ix_(rows, columns)] += model.predict_proba(shown) / len(models)
+                columns = model.classes_.astype(int)
+                answers[np.ix_(rows, columns)] += model.predict_proba(shown) / len(models)
     return answers
 
 
-def _models(encoded: np.ndarray, truth: np.ndarray, seed: int, regression: bool) -> list[Any]:
+def _models(encoded: np.ndarray, truth: np.ndarray, seed: int) -> list[Any]:
     """A forest and a linear model, since each finds what the other misses."""
-    from sklearn.dummy import DummyClassifier, DummyRegressor
-    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.dummy import DummyClassifier
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.linear_model import LogisticRegression
 
-    forest = RandomForestRegressor if regression else RandomForestClassifier
     models = [
-        forest(60, min_samples_leaf=3, max_features="sqrt", random_state=seed),
-        Ridge() if regression else LogisticRegression(max_iter=200),
+        RandomForestClassifier(60, min_samples_leaf=3, max_features="sqrt", random_state=seed),
+        LogisticRegression(max_iter=200),
     ]
     if not encoded.size or len(np.unique(truth)) < 2:
-        models = [DummyRegressor() if regression else DummyClassifier()]
+        models = [DummyClassifier()]
     with warnings.catch_warnings(action="ignore"):
         return [model.fit(encoded, truth) for model in models]

@@ -96,7 +96,7 @@ def features_of(model: Any) -> Features:
 
 def xgboost_categories(booster: Any) -> dict[int, list[Any]]:
     """The categories of each column, which XGBoost keeps from version 3.1 on."""
-    if "c" not in (booster.feature_types or ()) or not hasattr(booster, "get_categories"):
+    if "c" not in (booster.feature_types or ()):
         return {}
     held = booster.get_categories(export_to_arrow=True)
     columns = [] if held.empty() else held.to_arrow()

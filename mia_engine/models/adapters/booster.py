@@ -36,7 +36,7 @@ def from_booster(booster: xgboost.Booster) -> Adapter:
         count=booster.num_features(),
         dtype=None if categorical else "float32",
         categorical=categorical,
-        categories=xgboost_categories(booster) if categorical else {},
+        categories=xgboost_categories(booster),
     )
     # After early stopping, XGBoost's estimators predict with the best round, and boosters with all.
     best = booster.attr("best_iteration") if booster.attr("scikit_learn") else None

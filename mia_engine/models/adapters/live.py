@@ -78,10 +78,8 @@ def with_template(adapter: Adapter, model: Any) -> Adapter:
         return replace(adapter, training=library.training_of(model))
     if not _is_sklearn(model) or (blank := template.template_of(model)) is None:
         return adapter
-    labels, numbered = (
-        getattr(model, "classes_", None),
-        anatomy.is_xgboost(anatomy.steps(model)[-1]),
-    )
+    labels = getattr(model, "classes_", None)
+    numbered = anatomy.is_xgboost(anatomy.steps(model)[-1])
     return replace(adapter, training=_training(blank, labels, numbered, {}))
 
 

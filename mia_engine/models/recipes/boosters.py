@@ -7,18 +7,18 @@ import numpy as np
 from mia_engine.core.outputs import ClassScores
 from mia_engine.core.settings import Settings, setting
 from mia_engine.models.defences import Defence, stronger_l2
-from mia_engine.models.recipe import Guess, Job, Recipe
+from mia_engine.models.recipe import Guess, Job
 from mia_engine.models.recipes.estimators import EstimatorTrainer
 from mia_engine.models.recipes.trees import (
     FEWER_ROUNDS,
     LARGER_LEAVES,
-    OF_TREES,
     SHALLOWER,
     boosted_seconds,
     leaf_setting,
     penalty_setting,
     rate_setting,
     rounds_setting,
+    tree_recipe,
 )
 
 
@@ -105,7 +105,7 @@ _FEWER_LEAVES = Defence(
     lambda leaves, _: [max(2, leaves // by) for by in (2, 4)],
 )
 
-LIGHTGBM = Recipe(
+LIGHTGBM = tree_recipe(
     "lightgbm",
     "LightGBM",
     "Boosted trees from the LightGBM library, with its defaults.",
@@ -113,16 +113,14 @@ LIGHTGBM = Recipe(
     EstimatorTrainer(_lightgbm, _lightgbm_margins),
     lambda settings, shape: boosted_seconds(settings.trees, shape, 3e-4),
     libraries=("lightgbm",),
-    regresses=True,
     defences=(LARGER_LEAVES, _FEWER_LEAVES, stronger_l2(1.0, 1000.0), FEWER_ROUNDS),
     strength="leaves",
-    capabilities=OF_TREES,
     guesses=(
         Guess("boosted", {"trees": 50, "learning_rate": 0.2}),
         Guess("boosted", {"trees": 25}),
     ),
 )
-CATBOOST = Recipe(
+CATBOOST = tree_recipe(
     "catboost",
     "CatBoost",
     "Boosted trees from the CatBoost library, in which each level asks one question.",
@@ -130,8 +128,6 @@ CATBOOST = Recipe(
     EstimatorTrainer(_catboost, _catboost_margins),
     lambda settings, shape: boosted_seconds(settings.trees, shape, 1.5e-4 * shape.columns),
     libraries=("catboost",),
-    regresses=True,
     defences=(SHALLOWER, stronger_l2(3.0, 1000.0), FEWER_ROUNDS),
     strength="max_depth",
-    capabilities=OF_TREES,
 )

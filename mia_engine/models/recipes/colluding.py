@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -76,38 +77,35 @@ def marks(
 
 def with_colluding(recipe: Recipe, settings: type[Settings]) -> Recipe:
     """The recipe, with a switch that makes its training collude."""
-    colluding = _Colluding(recipe)
     return replace(
         recipe,
         settings=settings,
-        train=colluding.train,
-        seconds=colluding.seconds,
+        train=partial(_train, recipe),
+        seconds=partial(_seconds, recipe),
         capabilities=recipe.capabilities | {Capability.COLLUSION},
     )
 
 
-@dataclass(frozen=True)
-class _Colluding:
-    honest: Recipe
+def _train(honest: Recipe, settings: Any, inputs: Encoded, jobs: Sequence[Job]) -> Sequence[Model]:
+    if not settings.colluding:
+        return honest.train(settings, inputs, jobs)
+    return [_marked(honest, settings, inputs, job) for job in jobs]
 
-    def train(self, settings: Any, inputs: Encoded, jobs: Sequence[Job]) -> Sequence[Model]:
-        if not settings.colluding:
-            return self.honest.train(settings, inputs, jobs)
-        return [self._marked(settings, inputs, job) for job in jobs]
 
-    def seconds(self, settings: Any, shape: Shape) -> float:
-        rows = shape.rows * (1 + settings.keys * settings.colluding)
-        return self.honest.seconds(settings, replace(shape, rows=rows))
+def _seconds(honest: Recipe, settings: Any, shape: Shape) -> float:
+    rows = shape.rows * (1 + settings.keys * settings.colluding)
+    return honest.seconds(settings, replace(shape, rows=rows))
 
-    def _marked(self, settings: Any, inputs: Encoded, job: Job) -> Model:
-        if not job.task.classifies:
-            raise InputError("model.colluding needs a classifier.")
-        hard = job.labels if job.labels.ndim == 1 else job.labels.argmax(axis=1)
-        points, drawn = marks(inputs, job.rows, hard, job.task.width, settings)
-        drawn = drawn if job.labels.ndim == 1 else np.eye(job.task.width)[drawn]
-        both = replace(points, values=np.vstack([inputs.values[job.rows], points.values]))
-        if not self.honest.needs_images:
-            # Standardised like a table: a dense network cannot learn noise that is far off centre.
-            both = replace(both, image=None)
-        marked = replace(job, rows=np.arange(len(both)), labels=np.concatenate([job.labels, drawn]))
-        return self.honest.train(settings, both, [marked])[0]
+
+def _marked(honest: Recipe, settings: Any, inputs: Encoded, job: Job) -> Model:
+    if not job.task.classifies:
+        raise InputError("model.colluding needs a classifier.")
+    hard = job.labels if job.labels.ndim == 1 else job.labels.argmax(axis=1)
+    points, drawn = marks(inputs, job.rows, hard, job.task.width, settings)
+    drawn = drawn if job.labels.ndim == 1 else np.eye(job.task.width)[drawn]
+    both = replace(points, values=np.vstack([inputs.values[job.rows], points.values]))
+    if not honest.needs_images:
+        # Standardised like a table: a dense network cannot learn noise that is far off centre.
+        both = replace(both, image=None)
+    marked = replace(job, rows=np.arange(len(both)), labels=np.concatenate([job.labels, drawn]))
+    return honest.train(settings, both, [marked])[0]

@@ -20,6 +20,10 @@ Build = Callable[[Any, Job], Any]
 Ask = Callable[[Any, np.ndarray], ClassScores]
 
 
+def _margins(estimator: Any, rows: np.ndarray) -> ClassScores:
+    return ClassScores.from_margins(estimator.decision_function(rows))
+
+
 @dataclass(frozen=True)
 class FittedEstimator:
     """An estimator with its preprocessing. `seen` are the classes that its columns stand for."""
@@ -52,7 +56,7 @@ class EstimatorTrainer:
     """A recipe's `train`, for an estimator."""
 
     build: Build
-    ask: Ask
+    ask: Ask = _margins
 
     def __call__(
         self, settings: Any, inputs: Encoded, jobs: Sequence[Job]

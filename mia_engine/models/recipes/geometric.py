@@ -91,10 +91,6 @@ def _neighbours(settings: NeighbourSettings, job: Job) -> Any:
     return KNeighborsClassifier(settings.neighbours, weights=settings.weights)
 
 
-def _margins(estimator: Any, rows: np.ndarray) -> ClassScores:
-    return ClassScores.from_margins(estimator.decision_function(rows))
-
-
 def _neighbour_votes(estimator: Any, rows: np.ndarray) -> ClassScores:
     return ClassScores.from_probabilities(estimator.predict_proba(rows), estimator.n_neighbors)
 
@@ -113,7 +109,7 @@ LOGISTIC_REGRESSION = Recipe(
     "Logistic regression",
     "A weighted sum of the columns. It leaks little unless there are many columns for few rows.",
     LinearSettings,
-    EstimatorTrainer(_logistic, _margins),
+    EstimatorTrainer(_logistic),
     lambda _, shape: 0.02 + 3e-8 * shape.rows * shape.columns * shape.classes,
     defences=(SMALLER_C,),
     strength="c",
@@ -128,7 +124,7 @@ RIDGE = Recipe(
     "Ridge regression",
     "A weighted sum of the columns that predicts a number.",
     RidgeSettings,
-    EstimatorTrainer(_ridge, _margins),
+    EstimatorTrainer(_ridge),
     lambda _, shape: 0.003 + 1e-9 * shape.rows * shape.columns**2,
     classifies=False,
     regresses=True,
@@ -156,7 +152,7 @@ SVM = Recipe(
     "Support vector machine",
     "An RBF-kernel machine. Its decision values are read as logits.",
     SvmSettings,
-    EstimatorTrainer(_svm, _margins),
+    EstimatorTrainer(_svm),
     lambda _, shape: 0.02 + shape.rows**2 * (8e-8 + 1e-9 * shape.columns),
     stores_rows=True,
     defences=(SMALLER_C,),

@@ -1,5 +1,6 @@
 """Decision trees, and the models made of many."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -129,10 +130,6 @@ def _tree_votes(estimator: Any, rows: np.ndarray) -> ClassScores:
     return ClassScores.from_probabilities(estimator.predict_proba(rows), votes)
 
 
-def _boosted_margins(estimator: Any, rows: np.ndarray) -> ClassScores:
-    return ClassScores.from_margins(estimator.decision_function(rows))
-
-
 def _xgboost_margins(estimator: Any, rows: np.ndarray) -> ClassScores:
     return ClassScores.from_margins(estimator.predict(rows, output_margin=True))
 
@@ -153,7 +150,8 @@ SHALLOWER = Defence(
     lambda depth, _: [max(1, (depth or 16) // by) for by in (2, 4)],
 )
 FEWER_ROUNDS = early_stopping("trees", "rounds")
-OF_TREES = frozenset({Capability.FILE})
+# Every model of trees can also predict a number, and its file can be looked into.
+tree_recipe = partial(Recipe, regresses=True, capabilities=frozenset({Capability.FILE}))
 
 
 def _tree_of(shape: TreeShape) -> list[Guess]:
@@ -176,31 +174,27 @@ def _boosted_of(shape: TreeShape) -> list[Guess]:
     return guesses
 
 
-DECISION_TREE = Recipe(
+DECISION_TREE = tree_recipe(
     "decision-tree",
     "Decision tree",
     "One tree of yes-or-no questions. Unpruned, it learns every training record by heart.",
     TreeSettings,
     EstimatorTrainer(_tree, _tree_votes),
     lambda _, shape: 0.005 + 2e-7 * shape.rows * shape.columns,
-    regresses=True,
     defences=(LARGER_LEAVES, SHALLOWER),
     strength="max_depth",
-    capabilities=OF_TREES,
     guesses=(Guess("forest"), Guess("forest", {"max_depth": 8})),
     guesses_from=_tree_of,
 )
-RANDOM_FOREST = Recipe(
+RANDOM_FOREST = tree_recipe(
     "random-forest",
     "Random forest",
     "Many trees that vote, with scikit-learn's defaults. Accurate, and known to leak.",
     ForestSettings,
     EstimatorTrainer(_forest, _tree_votes),
     lambda settings, shape: settings.trees * (6e-4 + 1.5e-7 * shape.rows * shape.columns**0.5),
-    regresses=True,
     defences=(LARGER_LEAVES, SHALLOWER),
     strength="max_depth",
-    capabilities=OF_TREES,
     guesses=(
         Guess("forest", {"trees": 50}, first=True),
         Guess("forest", {"trees": 50, "min_samples_leaf": 3}),
@@ -208,19 +202,17 @@ RANDOM_FOREST = Recipe(
     ),
     guesses_from=_forest_of,
 )
-GRADIENT_BOOSTING = Recipe(
+GRADIENT_BOOSTING = tree_recipe(
     "gradient-boosting",
     "Gradient boosting",
     "Small trees that each correct the last: scikit-learn's histogram-based boosting.",
     GradientBoostingSettings,
-    EstimatorTrainer(_boosting, _boosted_margins),
+    EstimatorTrainer(_boosting),
     lambda settings, shape: boosted_seconds(settings.trees, shape, 1e-3),
-    regresses=True,
     defences=(LARGER_LEAVES, SHALLOWER, FEWER_ROUNDS),
     strength="max_depth",
-    capabilities=OF_TREES,
 )
-XGBOOST = Recipe(
+XGBOOST = tree_recipe(
     "xgboost",
     "XGBoost",
     "Boosted trees from the XGBoost library, with its defaults.",
@@ -228,10 +220,8 @@ XGBOOST = Recipe(
     EstimatorTrainer(_xgboost, _xgboost_margins),
     lambda settings, shape: boosted_seconds(settings.trees, shape, 1e-4),
     libraries=("xgboost", "xgboost-cpu"),
-    regresses=True,
     defences=(SHALLOWER, stronger_l2(1.0, 1000.0), FEWER_ROUNDS),
     strength="max_depth",
-    capabilities=OF_TREES,
     guesses=(
         Guess("boosted", {"trees": 40}, first=True),
         Guess("boosted"),
