@@ -11,7 +11,7 @@ from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.networks import CNN, MLP
 from mia_engine.models.recipes.networks.device import device_name, repeatable
 from mia_engine.models.recipes.networks.examples import Examples
-from mia_engine.models.recipes.networks.loop import fit_one
+from mia_engine.models.recipes.networks.training import fit_one
 from tests.conftest import task
 
 VALUES = np.random.default_rng(0).normal(size=(300, 4))

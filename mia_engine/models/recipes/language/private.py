@@ -1,7 +1,8 @@
 """DP-LoRA (Yu et al., 2022) through Opacus: DP-SGD on the adapters and the head."""
 
 import math
-import warnings
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from mia_engine.models.recipes.language.batches import pieces
 from mia_engine.models.recipes.language.settings import AdapterSettings
 from mia_engine.models.recipes.language.tuning import Curve, TuningJob
 from mia_engine.models.recipes.networks.device import device_name
-from mia_engine.models.recipes.networks.private import ORDERS, noise_for
+from mia_engine.models.recipes.networks.private import ORDERS, noise_for, quiet, step_in_pieces
 
 DELTA = 1e-5
 
@@ -44,9 +45,7 @@ def tune_privately(settings: AdapterSettings, tuning: TuningJob, clipping_norm: 
     watched = GradSampleModule(tuning.module, loss_reduction="sum")
     watch_trainable_layers(tuning.module)
     curve = Curve(steps, tuning.job, settings.rate)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Optimal order is the")
-        warnings.filterwarnings("ignore", "Full backward hook is firing")
+    with quiet():
         ends = {math.ceil(epoch / share): epoch for epoch in range(1, settings.epochs + 1)}
         for step in range(1, steps + 1):
             batch = np.flatnonzero(rng.random(count) < share)
@@ -66,23 +65,12 @@ def watch_trainable_layers(module: torch.nn.Module) -> None:
 
 
 def noisy_step(tuning: TuningJob, optimiser: DPOptimizer, batch: np.ndarray) -> float:
-    """Clip each record's gradient, and add noise once. Returns the batch's summed loss."""
-    total = 0.0
-    # The accountant counts on an empty batch still adding noise, though no model can run on it.
-    parts = list(pieces(tuning.sequences, batch)) or [[]]
-    for rows in parts:
-        if rows:
-            total += _backward(tuning, rows)
-        for weight in optimiser.params:
-            if getattr(weight, "grad_sample", None) is None:
-                weight.grad_sample = weight.new_zeros(max(len(rows), 1), *weight.shape)
-        optimiser.signal_skip_step(do_skip=rows is not parts[-1])
-        optimiser.step()
-        optimiser.zero_grad(set_to_none=True)
-    return total
+    """One step of DP-SGD, on texts of like length at a time. Returns the batch's summed loss."""
+    parts = list(pieces(tuning.sequences, batch))
+    return step_in_pieces(optimiser, parts, partial(_checked_loss, tuning))
 
 
-def _backward(tuning: TuningJob, rows: list[int]) -> float:
+def _checked_loss(tuning: TuningJob, rows: list[int]) -> torch.Tensor:
     def require_a_row_for_each_record(_: Any, arguments: tuple[torch.Tensor, ...]) -> None:
         # Otherwise Opacus would clip sums over several records, and the stated ε would be false.
         if len(arguments[0]) != len(rows):
@@ -91,12 +79,8 @@ def _backward(tuning: TuningJob, rows: list[int]) -> float:
                 "so dp-lora cannot bound each one's gradient. Choose BERT, RoBERTa or GPT-2."
             )
 
-    watched = [layer for layer in tuning.module.modules() if layer.training]
-    hooks = [layer.register_forward_pre_hook(require_a_row_for_each_record) for layer in watched]
-    try:
-        loss = tuning.summed_loss(rows)
-    finally:
-        for hook in hooks:
-            hook.remove()
-    loss.backward()
-    return loss.item()
+    with ExitStack() as hooks:
+        for layer in tuning.module.modules():
+            if layer.training:
+                hooks.enter_context(layer.register_forward_pre_hook(require_a_row_for_each_record))
+        return tuning.summed_loss(rows)

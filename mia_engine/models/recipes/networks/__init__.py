@@ -1,6 +1,7 @@
 """The neural-network recipes. Importing this package does not import torch."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from mia_engine.data.encoded import Encoded
 from mia_engine.models.capability import Capability
@@ -12,9 +13,6 @@ from mia_engine.models.recipes.networks.settings import CnnSettings, MlpSettings
 from mia_engine.models.recipes.networks.stored import StoredNetwork
 
 __all__ = ["CNN", "MLP"]
-
-_DEFENCES = (stronger_l2(1e-3, 1.0), early_stopping("epochs", "epochs"), private_training())
-_CAPABILITIES = frozenset({Capability.GRADIENTS, Capability.NETWORK, Capability.FILE})
 
 
 def _train(settings: NetworkSettings, inputs: Encoded, jobs: Sequence[Job]) -> Sequence[Network]:
@@ -28,37 +26,34 @@ def _prepare(_settings: NetworkSettings, inputs: Encoded, _context: PrepareConte
     return Prepared(inputs, identity=device_name())
 
 
-MLP = Recipe(
+_network_recipe = partial(
+    Recipe,
+    train=_train,
+    libraries=("torch", "opacus", "numpy"),
+    restore=StoredNetwork,
+    prepare=_prepare,
+    defences=(stronger_l2(1e-3, 1.0), early_stopping("epochs", "epochs"), private_training()),
+    strength="width",
+    capabilities=frozenset({Capability.GRADIENTS, Capability.NETWORK, Capability.FILE}),
+)
+
+MLP = _network_recipe(
     name="mlp",
     title="Neural network (MLP)",
     summary="Fully connected layers, for tables and flattened images.",
     settings=MlpSettings,
-    train=_train,
     seconds=estimates.mlp_seconds,
-    libraries=("torch", "opacus", "numpy"),
     batch=estimates.mlp_batch,
-    restore=StoredNetwork,
     regresses=True,
-    prepare=_prepare,
-    defences=_DEFENCES,
-    strength="width",
-    capabilities=_CAPABILITIES,
     guesses=(Guess("smooth"), Guess("smooth", {"epochs": 10})),
 )
 
-CNN = Recipe(
+CNN = _network_recipe(
     name="cnn",
     title="Convolutional network (CNN)",
     summary="The three-layer image network of Ali et al.",
     settings=CnnSettings,
-    train=_train,
     seconds=estimates.cnn_seconds,
-    libraries=("torch", "opacus", "numpy"),
-    restore=StoredNetwork,
     needs_images=True,
     guesses=(Guess("smooth", first=True),),
-    prepare=_prepare,
-    defences=_DEFENCES,
-    strength="width",
-    capabilities=_CAPABILITIES,
 )

@@ -1,7 +1,7 @@
 """DP-SGD (Abadi et al., 2016) through Opacus: Poisson batches, clipped gradients, and noise."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -45,16 +45,20 @@ def fit_privately(settings: NetworkSettings, examples: Examples) -> Fit:
     optimiser.attach_step_hook(accountant.get_optimizer_hook_fn(sample_rate=rate))
     features = torch.from_numpy(examples.features).to(device)
     targets = torch.from_numpy(examples.targets).to(device)
-    loss_of = criterion(examples)
+    size = max(1, MAX_GRADIENT_VALUES // sum(p.numel() for p in optimiser.params))
+
+    def summed_loss(rows: list[int]) -> torch.Tensor:
+        return criterion(examples)(watched(features[rows]), targets[rows], reduction="sum")
+
     curve: list[float] = []
-    with _quiet():
+    with quiet():
         for _ in range(settings.epochs):
             total, seen = 0.0, 0
             for _ in range(steps):
-                drawn = np.flatnonzero(examples.rng.random(len(examples)) < rate)
-                rows = torch.from_numpy(drawn).to(device)
-                total += _step(watched, optimiser, loss_of, features[rows], targets[rows])
-                seen += len(rows)
+                batch = np.flatnonzero(examples.rng.random(len(examples)) < rate).tolist()
+                pieces = [batch[start : start + size] for start in range(0, len(batch), size)]
+                total += step_in_pieces(optimiser, pieces, summed_loss)
+                seen += len(batch)
             curve.append(total / max(seen, 1))
             require_finite(curve[-1], settings)
             examples.report(curve, settings.epochs)
@@ -66,7 +70,7 @@ def fit_privately(settings: NetworkSettings, examples: Examples) -> Fit:
 def noise_for(epsilon: float, delta: float, rate: float, steps: int) -> float:
     """The noise multiplier that spends between 99% and all of ε."""
     try:
-        with _quiet():
+        with quiet():
             return get_noise_multiplier(
                 target_epsilon=epsilon,
                 target_delta=delta,
@@ -82,37 +86,31 @@ def noise_for(epsilon: float, delta: float, rate: float, steps: int) -> float:
         ) from error
 
 
-def _step(
-    module: GradSampleModule,
+def step_in_pieces(
     optimiser: DPOptimizer,
-    loss_of: Callable[..., torch.Tensor],
-    features: torch.Tensor,
-    targets: torch.Tensor,
+    pieces: Sequence[list[int]],
+    summed_loss: Callable[[list[int]], torch.Tensor],
 ) -> float:
-    """One noisy step. Returns the batch's summed loss."""
-    if not len(features):
-        # The accountant counts on an empty batch still adding noise, but some layers cannot run
-        # on no rows.
-        for parameter in optimiser.params:
-            parameter.grad_sample = parameter.new_zeros(1, *parameter.shape)
-        optimiser.step()
-        optimiser.zero_grad(set_to_none=True)
-        return 0.0
-    piece = max(1, MAX_GRADIENT_VALUES // sum(p.numel() for p in optimiser.params))
+    """Clip each record's gradient, and add noise once. Returns the batch's summed loss."""
     total = 0.0
-    for start in range(0, len(features), piece):
-        rows = slice(start, start + piece)
-        loss = loss_of(module(features[rows]), targets[rows], reduction="sum")
-        loss.backward()
-        optimiser.signal_skip_step(do_skip=rows.stop < len(features))
+    # The accountant counts on an empty batch still adding noise, though no model can run on it.
+    pieces = pieces or [[]]
+    for rows in pieces:
+        if rows:
+            loss = summed_loss(rows)
+            loss.backward()
+            total += loss.item()
+        for weight in optimiser.params:
+            if getattr(weight, "grad_sample", None) is None:
+                weight.grad_sample = weight.new_zeros(max(len(rows), 1), *weight.shape)
+        optimiser.signal_skip_step(do_skip=rows is not pieces[-1])
         optimiser.step()
         optimiser.zero_grad(set_to_none=True)
-        total += loss.item()
     return total
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Hide two warnings that users cannot act on. Neither makes ε too small."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Optimal order is the")

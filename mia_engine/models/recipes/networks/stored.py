@@ -27,7 +27,8 @@ class StoredNetwork:
         # Read now: the mapping may be an .npz file that is about to close.
         self._weights = dict(weights)
         self._preprocessor = Preprocessor(**self._section(PREPROCESSOR))
-        self._columns, self._classes, *self._image = self._weights["sizes"].tolist()
+        self._columns, self._classes, *image = self._weights["sizes"].tolist()
+        self._image = tuple(image) or None
         self._units = self._weights.get("units")
 
     @classmethod
@@ -59,8 +60,8 @@ class StoredNetwork:
 
         module = self._module()
         logits = np.empty((len(inputs), self._classes))
-        for rows in _chunks(len(inputs), self._columns):
-            logits[rows] = queries.logits(module, self._encoded(inputs.take(rows)))
+        for rows, features in self._chunks(inputs):
+            logits[rows] = queries.logits(module, features)
         if self._units is not None:
             mean, spread = self._units
             return Values.of(mean + spread * logits)
@@ -78,8 +79,7 @@ class StoredNetwork:
         scale = self._preprocessor.scale
         numeric = ~inputs.categorical if inputs.categorical.any() else slice(None)
         gradient = np.zeros(inputs.values.shape)
-        for rows in _chunks(len(inputs), self._columns):
-            features = self._encoded(inputs.take(rows))
+        for rows, features in self._chunks(inputs):
             encoded = differentiate(module, features, labels[rows])
             gradient[rows, numeric] = encoded[:, : len(scale)] / scale
         gradient[np.isnan(inputs.values)] = 0
@@ -89,18 +89,20 @@ class StoredNetwork:
         from mia_engine.models.recipes.networks import queries
 
         module = self._module()
-        each = (self._encoded(inputs.take(rows)) for rows in _chunks(len(inputs), self._columns))
-        return np.vstack([queries.weight_gradient_norms(module, features) for features in each])
+        chunks = self._chunks(inputs)
+        return np.vstack([queries.weight_gradient_norms(module, one) for _, one in chunks])
 
-    def _encoded(self, inputs: Encoded) -> np.ndarray:
-        """As in training, where images may have been taken for a table."""
-        return encode(self._preprocessor, replace(inputs, image=tuple(self._image) or None))
+    def _chunks(self, inputs: Encoded) -> Iterator[tuple[slice, np.ndarray]]:
+        """A few rows at a time, encoded as in training, which may have taken images for a table."""
+        size = max(1, min(CHUNK_ROWS, CHUNK_VALUES // self._columns))
+        for start in range(0, len(inputs), size):
+            rows = slice(start, start + size)
+            yield rows, encode(self._preprocessor, replace(inputs.take(rows), image=self._image))
 
     def _module(self) -> Any:
         from mia_engine.models.recipes.networks import modules, queries
 
-        image = tuple(self._image) or None
-        module = modules.build(self._settings, self._columns, self._classes, image)
+        module = modules.build(self._settings, self._columns, self._classes, self._image)
         return queries.frozen(module, self._section(STATE))
 
     def _section(self, prefix: str) -> dict[str, np.ndarray]:
@@ -109,8 +111,3 @@ class StoredNetwork:
             for name, value in self._weights.items()
             if name.startswith(prefix)
         }
-
-
-def _chunks(rows: int, columns: int) -> Iterator[slice]:
-    size = max(1, min(CHUNK_ROWS, CHUNK_VALUES // columns))
-    return (slice(start, start + size) for start in range(0, rows, size))
