@@ -1,7 +1,7 @@
 """A live transformers pipeline that classifies texts or images. LoRA gives a text's its shadows."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,9 +20,10 @@ from mia_engine.models.adapters.classes import distinct_labels, head_classes, he
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.image_classifier import from_image_classifier
 from mia_engine.models.recipe import Job
-from mia_engine.models.recipes.language.batches import Tokens, score
-from mia_engine.models.recipes.language.loading import padding_token, token_limit
-from mia_engine.models.recipes.language.lora import AdaptedClassifier, shadow_note, tune_adapter
+from mia_engine.models.recipes.language.batches import score
+from mia_engine.models.recipes.language.classifiers import OwnHeadClassifier, Reader
+from mia_engine.models.recipes.language.loading import token_limit
+from mia_engine.models.recipes.language.lora import shadow_note, tune_adapter
 from mia_engine.models.recipes.language.settings import TransformerSettings
 from mia_engine.models.recipes.networks.device import device_name
 
@@ -40,34 +41,26 @@ def from_pipeline(pipeline: Any) -> Adapter:
             "are. For any other, give a function that returns a row of scores for each record."
         )
     model: Any = pipeline.model
-    tokenizer = pipeline.tokenizer
     given = getattr(pipeline, "_preprocess_params", {})
-    length = given.get("max_length") or token_limit(model.config, tokenizer)
-    padding = padding_token(model.config, tokenizer)
-    adapt = partial(_from_text_classifier, partial(_read, tokenizer, length, padding), padding)
+    length = given.get("max_length") or token_limit(model.config, pipeline.tokenizer)
+    reader = Reader(model.config, pipeline.tokenizer, length)
+    adapt = partial(_from_text_classifier, reader)
     adapter = adapt(model)
     if not _can_start_afresh(model):
         return adapter
     labels = None if is_unnamed(adapter.head) else np.array(distinct_labels(adapter.head))
-    fit = partial(_fit_lora, model, partial(_read, tokenizer, length, padding), padding)
+    fit = partial(_fit_lora, model, reader)
     note = shadow_note(_TUNING, model.active_peft_config.r)
     note += " To train them in your own way, give `fit`."
     return replace(adapter, training=Training(fit, adapt, labels), facts={"shadow_note": note})
 
 
-def _read(tokenizer: Any, length: int, padding: int, texts: Sequence[str]) -> list[Tokens]:
-    encoded = tokenizer(list(texts), truncation=True, max_length=length)["input_ids"]
-    return [tuple(ids) or (padding,) for ids in encoded]
-
-
-def _from_text_classifier(
-    read: Callable[[Sequence[str]], list[Tokens]], padding: int, model: Any
-) -> Adapter:
+def _from_text_classifier(reader: Reader, model: Any) -> Adapter:
     head = head_of(model.config)
-    module = AdaptedClassifier(model, list(range(len(head))), padding).to(device_name()).eval()
+    module = OwnHeadClassifier(model, range(len(head)), reader.padding).to(device_name()).eval()
 
     def ask(features: Features, inputs: Inputs) -> Answer:
-        return Answer(score(module, read(features.arguments(inputs)(slice(None)))), "logits")
+        return Answer(score(module, reader.read(features.arguments(inputs)(slice(None)))), "logits")
 
     description = f"Hugging Face {model.config.model_type} text classifier"
     return Adapter(description, ask, Features(text=True), regression=False, head=head)
@@ -91,12 +84,7 @@ def _can_start_afresh(model: Any) -> bool:
 
 
 def _fit_lora(
-    model: Any,
-    read: Callable[[Sequence[str]], list[Tokens]],
-    padding: int,
-    texts: Sequence[str],
-    labels: np.ndarray,
-    seed: int,
+    model: Any, reader: Reader, texts: Sequence[str], labels: np.ndarray, seed: int
 ) -> Any:
     """A new adapter in place of the model's. `labels` are the head's own, or their numbers."""
     shadow, own = copy.deepcopy(model).float(), model.active_adapter
@@ -106,7 +94,7 @@ def _fit_lora(
     names = [canonical(label) for label in labels]
     head = head_classes(head_of(model.config), sorted(set(names)), from_file=False)
     codes = np.array([head.index(name) for name in names])
-    module = AdaptedClassifier(shadow, list(range(len(head))), padding).to(device_name())
+    module = OwnHeadClassifier(shadow, range(len(head)), reader.padding).to(device_name())
     job = Job(np.arange(len(codes)), codes, Task.of_classes(head), seed)
-    tune_adapter(_TUNING, module, read(texts), job)
+    tune_adapter(_TUNING, module, reader.read(texts), job)
     return shadow

@@ -31,7 +31,7 @@ def test_a_step_in_pieces_is_the_sum_of_clipped_gradients(bench, folder, monkeyp
     monkeypatch.setattr(batches, "CPU_PIECE_TOKENS", 32)
     monkeypatch.setattr(batches, "ACCELERATOR_PIECE_TOKENS", 32)
     torch.manual_seed(0)
-    reader = Reader(str(folder), 32)
+    reader = Reader.load(str(folder), 32)
     module = NewClassifier(str(folder), reader, 2)
     add_adapters(module.embedder.encoder, 2)
     weights = trainable(module.to(batches.device_name()))

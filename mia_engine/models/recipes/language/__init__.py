@@ -19,10 +19,6 @@ LIBRARIES = ("torch", "transformers", "tokenizers", "peft")
 def _prepare_transformer(
     settings: TransformerSettings, inputs: Encoded, context: PrepareContext
 ) -> Prepared:
-    if is_adapter(settings.checkpoint):
-        from mia_engine.models.recipes.language import lora
-
-        return lora.prepare(settings, inputs, context)
     from mia_engine.models.recipes.language.transformer import prepare
 
     return prepare(settings, inputs, context)
@@ -36,10 +32,6 @@ def _train_transformer(
         from mia_engine.models.recipes.language.head import train_heads
 
         return train_heads(settings, inputs, jobs)
-    if is_adapter(settings.checkpoint):
-        from mia_engine.models.recipes.language import lora
-
-        return [lora.train(settings, inputs, job) for job in jobs]
     from mia_engine.models.recipes.language.transformer import train
 
     return [train(settings, inputs, job) for job in jobs]

@@ -82,9 +82,13 @@ def score(
             done += sum(map(len, piece))
             progress(done / total)
     scores = np.stack([results[tokens] for tokens in sequences])
+    require_finite_outputs(scores)
+    return scores
+
+
+def require_finite_outputs(scores: np.ndarray) -> None:
     if not np.isfinite(scores).all():
         raise RunError(
             "The model's outputs are not finite numbers: its training diverged, or its weights "
             "are damaged. If it was tuned here, lower the learning rate."
         )
-    return scores

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import transformers
 from torch import Tensor, nn
 
 from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.data.encoded import Encoded
-from mia_engine.models.adapters.classes import head_columns
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.batches import Tokens, padded, score, texts_of
@@ -22,27 +21,34 @@ from mia_engine.models.recipes.language.loading import (
 )
 
 
+@dataclass(frozen=True)
 class Reader:
-    """A checkpoint's tokenizer, which keeps at most `length` tokens, special ones included.
+    """A model's tokenizer, which keeps at most `length` tokens, special ones included."""
 
-    `tokenizer` names another checkpoint to take it from.
-    """
+    config: Any
+    tokenizer: Any
+    length: int
 
-    def __init__(self, checkpoint: str, length: int, tokenizer: str = "") -> None:
-        self.config: Any = load_config(checkpoint)
-        self._tokenizer = load_tokenizer(tokenizer or checkpoint, self.config)
-        self._length = min(length, token_limit(self.config, self._tokenizer))
-        self.padding = padding_token(self.config, self._tokenizer)
+    @classmethod
+    def load(cls, checkpoint: str, length: int, tokenizer_from: str = "") -> Self:
+        """A checkpoint's own, unless `tokenizer_from` names another checkpoint."""
+        config = load_config(checkpoint)
+        tokenizer = load_tokenizer(tokenizer_from or checkpoint, config)
+        return cls(config, tokenizer, min(length, token_limit(config, tokenizer)))
+
+    @property
+    def padding(self) -> int:
+        return padding_token(self.config, self.tokenizer)
 
     def read(self, texts: Sequence[str]) -> list[Tokens]:
         # An empty text has no tokens at all where the tokenizer adds no special ones.
-        return [tuple(ids) or (self.padding,) for ids in self._encode(texts, self._length)]
+        return [tuple(ids) or (self.padding,) for ids in self._encode(texts, self.length)]
 
     def count_cut(self, texts: Sequence[str]) -> int:
-        return sum(len(ids) > self._length for ids in self._encode(texts, self._length + 1))
+        return sum(len(ids) > self.length for ids in self._encode(texts, self.length + 1))
 
     def _encode(self, texts: Sequence[str], length: int) -> list[list[int]]:
-        return self._tokenizer(list(texts), truncation=True, max_length=length)["input_ids"]
+        return self.tokenizer(list(texts), truncation=True, max_length=length)["input_ids"]
 
 
 @dataclass(frozen=True)
@@ -94,17 +100,14 @@ class NewClassifier(nn.Module):
         return self.head(nn.functional.layer_norm(embeddings, embeddings.shape[1:]))
 
 
-class FinishedClassifier(nn.Module):
-    """A checkpoint with its own head, whose outputs are put in the order of the data's classes."""
+class OwnHeadClassifier(nn.Module):
+    """A model with its own head, whose `columns` are its outputs for the data's classes."""
 
-    def __init__(self, checkpoint: str, reader: Reader, names: Sequence[str]) -> None:
+    def __init__(self, model: Any, columns: Sequence[int], padding: int) -> None:
         super().__init__()
-        self._columns = head_columns(checkpoint, reader.config, names)
-        kind = transformers.AutoModelForSequenceClassification
-        self.model = load_model(checkpoint, kind, "classification head")
+        self.model, self._columns = model, list(columns)
         # A decoder finds each text's last token by this.
-        self.model.config.pad_token_id = self._padding = reader.padding
-        self.labels = [str(reader.config.id2label[column]) for column in self._columns]
+        model.config.pad_token_id = self._padding = padding
 
     def forward(self, sequences: Sequence[Tokens]) -> Tensor:
-        return self.model(**padded(sequences, self._padding)).logits[:, self._columns]
+        return self.model(**padded(sequences, self._padding)).logits[:, self._columns].float()

@@ -47,13 +47,14 @@ def locate(checkpoint: str) -> Path:
     return folder
 
 
-def record(checkpoint: str, checksum: str) -> UsedCheckpoint:
+def record(checkpoint: str) -> UsedCheckpoint:
     """What the result keeps of a checkpoint. The revision is the commit, pinned or not."""
     folder = locate(checkpoint)
-    used = UsedCheckpoint(name=Path(checkpoint).name, sha256=checksum, bytes=files.size(folder))
-    if _own_folder(checkpoint) is None:
-        return used.model_copy(update={"name": _parts(checkpoint)[0], "revision": folder.name})
-    return used
+    sha256, size = files.checksum(folder), files.size(folder)
+    if _own_folder(checkpoint):
+        return UsedCheckpoint(name=Path(checkpoint).name, sha256=sha256, bytes=size)
+    name, _ = _parts(checkpoint)
+    return UsedCheckpoint(name=name, sha256=sha256, bytes=size, revision=folder.name)
 
 
 def _own_folder(checkpoint: str) -> Path | None:

@@ -5,71 +5,29 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import peft
 import transformers
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from mia_engine.core.errors import InputError
-from mia_engine.data.encoded import Encoded
-from mia_engine.models.adapters.classes import label_columns, order_facts
+from mia_engine.models.adapters.classes import label_columns
 from mia_engine.models.facts import Facts
-from mia_engine.models.recipe import Job, PrepareContext, Prepared
-from mia_engine.models.recipes.language import compute, files, hub
+from mia_engine.models.recipe import Job
+from mia_engine.models.recipes.language import files, hub
 from mia_engine.models.recipes.language.adapter_files import (
     MERGE,
     adapter_rank,
+    is_adapter,
     lora_settings,
     named_base,
 )
-from mia_engine.models.recipes.language.batches import Tokens, padded, text_facts, texts_of
-from mia_engine.models.recipes.language.classifiers import Classifier, Reader
+from mia_engine.models.recipes.language.batches import Tokens
+from mia_engine.models.recipes.language.classifiers import OwnHeadClassifier
 from mia_engine.models.recipes.language.loading import load_config, load_weights, reading
 from mia_engine.models.recipes.language.settings import AdapterSettings, TransformerSettings
 from mia_engine.models.recipes.language.tuning import TuningJob, trainable, tune
-from mia_engine.models.recipes.networks.device import device_name
 
 _PREFIX = "base_model.model."
-
-
-class AdaptedClassifier(nn.Module):
-    """A PEFT model, whose `columns` are its outputs for the data's classes, in their order."""
-
-    def __init__(self, model: Any, columns: list[int], padding: int) -> None:
-        super().__init__()
-        self.model, self._columns = model, columns
-        # A decoder finds each text's last token by this.
-        model.config.pad_token_id = self._padding = padding
-
-    def forward(self, sequences: Sequence[Tokens]) -> Tensor:
-        return self.model(**padded(sequences, self._padding)).logits[:, self._columns].float()
-
-
-def prepare(settings: TransformerSettings, inputs: Encoded, context: PrepareContext) -> Prepared:
-    adapter, texts = settings.checkpoint, texts_of(inputs)
-    check_tuning(settings)
-    base, base_folder = base_of(settings), fetch_base(settings, context.report)
-    reader = _reader(settings)
-    with compute.computing(1):
-        _, labels = _load(settings, reader, context.task.classes)
-    identity = [files.checksum(hub.locate(adapter)), files.checksum(base_folder)]
-    facts = text_facts(texts, reader.count_cut(texts)) | Facts(
-        checkpoints=[hub.record(adapter, identity[0]), hub.record(base, identity[1])],
-        shadow_note=shadow_note(settings),
-    )
-    facts |= Facts.model_validate(order_facts(labels, context.task.classes))
-    return Prepared(inputs, identity, facts)
-
-
-def train(settings: TransformerSettings, inputs: Encoded, job: Job) -> Classifier:
-    reader, threads = _reader(settings), compute.threads_for(job)
-    with compute.computing(threads, job.seed):
-        module, labels = _load(settings, reader, job.task.classes)
-        module.to(device_name())
-        if settings.tuning == "none":
-            return Classifier(reader, module, threads, Facts(head_labels=labels))
-        sequences = reader.read(texts_of(inputs.take(job.rows)))
-        return Classifier(reader, module, threads, tune_adapter(settings, module, sequences, job))
 
 
 def tune_adapter(
@@ -80,7 +38,8 @@ def tune_adapter(
     return tune(settings, tuning)
 
 
-def check_tuning(settings: AdapterSettings, task: str = "SEQ_CLS") -> None:
+def fetch_base(settings: AdapterSettings, report: hub.Report, task: str = "SEQ_CLS") -> None:
+    """Check the adapter, and then fetch its base model."""
     adapter = settings.checkpoint
     if settings.tuning not in ("none", "lora"):
         raise InputError(
@@ -89,12 +48,9 @@ def check_tuning(settings: AdapterSettings, task: str = "SEQ_CLS") -> None:
         )
     lora_settings(adapter, task)
     files.require_no_remote_code(adapter, hub.locate(adapter))
-
-
-def fetch_base(settings: AdapterSettings, report: hub.Report) -> Path:
     base = base_of(settings)
     try:
-        return hub.fetch(base, report)
+        hub.fetch(base, report)
     except InputError as error:
         raise InputError(
             f"The adapter's base model cannot be used. {error} To give it another name or folder, "
@@ -117,6 +73,17 @@ def base_of(settings: AdapterSettings) -> str:
     raise InputError("The adapter does not name its base model. Set model.shadow_checkpoint.")
 
 
+def whole_model(settings: AdapterSettings) -> str:
+    """The model that is loaded first: the checkpoint, or its base if it is an adapter."""
+    return base_of(settings) if is_adapter(settings.checkpoint) else settings.checkpoint
+
+
+def tokenizer_source(settings: AdapterSettings) -> str:
+    """The checkpoint, or its base model if it is an adapter that was saved with no tokenizer."""
+    own = set(files.VOCABULARIES) & files.names_in(hub.locate(settings.checkpoint))
+    return settings.checkpoint if own else whole_model(settings)
+
+
 def saved_weights(adapter: str) -> dict[str, Tensor]:
     with reading(adapter):
         return load_file(hub.locate(adapter) / files.ADAPTER_WEIGHTS)
@@ -126,6 +93,8 @@ def attached(
     settings: AdapterSettings, model: Any, saved: dict[str, Tensor], task: str = "SEQ_CLS"
 ) -> Any:
     """The base model with the adapter's layers. Only `tuning=none` takes its trained weights."""
+    import peft
+
     adapter = settings.checkpoint
     with reading(adapter), warnings.catch_warnings(action="ignore"):
         _fit_embeddings(model, saved)
@@ -140,16 +109,10 @@ def attached(
     return model
 
 
-def _reader(settings: TransformerSettings) -> Reader:
-    """The tokenizer that was saved with the adapter, or else its base model's."""
-    own = set(files.VOCABULARIES) & files.names_in(hub.locate(settings.checkpoint))
-    return Reader(base_of(settings), settings.length, settings.checkpoint if own else "")
-
-
-def _load(
-    settings: TransformerSettings, reader: Reader, classes: Sequence[str]
-) -> tuple[AdaptedClassifier, list[str]]:
-    """The model, and its head's label for each class."""
+def load_classifier(
+    settings: TransformerSettings, classes: Sequence[str], padding: int
+) -> tuple[OwnHeadClassifier, list[str]]:
+    """The adapter on its base model, and its head's label for each class."""
     adapter, base = settings.checkpoint, base_of(settings)
     name = Path(adapter).name
     saved = saved_weights(adapter)
@@ -164,7 +127,7 @@ def _load(
             "be put together as it was trained. Check the base model. Or, where it was trained: "
             + MERGE
         )
-    module = AdaptedClassifier(attached(settings, model, saved), columns, reader.padding).eval()
+    module = OwnHeadClassifier(attached(settings, model, saved), columns, padding).eval()
     return module, [labels[column] for column in columns]
 
 

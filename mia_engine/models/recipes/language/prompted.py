@@ -12,7 +12,6 @@ from mia_engine.models.recipe import Job, PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute
 from mia_engine.models.recipes.language.answers import Answerer
 from mia_engine.models.recipes.language.batches import score, text_facts, texts_of
-from mia_engine.models.recipes.language.files import checksum
 from mia_engine.models.recipes.language.hub import fetch, record
 from mia_engine.models.recipes.language.prompts import options_for
 from mia_engine.models.recipes.language.questions import Questions
@@ -40,14 +39,15 @@ def prepare(settings: PromptedSettings, inputs: Encoded, context: PrepareContext
     texts = texts_of(inputs)
     # Checked first, so that a slip in the options does not cost a download.
     options_for(settings.options, context.task.classes)
-    identity = checksum(fetch(settings.checkpoint, context.report))
+    fetch(settings.checkpoint, context.report)
+    used = record(settings.checkpoint)
     questions = Questions(settings, context.task.classes)
     with compute.computing(1):
         Answerer(settings.checkpoint, questions)
     # The classes' names reach the model through the prompt and the options.
-    asked = [identity, questions.prompt, list(questions.options)]
-    checkpoints = Facts(checkpoints=[record(settings.checkpoint, identity)])
-    return Prepared(inputs, asked, text_facts(texts, questions.count_cut(texts)) | checkpoints)
+    identity = [used.sha256, questions.prompt, list(questions.options)]
+    facts = text_facts(texts, questions.count_cut(texts)) | Facts(checkpoints=[used])
+    return Prepared(inputs, identity, facts)
 
 
 def train(settings: PromptedSettings, inputs: Encoded, job: Job) -> PromptedModel:

@@ -1,28 +1,29 @@
 """Prepares, tunes and queries a transformer classifier."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import transformers
 
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
-from mia_engine.models.adapters.classes import order_facts
+from mia_engine.models.adapters.classes import head_columns, order_facts
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
-from mia_engine.models.recipes.language import compute
+from mia_engine.models.recipes.language import compute, hub, lora
+from mia_engine.models.recipes.language.adapter_files import is_adapter
 from mia_engine.models.recipes.language.batches import score, text_facts, texts_of
 from mia_engine.models.recipes.language.classifiers import (
     Classifier,
     Embedder,
-    FinishedClassifier,
     NewClassifier,
+    OwnHeadClassifier,
     Reader,
 )
-from mia_engine.models.recipes.language.files import checksum
-from mia_engine.models.recipes.language.hub import fetch, record
+from mia_engine.models.recipes.language.loading import load_model
 from mia_engine.models.recipes.language.settings import TransformerSettings
 from mia_engine.models.recipes.language.tuning import TuningJob, add_adapters, trainable, tune
 from mia_engine.models.recipes.networks.device import device_name
@@ -36,10 +37,9 @@ CLIPPING_SHARE = 0.7
 
 def prepare(settings: TransformerSettings, inputs: Encoded, context: PrepareContext) -> Prepared:
     texts = texts_of(inputs)
-    identity = checksum(fetch(settings.checkpoint, context.report))
-    reader = Reader(settings.checkpoint, settings.length)
-    facts = text_facts(texts, reader.count_cut(texts))
-    facts |= Facts(checkpoints=[record(settings.checkpoint, identity)])
+    identity, facts = _fetch(settings, context.report)
+    reader = _reader(settings)
+    facts |= text_facts(texts, reader.count_cut(texts))
     if settings.tuning == "head":
         key = ["mean embeddings", identity, settings.length, device_name()]
         step = f"Embedding {len(texts):,} texts"
@@ -49,23 +49,25 @@ def prepare(settings: TransformerSettings, inputs: Encoded, context: PrepareCont
         return Prepared(_embedded(inputs, values), identity, facts, partial(_embed_new, settings))
     # Loaded only to be checked, so that a bad checkpoint stops the run before any training.
     with compute.computing(1):
-        if settings.tuning == "none":
-            finished = FinishedClassifier(settings.checkpoint, reader, context.task.classes)
-            facts |= Facts.model_validate(order_facts(finished.labels, context.task.classes))
+        if _keeps_its_head(settings):
+            _, labels = _with_own_head(settings, reader, context.task.classes)
+            facts |= Facts.model_validate(order_facts(labels, context.task.classes))
         else:
             Embedder(settings.checkpoint, reader)
     return Prepared(inputs, identity, facts)
 
 
 def train(settings: TransformerSettings, inputs: Encoded, job: Job) -> Classifier:
-    reader = Reader(settings.checkpoint, settings.length)
-    threads = compute.threads_for(job)
+    reader, threads = _reader(settings), compute.threads_for(job)
     with compute.computing(threads, job.seed):
-        if settings.tuning == "none":
-            finished = FinishedClassifier(settings.checkpoint, reader, job.task.classes).to(
-                device_name()
-            )
-            return Classifier(reader, finished, threads, Facts(head_labels=list(finished.labels)))
+        if _keeps_its_head(settings):
+            own, labels = _with_own_head(settings, reader, job.task.classes)
+            own.to(device_name())
+            if settings.tuning == "none":
+                return Classifier(reader, own, threads, Facts(head_labels=labels))
+            sequences = reader.read(texts_of(inputs.take(job.rows)))
+            facts = lora.tune_adapter(settings, own, sequences, job)
+            return Classifier(reader, own, threads, facts)
         module = NewClassifier(settings.checkpoint, reader, job.task.width)
         if settings.tuning != "full":
             add_adapters(module.embedder.encoder, settings.rank)
@@ -91,6 +93,39 @@ def train(settings: TransformerSettings, inputs: Encoded, job: Job) -> Classifie
         return Classifier(reader, module, threads, tune_privately(settings, tuning, clipping_norm))
 
 
+def _fetch(settings: TransformerSettings, report: hub.Report) -> tuple[str | list[str], Facts]:
+    """Download what is missing. Returns the checksums that decide the models, and their facts."""
+    if not is_adapter(settings.checkpoint):
+        hub.fetch(settings.checkpoint, report)
+        whole = hub.record(settings.checkpoint)
+        return whole.sha256, Facts(checkpoints=[whole])
+    lora.fetch_base(settings, report)
+    used = [hub.record(settings.checkpoint), hub.record(lora.base_of(settings))]
+    facts = Facts(checkpoints=used, shadow_note=lora.shadow_note(settings))
+    return [one.sha256 for one in used], facts
+
+
+def _reader(settings: TransformerSettings) -> Reader:
+    return Reader.load(lora.whole_model(settings), settings.length, lora.tokenizer_source(settings))
+
+
+def _keeps_its_head(settings: TransformerSettings) -> bool:
+    return settings.tuning == "none" or is_adapter(settings.checkpoint)
+
+
+def _with_own_head(
+    settings: TransformerSettings, reader: Reader, classes: Sequence[str]
+) -> tuple[OwnHeadClassifier, list[str]]:
+    """The checkpoint with its own head, and that head's label for each class."""
+    if is_adapter(settings.checkpoint):
+        return lora.load_classifier(settings, classes, reader.padding)
+    columns = head_columns(settings.checkpoint, reader.config, classes)
+    kind = transformers.AutoModelForSequenceClassification
+    model = load_model(settings.checkpoint, kind, "classification head")
+    labels = [str(reader.config.id2label[column]) for column in columns]
+    return OwnHeadClassifier(model, columns, reader.padding), labels
+
+
 def _embed(
     settings: TransformerSettings, reader: Reader, texts: list[str], report: Callable[[float], None]
 ) -> np.ndarray:
@@ -105,5 +140,5 @@ def _embedded(inputs: Encoded, values: np.ndarray) -> Encoded:
 
 
 def _embed_new(settings: TransformerSettings, inputs: Inputs | Encoded) -> Encoded:
-    reader, encoded = Reader(settings.checkpoint, settings.length), inputs.encoded
+    reader, encoded = _reader(settings), inputs.encoded
     return _embedded(encoded, _embed(settings, reader, texts_of(encoded), lambda _: None))

@@ -12,7 +12,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 
 from mia_engine.core.errors import InputError
 from mia_engine.models.facts import UsedCheckpoint
-from mia_engine.models.recipes.language import files, hub, lora
+from mia_engine.models.recipes.language import hub, lora
 from mia_engine.models.recipes.language.adapter_files import is_adapter
 from mia_engine.models.recipes.language.causal.decoder import Decoder, packed
 from mia_engine.models.recipes.language.causal.passages import Tokeniser
@@ -36,10 +36,9 @@ class Checkpoints:
     def adapter(self) -> str:
         return self.settings.checkpoint if is_adapter(self.settings.checkpoint) else ""
 
-    @property
+    @cached_property
     def whole(self) -> str:
-        """The model that is loaded first: the checkpoint, or its adapter's base."""
-        return lora.base_of(self.settings) if self.adapter else self.settings.checkpoint
+        return lora.whole_model(self.settings)
 
     @property
     def reference(self) -> str:
@@ -50,20 +49,18 @@ class Checkpoints:
     def fetch(self, report: hub.Report) -> list[UsedCheckpoint]:
         """Download what is missing, and describe each checkpoint."""
         if self.adapter:
-            lora.check_tuning(self.settings, "CAUSAL_LM")
-            lora.fetch_base(self.settings, report)
+            lora.fetch_base(self.settings, report, "CAUSAL_LM")
         names = [*dict.fromkeys(filter(None, (self.adapter, self.whole, self.reference)))]
         for name in names:
             if name != self.adapter:
                 hub.fetch(name, report)
                 _require_decoder(name)
-        return [hub.record(name, files.checksum(hub.locate(name))) for name in names]
+        return [hub.record(name) for name in names]
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
         settings, config = self.settings, load_config(self.whole)
-        own = self.adapter and set(files.VOCABULARIES) & files.names_in(hub.locate(self.adapter))
-        tokenizer = load_tokenizer(self.adapter if own else self.whole, config)
+        tokenizer = load_tokenizer(lora.tokenizer_source(settings), config)
         length = min(settings.length, token_limit(config, tokenizer))
         return Tokeniser(tokenizer, length, settings.template, settings.scored == "answers")
 

@@ -9,9 +9,13 @@ import torch
 import transformers
 from torch import Tensor
 
-from mia_engine.core.errors import RunError
 from mia_engine.core.tokens import padded_rows
-from mia_engine.models.recipes.language.batches import Tokens, padded, pieces
+from mia_engine.models.recipes.language.batches import (
+    Tokens,
+    padded,
+    pieces,
+    require_finite_outputs,
+)
 from mia_engine.models.recipes.language.causal.matrices import fast_products
 from mia_engine.models.recipes.language.causal.passages import Passage
 from mia_engine.models.recipes.networks.device import device_name
@@ -46,11 +50,8 @@ class Decoder:
             given = {"input_ids": padded(read, 0)["input_ids"]}
         head = self.model.get_output_embeddings()
         hook = head.register_forward_pre_hook(lambda _, hidden: (hidden[0][rows, places][None],))
-        try:
-            with fast_products():
-                logits = self.model(**given, use_cache=False).logits
-        finally:
-            hook.remove()
+        with hook, fast_products():
+            logits = self.model(**given, use_cache=False).logits
         wanted = [one.tokens[place] for one in passages for place in one.scored]
         return logits.squeeze(0).float(), torch.tensor(wanted, device=device_name())
 
@@ -73,15 +74,11 @@ class Decoder:
             for rows in pieces(distinct, range(len(distinct))):
                 piece = [distinct[row] for row in rows]
                 figures, sums = _figures(*self.logits(piece))
+                require_finite_outputs(figures)
                 sizes = np.cumsum([len(one.scored) for one in piece])
                 found.update(zip(piece, np.split(figures, sizes[:-1], axis=1), strict=True))
                 usual, done = usual + sums / total, done + sizes[-1]
                 report(done / total)
-        if not all(np.isfinite(one).all() for one in found.values()):
-            raise RunError(
-                "The model's outputs are not finite numbers: its training diverged, or its "
-                "weights are damaged. If it was tuned here, lower the learning rate."
-            )
         each = [
             np.vstack([found[one], usual[[one.tokens[place] for place in one.scored]]])
             if one.scored
