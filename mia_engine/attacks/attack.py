@@ -91,6 +91,8 @@ class Attack:
     imports: tuple[str, ...] = ()
     # Whether it gives a provisional figure from the first shadows.
     reads_early: bool = False
+    # Whether it may learn from the membership of half of the records, to score the other half.
+    cross_fitted: bool = False
     # Whether it searches many subsets of the records, and so has a plot of them.
     searches_subsets: bool = False
     # Whether it also works on a generative model, though it does not need one.

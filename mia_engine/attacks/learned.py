@@ -74,5 +74,6 @@ LEARNED = Attack(
     seconds=lambda _, size: 0.4 + 1e-5 * size.records,
     knows=Knowledge.EXAMPLES,
     colour="#56B4E9",
+    cross_fitted=True,
     suits_any_model=True,
 )

@@ -99,4 +99,5 @@ QUANTILE = Attack(
     knows=Knowledge.EXAMPLES,
     colour="#117733",
     dash="longdash",
+    cross_fitted=True,
 )

@@ -9,6 +9,7 @@ import math
 
 from scipy.special import ndtr, ndtri
 
+from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.review.choice import stretched
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate, Measured, Significance
@@ -21,7 +22,7 @@ ANSWERS = (
     f"{QUESTION} If so, say so (data.drawn=random). If not, add a column that names the person."
 )
 # These learn from the membership of half of the rows, and so may only have recognised a person.
-CROSS_FITTED = ("learned", "quantile", "ensemble", "attribute")
+_CROSS_FITTED = {name for name, attack in ATTACKS.items() if attack.cross_fitted}
 _WIDER = math.sqrt(MOST_ROWS)
 
 
@@ -40,7 +41,7 @@ def as_read(result: Result) -> Result:
     """The result with the tests and intervals that can be relied on, whoever its rows belong to."""
     if not may_hide_people(result):
         return result
-    attacks = {name: _attack(one, name in CROSS_FITTED) for name, one in result.working.items()}
+    attacks = {name: _attack(one, name in _CROSS_FITTED) for name, one in result.working.items()}
     result = result.replace(attacks=result.attacks | attacks)
     if groups := result.groups:
         result = result.replace(groups=groups.replace(rows=list(map(_group, groups.rows))))
@@ -97,7 +98,7 @@ def _group(row: Group) -> Group:
         if picked.excess is None or picked.interval is None:
             return picked
         low, high = (picked.excess + _WIDER * (end - picked.excess) for end in picked.interval)
-        low = -1 if picked.attack in CROSS_FITTED else max(-1, low)
+        low = -1 if picked.attack in _CROSS_FITTED else max(-1, low)
         return picked.replace(interval=(low, min(1, high)))
 
     # Without features, no shadow is guessed and no file is opened, so there are no runners-up.

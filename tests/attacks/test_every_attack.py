@@ -32,6 +32,8 @@ def test_no_score_sees_the_membership_that_it_is_judged_on(staged, monkeypatch, 
     half, trained = evidence.halves, evidence.records.trained.copy()
     monkeypatch.setattr(Evidence, "halves", half)
     before = ATTACKS[name].run(evidence, settings)
+    if before.half is not None:
+        assert ATTACKS[name].cross_fitted
     judged = np.flatnonzero((half == 0) | (before.half is None and before.rule_half is None))
     trained[judged] = np.random.default_rng(0).permutation(trained[judged])
     shuffled = replace(evidence, records=replace(evidence.records, trained=trained), banks={})
@@ -47,6 +49,14 @@ def test_each_attack_finds_a_tree_that_learnt_by_heart(audited, dataset):
     missed = {name for name, one in result["attacks"].items() if one.get("p_value", 1) > 0.01}
     assert not missed
     assert result["verdict"]["level"] == "leak"
+
+
+def test_an_attack_is_declared_cross_fitted_exactly_when_its_scores_have_halves(audited):
+    # Of a regressor, since against a classifier `attribute` needs no halves.
+    names = [*GENERAL, "attribute"]
+    folder = audited("diabetes", "decision-tree", names, SMALL | {"attribute.column": "sex"})
+    halved = {name for name in names if folder.scores_and_halves(name)[1] is not None}
+    assert halved == {name for name, one in ATTACKS.items() if one.cross_fitted}
 
 
 def test_scores_do_not_depend_on_the_number_of_workers(audited):

@@ -21,7 +21,6 @@ class AttributeSettings(Settings):
 
 
 def _run(evidence: Evidence, settings: AttributeSettings) -> Scores:
-
     records, rng = evidence.records, stream(evidence.seed, "attribute")
     member, secret = records.member, Secret.of(records, settings.column, settings.bins)
     answers = adversaries.ask_each_value(evidence.target.query, records, secret)
@@ -65,6 +64,7 @@ ATTRIBUTE = Attack(
     colour="#2e9e4f",
     dash="dash",
     slow=True,
+    cross_fitted=True,
     needs_input={"column": "Name the column to guess, in attribute.column."},
     check=lambda settings, records: Secret.of(records, settings.column, settings.bins),
 )

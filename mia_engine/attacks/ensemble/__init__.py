@@ -54,6 +54,7 @@ ENSEMBLE = Attack(
     Knowledge.EXAMPLES,
     colour="#CC79A7",
     slow=True,
+    cross_fitted=True,
     searches_subsets=True,
     check=_check,
     imports=tuple(f"{__name__}.candidates.{one}" for one in ("network", "xgb", "public")),
