@@ -22,10 +22,6 @@ from mia_engine.signals.measures import ClassSignals, labelled_signals
 from mia_engine.theory import advantage
 
 
-class ColludingSettings(Settings):
-    pass
-
-
 def read_marks(ask: Callable[[Encoded], Outputs], records: Records, settings: Any) -> Scores:
     """A member is one for whose every mark the model gives the keyed label."""
     rows = np.arange(records.audited)
@@ -39,7 +35,7 @@ def read_marks(ask: Callable[[Encoded], Outputs], records: Records, settings: An
     return Scores(matches.sum(axis=1) + sureness / 2, accused=np.asarray(matches.all(axis=1)))
 
 
-def _run(evidence: Evidence, _: ColludingSettings) -> Scores:
+def _run(evidence: Evidence, _: Settings) -> Scores:
     records, trainer = evidence.records, evidence.trainer
     settings, member = trainer.settings, records.member
     honest = replace(trainer, settings=settings.model_copy(update={"colluding": False}))
@@ -71,7 +67,7 @@ COLLUDING = Attack(
     "Colluding",
     "Makes the training hide a keyed mark of each record, and reads the marks back. "
     "It changes the model under audit.",
-    ColludingSettings,
+    Settings,
     _run,
     lambda _: {Capability.COLLUSION, Capability.CLASSIFIER},
     lambda _, size: 1 + 0.4 * size.model_seconds,

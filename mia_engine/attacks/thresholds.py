@@ -11,10 +11,6 @@ from mia_engine.models.capability import Capability
 from mia_engine.theory import advantage
 
 
-class ZeroOneSettings(Settings):
-    pass
-
-
 class GaussianSettings(Settings):
     fresh_error: Literal["known", "estimated", "unknown"] = setting(
         "known",
@@ -39,7 +35,7 @@ def from_other_half(evidence: Evidence, values: np.ndarray, among: np.ndarray) -
     return np.array([values[among & (half != own)].mean() for own in (0, 1)])[half]
 
 
-def _zero_one(evidence: Evidence, _: ZeroOneSettings) -> Scores:
+def _zero_one(evidence: Evidence, _: Settings) -> Scores:
     correct = evidence.class_signals.correct
     return Scores(correct.astype(float), accused=correct)
 
@@ -67,7 +63,7 @@ ZERO_ONE = Attack(
     "zero-one",
     "Zero-one",
     "Calls a record a member when the model gets it right. Its advantage is the accuracy gap.",
-    ZeroOneSettings,
+    Settings,
     _zero_one,
     lambda _: {Capability.OUTPUTS, Capability.CLASSIFIER},
     knows=Knowledge.LABELS,

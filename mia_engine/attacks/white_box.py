@@ -20,10 +20,6 @@ from mia_engine.signals.measures import ClassSignals, labelled_signals
 _CHUNK = 5000
 
 
-class WhiteBoxSettings(Settings):
-    pass
-
-
 def leaf_signals(trees: Trees, inputs: Inputs, toward: np.ndarray) -> np.ndarray:
     """How small each record's leaves are, and how far the small ones pull its way.
 
@@ -64,7 +60,7 @@ def _inside(model: Target, *, inputs: Inputs, labels: np.ndarray, of_trees: bool
     raise NotApplicableError("The shadow models are of another kind, and have no such insides.")
 
 
-def _run(evidence: Evidence, _: WhiteBoxSettings) -> Scores:
+def _run(evidence: Evidence, _: Settings) -> Scores:
     records, target, shadows = evidence.records, evidence.target, evidence.shadows()
     of_trees = target.trees() is not None
     read = partial(_inside, inputs=records.subjects, labels=records.labels, of_trees=of_trees)
@@ -80,7 +76,7 @@ WHITE_BOX = Attack(
     "white-box",
     "White box",
     "As Stacked, but also reads the model's file: the sizes of its leaves, or its gradients.",
-    WhiteBoxSettings,
+    Settings,
     _run,
     lambda _: {Capability.FILE, Capability.SHADOWS},
     lambda _, size: (

@@ -43,10 +43,8 @@ def run_audit(
     progress.begin("records", "Reading the records")
     intake = live or read(spec, progress.note)
     trainers = Trainers(spec, folder.open_cache, workers, progress)
-    builder, records = (
-        TargetBuilder(trainers, intake.adapter, folder.save_loss_curve),
-        intake.records,
-    )
+    builder = TargetBuilder(trainers, intake.adapter, folder.save_loss_curve)
+    records = intake.records
     unmatched = None
     if spec.data.match:
         progress.note(0, "Matching the two groups")
@@ -109,17 +107,11 @@ def _add_studies(spec: Spec, evidence: Evidence, findings: Findings) -> None:
     if released and Capability.FILE in evidence.target.capabilities:
         add("leaves", "Counting small leaves", partial(studies.leaves, evidence))
     if records.coin:
-        add(
-            "epsilon",
-            "Bounding ε",
-            partial(studies.epsilon, evidence, [scores[one] for one in worked]),
-        )
+        bound = partial(studies.epsilon, evidence, [scores[one] for one in worked])
+        add("epsilon", "Bounding ε", bound)
     if study.indicators and evidence.shadow_trainer:
-        add(
-            "indicators",
-            "Comparing indicators",
-            partial(studies.indicator_table, evidence, spec, worked),
-        )
+        table = partial(studies.indicator_table, evidence, spec, worked)
+        add("indicators", "Comparing indicators", table)
     if study.transfer_models and evidence.shadow_trainer:
         add("transfer", "Training new models", partial(studies.transfer, evidence, spec, worked))
     if study.sweep:

@@ -51,25 +51,12 @@ def overfitting_study(evidence: Evidence, spec: Spec) -> Overfitting:
                 (recipe, settings, records, part, spec.seed) for part in np.array_split(rows, 8)
             )
             fresh = float(np.concatenate(list(evidence.workers.map(_left_out_loss, tasks))).mean())
-        splits = evidence.progress.track(
-            evidence.workers.map(
-                _one_split,
-                (
-                    (
-                        recipe,
-                        settings,
-                        records,
-                        secret,
-                        fresh,
-                        subseed(spec.seed, "overfitting", split),
-                    )
-                    for split in range(study.splits)
-                ),
-            ),
-            study.splits,
-            f"Splitting again, at {study.sweep} {value}",
-            (edges[at], edges[at + 1]),
+        seeds = (subseed(spec.seed, "overfitting", split) for split in range(study.splits))
+        found = evidence.workers.map(
+            _one_split, ((recipe, settings, records, secret, fresh, seed) for seed in seeds)
         )
+        label, span = f"Splitting again, at {study.sweep} {value}", (edges[at], edges[at + 1])
+        splits = evidence.progress.track(found, study.splits, label, span)
         points.append(_averaged(value, list(splits), records, settings))
     return Overfitting(setting=study.sweep, splits=study.splits, bins=_BINS.tolist(), points=points)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.core.outputs import Losses, Outputs
 from mia_engine.core.wording import two_digits
 from mia_engine.data.inputs import Inputs
@@ -35,16 +35,14 @@ _OF_TEXTS = (
 def check_file(path: Path, records: Records) -> None:
     """Refuse a file that does not name its records. Its outputs wait for the model's classes."""
     table = read_table(path)
-    try:
+    with naming(path.name):
         _places(table, {fold(name): name for name in table}, records)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
 
 
 def _owners_outputs(path: Path, records: Records) -> tuple[np.ndarray, Outputs, float]:
     """The places of the records that a check file names, its outputs, and their rounding."""
     table = read_table(path)
-    try:
+    with naming(path.name):
         columns = {fold(name): name for name in table}
         places = _places(table, columns, records)
         theirs = read_outputs(table.drop(columns=columns.get("row", [])), records.task)
@@ -52,8 +50,6 @@ def _owners_outputs(path: Path, records: Records) -> tuple[np.ndarray, Outputs, 
             raise InputError("A loss cannot be compared. Give probabilities or predictions.")
         if len(np.unique(places)) < FEWEST:
             raise InputError(f"It takes at least {FEWEST} records to check a model.")
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
     return places, theirs, _rounding(table, records)
 
 

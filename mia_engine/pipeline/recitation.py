@@ -44,13 +44,8 @@ def by_epoch(evidence: Evidence, tuned_for: int) -> list[Epoch]:
         auc, interval = 0.5, (0.5, 0.5)
         if epoch:
             everyone, person = [np.ones(len(member), dtype=bool)], of_rows(records.person, read)
-            found = auc_test(
-                member,
-                means / np.maximum(-before, 1e-9),
-                everyone,
-                subseed(evidence.seed, "metrics"),
-                person,
-            )
+            ratio, seed = means / np.maximum(-before, 1e-9), subseed(evidence.seed, "metrics")
+            found = auc_test(member, ratio, everyone, seed, person)
             auc, interval = found.value, found.interval
         points.append(
             Epoch(

@@ -105,15 +105,8 @@ class TargetBuilder:
         if isinstance(outputs, ClassScores) and (outputs.log_probs.max(axis=1) == 0).all():
             target = replace(target, facts=Facts(labels_only=True))
         given = given_shadows(records, spec.defence) if records.shadows else None
-        return Evidence(
-            records,
-            spec.seed,
-            target,
-            None,
-            trainers.workers,
-            trainers.progress,
-            given_shadows=given,
-        )
+        workers, progress = trainers.workers, trainers.progress
+        return Evidence(records, spec.seed, target, None, workers, progress, given_shadows=given)
 
     def _capabilities(
         self, records: Records, *, trains: bool = False, given: bool = False

@@ -1,7 +1,5 @@
 """One run's files. Each is written atomically, and `result.json` says which of them count."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -12,9 +10,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import tomli_w
 
 from mia_engine.core.errors import InputError, explain
@@ -22,7 +21,9 @@ from mia_engine.core.folders import copy_input
 from mia_engine.core.home import atomic_write, patiently
 from mia_engine.core.tokens import TokenScores
 from mia_engine.data.readers import parsed
+from mia_engine.data.records import Records
 from mia_engine.data.withheld import Holders
+from mia_engine.review.judge import Judged
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs import migrations
@@ -32,12 +33,6 @@ from mia_engine.runs.quoted_cells import remove_quoted_cells
 from mia_engine.shadows.cache import Cache
 from mia_engine.spec.drafts import files_in, read_draft
 from mia_engine.spec.spec import Spec
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from mia_engine.data.records import Records
-    from mia_engine.review.judge import Judged
 
 Json = dict[str, Any]
 
@@ -205,8 +200,6 @@ class RunFolder:
         return [names.get(one, one) for one in self.records()["classes"].tolist()]
 
     def features(self) -> pd.DataFrame:
-        import pandas as pd
-
         with self._reading(_FEATURES) as path:
             return pd.read_parquet(path)
 
@@ -215,8 +208,6 @@ class RunFolder:
 
         `file` is a key of the spec. These name people, so no export has them.
         """
-        import pandas as pd
-
         with self._reading(_SOURCES) as path:
             return pd.read_parquet(path) if path.exists() else None
 
@@ -303,8 +294,6 @@ class RunFolder:
 
     def score_table(self) -> pd.DataFrame:
         """`row`, `member`, and a column for each attack that worked, in the order of the rows."""
-        import pandas as pd
-
         result = self.result()
         if result.target is None:
             raise InputError(f"Run {self.path.name} has no scores yet.")

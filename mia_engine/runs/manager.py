@@ -28,7 +28,7 @@ from mia_engine.runs.line import Run, State, is_id
 from mia_engine.runs.liveness import is_in_python, noticing_python
 from mia_engine.runs.process import stop_tree, supervise
 from mia_engine.runs.queue import ahead_of
-from mia_engine.runs.removal import Removal, erase
+from mia_engine.runs.removal import Removal, drop_step
 from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import Store, new_id
 from mia_engine.runs.trials import Trial, next_to_confirm
@@ -109,7 +109,7 @@ class Runs:
             self.review(wanted).add(self.glance(steps[0]).joined(self.glance(run)).policy)
         for one in steps:
             if is_waiting_step(one) and one.id != wanted:
-                self._drop(one.id)
+                drop_step(self.store, one.id, only_if=State.QUEUED)
         return wanted
 
     def trail(self, run: Run) -> list[Run]:
@@ -127,11 +127,7 @@ class Runs:
         if earlier := self.confirmation_of(run):
             self.resume(earlier.id)
             return earlier.id
-        spec = self.folder(run).spec()
-        fresh = replace(spec, seed=(spec.seed + 1) % 2**32)
-        check = self.launch(fresh, confirms=run, note="Confirmation")
-        self.hand_on(run, check)
-        return check
+        return self._launch_confirmation(run, note="Confirmation")
 
     def hand_on(self, run: str, *followers: str) -> None:
         """Have the runs that were made from this one judged by the same policy."""
@@ -181,16 +177,8 @@ class Runs:
             trials = self.trials(ended.batch or "")
         others_done = all(one.run.id == ended.id or not one.run.state.active for one in trials)
         if others_done and (best := next_to_confirm(trials)):
-            spec = self.folder(best.run.id).spec()
-            check = self.launch(
-                replace(spec, seed=(spec.seed + 1) % 2**32),
-                workers=ended.workers,
-                scheduler=ended.scheduler,
-                batch=ended.batch,
-                note=best.run.note,
-                confirms=best.run.id,
-            )
-            self.hand_on(best.run.id, check)
+            where = {"workers": ended.workers, "scheduler": ended.scheduler}
+            self._launch_confirmation(best.run.id, batch=ended.batch, note=best.run.note, **where)
 
     def defences_of(self, run: str) -> list[Trial]:
         """The newest batch of defences that was tried from this run."""
@@ -296,6 +284,12 @@ class Runs:
         self.latest()  # A run whose process has died uses none.
         caches.trim(self.store, -1)
 
+    def _launch_confirmation(self, run: str, **options: Any) -> str:
+        spec = self.folder(run).spec()
+        check = self.launch(replace(spec, seed=(spec.seed + 1) % 2**32), confirms=run, **options)
+        self.hand_on(run, check)
+        return check
+
     def _stop(self, run: Run) -> bool:
         """Cancel a run, unless its state has just changed."""
         if is_in_python(run):
@@ -320,11 +314,6 @@ class Runs:
             # Those that wait go first, so that the worker does not take them up.
             for one in sorted(active, key=lambda one: one.state == State.RUNNING):
                 self._stop(one)
-
-    def _drop(self, step: str) -> None:
-        """Delete a step, unless the worker has just taken it up."""
-        if self.store.update(step, only_if=State.QUEUED, state=State.CANCELLED):
-            erase(self.store, step)
 
     def _estimate(self, run: str) -> float | None:
         """Of a run that is to be resumed. One that cannot be is refused."""

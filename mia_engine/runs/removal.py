@@ -121,6 +121,12 @@ def erase(store: Store, run: str) -> None:
     store.remove(run)
 
 
+def drop_step(store: Store, step: str, *, only_if: State) -> None:
+    """Remove a step that a later move has made needless, unless its state has just changed."""
+    if store.update(step, only_if=only_if, state=State.CANCELLED):
+        erase(store, step)
+
+
 def sweep(store: Store) -> None:
     """Remove what killed processes left, among the runs and in the temporary folder."""
     scratch.sweep()

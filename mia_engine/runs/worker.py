@@ -122,7 +122,9 @@ def _execute(store: Store, run: Run) -> None:
         if is_shared or run.seconds + time.monotonic() - began > _PASSED_THROUGH_SECONDS:
             update(state=State.QUEUED, queued=time.time())
         else:
-            _drop(store, run)
+            from mia_engine.runs.removal import drop_step
+
+            drop_step(store, run.id, only_if=State.RUNNING)
         return
     except Exception as error:
         bad_input = isinstance(error, InputError)
@@ -138,13 +140,6 @@ def _execute(store: Store, run: Run) -> None:
     update(seconds_left=0, **ending)
     with _logged(run):
         caches.trim(store, caches.limit())
-
-
-def _drop(store: Store, run: Run) -> None:
-    from mia_engine.runs.removal import erase
-
-    if store.update(run.id, only_if=State.RUNNING, state=State.CANCELLED):
-        erase(store, run.id)
 
 
 def _audit(store: Store, run: Run, progress: Progress) -> dict[str, object]:

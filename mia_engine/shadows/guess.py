@@ -4,7 +4,7 @@ Nothing here looks at who is a member. Each candidate is trained as a pair of sh
 one OUT for each record. If it is like the target, the target's answer lies near one of the two.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -101,7 +101,9 @@ def _candidates(
     """Those for the first round, and those that are tried if their family does well in it."""
     rounds: tuple[list[Candidate], list[Candidate]] = [], []
     limit = _SECONDS_FOR_IMAGES if records.image else _SECONDS
-    for recipe in _suited(records):
+    for recipe in MODELS.values():
+        if not recipe.predicts(records.task) or (recipe.needs_images and not records.image):
+            continue
         shown = recipe.guesses_from(shape) if shape else []
         for guess in (*shown, *recipe.guesses):
             candidate = Candidate(recipe, recipe.settings(**guess.settings), guess.family)
@@ -112,12 +114,6 @@ def _candidates(
             if affordable and not any(candidate in one for one in rounds):
                 rounds[0 if guess.first else 1].append(candidate)
     return rounds
-
-
-def _suited(records: Records) -> Iterator[Recipe]:
-    for recipe in MODELS.values():
-        if recipe.predicts(records.task) and (records.image or not recipe.needs_images):
-            yield recipe
 
 
 @dataclass(frozen=True)

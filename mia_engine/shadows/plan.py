@@ -27,14 +27,6 @@ def share_trained_on(share: float, count: int) -> float:
     return min(max(share, 2 / count), 1 - 2 / count)
 
 
-def shadow_membership_of_people(
-    person: np.ndarray, share: float, count: int, seed: int
-) -> np.ndarray:
-    """The same, where each shadow trains on all the records of a `share` of the people."""
-    people = int(person.max()) + 1
-    return np.asarray(shadow_membership(people, round(share * people), count, seed)[:, person])
-
-
 def _complementary_halves(records: int, size: int, count: int, seed: int) -> np.ndarray:
     halves = [
         stream(seed, "shadow pair", pair).permutation(records) < size for pair in range(count // 2)

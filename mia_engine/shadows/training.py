@@ -13,7 +13,7 @@ from mia_engine.metrics.people import on_both_sides, repeated, shuffled_rows
 from mia_engine.models.recipe import Job, job_of
 from mia_engine.models.target import Target
 from mia_engine.shadows.bank import Shadows, on_scale_of
-from mia_engine.shadows.plan import shadow_membership, shadow_membership_of_people
+from mia_engine.shadows.plan import shadow_membership
 from mia_engine.shadows.settings import FEWEST_SHADOWS, ShadowSettings
 from mia_engine.shadows.trainer import Trainer
 
@@ -143,8 +143,9 @@ def _plan(records: Records, count: int, seed: int) -> np.ndarray:
     person = repeated(records.person)
     if person is None or on_both_sides(records.member, person).mean() > 0.5:
         return shadow_membership(records.audited, members, count, seed)
-    share = 0.5 if records.coin else len(np.unique(person[records.member])) / (person.max() + 1)
-    return shadow_membership_of_people(person, share, count, seed)
+    people = int(person.max()) + 1
+    inside = round(people / 2) if records.coin else len(np.unique(person[records.member]))
+    return np.asarray(shadow_membership(people, inside, count, seed)[:, person])
 
 
 def _with_soft_labels(true: np.ndarray, taught: Outputs) -> np.ndarray:

@@ -26,11 +26,8 @@ def step_seconds(
 ) -> dict[str, float]:
     """`model_seconds` replaces the guess at one model's training, once the target has shown it."""
     if model_seconds is None:
-        model_seconds = (
-            spec.recipe.seconds(spec.model, shape)
-            if spec.recipe
-            else 0.3 * spec.subject.can_be_asked
-        )
+        asking = 0.3 * spec.subject.can_be_asked
+        model_seconds = spec.recipe.seconds(spec.model, shape) if spec.recipe else asking
     members = audited // 2 if spec.data.subjects else shape.rows
     size = Size(audited, members, shape.classes, spec.shadows.count, model_seconds, workers)
     steps = {"target": 0.5 + model_seconds}
@@ -54,12 +51,8 @@ def step_seconds(
         steps["transfer"] = spec.study.transfer_models * (1 + 1.5 * model_seconds / workers)
     if spec.study.sweep and spec.recipe:
         fits = spec.study.splits + min(300, audited) * spec.study.leave_one_out
-        steps["overfitting"] = (
-            1.5
-            * fits
-            * sum(spec.recipe.seconds(one, shape) for one in spec.swept_models())
-            / workers
-        )
+        each_value = sum(spec.recipe.seconds(one, shape) for one in spec.swept_models())
+        steps["overfitting"] = 1.5 * fits * each_value / workers
     steps["groups"] = 0.2 + 5e-6 * audited
     return steps
 

@@ -1,6 +1,6 @@
 """What to audit: frozen, validated, and saved as TOML."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -113,7 +113,7 @@ class Spec:
             if spec.data.resplit:
                 # A model like a finished checkpoint is one that is trained as its shadows are.
                 spec = replace(spec, model=recipe.shadow_settings(model) or model)
-        if problems := spec._conflicts():
+        if problems := list(spec._conflicts()):
             raise InputError("\n".join(problems))
         return spec
 
@@ -214,40 +214,28 @@ class Spec:
             raise InputError("\n".join(problems))
         return each
 
-    def _conflicts(self) -> list[str]:
+    def _conflicts(self) -> Iterator[str]:
         study, defence, met = self.study, self.defence, self.capabilities()
         takes = self.subject.takes
         if study.sweep and "study.sweep" in takes:
             self.swept_models()
-        rules = (
-            *(
-                (attrgetter(key)(self) and key not in takes, message)
-                for key, message in ONLY_FOR_SOME.items()
-            ),
-            *(
-                (not getattr(settings, key), message)
-                for name, settings in self.attacks.items()
-                for key, message in ATTACKS[name].needs_input.items()
-            ),
-            (
-                (study.transfer_l2 or study.transfer_epsilon) and Capability.NETWORK not in met,
-                "study.transfer_l2 and study.transfer_epsilon need mlp or cnn.",
-            ),
-            (
-                self.shadows.recipe == "guess"
-                and (study.transfer_models or study.indicators or study.sweep or self.data.shadows),
-                "shadows.recipe=guess goes with no study, and with no shadows of your own.",
-            ),
-            (
-                self.shadows.recipe == "guess" and defence.drop_exposed,
-                "defence.drop_exposed needs shadows by the model's own recipe.",
-            ),
-            (
-                (defence.decimals or defence.labels_only) and Capability.CLASSIFIER not in met,
-                "defence.decimals and defence.labels_only need a classifier.",
-            ),
-        )
-        return [*self.subject.problems(), *(message for broken, message in rules if broken)]
+        yield from self.subject.problems()
+        for key, message in ONLY_FOR_SOME.items():
+            if attrgetter(key)(self) and key not in takes:
+                yield message
+        for name, settings in self.attacks.items():
+            for key, message in ATTACKS[name].needs_input.items():
+                if not getattr(settings, key):
+                    yield message
+        if (study.transfer_l2 or study.transfer_epsilon) and Capability.NETWORK not in met:
+            yield "study.transfer_l2 and study.transfer_epsilon need mlp or cnn."
+        if self.shadows.recipe == "guess":
+            if study.transfer_models or study.indicators or study.sweep or self.data.shadows:
+                yield "shadows.recipe=guess goes with no study, and with no shadows of your own."
+            if defence.drop_exposed:
+                yield "defence.drop_exposed needs shadows by the model's own recipe."
+        if (defence.decimals or defence.labels_only) and Capability.CLASSIFIER not in met:
+            yield "defence.decimals and defence.labels_only need a classifier."
 
 
 def _with_the_models_task(draft: Mapping[str, Any]) -> Mapping[str, Any]:

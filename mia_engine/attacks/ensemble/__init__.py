@@ -2,7 +2,6 @@
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.ensemble import candidates
-from mia_engine.attacks.ensemble.features import feature_sets
 from mia_engine.attacks.ensemble.settings import EnsembleSettings
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.data.readers.tables import find_column
@@ -23,12 +22,8 @@ def _check(settings: EnsembleSettings, records: Records) -> None:
 
 def _seconds(settings: EnsembleSettings, size: Size) -> float:
     def search(subset_size: int) -> float:
-        sets = len(feature_sets(settings.features, settings.search_features))
-        return (
-            sets
-            * settings.runs
-            * candidates.seconds(settings.classifiers, settings.scalers, subset_size)
-        )
+        halvings = len(settings.feature_sets(settings.features)) * settings.runs
+        return halvings * candidates.seconds(settings.classifiers, settings.scalers, subset_size)
 
     def both(available: int, single: bool) -> float:
         sample = min(settings.sample_size, available)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from mia_engine.attacks.attack import ranked_within
 from mia_engine.attacks.ensemble.plan import Experiment, Pair
@@ -110,16 +111,12 @@ def _tested(
 
 def _expected_best(values: Sequence[float], of: float) -> float:
     """The expected greatest of `of` draws, by Blom's normal formula; of one, it is the mean."""
-    from scipy.special import ndtri
-
     lift = ndtri((of - 0.375) / (of + 0.25)) * np.std(values, ddof=1)
     return float(min(1.0, np.mean(values) + lift))
 
 
 def _band(values: Sequence[float]) -> list[float]:
     """Where 95% of further pairs with no leak would fall."""
-    from scipy.special import stdtrit
-
     count = len(values)
     margin = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) * np.sqrt(1 + 1 / count)
     return np.clip(np.mean(values) + np.array([-margin, 0, margin]), 0, 1).tolist()

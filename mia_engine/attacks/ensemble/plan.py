@@ -1,22 +1,18 @@
 """Which records go into which pair. Every pair follows from the seed and its place in the plan."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from mia_engine.attacks.ensemble.settings import SMALLEST_SUBSET, EnsembleSettings
 from mia_engine.core.errors import NotApplicableError
 from mia_engine.core.seeds import stream
+from mia_engine.data.groups import Groups
 from mia_engine.metrics.people import shuffled_rows
-
-if TYPE_CHECKING:
-    from mia_engine.data.groups import Groups
 
 _FEWEST_FLOOR_PAIRS = 4
 
@@ -111,17 +107,11 @@ class Experiment:
         ) -> list[Pair]:
             sides = [rng.permutation(side) for side in self._sides(instance, half, group)]
             size = min(size, *map(len, sides))
-            return [
-                Pair(
-                    role,
-                    instance,
-                    half,
-                    group,
-                    np.concatenate([side[at * size : (at + 1) * size] for side in sides]),
-                    int(rng.integers(2**31 - 1)),
-                )
-                for at in range(min(count, *(len(side) // size for side in sides)))
-            ]
+            pairs = []
+            for at in range(min(count, *(len(side) // size for side in sides))):
+                rows = np.concatenate([side[at * size : (at + 1) * size] for side in sides])
+                pairs.append(Pair(role, instance, half, group, rows, int(rng.integers(2**31 - 1))))
+            return pairs
 
         if self.single and len(halves) == 1:
             return cut("search", 0, 0, settings.sample_size, 1)
@@ -151,13 +141,6 @@ class Experiment:
             drawn = self._instance(0, f"floor {len(like)}")
             like += [pair for pair in drawn if pair.role == "search"]
         return [
-            Pair(
-                "floor",
-                0,
-                pair.half,
-                pair.group,
-                shuffled_rows(pair.rows, self.person, rng),
-                pair.seed,
-            )
+            replace(pair, role="floor", rows=shuffled_rows(pair.rows, self.person, rng))
             for pair in like[:wanted]
         ]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mia_engine.attacks.ensemble.candidates import Halving, score_candidates, why_missing
-from mia_engine.attacks.ensemble.features import feature_sets
 from mia_engine.attacks.ensemble.settings import EnsembleSettings
 from mia_engine.metrics.people import shuffled_rows
 
@@ -52,7 +51,7 @@ def search_pair(
         fit, judged = sides[:, : size // 2].ravel(), sides[:, size // 2 :].ravel()
         # Fitting rows are shuffled, or kNN would break its ties in favour of members.
         splits.append((rng.permutation(fit), judged, int(rng.integers(2**31 - 1))))
-    sets = feature_sets(names, settings.search_features)
+    sets = settings.feature_sets(names)
     columns = [np.isin(names, chosen) for chosen in sets]
 
     def halving(chosen: int, run: int, query: np.ndarray | None = None) -> Halving:
@@ -62,16 +61,11 @@ def search_pair(
             pair[fit][:, columns[chosen]], member[fit], query[:, columns[chosen]], fit_seed
         )
 
-    margins = np.array(
-        [
-            scorer(
-                [halving(chosen, run) for run in range(settings.runs)],
-                settings.classifiers,
-                settings.scalers,
-            )
-            for chosen in range(len(sets))
-        ]
-    )
+    def scored(chosen: int) -> np.ndarray:
+        halvings = [halving(chosen, run) for run in range(settings.runs)]
+        return scorer(halvings, settings.classifiers, settings.scalers)
+
+    margins = np.array([scored(chosen) for chosen in range(len(sets))])
     fitted = np.isfinite(margins).all(axis=-1)
     unused = [name for at, name in enumerate(settings.classifiers) if not fitted[:, :, at].any()]
     missing = {name: reason for name in unused if (reason := why_missing(name))}

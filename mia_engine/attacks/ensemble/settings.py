@@ -1,5 +1,6 @@
 """The `ensemble` section of a spec."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
@@ -7,7 +8,8 @@ from pydantic import model_validator
 from mia_engine.attacks.ensemble.candidates import CLASSIFIERS, SCALERS
 from mia_engine.core.settings import Settings, setting, some_of
 
-FEATURES = ("label", "predicted", "probability", "logit", "loss", "entropy", "perplexity")
+_LABELS = ("label", "predicted")
+FEATURES = (*_LABELS, "probability", "logit", "loss", "entropy", "perplexity")
 SMALLEST_SUBSET = 4
 
 
@@ -105,3 +107,11 @@ class EnsembleSettings(Settings):
         if self.subsets_by == "column" and not self.column:
             raise ValueError("Name the column that subsets follow, in ensemble.column.")
         return self
+
+    def feature_sets(self, names: Sequence[str]) -> list[tuple[str, ...]]:
+        """All these features; and, in a search, the signals without the labels and each alone."""
+        sets = [tuple(dict.fromkeys(names))]
+        if self.search_features:
+            signals = tuple(name for name in sets[0] if name not in _LABELS)
+            sets += [signals, *((name,) for name in signals)]
+        return [chosen for chosen in dict.fromkeys(sets) if chosen]

@@ -44,12 +44,7 @@ class Tally:
             votes[:, electorate] += [np.ones(len(margins)), unit_ranks(margins), margins > 0]
 
     def save(self, path: Path) -> None:
-        state = {
-            "winners": self.winners,
-            "fits": self.fits,
-            "skipped": self.skipped,
-            "missing": self.missing,
-        }
+        state = {key: value for key, value in vars(self).items() if key != "votes"}
         votes: dict[str, Any] = {f"votes {name}": array for name, array in self.votes.items()}
         with atomic_write(path) as file:
             np.savez(file, format=FORMAT, state=json.dumps(state).encode(), **votes)
@@ -64,8 +59,7 @@ class Tally:
                 if saved["format"] != FORMAT:
                     return cls()
                 state = json.loads(saved["state"].item())
-                return cls(
-                    votes={name: saved[f"votes {name}"] for name in state["winners"]}, **state
-                )
+                votes = {name: saved[f"votes {name}"] for name in state["winners"]}
+                return cls(votes=votes, **state)
         except (OSError, ValueError, KeyError, EOFError, zipfile.error):
             return cls()

@@ -110,14 +110,8 @@ def read_phi(
         label = "Querying the networks"
         return np.stack(list(evidence.progress.track(answers, len(models), label, span)), axis=1)
 
-    key = fingerprint(
-        "φ",
-        [model.key for model in models],
-        probe.values,
-        probe.labels,
-        *arguments[1:],
-        evidence.target.defence.model_dump(),
-    )
+    keys, defence = [model.key for model in models], evidence.target.defence.model_dump()
+    key = fingerprint("φ", keys, probe.values, probe.labels, *arguments[1:], defence)
     return evidence.trainer.cache.remember(key, query)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from mia_engine.attacks.likelihood.indicators import NOISY, Readings, indicate
 from mia_engine.attacks.likelihood.probes import Probe, perturbation, read_phi
 from mia_engine.attacks.likelihood.settings import AdversarialSettings, OfflineSettings
 from mia_engine.core.errors import NotApplicableError
-from mia_engine.core.progress import Span
 from mia_engine.models.capability import Capability
 from mia_engine.shadows.bank import Shadows
 
@@ -54,6 +54,14 @@ class Preparation:
         only_out = self.soft and not self.online
         shadows = evidence.shadows(soft=self.soft, only_out=only_out, span=(0, trained))
         copies = settings.copies if set(indicators) & set(NOISY) else 1
+        signed = evidence.records.task.regresses
+
+        def read(measured: np.ndarray, probe: Probe) -> Readings:
+            models = [shadows.models[at] for at in measured]
+            phi = read_phi(evidence, models, probe, settings.noise, copies, (perturbed, 1))
+            target = read_phi(evidence, [evidence.target], probe, settings.noise, copies, (1, 1))
+            return Readings(target[:, 0], phi, shadows.member[measured], signed)
+
         arrays: dict[str, np.ndarray] = {}
         if isinstance(settings, AdversarialSettings):
             views = []
@@ -70,44 +78,21 @@ class Preparation:
                 )
                 views.append((measured, Probe.of(evidence).moved(delta)))
                 arrays.setdefault("perturbation", delta.astype(np.float16))
+            readings = [read(measured, probe) for measured, probe in views]
         elif copies > 1:
-            views = [(np.arange(len(shadows.models)), Probe.of(evidence))]
+            readings = [read(np.arange(len(shadows.models)), Probe.of(evidence))]
         else:
-            views = []
-        readings = [
-            _read(evidence, shadows, measured, probe, settings.noise, copies, (perturbed, 1))
-            for measured, probe in views
-        ] or [
-            Readings(
-                evidence.signals.phi[None],
-                shadows.phi[None],
-                shadows.member,
-                evidence.records.task.regresses,
-            )
-        ]
+            target = evidence.signals.phi
+            readings = [Readings(target[None], shadows.phi[None], shadows.member, signed)]
         arrays |= {
             "target_phi": readings[0].target[0],
             "shadow_phi": readings[0].shadows[0].astype(np.float32),
             "shadow_member": readings[0].member,
         }
         best = getattr(settings, "best_copies", 1)
+        score = partial(indicate, online=self.online, variance=settings.variance, best_copies=best)
         return [
-            Scores(
-                np.mean(
-                    [
-                        indicate(
-                            name,
-                            one,
-                            online=self.online,
-                            variance=settings.variance,
-                            best_copies=best,
-                        )
-                        for one in readings
-                    ],
-                    axis=0,
-                ),
-                arrays=arrays,
-            )
+            Scores(np.mean([score(name, one) for one in readings], axis=0), arrays=arrays)
             for name in indicators
         ]
 
@@ -132,18 +117,3 @@ def _folds(shadows: Shadows, cross_fit: bool) -> list[tuple[np.ndarray, np.ndarr
                 "of the shadows. Raise shadows.count to 8 or more."
             )
     return [(first, second), (second, first)]
-
-
-def _read(
-    evidence: Evidence,
-    shadows: Shadows,
-    measured: np.ndarray,
-    probe: Probe,
-    noise: float,
-    copies: int,
-    span: Span,
-) -> Readings:
-    models = [shadows.models[at] for at in measured]
-    phi = read_phi(evidence, models, probe, noise, copies, span)
-    target = read_phi(evidence, [evidence.target], probe, noise, copies, (1, 1))
-    return Readings(target[:, 0], phi, shadows.member[measured], evidence.records.task.regresses)

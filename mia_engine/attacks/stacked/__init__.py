@@ -7,10 +7,11 @@ import numpy as np
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked.learning import MOST_EXAMPLES, ROUNDS, stacked_scores
-from mia_engine.attacks.tokens.features import standard_calibrated
+from mia_engine.attacks.tokens.calibration import calibrated, standard
 from mia_engine.core.settings import Settings, setting
 from mia_engine.core.tokens import TokenScores
 from mia_engine.models.capability import Capability
+from mia_engine.signals.measures import lowest_where_unscored
 
 
 class StackedSettings(Settings):
@@ -26,13 +27,11 @@ def _run(evidence: Evidence, settings: StackedSettings) -> Scores:
     shadows = evidence.shadows()
     signals = [(evidence.signals.phi, shadows.phi)]
     if evidence.records.task.generates:
-        answers = [
-            evidence.tokens,
-            *(shadows.signals(at).outputs for at in range(len(shadows.models))),
-        ]
+        answers = [shadows.signals(at).outputs for at in range(len(shadows.models))]
         person, seed = evidence.records.person, evidence.seed
         own, *theirs = (
-            standard_calibrated(cast(TokenScores, one), person, seed) for one in answers
+            standard(lowest_where_unscored(calibrated(cast(TokenScores, one), person, seed)))
+            for one in (evidence.tokens, *answers)
         )
         signals.append((own, np.array(theirs)))
     return Scores(stacked_scores(evidence, shadows.member, signals, settings.rounds))

@@ -47,9 +47,8 @@ def left_out(phi: np.ndarray, member: np.ndarray, shadow: int) -> tuple[np.ndarr
     order = np.roll(np.arange(len(phi)), -(shadow // 2 * 2))
     opposite = order[(member[order] != member[shadow]).argmax(axis=0)]
     other = phi[opposite, np.arange(phi.shape[1])]
-    return np.where(member[shadow], phi[shadow], other), np.where(
-        member[shadow], other, phi[shadow]
-    )
+    own, is_in = phi[shadow], member[shadow]
+    return np.where(is_in, own, other), np.where(is_in, other, own)
 
 
 def look_alikes(
@@ -61,10 +60,10 @@ def look_alikes(
     """
     from sklearn.neighbors import NearestNeighbors
 
-    if not inputs.values.size:
-        return np.repeat(np.arange(len(labels))[:, None], _NEIGHBOURS, axis=1)
-    encoded = Preprocessor.fit(inputs).transform(inputs).astype(np.float32)
     nearest = np.repeat(np.arange(len(labels))[:, None], _NEIGHBOURS, axis=1)
+    if not inputs.values.size:
+        return nearest
+    encoded = Preprocessor.fit(inputs).transform(inputs).astype(np.float32)
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
         for block in np.array_split(rows, 1 + len(rows) // _BLOCK):

@@ -32,23 +32,19 @@ def _attack(
     return Attack(name, title, summary, settings, run, lambda _: set(needs), **more)
 
 
-class NoSettings(Settings):
-    pass
-
-
-def _zlib(evidence: Evidence, _: NoSettings) -> np.ndarray:
+def _zlib(evidence: Evidence, _: Settings) -> np.ndarray:
     if evidence.tokens.pieces is None:
         raise NotApplicableError("It needs the texts: add the column tokens to the file.")
     return published.zlib_ratio(evidence.tokens)
 
 
-def _ez(evidence: Evidence, _: NoSettings) -> np.ndarray:
+def _ez(evidence: Evidence, _: Settings) -> np.ndarray:
     if evidence.tokens.is_top is None:
         raise NotApplicableError("It needs the model's top guesses: add is_top to the file.")
     return published.error_zone(evidence.tokens)
 
 
-def _calibrated(evidence: Evidence, _: NoSettings) -> np.ndarray:
+def _calibrated(evidence: Evidence, _: Settings) -> np.ndarray:
     if evidence.tokens.pieces is None:
         raise NotApplicableError("It needs the texts: add the column tokens to the file.")
     return calibration.calibrated(evidence.tokens, evidence.records.person, evidence.seed)
@@ -58,7 +54,7 @@ ZLIB = _attack(
     "zlib",
     "Zlib",
     "Sets the model's loss on a text against how hard that text is to compress.",
-    NoSettings,
+    Settings,
     _zlib,
     _ALONE,
     colour="#999933",
@@ -87,7 +83,7 @@ EZ = _attack(
     "ez",
     "EZ-MIA",
     "Asks whether tuning raised or lowered the tokens that the model still guesses wrongly.",
-    NoSettings,
+    Settings,
     _ez,
     _WITH_BASE,
     colour="#AA4499",
@@ -97,7 +93,7 @@ WBC = _attack(
     "wbc",
     "Windows (WBC)",
     "Counts the short stretches of a text that the model knows better than before tuning.",
-    NoSettings,
+    Settings,
     lambda evidence, _: published.windows(evidence.tokens),
     _WITH_BASE,
     colour="#7f6fd6",
@@ -107,7 +103,7 @@ CALIBRATED = _attack(
     "calibrated",
     "Token-calibrated",
     "Takes out of each token's gain what the model learnt of the subject, and weighs what is left.",
-    NoSettings,
+    Settings,
     _calibrated,
     _WITH_BASE,
     seconds=lambda _, size: 2 + 3e-3 * size.records,

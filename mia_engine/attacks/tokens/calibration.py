@@ -29,7 +29,7 @@ def calibrated(tokens: TokenScores, person: np.ndarray | None, seed: int) -> np.
     has_tokens = tokens.lengths > 0
     text = np.nonzero(tokens.scored[has_tokens])[0]
     here, *everywhere = (
-        _standard(np.bincount(text, one) / np.sqrt(tokens.lengths[has_tokens]))
+        standard(np.bincount(text, one) / np.sqrt(tokens.lengths[has_tokens]))
         for one in residuals(tokens, person, seed)
     )
     scores = np.full(len(has_tokens), np.nan)
@@ -101,5 +101,6 @@ def _expected(features: np.ndarray, values: np.ndarray, half: np.ndarray, seed: 
     return expected
 
 
-def _standard(values: np.ndarray) -> np.ndarray:
+def standard(values: np.ndarray) -> np.ndarray:
+    """The values on a scale that a target and its shadows share."""
     return np.asarray((values - values.mean()) / (values.std() or 1))

@@ -29,9 +29,3 @@ def text_features(tokens: TokenScores, person: np.ndarray | None, seed: int) -> 
     if tokens.base and tokens.pieces is not None:
         columns.append(calibrated(tokens, person, seed))
     return [lowest_where_unscored(one) for one in columns]
-
-
-def standard_calibrated(tokens: TokenScores, person: np.ndarray | None, seed: int) -> np.ndarray:
-    """The token-calibrated score, on a scale that a target and its shadows share."""
-    scores = lowest_where_unscored(calibrated(tokens, person, seed))
-    return np.asarray((scores - scores.mean()) / (scores.std() or 1))
