@@ -7,9 +7,8 @@ from mia_engine.present.naming import name_of
 from mia_engine.runs.family import is_step
 from mia_engine.runs.manager import DEFENCES
 from mia_engine.runs.store import State
-from mia_engine.ui.comparison import defences_tried, follow_batch, side_by_side
+from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
 from mia_engine.ui.frame import link
-from mia_engine.ui.history import history_view
 from mia_engine.ui.run_list import started
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain

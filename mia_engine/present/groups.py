@@ -53,16 +53,23 @@ def standing_out(result: Result) -> tuple[str, list[Group]]:
 
 
 def group_rows(groups: Sequence[Group]) -> Rows:
-    counted = _are_counted(groups)
-    return [
-        {
-            "Group": row.group,
-            **(_picked_cells(row) if counted else _size_cells(row)),
-            "AUC": "" if row.small else number_with(row.auc, row.auc_interval),
-            "Finding": _finding(row),
-        }
-        for row in groups
-    ]
+    counted, rows = _are_counted(groups), []
+    for row in groups:
+        members, others = f"{row.members:,}", f"{row.non_members:,}"
+        if counted:
+            picked = row.picked[str(FLAGGING_RATE)]
+            members = f"{picked.members:,} of {members}"
+            others = f"{picked.non_members:,} of {others}"
+        rows.append(
+            {
+                "Group": row.group,
+                "Members": members,
+                "Non-members": others,
+                "AUC": "" if row.small else number_with(row.auc, row.auc_interval),
+                "Finding": _finding(row),
+            }
+        )
+    return rows
 
 
 def not_tested_lines(found: Groups) -> list[str]:
@@ -89,18 +96,6 @@ def unlisted_sentence(count: int) -> str:
 
 def _are_counted(groups: Sequence[Group]) -> bool:
     return all(row.picked_at(FLAGGING_RATE) for row in groups)
-
-
-def _size_cells(row: Group) -> dict[str, str]:
-    return {"Members": f"{row.members:,}", "Non-members": f"{row.non_members:,}"}
-
-
-def _picked_cells(row: Group) -> dict[str, str]:
-    picked = row.picked[str(FLAGGING_RATE)]
-    return {
-        "Members": f"{picked.members:,} of {row.members:,}",
-        "Non-members": f"{picked.non_members:,} of {row.non_members:,}",
-    }
 
 
 def _finding(row: Group) -> str:

@@ -24,14 +24,13 @@ _HAS = {
     Knowledge.FILE: "+ its file",
 }
 _COLOURS = ("#b9b7f7", "#9b99f4", "#7f7cf1", "#625fdc", "#4643b8")
-_NOT_MEASURED = "not measured"
 
 
 def _figure(result: Result, rung: Rung) -> str:
     if rung.knows is Knowledge.FILE and result.facts.stores_rows:
         return "the file holds training rows outright"
     if rung.found is None:
-        return _NOT_MEASURED
+        return "not measured"
     share = percent_with(rung.found.value, rung.found.interval)
     if rung.weak:
         return f"{share}, by a weak attack only"

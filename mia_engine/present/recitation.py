@@ -45,39 +45,33 @@ def finding(result: Result) -> tuple[str, str, str] | None:
     if not (found := result.extraction):
         why = "That takes texts of 8 tokens or more, and from a file, the column is_top."
         return "inconclusive", "Recitation was not tested", why
-    counts = found.counts
+    counts, details = found.counts, (found.details or {}).values()
+    own = sum(one.members.completed for one in details)
     summary = (
         f"Given the first half, it completes {_of(counts.members)} training texts word for word, "
-        f"and {_of(counts.non_members)} others.{_on_details(found)}"
+        f"and {_of(counts.non_members)} others."
     )
+    if own:
+        summary += (
+            f" It completes {own:,} e-mail addresses or long numbers in training texts, and "
+            f"{sum(one.non_members.completed for one in details):,} in others."
+        )
     if result.verdict.recited:
         return "leak", "It recites training texts", summary
     if counts.members.share > counts.non_members.share:
         return "inconclusive", "It may recite some texts", f"{summary} That is not proof of it."
     # Memorised details are a recital of a kind.
-    clear = not _details_completed(found)[0]
-    return (
-        "no-evidence" if clear else "inconclusive",
-        "No whole text was shown to be recited",
-        summary,
-    )
+    level = "inconclusive" if own else "no-evidence"
+    return level, "No whole text was shown to be recited", summary
 
 
 def extraction_rows(found: Extraction) -> Rows:
     counts, sampled = found.counts, found.sampled
+    members = percent_with(found.members, found.members_interval)
+    others = percent_with(found.non_members, found.non_members_interval)
     each = [
-        (
-            "Members",
-            counts.members,
-            percent_with(found.members, found.members_interval),
-            sampled.members,
-        ),
-        (
-            "Non-members",
-            counts.non_members,
-            percent_with(found.non_members, found.non_members_interval),
-            sampled.non_members,
-        ),
+        ("Members", counts.members, members, sampled.members),
+        ("Non-members", counts.non_members, others, sampled.non_members),
     ]
     if counts.base and sampled.base is not None:
         each.append(
@@ -238,20 +232,3 @@ def _of(tally: Tally) -> str:
 
 def _share(share: float) -> str:
     return "under 0.1%" if share < 0.001 else fine_percent(share)
-
-
-def _details_completed(found: Extraction) -> tuple[int, int]:
-    each = (found.details or {}).values()
-    return sum(one.members.completed for one in each), sum(
-        one.non_members.completed for one in each
-    )
-
-
-def _on_details(found: Extraction) -> str:
-    own, others = _details_completed(found)
-    if not own:
-        return ""
-    return (
-        f" It completes {own:,} e-mail addresses or long numbers in training texts, and "
-        f"{others:,} in others."
-    )

@@ -89,17 +89,6 @@ def records_sentence(limit: ToleranceSettings, records: int | None = None) -> st
     return f"{sentence} This audit has {'only ' if records < needed else ''}{records:,}."
 
 
-def review_facts(review: Review) -> dict[str, str]:
-    """What the reviewer has said of the model, under its labels. What is empty is left out."""
-    facts = {
-        "Owner": review.owner,
-        "Kinds of data": review.data_kinds,
-        "Release": RELEASES[review.release] if review.release != "unstated" else "",
-        "DPIA reference": review.dpia,
-    }
-    return {name: value for name, value in facts.items() if value}
-
-
 def decision_facts(review: Review) -> dict[str, str]:
     facts = {
         "Decision": review.decision,

@@ -80,10 +80,8 @@ def overfitting_rows(result: Result) -> Rows:
     if not (study := result.overfitting):
         return []
     return [
-        {
-            study.setting: word,
-            **score_cells(result, point.train_score, point.test_score),
-        }
+        {study.setting: word}
+        | score_cells(result, point.train_score, point.test_score)
         | {
             name: f"{one.mean:z.2f}" + ("" if one.predicted is None else f" ({one.predicted:.2f})")
             for name, one in point.advantage.items()
@@ -114,13 +112,10 @@ def experiment_rows(cells: Sequence[Experiment]) -> Rows:
         tpr = "–" if figures.tpr is None else f"{100 * figures.tpr:.1f}"
         return f"{tpr} | {100 * figures.auc:.0f} | {100 * figures.accuracy:.0f}"
 
+    labels = {"paper": "Paper's protocol", "floor": "Noise floor", "held_out": "Held out"}
     return [
         {"": label} | {f"{cell.name}: {cell.title}": triple(getattr(cell, key)) for cell in ran}
-        for key, label in (
-            ("paper", "Paper's protocol"),
-            ("floor", "Noise floor"),
-            ("held_out", "Held out"),
-        )
+        for key, label in labels.items()
     ]
 
 

@@ -1,15 +1,18 @@
-"""The views of several runs together."""
+"""The views of several runs together: a batch, defences, a model's versions, or any few."""
 
 from contextlib import suppress
 
 import streamlit as st
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.wording import percent
 from mia_engine.present import comparing
 from mia_engine.present.answer import TONES
+from mia_engine.present.changes import HOW_COMPARED
 from mia_engine.present.figures import comparison, curves, style
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.figures.trade_offs import defences_chart
+from mia_engine.present.history import Version, history_charts, history_rate, history_rows
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
 from mia_engine.review.assessment import assess
 from mia_engine.review.result import Result
@@ -61,6 +64,13 @@ def defences_tried(runs: Runs, batch: str) -> None:
         link("results", back, ":material/description:", run=origin, view="Report")
 
 
+def history_view(versions: list[Version]) -> None:
+    rate = history_rate(versions)
+    widgets.chart_pair(("leak-by-version", "score-by-version"), history_charts(versions, rate))
+    widgets.figure_table(history_rows(versions, rate))
+    st.caption(f"Members are found at {percent(rate)} false alarms. {HOW_COMPARED}")
+
+
 def side_by_side(runs: Runs, results: list[Result]) -> None:
     options = list(comparison.MEASURES)
     measure = st.segmented_control(
@@ -73,32 +83,24 @@ def side_by_side(runs: Runs, results: list[Result]) -> None:
         st.info("These runs have too few non-members for that measure.")
         return
     assessed = [assess(one, runs.review(one.run).read()) for one in results]
-    widgets.figure_table(comparison.summary_rows(assessed, labels, measure))
+    widgets.figure_table(comparison.summary_rows(assessed, labels, data, measure))
     if len({frozenset(result.working) for result in results}) > 1:
         st.caption("These runs faced different attacks. Compare them on an attack that they share.")
     with st.expander("The settings that differ, and every attack's AUC", icon=":material/table:"):
         widgets.figure_table(comparing.setting_rows(results, labels))
-    left, right = st.columns(2, gap="large")
     chart = comparison.sweep(data, None, measure)
     if len(changed) == 1 and len(set(values := next(iter(changed.values())))) == len(values):
         [key] = changed
-        knob, by_value = (
-            knob_for(results[0].draft, key),
-            comparison.measured(results, values, measure),
-        )
-        ordered = bool(knob and knob.low is not None)
-        chart = comparison.sweep(
-            by_value, comparing.key_label(results, key), measure, ordered=ordered
-        )
-    with left:
-        widgets.chart(chart, "sweep")
-    with right:
-        widgets.chart(comparison.trade_off(data, measure, results), "trade-off")
+        knob = knob_for(results[0].draft, key)
+        ordered, label = bool(knob and knob.low is not None), comparing.key_label(results, key)
+        by_value = comparison.measured(results, values, measure)
+        chart = comparison.sweep(by_value, label, measure, ordered=ordered)
+    trade_off = comparison.trade_off(data, measure, results)
+    widgets.chart_pair(("sweep", "trade-off"), [chart, trade_off])
     # The attack that most runs share comes first, since one curve alone compares nothing.
     shared = data.groupby("attack")["value"].agg(["count", "mean"])
-    _overlay(
-        runs, results, labels, list(shared.sort_values(["count", "mean"], ascending=False).index)
-    )
+    attacks = list(shared.sort_values(["count", "mean"], ascending=False).index)
+    _overlay(runs, results, labels, attacks)
 
 
 def _overlay(runs: Runs, results: list[Result], labels: list[str], attacks: list[str]) -> None:

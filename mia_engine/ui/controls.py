@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -54,14 +55,11 @@ def control(knob: Knob, value: Any, options: Sequence[Any] = (), **common: Any) 
         st.slider(min_value=low, max_value=high, value=value, **common)
 
 
-def _allows(knob: Knob, options: Sequence[str]) -> Callable[[Any], bool]:
-    def allows(value: Any) -> bool:
-        if knob.low is not None and knob.high is not None:
-            return bool(knob.low <= value <= knob.high)
-        listed = options or knob.choices
-        return not listed or set(value if isinstance(value, list) else [value]) <= set(listed)
-
-    return allows
+def _allows(knob: Knob, options: Sequence[str], value: Any) -> bool:
+    if knob.low is not None and knob.high is not None:
+        return bool(knob.low <= value <= knob.high)
+    listed = options or knob.choices
+    return not listed or set(value if isinstance(value, list) else [value]) <= set(listed)
 
 
 def section(
@@ -86,7 +84,7 @@ def section(
         listed = table_columns() if knob.form == "column" else (options or {}).get(knob.name, ())
         key, before = f"{name}.{knob.name}", as_shown(knob, first[knob.name])
         before = before if not listed or before in listed else listed[0]
-        value = form.value(key, before, _allows(knob, listed))
+        value = form.value(key, before, partial(_allows, knob, listed))
         with places[len(values) % columns]:
             control(knob, value, listed, **form.field(key, value))
         values[knob.name] = value

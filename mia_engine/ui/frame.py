@@ -23,13 +23,12 @@ PAGES = {
     "learn": ("Learn", ":material/school:"),
 }
 P = ParamSpec("P")
-ASSETS = dashboard_folder() / "assets"
 
 
 @cache
 def asset(name: str) -> Any:
     """A TOML file's contents, or any other file's text."""
-    text = (ASSETS / name).read_text(encoding="utf-8")
+    text = (dashboard_folder() / "assets" / name).read_text(encoding="utf-8")
     return tomllib.loads(text) if name.endswith(".toml") else text
 
 

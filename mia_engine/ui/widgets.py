@@ -49,9 +49,14 @@ def chart(drawn: Chart, key: str, **options: Any) -> Any:
     return event
 
 
-def download(
-    label: str, content: Callable[[], bytes | str], name: str, kind: Any = "tertiary"
-) -> None:
+def chart_pair(keys: tuple[str, str], charts: Sequence[Chart]) -> None:
+    """Draw two figures side by side. One alone takes the left half."""
+    for place, key, drawn in zip(st.columns(2, gap="large"), keys, charts, strict=False):
+        with place:
+            chart(drawn, key)
+
+
+def download(label: str, content: Callable[[], bytes | str], name: str) -> None:
     """Offer a file, whose content is made only when it is asked for."""
     st.download_button(
         label,
@@ -59,7 +64,7 @@ def download(
         name,
         key=f"download-{name}",
         icon=":material/download:",
-        type=kind,
+        type="tertiary",
         on_click="ignore",
     )
 
@@ -127,19 +132,16 @@ def figure_table(
             lines.append(
                 f'<tr class="heading"><td colspan="{len(row)}">{escape(headings[at])}</td>'
             )
-        cells = [
-            escape(one)
-            if name in prose
-            else re.sub(r"(?<= )(\(.*)", r"<small>\1</small>", escape(one))
-            for name, one in row.items()
-        ]
-        if dots:
-            cells[0] = f'<span class="dot" style="background:{dots[at]}"></span>{cells[0]}'
-        kinds = ("prose" if name in prose else "name" if name in _WRAPPED else "" for name in row)
-        tags = [f'<td class="{kind}">' for kind in kinds]
-        lines.append(
-            "<tr>" + "".join(f"{tag}{cell}</td>" for tag, cell in zip(tags, cells, strict=True))
-        )
+        line = "<tr>"
+        for column, (name, text) in enumerate(row.items()):
+            kind, cell = "prose", escape(text)
+            if name not in prose:
+                kind = "name" if name in _WRAPPED else ""
+                cell = re.sub(r"(?<= )(\(.*)", r"<small>\1</small>", cell)
+            if dots and column == 0:
+                cell = f'<span class="dot" style="background:{dots[at]}"></span>{cell}'
+            line += f'<td class="{kind}">{cell}</td>'
+        lines.append(line)
     st.html(f'<div class="figures" tabindex="0"><table>{"</tr>".join(lines)}</tr></table></div>')
 
 

@@ -127,7 +127,7 @@ def test_every_gate_and_page_agrees(command, rng):
         assert reviewed[1]["tolerance"].get("standing") == standing
         assert command("review", run, "--fail-on-leak")[0] == STATUS[level]
         tone, _, headline, _ = _cards(OpenRun.of(runs, run))[0]
-        page = summary(ReportSource.of(runs, run, {}, show_records=False))
+        page = summary(ReportSource(runs, run, {}, show_records=False))
         assert tone == page.tone == TONES[status] and f"{headline} [" in command("show", run)[1]
         assert page.headline == headline.replace("your", "the reviewer’s")
         assert _badge(runs, runs.get(run)).startswith(COLOURS[status])

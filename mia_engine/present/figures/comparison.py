@@ -9,7 +9,7 @@ from mia_engine.core.wording import number_with, percent_with
 from mia_engine.present.answer import answer_cells
 from mia_engine.present.figures import style
 from mia_engine.present.figures.style import Chart
-from mia_engine.present.tables import score_name, score_text
+from mia_engine.present.tables import Rows, score_name, score_text
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 
@@ -43,29 +43,25 @@ def strongest(data: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary_rows(
-    each: Sequence[Assessment], labels: Sequence[str], measure: str
-) -> list[dict[str, str]]:
-    """A row for each run, under the name that the charts give it."""
-    results = [one.result for one in each]
+    each: Sequence[Assessment], labels: Sequence[str], data: pd.DataFrame, measure: str
+) -> Rows:
+    """A row for each run, under the name that the charts give it. `data` is from `measured`."""
     worded = percent_with if MEASURES[measure][1] else number_with
     found = {
-        row["run"]: (
-            style.attack_title(row["attack"]),
-            worded(row["value"], (row["low"], row["high"])),
-        )
-        for row in strongest(measured(results, labels, measure)).to_dict("records")
+        row.run: (style.attack_title(row.attack), worded(row.value, (row.low, row.high)))
+        for row in strongest(data).itertuples()
     }
     rows = []
-    for one, result, label in zip(each, results, labels, strict=True):
-        attack, value = found.get(result.run, ("", "too few records"))
-        score = result.facts.test_score
+    for one, label in zip(each, labels, strict=True):
+        attack, value = found.get(one.result.run, ("", "too few records"))
+        score = one.result.facts.test_score
         rows.append(
             {
                 "Run": label,
                 **answer_cells(one, each),
                 measure: value,
                 "Strongest attack": attack,
-                "Test score": "" if score is None else score_text(result, score),
+                "Test score": "" if score is None else score_text(one.result, score),
             }
         )
     return rows

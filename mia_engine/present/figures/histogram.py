@@ -29,15 +29,13 @@ def score_histogram(member: np.ndarray, scores: np.ndarray, threshold: float) ->
     low, high = np.quantile(placed, [0.002, 0.998])
     edges = np.histogram_bin_edges([low, high], _BINS)
     middles = (edges[:-1] + edges[1:]) / 2
-    counts = {
-        name: np.histogram(np.clip(placed[group], edges[0], edges[-1]), edges)[0]
-        for name, group in (("Non-members", ~member), ("Members", member))
-    }
+    inside = np.clip(placed, edges[0], edges[-1])
+    sides = (("Non-members", ~member, style.NON_MEMBER), ("Members", member, style.MEMBER))
+    counts = {name: np.histogram(inside[side], edges)[0] for name, side, _ in sides}
+    hover = {"hovertemplate": "%{y} records"}
     traces = [
-        style.bars(
-            middles, counts[name], name, style.faded(colour, 0.68), hovertemplate="%{y} records"
-        )
-        for name, colour in (("Non-members", style.NON_MEMBER), ("Members", style.MEMBER))
+        style.bars(middles, counts[name], name, style.faded(colour, 0.68), **hover)
+        for name, _, colour in sides
     ]
     cut = float(np.clip(there(np.array(threshold)), edges[0], edges[-1]))
     label = {"text": "accused", "textposition": "top right"}

@@ -18,14 +18,12 @@ _SPOTS = 25
 
 
 def defences_chart(trials: Sequence[Trial]) -> Chart:
-    """Plot each defence's accuracy and leakage, numbered as the rows of `trial_rows` are."""
+    """Plot each judged trial's accuracy and leakage, numbered as the rows of `trial_rows` are."""
     best, result = best_trade_offs(trials), trials[0].result
-    tolerance, accuracy = (
-        trials[0].assessment.review.tolerance,
-        result.facts.task == "classification",
-    )
+    tolerance = trials[0].assessment.review.tolerance
+    accuracy = result.facts.task == "classification"
     rows = []
-    for number, one in enumerate((one for one in trials if one.judged), 1):
+    for number, one in enumerate(trials, 1):
         tested = one.result.facts.non_members
         spread = (one.score, one.score)
         if accuracy:
@@ -92,9 +90,4 @@ def defences_chart(trials: Sequence[Trial]) -> Chart:
         f"Low and to the {side} is best. Within tolerance means a whole bar below the line. "
         "Points are numbered as in the table."
     )
-    return Chart(
-        f"{worth} against leakage",
-        figure,
-        how,
-        data,
-    )
+    return Chart(f"{worth} against leakage", figure, how, data)

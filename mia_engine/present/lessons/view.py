@@ -35,7 +35,7 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: 
     return style.figure(traces, height=380, xaxis=x | fixed, yaxis=y | fixed, **layout)
 
 
-def log_axis(title: str, ticks: tuple[float, ...], **more: Any) -> dict[str, Any]:
+def log_axis(title: str, ticks: tuple[float, ...]) -> dict[str, Any]:
     labels = [f"{tick:g}" for tick in ticks]
     ends = np.log10([ticks[0], ticks[-1]]) + np.array([-0.05, 0.05])
-    return style.axis(title, type="log", tickvals=ticks, ticktext=labels, range=ends, **more)
+    return style.axis(title, type="log", tickvals=ticks, ticktext=labels, range=ends)

@@ -1,10 +1,14 @@
 """A run as a document to file: one account of it, set as a PDF or as a web page."""
 
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
 from mia_engine.core.errors import InputError
+from mia_engine.present.report import affected, evidence, method, recited, record, summary
+from mia_engine.present.report.blocks import Document, Section
+from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.runs.manager import Runs
 
 Kind = Literal["pdf", "html"]
@@ -26,10 +30,37 @@ def render(
     runs: Runs | None = None,
 ) -> bytes:
     """The run under its stored review. `overrides` change keys of that, for this report alone."""
-    from mia_engine.present.report.contents import compose
     from mia_engine.present.report.pdf import as_pdf
-    from mia_engine.present.report.source import ReportSource
     from mia_engine.present.report.web import as_html
 
-    source = ReportSource.of(runs or Runs(), run, overrides or {}, show_records=show_records)
-    return {"pdf": as_pdf, "html": as_html}[kind](compose(source))
+    source = ReportSource(runs or Runs(), run, overrides or {}, show_records=show_records)
+    return {"pdf": as_pdf, "html": as_html}[kind](_compose(source))
+
+
+def _compose(source: ReportSource) -> Document:
+    """The report's sections, in order. One that has nothing to say is left out."""
+    writers = {
+        "What the attacker is assumed to know": evidence.knowledge,
+        "What the attacks found": evidence.findings,
+        "What the model recites": recited.recited,
+        "Groups": affected.groups,
+        "The most exposed records": affected.records,
+        "Defences": method.defences,
+        "The model’s history": record.history,
+        "Attacks tried, and not tried": method.attacks,
+        "Further findings": evidence.further,
+        "The limits of this test": method.limits,
+        "Annex: what was tested, and what was not": record.scope,
+        "Terms": method.terms,
+        "To repeat this audit": method.repeating,
+        "The review and its signatures": record.review,
+    }
+    sections = [Section(title, list(write(source))) for title, write in writers.items()]
+    today = date.today()
+    return Document(
+        title=shortened(source.review.title or source.review.model_title or source.spec.title, 200),
+        byline=f"Report of {today.day} {today:%B %Y} · Run {source.run.id}",
+        run=source.run.id,
+        summary=summary.summary(source),
+        sections=[one for one in sections if one.blocks],
+    )

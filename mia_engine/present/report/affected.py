@@ -73,11 +73,11 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
 def records(source: ReportSource) -> Iterator[Block]:
     if not source.result.working:
         return
-    say, leading, saved = words()["records"], source.result.leading_attack, source.folder.records()
+    say, leading = words()["records"], source.result.leading_attack
     if source.level != "leak":
         yield Text(f"{NO_LEAK_SHOWN} None are listed.")
         return
-    member, scores = saved["member"], source.folder.scores(leading)
+    member, scores = source.folder.records()["member"], source.folder.scores(leading)
     found = most_exposed(source.folder, source.result, _MOST_RECORDS)
     places, others = found.places, found.non_members
     where = whereabouts(source.folder, source.result, places)
@@ -92,7 +92,7 @@ def records(source: ReportSource) -> Iterator[Block]:
     caption = f"{say['caption'].format(attack=ATTACKS[leading].title)} {how_named(where)}"
     if tied := int((scores[member] >= scores[places[-1]]).sum()) - len(places):
         caption += f" Other members that tie with the last of these: {tied:,}."
-    contents = _contents(source, saved, places) if source.show_records else None
+    contents = _contents(source, places) if source.show_records else None
     if contents:
         rows = [row | {"Contents": one} for row, one in zip(rows, contents, strict=True)]
     shown = "shown" if contents else "missing" if source.show_records else "hidden"
@@ -115,17 +115,13 @@ def _tally(rows: list[Group]) -> str:
 
 
 def _span(row: Group) -> Span | None:
-    if row.small:
-        return None
-    low, high = row.auc_interval
-    return Span(row.auc, low, high, 0.5, row.above_rest)
+    return None if row.small else Span(row.auc, *row.auc_interval, 0.5, row.above_rest)
 
 
-def _contents(
-    source: ReportSource, saved: dict[str, np.ndarray], places: np.ndarray
-) -> list[str] | None:
+def _contents(source: ReportSource, places: np.ndarray) -> list[str] | None:
     if not (source.folder.path / "features.parquet").exists():
         return None
+    saved = source.folder.records()
     features, labels = source.folder.features().iloc[places], saved["label"][places]
     files, classes, described = source.folder.files(), source.folder.true_classes(), []
     for at, label in enumerate(labels):

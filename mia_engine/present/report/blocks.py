@@ -1,7 +1,7 @@
 """What a report is made of. Every string is plain text, which no format may read as markup."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 from mia_engine.present.figures.style import Chart
@@ -120,4 +120,4 @@ class Document:
     byline: str
     run: str
     summary: Summary
-    sections: Sequence[Section] = field(default_factory=list)
+    sections: Sequence[Section]

@@ -67,11 +67,13 @@ def attacks(source: ReportSource) -> Iterator[Block]:
 
 
 def limits(source: ReportSource) -> Iterator[Block]:
-    say = words()
-    more = (
-        say["generative"]["limits"] if source.spec.data.generates else say["predictive"]["limits"]
-    )
-    yield Points(list((more | say["limits"]).items()))
+    own = words()["generative" if source.spec.data.generates else "predictive"]["limits"]
+    yield Points(list((own | words()["limits"]).items()))
+
+
+def terms(source: ReportSource) -> Iterator[Block]:
+    more = words()["generative"]["terms"] if source.spec.data.generates else {}
+    yield Facts(list((words()["terms"] | more).items()))
 
 
 def repeating(source: ReportSource) -> Iterator[Block]:
@@ -95,14 +97,11 @@ def repeating(source: ReportSource) -> Iterator[Block]:
         used.append(f"{one.name}{revision}, whose model files have the checksum {one.sha256}")
     if used:
         facts["Checkpoints"] = "; ".join(used)
-    if "target.file" not in result.checksums and not (
-        used and isinstance(source.spec.subject, Checkpoint)
-    ):
-        facts["Checksum of the model"] = say[
-            "trained" if source.spec.subject.trained_here else "no_file"
-        ]
+    subject = source.spec.subject
+    if "target.file" not in result.checksums and not (used and isinstance(subject, Checkpoint)):
+        facts["Checksum of the model"] = say["trained" if subject.trained_here else "no_file"]
     yield Facts(list(facts.items()))
-    yield Text(say["how" if source.spec.subject.can_run_again else "from_python"])
+    yield Text(say["how" if subject.can_run_again else "from_python"])
     # One line to a list, or the ensemble's settings alone would fill a column.
     one_line = re.compile(r"\[\n((?:    .*\n)+)\]")
     spec = one_line.sub(

@@ -9,9 +9,9 @@ from mia_engine.present.people import people_count
 from mia_engine.present.recitation import NOT_PRETRAINING
 from mia_engine.present.remarks import on_check
 from mia_engine.present.report.source import ReportSource, shortened
-from mia_engine.present.reviewed import review_facts
 from mia_engine.present.tables import file_name, score_name, score_text
 from mia_engine.spec.keys import settings_in
+from mia_engine.spec.review import RELEASES
 from mia_engine.spec.subject import OutputsFile, OwnModel
 
 _LONGEST = 260
@@ -20,8 +20,14 @@ _LONGEST = 260
 def tested(source: ReportSource) -> list[tuple[str, str]]:
     result, target, review = source.result, source.result.target, source.review
     named = review.model_title or (review.model_version and f"Version {review.model_version}")
-    facts = {"Model": ". ".join(filter(None, (named, _model(source)))), **review_facts(review)}
-    facts["Data"] = _data(source)
+    facts = {
+        "Model": ". ".join(filter(None, (named, _model(source)))),
+        "Owner": review.owner,
+        "Kinds of data": review.data_kinds,
+        "Release": RELEASES[review.release] if review.release != "unstated" else "",
+        "DPIA reference": review.dpia,
+        "Data": _data(source),
+    }
     if target:
         facts["Records"] = (
             f"{target.members:,} members (in the training data) and "
@@ -38,7 +44,7 @@ def tested(source: ReportSource) -> list[tuple[str, str]]:
         facts["Scope"] = f"{NOT_PRETRAINING} {target.chat_note if target else ''}"
     titles = [ATTACKS[name].title for name in result.working]
     facts["Attacks"] = ", ".join(titles) or "None gave a result"
-    return [(name, shortened(value, _LONGEST)) for name, value in facts.items()]
+    return [(name, shortened(value, _LONGEST)) for name, value in facts.items() if value]
 
 
 def _model(source: ReportSource) -> str:

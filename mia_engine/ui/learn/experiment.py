@@ -1,4 +1,4 @@
-"""A lesson's sliders and its chart, which redraw without the rest of the page."""
+"""A lesson's experiment: a prediction, then sliders and a chart that redraw by themselves."""
 
 from collections.abc import Mapping
 
@@ -8,7 +8,7 @@ import streamlit as st
 from mia_engine.core.wording import percent
 from mia_engine.present.figures.style import Chart
 from mia_engine.present.lessons.course import Control, Lesson, Position
-from mia_engine.ui.learn.markup import readout
+from mia_engine.ui.learn.markup import eyebrow, readout
 from mia_engine.ui.widgets import chart
 
 
@@ -16,12 +16,49 @@ def _key(lesson: Lesson, control: str) -> str:
     return f"learn.{lesson.name}.{control}"
 
 
-def just_opened(lesson: Lesson) -> bool:
-    """Whether the lesson has no controls yet: Streamlit forgets them once it is left."""
-    return not any(_key(lesson, name) in st.session_state for name in lesson.controls)
+def predict(lesson: Lesson) -> None:
+    """Ask, then reveal: the answer moves the sliders to where it can be seen."""
+    state, key = st.session_state, _key(lesson, "prediction")
+    # Streamlit forgets the controls once a lesson is left, so without them it has just opened.
+    if not any(_key(lesson, name) in state for name in lesson.controls):
+        state[key] = (0, False, None)
+    at, revealed, guess = state[key]
+    prediction, count = lesson.predictions[at], len(lesson.predictions)
+
+    def reveal() -> None:
+        state[key] = (at, True, state.get(f"{key}.{at}"))
+        _move_controls(lesson, prediction.moves)
+
+    def ask(number: int) -> None:
+        state[key] = (number, False, None)
+        if number == 0:
+            _move_controls(lesson, {})
+
+    eyebrow(f"Predict first · {at + 1} of {count}" if count > 1 else "Predict first")
+    st.markdown(prediction.question)
+    if not revealed:
+        st.radio(
+            prediction.question,
+            prediction.options,
+            None,
+            key=f"{key}.{at}",
+            label_visibility="collapsed",
+        )
+        st.button("Reveal", type="primary", icon=":material/visibility:", on_click=reveal)
+        return
+    if guess == prediction.answer:
+        verdict = ":green[**You were right:**]"
+    else:
+        verdict = ":orange[**Not quite.**] The answer:" if guess else "The answer:"
+    because = prediction.because.format_map(lesson.view(prediction.moves).facts)
+    st.markdown(f"{verdict} **{prediction.answer}.**\n\n{because}")
+    if at + 1 < count:
+        st.button("Next question", icon=":material/arrow_forward:", on_click=ask, args=(at + 1,))
+    else:
+        st.button("Start over", icon=":material/replay:", on_click=ask, args=(0,))
 
 
-def move_controls(lesson: Lesson, moves: Mapping[str, Position]) -> None:
+def _move_controls(lesson: Lesson, moves: Mapping[str, Position]) -> None:
     for name, position in lesson.positions(moves).items():
         st.session_state[_key(lesson, name)] = position
 

@@ -45,11 +45,6 @@ def play(words: Mapping[str, str], rounds: int) -> None:
             st.button(label, on_click=game.guesses.append, args=(guess,), width="stretch")
     if game.guesses:
         facts = score(rounds, game.seed, game.guesses)
-        readout(
-            {
-                "Caught": facts["caught"],
-                "Wrongly accused": facts["accused"],
-                "Your advantage": facts["advantage"],
-            }
-        )
+        names = {"caught": "Caught", "accused": "Wrongly accused", "advantage": "Your advantage"}
+        readout({names[key]: figure for key, figure in facts.items()})
     st.markdown(_last_turn(game, words))

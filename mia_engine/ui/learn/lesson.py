@@ -7,10 +7,9 @@ from mia_engine.spec.presets import build_spec
 from mia_engine.ui.demo import is_allowed
 from mia_engine.ui.frame import asset, link
 from mia_engine.ui.launch import open_new_run
-from mia_engine.ui.learn.experiment import experiment
+from mia_engine.ui.learn.experiment import experiment, predict
 from mia_engine.ui.learn.game import play
 from mia_engine.ui.learn.markup import definitions, eyebrow
-from mia_engine.ui.learn.predict import predict
 from mia_engine.ui.visitor import in_demo
 
 

@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from mia_engine.pipeline.defences import defended_specs
+from mia_engine.present.trials import on_left_out, recommendation, trial_rows
 from mia_engine.review.tolerance import rule_of
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import go_to, link, problems_shown
@@ -10,9 +12,6 @@ from mia_engine.ui.results.open_run import OpenRun
 
 
 def defences_view(opened: OpenRun) -> None:
-    from mia_engine.pipeline.defences import defended_specs
-    from mia_engine.present.trials import on_left_out, recommendation, trial_rows
-
     runs, run, tolerance = opened.runs, opened.run, opened.review.policy()
     if trials := runs.defences_of(run.id):
         widgets.cards(("", "Defences tried", *recommendation(trials)))

@@ -91,10 +91,7 @@ def growth_view(opened: OpenRun) -> None:
             "For your own training, `mia canaries` writes them and scores them afterwards."
         )
     if result.epochs:
-        charts = zip(("leak-by-epoch", "perplexity"), epoch_charts(result.epochs), strict=True)
-        for place, (key, chart) in zip(st.columns(2, gap="large"), charts, strict=True):
-            with place:
-                widgets.chart(chart, key)
+        widgets.chart_pair(("leak-by-epoch", "perplexity"), epoch_charts(result.epochs))
     else:
         st.caption("Leakage against epochs is shown for a model tuned here for two or more.")
 

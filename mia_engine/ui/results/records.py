@@ -8,7 +8,6 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.present import exposed
 from mia_engine.present.figures import record, style
 from mia_engine.present.protected import feature_names
-from mia_engine.review.result import Result
 from mia_engine.runs.folder import RunFolder
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
@@ -54,18 +53,14 @@ def record_table(opened: OpenRun, attack: str, places: np.ndarray, key: str) -> 
     widgets.record_rows(table, height=440)
 
 
-def likelihood_attacks(result: Result) -> list[str]:
+def likelihood_attacks(opened: OpenRun) -> list[str]:
     """The attacks that keep each shadow's answer on each record, and can try other indicators."""
-    return [name for name in result.scored_all if ATTACKS[name].indicators]
-
-
-def applies(opened: OpenRun) -> bool:
-    return bool(likelihood_attacks(opened.result))
+    return [name for name in opened.result.scored_all if ATTACKS[name].indicators]
 
 
 @fragment
 def one_record(opened: OpenRun) -> None:
-    folder, result, names = opened.folder, opened.result, likelihood_attacks(opened.result)
+    folder, result, names = opened.folder, opened.result, likelihood_attacks(opened)
     records = folder.records()
     preferred = max(names, key=lambda name: result.working[name].auc)
     with st.container(horizontal=True, gap="medium"):

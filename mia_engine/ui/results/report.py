@@ -11,7 +11,7 @@ from mia_engine.present.history import history_of
 from mia_engine.present.reviewed import limit_method, limit_of, limit_sentence, log_rows
 from mia_engine.runs.store import State
 from mia_engine.ui import widgets
-from mia_engine.ui.history import history_view
+from mia_engine.ui.comparison import history_view
 from mia_engine.ui.results import review
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.run_list import export_button

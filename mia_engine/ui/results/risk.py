@@ -36,11 +36,11 @@ _PLOTTED = 12
 
 
 def risk_view(opened: OpenRun) -> None:
-    groups_view(opened)
-    exposed_view(opened.folder, opened.result)
+    _groups_view(opened)
+    _exposed_view(opened.folder, opened.result)
 
 
-def groups_view(opened: OpenRun) -> None:
+def _groups_view(opened: OpenRun) -> None:
     folder, protected = opened.folder, opened.review.groups.columns
     result, notes = with_protected(folder, opened.result, protected)
     if (found := result.groups) is None:
@@ -127,7 +127,7 @@ def _exposed(path: str, state: object, of_class: str | None) -> pd.DataFrame:
 
 
 @fragment
-def exposed_view(folder: RunFolder, result: Result) -> None:
+def _exposed_view(folder: RunFolder, result: Result) -> None:
     attacks, leading = tuple(result.working), result.leading_attack
     classes = folder.records()["classes"].tolist()
     st.subheader("The most exposed members", anchor=False)

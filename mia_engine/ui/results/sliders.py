@@ -55,7 +55,7 @@ def sliders(opened: OpenRun) -> None:
 def _step(opened: OpenRun, changes: dict[str, Any]) -> None:
     runs, run = opened.runs, opened.run.id
     try:
-        spec = with_settings(opened.spec, changes | _following(opened, changes))
+        spec = with_settings(opened.spec, changes | _unread_defaults(opened, changes))
         if (seconds := rough_seconds(spec)) > LONG_SECONDS:
             raise InputError(
                 f"That may take about {duration(seconds)}. Start it with “Run again with changes”."
@@ -88,7 +88,7 @@ def successor(runs: Runs, run: str) -> str:
     return run
 
 
-def _following(opened: OpenRun, changes: dict[str, Any]) -> dict[str, Any]:
+def _unread_defaults(opened: OpenRun, changes: dict[str, Any]) -> dict[str, Any]:
     """The defaults of the model's settings that the change leaves unread, which might forbid it."""
     values = {key.removeprefix("model."): one for key, one in changes.items()}
     each = (one for one in settings_in(opened.spec) if one.section == "model")

@@ -1,6 +1,7 @@
 """The papers' studies: indicators, transfer and overfitting."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import streamlit as st
 
@@ -21,12 +22,12 @@ from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
 
-def _studies(opened: OpenRun) -> Sequence[Callable[[OpenRun], None]]:
+def on_offer(opened: OpenRun) -> Sequence[Callable[[OpenRun], None]]:
     """The studies that this run has or could have, those that it has first."""
     spec, result = opened.spec, opened.result
     trained = spec.recipe if spec.subject.trained_here else None
     each = (
-        (_indicators, result.indicators, bool(likelihood_attacks(result))),
+        (_indicators, result.indicators, bool(likelihood_attacks(opened))),
         (_transfer, result.transfer, bool(trained and not trained.generates)),
         (_overfitting, result.overfitting, bool(trained and not trained.needs_text)),
     )
@@ -35,13 +36,9 @@ def _studies(opened: OpenRun) -> Sequence[Callable[[OpenRun], None]]:
     ]
 
 
-def applies(opened: OpenRun) -> bool:
-    return bool(_studies(opened))
-
-
 @fragment
 def studies_view(opened: OpenRun) -> None:
-    for study in _studies(opened):
+    for study in on_offer(opened):
         with st.container(border=True), problems_shown(st.info):
             study(opened)
 
@@ -84,15 +81,12 @@ def overfitting_charts(result: Result) -> None:
     left, right = st.columns(2, gap="large")
     place = left.container()
     by_setting = left.toggle(f"Plot against {plain(study.setting)}", key="by_setting")
+    advantage = partial(training.advantage_chart, result, by_setting=by_setting)
     with place:
-        widgets.chart(
-            training.advantage_chart(result, attribute=False, by_setting=by_setting), "advantage"
-        )
+        widgets.chart(advantage(attribute=False), "advantage")
     if training.adversaries(study, attribute=True):
         with right:
-            widgets.chart(
-                training.advantage_chart(result, attribute=True, by_setting=by_setting), "guessing"
-            )
+            widgets.chart(advantage(attribute=True), "guessing")
         right = st.container()
     if points := {word: point for word, point in swept_points(result).items() if point.errors}:
         with right.container():

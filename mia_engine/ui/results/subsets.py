@@ -21,35 +21,27 @@ _ORDERS = {"Subset number": "subset", "Held-out figure": "held_out", "Paper's fi
 _METRICS = {"AUC": "auc", "Accuracy": "accuracy", "TPR at 1% FPR": "tpr"}
 
 
-def _searches(opened: OpenRun) -> list[str]:
+def searches(opened: OpenRun) -> list[str]:
     return [name for name, one in opened.result.working.items() if one.experiments]
-
-
-def applies(opened: OpenRun) -> bool:
-    return bool(_searches(opened))
 
 
 def subsets_summary(opened: OpenRun) -> None:
     """Draw what a search found besides its plot of subsets, which stands by the sliders."""
-    for attack in _searches(opened):
+    for attack in searches(opened):
         found = opened.result.working[attack]
         st.caption(f"{ensemble_sentence(found)} {subsets.FLOOR_SENTENCE}")
         if found.groups:
             widgets.chart(subsets.per_group(found.groups, attack), "groups")
 
 
-def _three_figures(cell: Experiment) -> None:
-    figures = {"Paper's protocol": cell.paper, "Noise floor": cell.floor, "Held out": cell.held_out}
-    widgets.metrics({name: f"{one.auc:.2f}" for name, one in figures.items() if one})
-
-
 @fragment
 def subsets_view(opened: OpenRun) -> None:
-    attack = _searches(opened)[0]
+    attack = searches(opened)[0]
     details, settings = opened.folder.subsets(attack), opened.result.draft[attack]
     assert details is not None
     everything, cell = subsets.pair_table(details), details.experiments[0]
-    _three_figures(cell)
+    figures = {"Paper's protocol": cell.paper, "Noise floor": cell.floor, "Held out": cell.held_out}
+    widgets.metrics({name: f"{one.auc:.2f}" for name, one in figures.items() if one})
     if settings.get("mode") == "attack" and cell.held_out:
         st.caption(
             "Attack mode: the paper's figure is measured on shadow models, and the winners then "
@@ -62,11 +54,8 @@ def subsets_view(opened: OpenRun) -> None:
         _subset(opened, attack, details, table)
     if details.groups:
         widgets.chart(subsets.per_group(details.groups, attack), "groups")
-    left, right = st.columns(2, gap="large")
-    with left:
-        widgets.chart(subsets.wins(everything, settings.get("classifiers", [])), "wins")
-    with right:
-        widgets.chart(subsets.instances(cell), "instances")
+    wins = subsets.wins(everything, settings.get("classifiers", []))
+    widgets.chart_pair(("wins", "instances"), [wins, subsets.instances(cell)])
     _experiments(details.experiments, attack)
     st.caption(
         f"{details.fits:,} candidates were tried. {details.skipped:,} of them could not be "

@@ -23,12 +23,15 @@ from mia_engine.ui.visitor import in_demo
 
 @dataclass(frozen=True)
 class View:
-    """One screenful of a tab. Links carry its `name`, as `?view=`, so that never changes."""
+    """One screenful of a tab. Links carry its `name`, as `?view=`, so that never changes.
+
+    It is offered only if `applies` finds something to show.
+    """
 
     name: str
     label: str
     draw: Callable[[OpenRun], None]
-    applies: Callable[[OpenRun], bool] = lambda _: True
+    applies: Callable[[OpenRun], object] = lambda _: True
 
 
 TABS = {
@@ -53,9 +56,9 @@ TABS = {
     ],
     "How was it measured?": [
         View("Set-up", "The set-up", overview.set_up_view),
-        View("Subsets", "Subsets", subsets.subsets_view, subsets.applies),
-        View("One record", "One record", records.one_record, records.applies),
-        View("Studies", "Studies", studies.studies_view, studies.applies),
+        View("Subsets", "Subsets", subsets.subsets_view, subsets.searches),
+        View("One record", "One record", records.one_record, records.likelihood_attacks),
+        View("Studies", "Studies", studies.studies_view, studies.on_offer),
     ],
     "Report": [View("Report", "Report", report.report_view)],
 }

@@ -17,11 +17,15 @@ from mia_engine.ui.text import plain
 _NOBODY = ""
 
 
-def pick_person(data: dict[str, Any], start: Mapping[str, Any], key: str) -> dict[str, Any]:
+def pick_person(
+    path: str, data: dict[str, Any], start: Mapping[str, Any], key: str
+) -> dict[str, Any]:
     """The keys that the choice adds to `data`. `start` is an earlier run's section."""
-    path = data.get("file") or data.get("train") or data["predictions"]
     names = [name for name in table_of(path) if name != data.get("label")]
-    proposed = _proposed(data)
+    if data.get("predictions"):
+        proposed = _in_predictions(_for_reading(data))[0]
+    else:
+        proposed = _in_tables([path, data["test"]] if data.get("test") else [path], data["label"])
     chosen = person_box(names, proposed, start, f"{key}.{path}")
     if not chosen and data.get("predictions") and fold(proposed) == "person":
         # A column of this name would be used unasked.
@@ -49,13 +53,6 @@ def person_box(names: list[str], proposed: str, start: Mapping[str, Any], key: s
 def is_outputs_only(data: dict[str, Any]) -> bool:
     """Whether a predictions file, read with these choices, has neither features nor people."""
     return not data.get("person") and _in_predictions(_for_reading(data))[1]
-
-
-def _proposed(data: dict[str, Any]) -> str:
-    if data.get("predictions"):
-        return _in_predictions(_for_reading(data))[0]
-    paths = [data[key] for key in ("file", "train", "test") if data.get(key)]
-    return _in_tables(paths, data["label"])
 
 
 def _for_reading(data: dict[str, Any]) -> dict[str, Any]:

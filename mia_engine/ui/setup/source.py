@@ -53,10 +53,6 @@ class Source:
     own_language_model: bool = False
 
     @property
-    def target(self) -> dict[str, Any]:
-        return {"file": self.model_file, "check": self.check_file}
-
-    @property
     def ready(self) -> bool:
         return bool(self.data and (not self.finished or self.model_file or self.checkpoint))
 
@@ -88,13 +84,19 @@ def pick_source(form: Form, kind: str, earlier: Draft, key: str, guide: DeltaGen
         data = pick_texts(start, key, guide)
     else:
         data = _tables(start, key, guide, both=kind == "model")
-    path = data.get("file") or data.get("train") or data.get("predictions")
-    labelled = path and data.get("task") != "generation"
-    if path and labelled and Path(path).suffix.lower() in SUFFIXES and not images.are_images(path):
-        data |= pick_person(data, start, key)
+    if path := _table_in(data):
+        data |= pick_person(path, data, start, key)
     if data.get("predictions") or data.get("test"):
         data["drawn"] = pick_drawn(form, data, start)
     return Source(kind, data)
+
+
+def _table_in(data: dict[str, Any]) -> str:
+    """The path of the user's first file, if that is a table of labelled records."""
+    path = data.get("file") or data.get("train") or data.get("predictions") or ""
+    is_table = Path(path).suffix.lower() in SUFFIXES and Path(path).exists()
+    is_labelled = data.get("task") != "generation"
+    return path if is_table and is_labelled and not images.are_images(path) else ""
 
 
 def pick_language_model(source: Source, earlier: Draft, key: str) -> Source:
@@ -106,19 +108,18 @@ def pick_language_model(source: Source, earlier: Draft, key: str) -> Source:
     path = uploads.upload(
         "A zip of it, or of its PEFT adapter", f"{key}.tuned-zip", before, [".zip"]
     )
-    path = (
-        path
-        or st.text_input(
-            "Or its folder on this machine, or its name on Hugging Face",
-            before,
-            key=f"{key}.tuned-at",
-        ).strip()
-    )
+    if not path:
+        label = "Or its folder on this machine, or its name on Hugging Face"
+        path = st.text_input(label, before, key=f"{key}.tuned-at").strip()
     if not (path and is_adapter(path)):
         st.caption("Name its base model under “Tune the model and the data”: attacks need it.")
-    folder = os.path.expanduser(path)  # noqa: PTH111
-    path = str(Path(folder).absolute()) if os.path.isdir(folder) else path  # noqa: PTH112
-    return replace(source, checkpoint=path, own_language_model=True)
+    return replace(source, checkpoint=_as_folder(path) or path, own_language_model=True)
+
+
+def _as_folder(typed: str) -> str:
+    """The absolute path, if there is such a folder. pathlib would raise for some typed text."""
+    folder = os.path.expanduser(typed)  # noqa: PTH111
+    return str(Path(folder).absolute()) if os.path.isdir(folder) else ""  # noqa: PTH112
 
 
 def pick_own_model(source: Source, earlier: Draft, key: str) -> Source:
@@ -137,10 +138,10 @@ def pick_own_model(source: Source, earlier: Draft, key: str) -> Source:
             help="The path of an MLflow model, a text or image classifier, or a PEFT adapter. For "
             "a text classifier, its name on the hub will do, and NAME@REVISION pins a revision.",
         ).strip()
-        if not os.path.isdir(folder := os.path.expanduser(path)):  # noqa: PTH111, PTH112
+        if not (folder := _as_folder(path)):
             check = _check_file(earlier, key) if path else ""
             return replace(source, checkpoint=path, check_file=check)
-        path = str(Path(folder).absolute())
+        path = folder
     if as_checkpoint(Path(path)):
         if MODELS[recipe_for(Path(path))].generates:
             raise InputError(f"This model generates text. Choose the source “{KINDS['texts']}”.")
@@ -188,10 +189,7 @@ def columns_of(data: dict[str, Any]) -> list[str]:
         return (
             _dataset_columns(name) if find(dataset) and not (dataset.image or dataset.text) else []
         )
-    path = data.get("file") or data.get("train") or data.get("predictions") or ""
-    if Path(path).suffix.lower() not in SUFFIXES or not Path(path).exists():
-        return []
-    if images.are_images(path) or data.get("task") == "generation":
+    if not (path := _table_in(data)):
         return []
     table = uploads.table_of(path)
     if data.get("predictions"):
@@ -233,21 +231,9 @@ def _catalogue(form: Form, start: str) -> str:
     return name
 
 
-def _task(start: dict[str, Any], key: str) -> str:
-    index = list(_TASKS).index(start.get("task", "auto"))
-    return str(
-        st.selectbox(
-            "The label holds", list(_TASKS), index, _TASKS.__getitem__, key=f"{key}.task", width=260
-        )
-    )
-
-
 def _predictions(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[str, Any]:
-    files = {
-        "predictions": uploads.upload(
-            "Predictions file", f"{key}.predictions", start.get("predictions")
-        )
-    }
+    first = uploads.upload("Predictions file", f"{key}.predictions", start.get("predictions"))
+    files = {"predictions": first}
     with st.expander("More files", expanded=bool(start.get("non_members") or start.get("shadows"))):
         for name, label in (
             ("non_members", "Non-members, if the first file has members only"),
@@ -255,17 +241,15 @@ def _predictions(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict
         ):
             files[name] = uploads.upload(label, f"{key}.{name}", start.get(name))
     with guide:
-        if not files["predictions"]:
+        if not first:
             _how_to_write_one()
             return {}
         given = {name: path for name, path in files.items() if path}
-        if holds_token_scores(Path(given["predictions"])):
+        if holds_token_scores(Path(first)):
             st.caption("This file holds a language model's log-probabilities.")
             return given | {"task": "generation"}
         with st.expander("Check the columns", expanded=True, icon=":material/table:"):
-            chosen = columns.prediction_columns(
-                given["predictions"], start, apart="non_members" in given
-            )
+            chosen = columns.prediction_columns(first, start, apart="non_members" in given)
             if chosen is None:
                 return {}
             tables = [path for name, path in given.items() if name != "shadows"]
@@ -273,8 +257,12 @@ def _predictions(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict
 
 
 def _readings(paths: list[str], start: dict[str, Any], key: str) -> dict[str, Any]:
+    """Ask what the label holds, and how to read dates."""
+    tasks, label = list(_TASKS), "The label holds"
+    first = tasks.index(start.get("task", "auto"))
     with st.container(horizontal=True):
-        return {"task": _task(start, key), "dates": columns.day_order(paths, start, key)}
+        task = st.selectbox(label, tasks, first, _TASKS.__getitem__, key=f"{key}.task", width=260)
+        return {"task": task, "dates": columns.day_order(paths, start, key)}
 
 
 def _how_to_write_one() -> None:
@@ -331,10 +319,8 @@ def _tables(
             "files with a subfolder for each class. It stays on this machine."
         )
         return {}
-    data: dict[str, Any] = {"train": path, "test": test} if both else {"file": path}
-    if resplit:
-        data = {"train": path, "resplit": True}
-    paths = {name: one for name, one in data.items() if name != "resplit"}
+    paths = {"train": path, "test": test} if test else {"train" if resplit else "file": path}
+    data: dict[str, Any] = {**paths, "resplit": True} if resplit else dict(paths)
     if any(map(images.are_images, paths.values())):
         with guide:
             images.class_guide(paths)
@@ -349,4 +335,4 @@ def _tables(
     )
     with guide, st.expander("Check the columns", expanded=True, icon=":material/table:"):
         chosen = columns.table_columns(path, data["label"], start)
-        return data | chosen | _readings([path, test] if test else [path], start, key)
+        return data | chosen | _readings(list(paths.values()), start, key)

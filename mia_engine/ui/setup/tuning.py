@@ -17,7 +17,7 @@ from mia_engine.models.recipes.language.adapter_files import is_adapter, trained
 from mia_engine.models.recipes.language.causal import CAUSAL_LM
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
-from mia_engine.spec.drafts import Draft, merged
+from mia_engine.spec.drafts import Draft
 from mia_engine.spec.keys import settings_in
 from mia_engine.spec.sections import DecisionSettings, GroupSettings, ToleranceSettings
 from mia_engine.spec.spec import Spec, recipe_suits
@@ -86,7 +86,8 @@ def model_and_data(form: Form, source: Source, recipe: Recipe | None, start: Dra
     # How to read an earlier run's model holds only for that model.
     earlier = start.get("target", {})
     target = earlier if earlier.get("file") == source.model_file else {}
-    draft: Draft = {"data": dict(source.data), "target": target | source.target}
+    files = {"file": source.model_file, "check": source.check_file}
+    draft: Draft = {"data": dict(source.data), "target": target | files}
     if recipe:
         st.markdown("**The model**")
         draft["model"] = _model(form, source, recipe, start)
@@ -164,13 +165,12 @@ def attacks(form: Form, draft: Draft, start: Draft) -> Draft:
     knows = Capability.OWN_SHADOWS in met
     if knows or (Capability.SHADOWS in met and not draft["data"].get("shadows")):
         shown = ("count", "recipe", "pool_share") if knows else ("count", "recipe")
+        before, chosen["shadows"] = start.get("shadows", {}), {}
         for place, name in zip(general[1:], shown, strict=False):
             with place:
-                before = start.get("shadows", {})
-                one = controls.section(
+                chosen["shadows"] |= controls.section(
                     form, "shadows", ShadowSettings, before, only=[name], columns=1
                 )
-            chosen = merged(chosen, {"shadows": one})
     return chosen | controls.attack_sections(form, names, start, lambda: columns_of(draft["data"]))
 
 
