@@ -84,6 +84,11 @@ def test_loss_only_and_imported(listed, read, monkeypatch, tmp_path):
     assert "the file has only a loss" in web
 
 
+def test_the_contents_of_records_without_features_are_their_classes(listed, read, predictions):
+    run = listed(predictions(exposed=0.4), {"data.drawn": "random"})
+    assert "class: " in read(run, show_records=True)[1]
+
+
 def test_regression_and_epsilon(listed, read, people, tmp_path):
     people().to_csv(tmp_path / "people.csv", index=False)
     keys = {"data.file": str(tmp_path / "people.csv"), "data.label": "loan", "data.split": "coin"}

@@ -122,7 +122,9 @@ def _contents(source: ReportSource, places: np.ndarray) -> list[str] | None:
     if not (source.folder.path / "features.parquet").exists():
         return None
     saved = source.folder.records()
-    features, labels = source.folder.features().iloc[places], saved["label"][places]
+    features, labels = source.folder.features(), saved["label"][places]
+    # A table without columns is read back without its rows.
+    features = pd.DataFrame(index=places) if features.empty else features.iloc[places]
     files, classes, described = source.folder.files(), source.folder.true_classes(), []
     for at, label in enumerate(labels):
         cells = [f"{name}: {_cell(one)}" for name, one in features.iloc[at, :_MOST_CELLS].items()]
