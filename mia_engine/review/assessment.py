@@ -155,7 +155,9 @@ class Assessment:
         result, review, limit = self.result, self.review, self.review.tolerance
         if not result.working or result.pending:
             return
-        if result.facts.stores_rows and review.release == "unstated":
+        # A model that is trained here has no file, unless the review says that it will have.
+        has_file = not result.spec.subject.trained_here
+        if result.facts.stores_rows and has_file and review.release == "unstated":
             yield Finding(
                 "rows-may-be-released",
                 "The model’s file holds training rows, and whether it is released is not stated.",

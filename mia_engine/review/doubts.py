@@ -20,7 +20,7 @@ _BRIEF = {
     "few-records": "There are too few records to rule a leak out.",
     "swapped": "The model does better on the non-members, so the two groups may be swapped.",
     "model-at-chance": "The model cannot predict its own training records, so it may be misread.",
-    "outputs-at-chance": "The outputs do not fit the members' labels, so they may be misread.",
+    "outputs-at-chance": "The outputs are no better than guesses, so they may be misread.",
     "model-misread": "The model's answers here are not known to be those that it gives its owner.",
     "no-reference": "Without the base model, the attacks are too weak to rule a leak out.",
     "no-true-members": "The model was not trained on these members, so no leak could have shown.",
@@ -72,6 +72,9 @@ def _of_warning(result: Result, warning: Caution) -> Finding:
         share=warning.share,
         column=warning.column,
     )
+    if warning.code in ("swapped", "distribution-shift") and unnamed.may_hide_people(result):
+        chance = "Chance among people with several rows can also give this."
+        found = replace(found, remedy=f"{found.remedy} {chance} {unnamed.ANSWERS}")
     match warning.code:
         case "distribution-shift":
             remedy = _DRAW_ALIKE if spec.data.match else found.remedy

@@ -66,6 +66,7 @@ RULES_OUT = {
     "guessed-column": Out.NOTHING,
     "task-guessed": Out.NOTHING,
     "column-left-out": Out.NOTHING,
+    "unread-dates": Out.NOTHING,
     "images-prepared": Out.NOTHING,
     "wide-matrix": Out.NOTHING,
     "study-skipped": Out.NOTHING,

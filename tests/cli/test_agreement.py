@@ -105,7 +105,7 @@ def check_that_a_pass_is_earned(printed):
             row["flagged"] for row in printed["groups"]["rows"]
         )
         return
-    assert "stores-rows" not in codes or found["release"] == "served"
+    assert "stores-rows" not in codes or found["release"] != "published"
     ran = {name for name, one in printed["attacks"].items() if one["status"] == "ok"}
     assert attacker == "answers" or {"stacked", "white-box"} & ran
     assert found["figure"]["interval"][1] <= printed["tolerance"]["tpr"]

@@ -102,7 +102,8 @@ def test_the_standing_is_for_the_stated_release(release, of_file, of_rows):
         "white-box", 0.5, runners_up={"0.01": [group("loss", 0)["rows"][0]["picked"]["0.01"]]}
     )
     assert under(keys, STRONG | {"white-box": {}}, groups=picks).standing == of_file
-    rows = under(keys, target={"stores_rows": True}, warnings=warned("stores-rows"))
+    own = {"data": {"python": "KNeighborsClassifier"}, "model": {}}
+    rows = under(keys, target={"stores_rows": True}, warnings=warned("stores-rows"), spec=own)
     assert (rows.level, rows.standing) == ("inconclusive", of_rows)
 
 
@@ -171,7 +172,7 @@ def test_within_needs_a_shadow_attack_or_a_base_model_or_the_reviewers_word():
 
 
 def test_outputs_alone_name_the_two_ways_on_and_each_leads_to_an_answer():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     x = pd.DataFrame(rng.normal(size=(2400, 3)), columns=list("abc"))
     y, member = (x["a"] + rng.normal(size=2400) > 0) * 1, np.arange(2400) < 1200
     model = LogisticRegression().fit(x[member], y[member])

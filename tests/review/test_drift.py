@@ -88,4 +88,4 @@ def test_the_overlap_is_the_share_of_membership_that_the_records_leave_unexplain
     [("older", 3, "inconclusive"), ("doses", 1, "inconclusive"), ("mild", 2, "leak")],
 )
 def test_on_real_data_a_mild_leak_is_told_from_drift(real_data, kind, number, level):
-    assert judged("now", kind, 1000, number) == level
+    assert judged(kind, 1000, number) == level

@@ -25,7 +25,7 @@ def test_the_terminal_the_notebook_and_the_report_say_the_same(capsys):
     audited, lines = lines_of(table)
     assert len(lines) == 3 and "differ in <b>age." in lines["What differed"]
     run = audited.to_dict()["run"]
-    print_result(Runs().get(run), Runs().folder(run).result())
+    print_result(Runs().get(run), Runs().review(run).assess())
     pages = [audited._repr_html_(), render(run, "html").decode()]
     assert not any("<b>age" in page for page in pages)
     for text in (capsys.readouterr().out, *map(unescape, pages)):

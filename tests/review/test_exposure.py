@@ -125,7 +125,7 @@ def test_a_group_too_small_to_judge_is_named_under_the_verdict(outputs_audited, 
     table = predictions(2000).assign(ward="large")
     table.loc[[0, 1, 2, 3, 2000, 2001], "ward"] = "tiny"
     table.loc[:2, "prob"] = table["label"] * 1.0
-    result = outputs_audited(table, keys={"tolerance.tpr": 0.05})
+    result = outputs_audited(table, keys={"tolerance.tpr": 0.05, "tolerance.attacker": "answers"})
     assert "ward is tiny (3 of 4)" in result["verdict"]["note"]
     assert "not settled for one group (ward is tiny)" in result["tolerance"]["summary"]
     assert flagged(result) == []

@@ -119,7 +119,8 @@ def test_answers_leaves_shadow_attacks_out_of_the_whole_and_of_the_groups(judged
     attacks = {"loss": {}, "lira-online": finds(0.3, 0.2, 0.4)}
     picked = {"attack": "lira-online", "members": 30, "non_members": 0, "excess": 0.7}
     row = {"column": "class", "group": "class 1", "members": 40, "non_members": 20, "small": True}
-    row |= {"flagged": True, "above_rest": True, "picked_from_answers": {}}
+    by_loss = picked | {"attack": "loss", "members": 0, "excess": 0, "interval": [-0.1, 0.1]}
+    row |= {"flagged": True, "above_rest": True, "picked_from_answers": {"0.01": by_loss}}
     row |= {"picked": {"0.01": picked | {"interval": [0.4, 0.9]}}}
     parts = {"level": "leak", "groups": {"attack": "loss", "rows": [row], "not_tested": []}}
     assert judged(attacks, **parts).standing == "beyond"
