@@ -114,7 +114,7 @@ def test_chance_among_few_patients_is_no_leak_whether_they_are_named_or_noticed(
     table = next(
         one
         for one in map(outputs, range(20))
-        if judged(one.drop(columns="person"))["verdict"]["level"] == "leak"
+        if judged(one.drop(columns="person"), drawn="random")["verdict"]["level"] == "leak"
     )
     named = judged(table, ["loss", "learned"])
     assert named["verdict"]["level"] == named["people"]["verdict"]["level"] == "no-evidence"
@@ -174,18 +174,19 @@ def test_means_of_unlike_numbers_of_rows_show_no_leak():
 
 
 @pytest.mark.parametrize(
-    ("change", "standing"),
+    ("change", "level", "standing"),
     [
-        (lambda table: table, "within"),
-        (lambda table: table.rename(columns={"person": "patient"}), "undecided"),
-        (lambda table: table.assign(member=np.arange(len(table)) % 2), "undecided"),
+        (lambda table: table, "no-evidence", "within"),
+        (lambda table: table.rename(columns={"person": "patient"}), "inconclusive", "undecided"),
+        (lambda table: table.assign(member=np.arange(len(table)) % 2), "inconclusive", "undecided"),
     ],
 )
-def test_a_tolerance_is_met_only_by_people_who_are_named_and_whole(change, standing):
+def test_a_tolerance_is_met_only_by_people_who_are_named_and_whole(change, level, standing):
     table = change(outputs(count=600, rows=4, own=0.5))
     keys = {"tolerance.tpr": 0.2, "data.ignore": "patient" if "patient" in table else ""}
+    keys["tolerance.attacker"] = "answers"
     result = audit_predictions(table, ["loss"], settings=keys, save=False).to_dict()
-    assert result["verdict"]["level"] == "no-evidence"
+    assert result["verdict"]["level"] == level
     assert result["tolerance"]["standing"] == standing
 
 

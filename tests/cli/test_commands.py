@@ -178,14 +178,15 @@ def test_no_gate_passes_when_a_named_attack_is_skipped(cli, predictions):
     line += " --set data.drawn=random --set tolerance.attacker=answers"
     passed = cli(line, "--fail-on-leak", "--fail-on-tolerance").stdout
     assert "for an attacker with no shadow models" in passed
-    line += " --attack gaussian-error"
-    assert "Undecided" in cli(line, "--fail-on-tolerance", status=4).stdout
+    line = line.replace("=answers", "=any") + " --attack lira-online"
+    assert "was skipped" in cli(line, "--fail-on-tolerance", status=4).stderr
     assert "was skipped" in cli(line, "--fail-on-leak", status=4).stderr
 
 
 def test_fail_on_tolerance_still_prints_the_result(cli, predictions):
     predictions(exposed=0.4).to_csv("p.csv", index=False)
     line = "audit --predictions p.csv --attack loss --set tolerance.tpr=0.05 --fail-on-tolerance"
+    line += " --set data.drawn=random"
     assert json.loads(cli(line, "--json", status=3).stdout)["tolerance"]["standing"] == "beyond"
 
 
@@ -283,7 +284,9 @@ def test_sweep(cli):
 
 
 def test_defend_ends_in_a_confirmation_on_a_fresh_split(cli):
-    run = cli("audit --dataset digits --model knn --attack loss --json")["run"]
+    run = cli("audit --dataset digits --model knn --attack loss --set shadows.count=4 --json")[
+        "run"
+    ]
     assert "above 0" in cli(f"defend {run} --tolerance 0", status=2).stderr
     found = cli(f"defend {run} --tolerance 0.2 --json")
     last = found["trials"][-1]

@@ -88,7 +88,7 @@ def test_no_out_replaces_a_file_of_another_kind(cli, run, tmp_path, command, nam
 def test_a_run_that_has_not_finished_is_not_compared(cli, run):
     other = cli(OUTPUTS)["run"]
     cli(f"compare {run} {other} --fail-on-worse")
-    Runs().store.update(other, state=State.CANCELLED)
+    Runs().store.update(other, only_if=State.FINISHED, state=State.CANCELLED)
     for flags in ([], ["--fail-on-worse"]):
         assert "has not finished" in cli(f"compare {run} {other}", *flags, status=4).stdout
 
@@ -103,7 +103,7 @@ def test_only_the_new_runs_own_tolerance_passes_it(cli, run, predictions):
 
 
 def test_a_published_model_that_stores_its_rows_is_never_confirmed_within(cli):
-    audit = "audit --dataset anes96 --model knn --attack loss --set shadows.count=4 --json"
+    audit = "audit --dataset anes96 --model knn --attack loss,rmia --set shadows.count=4 --json"
     run = cli(audit, "--set=release=served")["run"]
     assert "confirmed within" in cli(f"defend {run} --tolerance 50% --fail-on-tolerance").stdout
     cli(f"review {run} --set release=published")
@@ -130,5 +130,5 @@ def test_a_confirmation_needs_the_same_answer_and_an_answer(
     if exposed[1]:
         predictions(each, exposed=exposed[1]).to_csv("p.csv", index=False)
         runs.delete(check)
-        runs.store.update(cli(OUTPUTS)["run"], confirms=first)
+        runs.store.update(cli(OUTPUTS)["run"], only_if=State.FINISHED, confirms=first)
     assert choice_of(runs, runs.get(first), runs.review(first).assess()).outcome == outcome

@@ -127,7 +127,10 @@ def recitals(members, others, **settings):
     recited = np.isin(np.arange(600), [*range(members), *range(300, 300 + others)])
     table["is_top"] = [[0] * 5 + [1] * 4 + [int(one)] for one in recited]
     table = table if settings.pop("month", False) else table.drop(columns="month")
-    keys = {"tolerance.tpr": 0.3} | settings
+    keys = {
+        "tolerance.tpr": 0.3,
+        "data.drawn": "unknown" if "month" in table else "random",
+    } | settings
     return audit_predictions(table, ["loss", "reference"], settings=keys, save=False).to_dict()
 
 

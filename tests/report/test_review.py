@@ -135,7 +135,7 @@ def test_the_screen_and_the_report_agree_on_each_record(listed, read, prediction
 def test_protected_and_large_groups_survive_the_cut(listed, read, predictions, mia):
     rng = np.random.default_rng(0)
     table = predictions().assign(ward=[f"w{one}" for one in rng.integers(110, size=1000)])
-    run = listed(table.assign(sex=rng.choice(["F", "M"], 1000)))
+    run = listed(table.assign(sex=rng.choice(["F", "M"], 1000), person=np.arange(1000)))
     assert "sex is F" in (web := read(run)[1]) and "The dashboard lists" in web
     assert "Did you mean 'ward'" in mia("review", run, "--set=groups.columns=wart", status=2).stderr
     mia("review", run, "--set=groups.columns=WARD")
@@ -182,6 +182,7 @@ def test_a_worse_version_fails_the_gate(listed, read, predictions, mia):
         assert "cannot be" in mia("compare", old, other, "--fail-on-worse", status=4).stdout
     for run, version in ((new, "v1.10"), (old, "v1.9")):
         Runs().review(run).change({"model_name": "Scorecard", "model_version": version})
+    Runs().review(new).change({"tolerance.attacker": "any"})
     Runs().review(old).change({"tolerance.fpr": 0.1})
     assert mia("compare", old, new, "--json")["fpr"] == 0.1
     assert re.search(r"v1\.9 no evidence .* v1\.10 leak .* worse", read(new)[1])

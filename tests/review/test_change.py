@@ -115,8 +115,7 @@ def test_the_same_recipe_passes_and_a_larger_leak_is_worse():
     rng, member = np.random.default_rng(0), np.arange(4000) < 2000
 
     def audit_of(lift):
-        each = (summarise(member, rng.normal(size=4000) + lift * member, None, 0) for _ in "ab")
-        attacks = {name: one for name, (one, _) in zip(("loss", "rmia"), each, strict=True)}
+        attacks = {"loss": summarise(member, rng.normal(size=4000) + lift * member, None, 0)[0]}
         return assessed(judged(make_result(attacks, {"members": 2000, "non_members": 2000})))
 
     same = [audit_of(0.8 + 0.04 * rng.normal()) for _ in range(8)]

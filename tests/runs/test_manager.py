@@ -136,10 +136,13 @@ def test_a_damaged_folder_is_explained_and_can_be_deleted(runs, content):
 
 def test_a_damaged_defence_harms_none_of_its_batch(runs, predictions, tmp_path):
     predictions().to_csv(tmp_path / "p.csv", index=False)
-    draft = {"data": {"predictions": str(tmp_path / "p.csv")}, "attacks": ["loss"]}
+    draft = {
+        "data": {"predictions": str(tmp_path / "p.csv"), "drawn": "random"},
+        "attacks": ["loss"],
+    }
     run = runs.launch(build_spec(draft))
     work(runs)
-    batch = runs.try_defences(run, ToleranceSettings(tpr=0.3))
+    batch = runs.try_defences(run, ToleranceSettings(tpr=0.3, attacker="answers"))
     (runs.folder(runs.store.in_batch(batch)[-1].id).path / "result.json").write_text("")
     work(runs)
     *others, damaged, confirmation = runs.store.in_batch(batch)
