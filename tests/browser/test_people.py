@@ -4,7 +4,9 @@ import skops.io
 from playwright.sync_api import expect
 from sklearn.ensemble import RandomForestClassifier
 
+from mia_engine import audit_predictions
 from mia_engine.runs.folder import RunFolder
+from mia_engine.runs.manager import Runs
 from tests.browser.steps import choose, finished, launch, new_audit, press, run_of, settle, upload
 from tests.test_people import FEATURES, patients
 
@@ -116,3 +118,21 @@ def test_a_file_of_outputs_alone_asks_whether_rows_are_people(
     expect(how_drawn).to_be_visible()
     expect(question).to_have_count(0)
     settle(page)
+
+
+def test_one_press_answers_the_question_and_keeps_the_policy(
+    page, dashboard, predictions, monkeypatch
+):
+    monkeypatch.setenv("MIA_HOME", str(dashboard.home))
+    policy = {"tolerance.tpr": "20%", "tolerance.attacker": "answers", "release": "served"}
+    first = audit_predictions(predictions(1000, lift=0.35), ["loss"], settings=policy)
+    page.goto(f"/results?run={(run := first.to_dict()['run'])}")
+    finished(page, "inconclusive")
+    expect(page.locator(".verdict.open")).to_have_count(2)
+    press(page, "Yes: each row is a different person")
+    page.wait_for_url(lambda url: run not in url)
+    finished(page, "leak")
+    expect(page.locator(".verdict.clear")).to_contain_text("Within your tolerance")
+    assert Runs(dashboard.home).review(run_of(page)).read().release == "served"
+    page.go_back()
+    finished(page, "inconclusive")
