@@ -42,7 +42,10 @@ class Card(NamedTuple):
 
 def cards(found: Assessment) -> list[Card]:
     """The standing, if a tolerance is set; the verdict; and those on people and recitation."""
-    result, each = found.result, [standing_card(found), verdict_card(found)]
+    result, verdict = found.result, verdict_card(found)
+    if found.tolerance and (remedy := found.tolerance.remedy):
+        verdict = verdict._replace(summary=verdict.summary.removesuffix(remedy).strip())
+    each = [standing_card(found), verdict]
     # A part is never greener than the whole.
     tones = {"leak": "bad", "no-evidence": "open" if found.verdict_outcome else "clear"}
     if (whole := people.people_finding(result)) and not result.verdict.of_people:

@@ -44,7 +44,6 @@ def weak_attacks(counted: Counted, attacker: Attacker) -> Finding | None:
         "weak-attacks",
         f"This audit speaks only for {WEAKER[played]}. A stronger one often finds far more.",
         _way_on(counted, attacker),
-        f"That holds only for {WEAKER[played]}.",
         slight=attacker == "any" and (played == "other-shadows" or with_base),
     )
 

@@ -89,9 +89,13 @@ class Judgement:
                 "" if any(one.high == most for one in counted.records.values()) else " of people"
             )
             said.append(f"Another may find up to {percent(most)}{whose}.")
-        if doubt:
-            return self._undecided(*said, doubt.brief or doubt.sentence, remedy=doubt.remedy)
-        return self._by_the_intervals(said)
+        if doubt is None:
+            return self._by_the_intervals(said)
+        if doubt.code == "weak-attacks" and figure.estimate.value > self.tpr:
+            # It seems beyond already, so a weaker attacker would not make it within.
+            return self._by_the_intervals([*said, doubt.reason])
+        shown = said if self.reliable else []
+        return self._undecided(*shown, doubt.brief or doubt.sentence, remedy=doubt.remedy)
 
     def groups_beyond(self) -> list[tuple[Group, Picked]]:
         """The groups whose figure is surely above the tolerance, the surest first."""

@@ -171,6 +171,11 @@ def test_within_needs_a_shadow_attack_or_a_base_model_or_the_reviewers_word():
         assert found.standing == standing
 
 
+def test_a_weak_attack_that_seems_beyond_asks_for_records_first():
+    found = under(TOLERANCE, {"loss": surely(0.13, 0.06)})
+    assert found.standing == "undecided" and "records, in place of 1,000" in found.next_step
+
+
 def test_outputs_alone_name_the_two_ways_on_and_each_leads_to_an_answer():
     rng = np.random.default_rng(1)
     x = pd.DataFrame(rng.normal(size=(2400, 3)), columns=list("abc"))

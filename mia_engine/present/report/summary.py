@@ -24,8 +24,8 @@ LONGEST_PURPOSE = 320
 
 def summary(source: ReportSource) -> Summary:
     found, result, say = source.assessment, source.result, words()["summary"]
-    verdict, standing = answer.verdict_card(found), answer.standing_card(found, "the reviewer’s")
-    others = answer.cards(found)[2 if standing else 1 :]
+    standing = answer.standing_card(found, "the reviewer’s")
+    verdict, *others = answer.cards(found)[1 if standing else 0 :]
     if standing:
         question = "Standing"
         if (release := source.review.release) != "unstated":
