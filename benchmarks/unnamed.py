@@ -26,6 +26,19 @@ def strangers(fewest: int, most: int, kept: list[str], rng: np.random.Generator)
     return table[["member", "label", "prob", *kept]]
 
 
+def shuffled(make: Maker, rng: np.random.Generator) -> pd.DataFrame:
+    return make(rng).sample(frac=1, random_state=rng)
+
+
+def loosely_alike(rng: np.random.Generator) -> pd.DataFrame:
+    """People of 20 rows, who explain half of the losses' variance. The one feature is their sex."""
+    person = np.arange(2000) // 20
+    loss = np.exp(rng.normal(size=100)[person] + rng.normal(size=2000))
+    return pd.DataFrame(
+        {"member": person < 50, "loss": loss, "sex": rng.integers(0, 2, 100)[person]}
+    )
+
+
 def leaking(side: int, auc: float, rows: int, rng: np.random.Generator) -> pd.DataFrame:
     """Losses with a real leak. Each person's `rows` are nearly copies, which is the worst case."""
     person = np.arange(2 * side) // rows
@@ -72,6 +85,9 @@ def main(trials: int) -> None:
         "20 rows": partial(strangers, 20, 20, []),
         "2 to 20 rows, with the features": partial(strangers, 2, 20, COLUMNS),
         "2 to 20 rows, with sex as the only feature": partial(strangers, 2, 20, ["sex"]),
+        "the same, shuffled": partial(shuffled, partial(strangers, 2, 20, ["sex"])),
+        "20 rows that are only loosely alike, with sex": loosely_alike,
+        "the same, shuffled too": partial(shuffled, loosely_alike),
     }
     print_table([levels(title, one, ["loss", "learned"], trials) for title, one in no_leak.items()])
     print_table(

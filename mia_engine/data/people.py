@@ -15,6 +15,8 @@ from mia_engine.data.records import Records
 
 # On each side: for an audit to run, and for it to rule a leak out.
 FEWEST_PEOPLE, ENOUGH_PEOPLE = 4, 20
+# The most rows a person that are allowed for where nothing names people.
+MOST_ROWS = 20
 
 
 def person_column(table: pd.DataFrame, name: str) -> Hashable:

@@ -15,6 +15,7 @@ from mia_engine.data.settings import Drawn
 from mia_engine.data.splits import check_enough
 from mia_engine.data.texts import STYLE, wordiest_column
 from mia_engine.metrics.curve import unit_ranks
+from mia_engine.review.drift.bunching import in_bunches
 from mia_engine.review.drift.columns import Columns, differing, recording_the_split
 from mia_engine.review.drift.comparison import Comparison, Unmatched
 from mia_engine.review.drift.encoding import OF_IMAGES
@@ -90,6 +91,13 @@ class SplitCheck:
             set_aside=list(self.set_aside),
             columns_before_matching=before._differing() if before else [],
         )
+
+    def finds_bunches(self, loss: np.ndarray) -> bool:
+        """Whether the target's `loss` suggests people, where no column does."""
+        records, rng = self.records, stream(self.seed, "bunches")
+        if records.person is not None or records.suspected_person is not None:
+            return False
+        return in_bunches(records.member, records.class_codes, loss, rng)
 
     def for_matching(self) -> Self:
         """This check without the columns that record the split, on which nothing could match."""

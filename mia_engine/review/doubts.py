@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mia_engine.data.people import ENOUGH_PEOPLE
+from mia_engine.data.people import ENOUGH_PEOPLE, MOST_ROWS
 from mia_engine.metrics.significance import holm
 from mia_engine.review import notes, unnamed
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
@@ -167,13 +167,14 @@ def _of_people(proof: Proof) -> Iterator[Finding]:
     result, facts = proof.result, proof.result.facts
     if not unnamed.may_hide_people(result):
         return
-    rows = f"up to {unnamed.MOST_ROWS} rows"
+    rows = f"up to {MOST_ROWS} rows"
     if proof.shows_a_leak and not shows_a_leak(result):
         sentence = f"There is a leak if each row is a different person. If people have {rows} each"
-        yield Finding("unnamed-people", f"{sentence}, chance could explain it.", unnamed.ANSWERS)
+        seen = ", as the rows suggest" if result.drift and result.drift.bunched else ""
+        sentence = f"{sentence}{seen}, chance could explain it."
+        yield Finding("unnamed-people", sentence, unnamed.ANSWERS)
     elif (
-        not proof.shows_a_leak
-        and min(facts.members, facts.non_members) < ENOUGH_PEOPLE * unnamed.MOST_ROWS
+        not proof.shows_a_leak and min(facts.members, facts.non_members) < ENOUGH_PEOPLE * MOST_ROWS
     ):
         sentence = f"No leak showed. But if people have {rows} each, they are too few to rule one"
         yield Finding("unnamed-people", f"{sentence} out.", unnamed.ANSWERS)

@@ -2,7 +2,8 @@
 
 Rows of one person rise and fall together, so chance among a few people can pass for a leak.
 Features would show such people, and a person column would name them. With neither, the figures
-are read a second time, as if each person had the most rows that we allow for.
+are read a second time, as if each person had the most rows that we allow for. So are those of a
+file whose rows come in bunches, since a few features may show nobody.
 """
 
 import math
@@ -10,13 +11,13 @@ import math
 from scipy.special import ndtr, ndtri
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.data.people import MOST_ROWS
 from mia_engine.review.choice import stretched
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate, Measured, Significance
 from mia_engine.review.result.groups import Group, Picked
 from mia_engine.review.result.part import Interval
 
-MOST_ROWS = 20
 QUESTION = "Is each row a different person, split at random?"
 ANSWERS = (
     f"{QUESTION} If so, say so (data.drawn=random). If not, add a column that names the person."
@@ -27,12 +28,12 @@ _WIDER = math.sqrt(MOST_ROWS)
 
 
 def may_hide_people(result: Result) -> bool:
-    """Whether the records have no features and no people, and are not said to be random."""
+    """Whether the rows may share people, whom nothing names, and are not said to be random."""
     data = result.spec.data
     if not data.predictions or data.drawn == "random" or result.people or not result.working:
         return False
     if result.drift:
-        return not result.drift.checked
+        return result.drift.bunched or not result.drift.checked
     # The first release did not say whether a file had features, but its groups show them.
     return not (result.groups and any(row.column != "class" for row in result.groups.rows))
 
@@ -44,7 +45,8 @@ def as_read(result: Result) -> Result:
     attacks = {name: _attack(one, name in _CROSS_FITTED) for name, one in result.working.items()}
     result = result.replace(attacks=result.attacks | attacks)
     if groups := result.groups:
-        result = result.replace(groups=groups.replace(rows=list(map(_group, groups.rows))))
+        rows, of_sample = (list(map(_group, one)) for one in (groups.rows, groups.of_sample))
+        result = result.replace(groups=groups.replace(rows=rows, of_sample=of_sample))
     if found := result.extraction:
         p_value = _p_value("exact", found.p_value)
         result = result.replace(extraction=found.replace(p_value=p_value))
@@ -101,7 +103,7 @@ def _group(row: Group) -> Group:
         low = -1 if picked.attack in _CROSS_FITTED else max(-1, low)
         return picked.replace(interval=(low, min(1, high)))
 
-    # Without features, no shadow is guessed and no file is opened, so there are no runners-up.
+    # No model's file is opened, so there are no runners-up.
     from_answers = row.picked_from_answers or {}
     return row.replace(
         flagged=False,

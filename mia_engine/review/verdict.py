@@ -134,6 +134,9 @@ def _assumption(result: Result, found: Verdict) -> str:
     if drift.is_trusted:
         return "This holds assuming that the two groups were drawn at random, as stated."
     if not drift.differ:
+        unseen = result.spec.data.predictions and not (result.people or result.may_share_people)
+        if unseen and not unnamed.may_hide_people(result):
+            return "This holds assuming that the two groups are alike, with one row a person."
         return "This holds assuming that the two groups are alike."
     if found.level == "leak":
         return "The two groups differ, and this is what is left once that is allowed for."

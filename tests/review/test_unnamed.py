@@ -6,6 +6,7 @@ import pytest
 from scipy.special import ndtri
 
 from mia_engine.metrics.summary import summarise
+from mia_engine.review.drift.bunching import in_bunches
 from mia_engine.review.unnamed import QUESTION
 from tests.results import RANDOM, judged, make_result
 
@@ -71,3 +72,31 @@ def test_a_standing_must_hold_under_both_readings(outputs_audited):
 def test_a_person_column_takes_the_questions_place(outputs_audited):
     table = losses(1000, auc=0.56).assign(person=np.arange(2000))
     assert outputs_audited(table)["verdict"]["level"] == "leak"
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_feature_that_shows_nobody_does_not_lift_the_rule(outputs_audited, shuffled):
+    table = losses(1000, rows=20, auc=0.58).assign(shift=np.arange(2000) % 2)
+    table = table.sample(frac=1, random_state=0) if shuffled else table
+    found = outputs_audited(table)
+    assert found["drift"]["bunched"] and found["verdict"]["level"] == "inconclusive"
+    assert "as the rows suggest" in found["verdict"]["summary"]
+    assert outputs_audited(table, keys=RANDOM)["verdict"]["level"] == "leak"
+
+
+def test_a_file_with_features_and_no_sign_of_people_says_what_it_assumes(outputs_audited):
+    found = outputs_audited(losses(1000, auc=0.58).assign(shift=np.arange(2000) % 2))["verdict"]
+    assert found["level"] == "leak" and "with one row a person" in found["summary"]
+
+
+@pytest.mark.parametrize("each", [30, 300, 3000])
+@pytest.mark.parametrize("order", [["member"], ["loss"], ["class"], ["class", "member"]])
+def test_neither_a_leak_nor_sorting_nor_ties_pass_for_people(each, order):
+    found = []
+    for seed, auc in enumerate([0.5, 0.6, 0.8, 0.99] * 5):
+        rng, table = np.random.default_rng(seed), losses(each, auc=auc, seed=seed)
+        table["class"] = rng.integers(0, 3, len(table))
+        table["loss"] = (table["loss"] * (1 + table["class"])).round(seed % 3)
+        table = table.sort_values(order, kind="stable")
+        found.append(in_bunches(*(table[n].to_numpy() for n in ("member", "class", "loss")), rng))
+    assert not any(found)

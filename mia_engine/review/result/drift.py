@@ -16,7 +16,8 @@ class Drift(Part):
 
     The groups `differ` if a blind baseline fired, before matching or after it. `overlap` is the
     share of membership that the records leave unexplained. Each of the `split_columns` gives
-    membership away alone; matching has such columns `set_aside`.
+    membership away alone; matching has such columns `set_aside`. The rows of a file of outputs
+    are `bunched` if they seem to share people.
     """
 
     drawn: Drawn
@@ -26,6 +27,7 @@ class Drift(Part):
     split_columns: list[str] = []
     set_aside: list[str] = []
     columns_before_matching: list[str] = []
+    bunched: bool = False
 
     @property
     def barely_overlap(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from mia_engine.core.folders import checksum
-from mia_engine.review.unnamed import MOST_ROWS
+from mia_engine.data.people import MOST_ROWS
 from mia_engine.ui.setup.people import is_outputs_only
 from mia_engine.ui.state import Form
 
