@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from zipfile import is_zipfile
 from typing import Any
 
 import joblib
@@ -71,8 +72,8 @@ def _load(path: Path, kind: Format) -> Adapter:
 def _estimator(path: Path, kind: Format) -> Adapter:
     from mia_engine.models.adapters.skops_file import read_skops
 
-    if kind == "skops" and "schema.json" not in packed_names(path):
-        raise InputError("This is not a skops file.")
+    if kind == "skops" and not (is_zipfile(path) and "schema.json" in packed_names(path)):
+        raise InputError("The model could not be loaded: this is not a skops file.")
     version = versions.saved_by(path)
     try:
         with guarded("The model could not be loaded"):
