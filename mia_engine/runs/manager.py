@@ -201,9 +201,9 @@ class Runs:
         supervise(self.store)
         return noticing_python(self.store, self.store.get(run))
 
-    def latest(self, limit: int = -1) -> list[Run]:
+    def latest(self) -> list[Run]:
         supervise(self.store)
-        return [noticing_python(self.store, run) for run in self.store.latest(limit)]
+        return [noticing_python(self.store, run) for run in self.store.latest()]
 
     def folder(self, run: str) -> RunFolder:
         # Only an ID that the store knows may become a path.

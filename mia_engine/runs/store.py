@@ -74,8 +74,8 @@ class Store:
             return found[0]
         raise InputError(f"There is no run '{run}'. `mia runs` and the Runs page list them.")
 
-    def latest(self, limit: int = -1) -> list[Run]:
-        return self._select("ORDER BY created DESC LIMIT ?", limit)
+    def latest(self) -> list[Run]:
+        return self._select("ORDER BY created DESC")
 
     def in_state(self, state: State) -> list[Run]:
         return self._select("WHERE state = ? ORDER BY queued", state)

@@ -92,10 +92,8 @@ class DemoRuns(Runs):
             raise InputError(f"There is no run '{run}'. The Runs page lists yours.")
         return found
 
-    def latest(self, limit: int = -1) -> list[Run]:
-        return [run for run in self._everyone.latest() if self._sees(run.id)][
-            : limit if limit > 0 else None
-        ]
+    def latest(self) -> list[Run]:
+        return [run for run in self._everyone.latest() if self._sees(run.id)]
 
     def listed(self) -> list[Run]:
         """Those that this visitor has asked for."""
