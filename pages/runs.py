@@ -1,8 +1,13 @@
 """Runs: the queue, and what can be done with each run."""
 
+from contextlib import suppress
+from typing import get_args
+
 import streamlit as st
 
+from mia_engine.core.errors import InputError
 from mia_engine.present.naming import default_name, name_of
+from mia_engine.review.result import Standing
 from mia_engine.runs.store import Run, State
 from mia_engine.ui.frame import fragment, link
 from mia_engine.ui.housekeeping import housekeeping
@@ -34,7 +39,13 @@ def matches(run: Run, typed: str) -> bool:
         return True
     names = name_of(runs, run), default_name(runs, run), runs.glance(run).values.get("model_name")
     known = searchable(*names, run.note, run.id, run.state, run.verdict)
-    return all(word in known for word in words)
+    left = [word for word in words if word not in known]
+    # A standing takes an assessment, so it is worked out only when it is asked for.
+    if left and run.verdict and all(word in " ".join(get_args(Standing)) for word in left):
+        with suppress(InputError):
+            standing = runs.review(run.id).assess().standing or ""
+            return all(word in standing for word in left)
+    return not left
 
 
 def queue(drawn: set[tuple[str, State]]) -> None:
@@ -54,7 +65,7 @@ with st.container():
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     words = st.text_input(
-        "Find", placeholder="Name, dataset, model, state or verdict", **in_url("find")
+        "Find", placeholder="Name, dataset, model, state or answer", **in_url("find")
     )
     found = [run for run in every if matches(run, words)]
     pages = max(1, -(-len(found) // PER_PAGE))

@@ -67,7 +67,9 @@ def test_from_a_predictions_file_to_a_report(page, predictions, tmp_path):
 
     press(page, "The data behind it")
     archive = downloaded(page, "The whole run").rename(tmp_path / "run.mia")
-    page.goto("/runs")
+    page.goto("/runs?find=beyond")
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    page.goto("/runs?find=undecided")
     press(page, "More")
     press(page, "Delete…")
     page.get_by_role("dialog").get_by_role("button", name="Delete", exact=True).click()
