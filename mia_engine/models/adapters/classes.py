@@ -100,9 +100,9 @@ def head_classes(head: Sequence[str], names: Sequence[str], *, from_file: bool) 
         fitting = [at for at, label in enumerate(head) if _plain(name) in _spellings(label)]
         if len(fitting) != 1 or own[fitting[0]] in names:
             raise InputError(
-                f"The class {quoted([name])} does not match exactly one of the model's labels "
-                f"({quoted(head, 8)}). Name each class as id2label does in its config.json, or by "
-                "its number there."
+                f"The classes do not match the model's labels ({quoted(head, 8)}): "
+                f"{quoted([name])} fits none, or several. Name each class as id2label does in its "
+                "config.json, or by its number there."
             )
         own[fitting[0]] = name
     return tuple(own)
