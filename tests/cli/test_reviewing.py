@@ -102,6 +102,13 @@ def test_only_the_new_runs_own_tolerance_passes_it(cli, run, predictions):
     cli(f"compare {run} {new} --fail-on-worse")
 
 
+def test_a_comparison_takes_the_old_runs_release_if_the_new_one_states_none(cli):
+    audit = "audit --dataset anes96 --attack loss --json --model"
+    old, new = (cli(audit, model)["run"] for model in ("decision-tree", "knn"))
+    cli(f"review {old} --set release=published")
+    assert "would be published" in cli(f"compare {old} {new} --fail-on-worse", status=3).stdout
+
+
 def test_a_published_model_that_stores_its_rows_is_never_confirmed_within(cli):
     audit = "audit --dataset anes96 --model knn --attack loss,rmia --set shadows.count=4 --json"
     run = cli(audit, "--set=release=served")["run"]

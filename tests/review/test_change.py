@@ -85,6 +85,7 @@ CASES = {
         *(run(more={"white-box": surely(share)}) for share in (0.03, 0.6)),
         *({"release": "served"}, 0, "ruled out"),
     ),
+    "a rise, half measured": (run(), run(0.5, pending=["rmia"]), {}, 4, "not every attack"),
     "unfinished": (run(), run(pending=["rmia"]), TOLERANCE, 4, "not every attack has finished"),
     "no attack in common": (
         run(more={"loss": None}),
