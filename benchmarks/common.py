@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from threadpoolctl import threadpool_limits
 
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
+from mia_engine.data.catalogue import DATASETS
+from mia_engine.data.sources import read_dataset
 from mia_engine.pipeline.audit import run_audit
 from mia_engine.runs.folder import RunFolder
 from mia_engine.spec.drafts import from_keys
@@ -53,6 +56,13 @@ def _on_one_core(function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
     # Or a language model, as a target, would take every core.
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     return function(*task)
+
+
+@cache
+def adult_as_numbers() -> tuple[np.ndarray, np.ndarray]:
+    features, labels = read_dataset(DATASETS["adult"], lambda *_: None)
+    coded = (one if one.dtype.kind in "if" else pd.factorize(one)[0] for _, one in features.items())
+    return np.column_stack([*coded]), pd.factorize(labels)[0]
 
 
 def made_up_predictions(

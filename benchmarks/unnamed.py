@@ -79,7 +79,7 @@ def standings(trials: int, found: float = 0.2) -> Json:
 
 
 def main(trials: int) -> None:
-    no_leak = {
+    no_leak: dict[str, Maker] = {
         "2 rows a person": partial(strangers, 2, 2, []),
         "2 to 20 rows": partial(strangers, 2, 20, []),
         "20 rows": partial(strangers, 20, 20, []),

@@ -5,7 +5,7 @@ An honest retraining should pass it, and none of seven ways of getting worse sho
 
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,11 +14,9 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.common import Json, each, print_table
+from benchmarks.common import Json, adult_as_numbers, each, print_table
 from benchmarks.people import share
 from mia_engine import audit, audit_predictions
-from mia_engine.data.catalogue import DATASETS
-from mia_engine.data.sources import read_dataset
 from mia_engine.review.assessment import Assessment, Outcome, assess
 from mia_engine.review.change import compare
 from mia_engine.review.result import Result
@@ -34,16 +32,9 @@ RECIPES: dict[str, Callable[..., Any]] = {
 }
 
 
-@cache
-def adult() -> tuple[np.ndarray, np.ndarray]:
-    features, labels = read_dataset(DATASETS["adult"], lambda *_: None)
-    coded = (one if one.dtype.kind in "if" else pd.factorize(one)[0] for _, one in features.items())
-    return np.column_stack([*coded]), pd.factorize(labels)[0]
-
-
 def trained(recipe: str, seed: int) -> Result:
     """An audit of a model that its owner trained on a fresh draw from adult."""
-    features, labels = adult()
+    features, labels = adult_as_numbers()
     rows = np.random.default_rng(seed).choice(len(labels), 2 * SIDE, replace=False)
     x, y = features[rows], labels[rows]
     model = RECIPES[recipe](random_state=seed).fit(x[:SIDE], y[:SIDE])

@@ -97,7 +97,9 @@ class SplitCheck:
         records, rng = self.records, stream(self.seed, "bunches")
         if records.person is not None or records.suspected_person is not None:
             return False
-        return in_bunches(records.member, records.class_codes, loss, rng)
+        as_filed = np.argsort(records.rows[: records.audited])
+        member, classes = records.member[as_filed], records.class_codes[as_filed]
+        return in_bunches(member, classes, loss[as_filed], rng)
 
     def for_matching(self) -> Self:
         """This check without the columns that record the split, on which nothing could match."""

@@ -7,8 +7,8 @@ from scipy.special import ndtri
 
 from mia_engine.metrics.summary import summarise
 from mia_engine.review.drift.bunching import in_bunches
-from mia_engine.review.unnamed import QUESTION
-from tests.results import RANDOM, judged, make_result
+from mia_engine.review.unnamed import QUESTION, as_read
+from tests.results import RANDOM, finds, judged, make_result
 
 ANSWERS = {"tolerance.attacker": "answers", "tolerance.tpr": 0.05}
 
@@ -82,6 +82,26 @@ def test_a_feature_that_shows_nobody_does_not_lift_the_rule(outputs_audited, shu
     assert found["drift"]["bunched"] and found["verdict"]["level"] == "inconclusive"
     assert "as the rows suggest" in found["verdict"]["summary"]
     assert outputs_audited(table, keys=RANDOM)["verdict"]["level"] == "leak"
+
+
+def test_people_who_are_only_loosely_alike_show_by_standing_together(outputs_audited):
+    table = losses(1000, rows=20).assign(shift=np.arange(2000) % 2)
+    table["loss"] *= np.random.default_rng(0).lognormal(size=2000)
+    assert outputs_audited(table)["drift"]["bunched"]
+
+
+@pytest.mark.parametrize(("people", "share"), [(50, 0.3), (100, 0.2), (300, 0.05)])
+def test_the_share_found_is_covered_though_few_people_set_the_threshold(people, share):
+    rng, covered = np.random.default_rng(0), []
+    sides = {"members": 20 * people, "non_members": 20 * people}
+    for _ in range(300):
+        threshold = np.sort(rng.normal(size=people))[-1 - people // 100]
+        found = np.mean(rng.normal(ndtri(share) - ndtri(0.01), size=people) > threshold)
+        spec = {"data": {"predictions": "p.csv"}, "model": {}}
+        result = make_result({"loss": finds(found, found, found)}, sides, spec=spec)
+        _, low, high = as_read(result).working["loss"].tpr_at(0.01)
+        covered.append(low <= share <= high)
+    assert np.mean(covered) >= 0.925
 
 
 def test_a_file_with_features_and_no_sign_of_people_says_what_it_assumes(outputs_audited):

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from zipfile import is_zipfile
 from typing import Any
+from zipfile import is_zipfile
 
 import joblib
 
