@@ -1,11 +1,9 @@
 """Runs: the queue, and what can be done with each run."""
 
-from contextlib import suppress
 from typing import get_args
 
 import streamlit as st
 
-from mia_engine.core.errors import InputError
 from mia_engine.present.naming import default_name, name_of
 from mia_engine.review.result import Standing
 from mia_engine.runs.store import Run, State
@@ -39,13 +37,10 @@ def matches(run: Run, typed: str) -> bool:
         return True
     names = name_of(runs, run), default_name(runs, run), runs.glance(run).values.get("model_name")
     known = searchable(*names, run.note, run.id, run.state, run.verdict)
-    left = [word for word in words if word not in known]
     # A standing takes an assessment, so it is worked out only when it is asked for.
-    if left and run.verdict and all(word in " ".join(get_args(Standing)) for word in left):
-        with suppress(InputError):
-            standing = runs.review(run.id).assess().standing or ""
-            return all(word in standing for word in left)
-    return not left
+    if set(words) & set(get_args(Standing)):
+        known = searchable(known, runs.standing(run))
+    return all(word in known for word in words)
 
 
 def queue(drawn: set[tuple[str, State]]) -> None:

@@ -175,14 +175,16 @@ def _state(run: Run, place: int | None) -> str:
     return f"{run.state} (number {place})" if place else f"{run.state} ({run.progress:.0%})"
 
 
-def print_runs(runs: Sequence[Run], places: Mapping[str, int]) -> None:
+def print_runs(
+    runs: Sequence[Run], places: Mapping[str, int], standings: Mapping[str, str | None]
+) -> None:
     """`places` has each waiting run's place in the queue."""
     rows = [
         {
             "Run": run.id,
             "What": f"{run.title}: {run.note}" if run.note else run.title,
             "State": _state(run, places.get(run.id)),
-            "Verdict": run.verdict or "",
+            "Verdict": ", ".join(filter(None, (run.verdict, standings[run.id]))),
             "Started": time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created)),
         }
         for run in runs

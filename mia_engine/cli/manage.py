@@ -20,12 +20,14 @@ def runs(as_json: AsJson = False) -> None:
     found = every.listed()
     names = {run.id: every.glance(run).values.get("title") or None for run in found}
     places = {run.id: len(every.ahead_of(run)) + 1 for run in found if run.state == State.QUEUED}
+    standings = {run.id: every.standing(run) for run in found}
     if not as_json:
-        print_runs([replace(run, title=names[run.id] or run.title) for run in found], places)
+        named = [replace(run, title=names[run.id] or run.title) for run in found]
+        print_runs(named, places, standings)
         return
     keys = ("state", "progress", "title", "note", "step", "seconds_left", "verdict", "error")
     rows = [
-        {"run": run.id, "name": names[run.id]}
+        {"run": run.id, "name": names[run.id], "standing": standings[run.id]}
         | {key: getattr(run, key) for key in keys}
         | {"rules": run.rules if run.verdict else None, "place": places.get(run.id)}
         for run in found

@@ -74,7 +74,7 @@ def caveats(result: Result, found: Verdict) -> str:
     if found.level == "leak" and result.extraction:
         sentences.append(_on_recital(result, found))
     if found.level == "leak" and result.facts.stores_rows:
-        sentences.append("That is from its answers alone: its file holds training rows outright.")
+        sentences.append("Only its answers were attacked. Its file holds training rows outright.")
     if found.level != "inconclusive":
         sentences.append(_assumption(result, found))
     return " ".join(filter(None, sentences))

@@ -14,6 +14,7 @@ from mia_engine.core.errors import InputError, explain
 from mia_engine.core.home import data_folder, file_lock, home
 from mia_engine.core.scratch import Scratch
 from mia_engine.pipeline.defences import defended_specs
+from mia_engine.review.result import Standing
 from mia_engine.runs import caches, trail, upkeep
 from mia_engine.runs.family import (
     DEFENCES,
@@ -143,6 +144,13 @@ class Runs:
     def glance(self, run: Run) -> ReviewLog:
         """The review of a run that is known to be there, for a list of many."""
         return StoredReview(RunFolder(self.store.folder(run.id))).glance()
+
+    def standing(self, run: Run) -> Standing | None:
+        """A finished run's standing, if its review sets a tolerance and it is not damaged."""
+        with suppress(InputError):
+            if run.verdict and (review := self.review(run.id)).read().tolerance.tpr:
+                return review.assess().standing
+        return None
 
     def listed(self) -> list[Run]:
         """The runs, the newest first, without the steps that nobody kept."""

@@ -130,6 +130,9 @@ def test_every_gate_and_page_agrees(command, rng):
         page = summary(ReportSource(runs, run, {}, show_records=False))
         assert tone == page.tone == TONES[status] and f"{headline} [" in command("show", run)[1]
         assert page.headline == headline.replace("your", "the reviewer’s")
+        assert {one["run"]: one["standing"] for one in command("runs", "--json")[1]}[
+            run
+        ] == standing
         assert _badge(runs, runs.get(run)).startswith(COLOURS[status])
         if "in one group" in page.headline:
             assert "ward is east" in dict(page.points)["Who is most at risk."]

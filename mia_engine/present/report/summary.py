@@ -104,6 +104,9 @@ def _key_figure(found: Assessment) -> KeyFigure:
     where = " in one group" if figure.group else ""
     picked = f"are picked out at {percent(figure.chance)} false alarms"
     match figure.kind:
+        case "found" if found.standing == "beyond" and found.result.facts.stores_rows:
+            # Against the tolerance, a low figure would seem to contradict the standing.
+            return KeyFigure(value, f"of {many}{where} {picked}, by its answers alone")
         case "found":
             limit = found.tolerance.tpr if found.tolerance else None
             return KeyFigure(value, f"of {many}{where} {picked}", span, limit)

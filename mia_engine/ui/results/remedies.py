@@ -51,7 +51,7 @@ def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
         if finding.column:
             label = f"Audit with {plain(finding.column)} as the person"
             yield label, "group", changed("data.person", finding.column)
-        elif finding.code == "unnamed-people" and opened.assessment.next_step == unnamed.ANSWERS:
+        elif finding.code == "unnamed-people" and unnamed.QUESTION in opened.assessment.next_step:
             label = "Yes: each row is a different person, split at random"
             yield label, "check", changed("data.drawn", "random")
         # Where people were not named, they may be all that differs.
