@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import Json, adult_as_numbers, each, print_table
@@ -29,6 +29,7 @@ RECIPES: dict[str, Callable[..., Any]] = {
     "a tree, leaves of 100": partial(DecisionTreeClassifier, min_samples_leaf=100),
     "a forest, leaves of 3": partial(RandomForestClassifier, 10, min_samples_leaf=3),
     "a forest, unpruned": partial(RandomForestClassifier, 10),
+    "extra trees, unpruned": partial(ExtraTreesClassifier, 20),
 }
 
 
