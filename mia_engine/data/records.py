@@ -65,6 +65,8 @@ class Records:
     # A column of guesses at each record's person, for each column that is no feature and might
     # name people. They only decide which values are withheld.
     unseen_people: np.ndarray | None = None
+    # Whether the rows seem to share people, though no column says whose they are.
+    bunched: bool = False
     # How many records the owner trained on, if these are our own split of them.
     resplit_of: int = 0
 

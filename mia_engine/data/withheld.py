@@ -79,7 +79,8 @@ class Holders:
         suspected = [] if records.suspected_person is None else [records.suspected_person]
         if records.unseen_people is not None:
             suspected += list(records.unseen_people[: records.audited].T)
-        return cls(guesses=(*suspected, *guessed_people(records.features)))
+        guesses = (*suspected, *guessed_people(records.features))
+        return cls(None, guesses, ROWS_OF_A_CROWD if records.bunched else 0)
 
     def may_name(self, column: str, codes: np.ndarray, values: Sequence[Any]) -> np.ndarray:
         """Which of a column's `values` may be named. `codes` gives each row's."""

@@ -20,6 +20,7 @@ from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.pipeline.target import TargetBuilder
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.blind import SplitCheck
+from mia_engine.review.drift.bunching import seem_to_share_people
 from mia_engine.review.result.part import Part
 from mia_engine.spec.estimate import step_seconds
 from mia_engine.spec.spec import Spec
@@ -45,6 +46,8 @@ def run_audit(
     trainers = Trainers(spec, folder.open_cache, workers, progress)
     builder = TargetBuilder(trainers, intake.adapter, folder.save_loss_curve)
     records = intake.records
+    if spec.data.own_split and spec.data.drawn != "random":
+        records = replace(records, bunched=seem_to_share_people(records, spec.seed))
     unmatched = None
     if spec.data.match:
         progress.note(0, "Matching the two groups")

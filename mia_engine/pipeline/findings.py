@@ -97,8 +97,6 @@ class Findings:
 
     def add_split_check(self, check: SplitCheck) -> None:
         drift = check.drift(self._spec.data.drawn)
-        if self._spec.data.predictions and check.finds_bunches(self._evidence.signals.loss):
-            drift = drift.replace(bunched=True)
         self._result = self._result.replace(baselines=check.baselines(), drift=drift)
 
     def add_attack(self, name: str, outcome: Judged | NotRun) -> None:

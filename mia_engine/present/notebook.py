@@ -16,6 +16,7 @@ from mia_engine.present.drift import drift_lines
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.groups import group_tables, not_tested_lines
 from mia_engine.present.tables import attack_rows, skipped_lines
+from mia_engine.review.assessment import Assessment, assess
 from mia_engine.runs.archive.layout import RESULT, SPEC, required_files
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
@@ -32,8 +33,8 @@ class Result:
     """
 
     def __init__(self, folder: RunFolder) -> None:
-        self._assessment = StoredReview(folder).assess()
-        self._result = self._assessment.result
+        self._review, self._last = StoredReview(folder), StoredReview(folder).assess()
+        self._result = self._last.result
         self._scores = folder.score_table()
         self._curves = {name: drawn_curve(folder, name) for name in self._result.working}
         self._home, self._run = (
@@ -46,6 +47,13 @@ class Result:
             one for one in ("sources.parquet", REVIEW) if held and (folder.path / one).exists()
         ]
         self._files = {name: (folder.path / name).read_bytes() for name in held}
+
+    @property
+    def _assessment(self) -> Assessment:
+        """Under the review as it is now or, if the run has left the disk, as it was."""
+        if (self._review.folder.path / SPEC).exists():
+            self._last = assess(self._result, self._review.read())
+        return self._last
 
     def to_dict(self) -> dict[str, Any]:
         """What `mia audit --json` prints."""

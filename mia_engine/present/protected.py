@@ -72,6 +72,7 @@ def _on_request(path: Path, column: str) -> list[Group]:
     if person is None:
         # A column that named people may have been left out of the features.
         unseen = result.spec.data.ignore or result.warns_of("dependent-records")
+        unseen = unseen or bool(result.drift and result.drift.bunched)
         holders = Holders(None, guessed_people(features), ROWS_OF_A_CROWD if unseen else 0)
     each = column_groupings(features[column], member, person, first=True, holders=holders)
     return compare_groups(

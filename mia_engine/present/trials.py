@@ -31,6 +31,9 @@ def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, s
             f"{after}, against {before} with {str(plain.run.note).lower()}. {found}"
         )
     why = f"none held {again_in_words(plain.result)}."
+    checks = [one.assessment.tolerance for one in trials if one.run.confirms and one.judged]
+    if checks and (first := checks[0]):
+        why += f" The first that was checked is {first.standing}. {first.summary}"
     if not candidates(trials):
         why = f"none was shown to be within it. {_nearest_miss(trials)}"
     said = f"{whose.capitalize()} tolerance is {limit.rule}, and of the settings tried, {why}"

@@ -96,7 +96,7 @@ def guessed_recipe(result: Result) -> Caution:
     return warning(
         "guessed-recipe",
         f"{on_guess(result)} An attacker who knows the real recipe may find more.",
-        f"{_GIVE_THE_RECIPE}, to use the real recipe.",
+        f"{_GIVE_THE_RECIPE}.",
     )
 
 

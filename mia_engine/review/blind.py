@@ -15,7 +15,6 @@ from mia_engine.data.settings import Drawn
 from mia_engine.data.splits import check_enough
 from mia_engine.data.texts import STYLE, wordiest_column
 from mia_engine.metrics.curve import unit_ranks
-from mia_engine.review.drift.bunching import in_bunches
 from mia_engine.review.drift.columns import Columns, differing, recording_the_split
 from mia_engine.review.drift.comparison import Comparison, Unmatched
 from mia_engine.review.drift.encoding import OF_IMAGES
@@ -84,6 +83,7 @@ class SplitCheck:
         differed = bool(self.set_aside) or (before is not None and before.comparison.differ)
         return Drift(
             drawn=drawn,
+            bunched=self.records.bunched,
             checked=comparison.sample.values.shape[1] > 0,
             differ=comparison.differ or differed,
             overlap=comparison.adjustment.overlap,
@@ -91,15 +91,6 @@ class SplitCheck:
             set_aside=list(self.set_aside),
             columns_before_matching=before._differing() if before else [],
         )
-
-    def finds_bunches(self, loss: np.ndarray) -> bool:
-        """Whether the target's `loss` suggests people, where no column does."""
-        records, rng = self.records, stream(self.seed, "bunches")
-        if records.person is not None or records.suspected_person is not None:
-            return False
-        as_filed = np.argsort(records.rows[: records.audited])
-        member, classes = records.member[as_filed], records.class_codes[as_filed]
-        return in_bunches(member, classes, loss[as_filed], rng)
 
     def for_matching(self) -> Self:
         """This check without the columns that record the split, on which nothing could match."""

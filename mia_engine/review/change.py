@@ -162,7 +162,7 @@ class _Pair:
 
     def _groups_that_rose(self) -> Iterator[str]:
         old, new = self.shared
-        picks = {row.group: picked for row, picked in old.groups if not row.withheld}
+        picks = _counterparts(old, new)
         tpr, was_beyond = self.new.review.tolerance.tpr, self.old.standing == "beyond"
         for row in self.new.groups_beyond:
             # Where the old one was beyond too, a group may cross the line by chance alone.
@@ -220,10 +220,28 @@ class _Pair:
         ):
             if bool(was) != bool(now):
                 yield f"Only one of the two was tested for {what}. Audit both in the same way."
+        earlier, later = self.old.result.groups, self.new.result.groups
+        if earlier and later:
+            tested = {row.column for row in later.rows}
+            if lost := {row.column for row in earlier.rows} & set(earlier.asked) - tested:
+                yield f"The new run has no groups by {', '.join(sorted(lost))}. Add them."
+
+    def _unmatched_group(self) -> str | None:
+        """A withheld group that leaks more than the rest. In the old run, another may have."""
+        limit = self.new.tolerance
+        rows = [row for row, _ in self.after.groups if row.above_rest]
+        rows = [row for row in rows if row.is_flagged_by(self.after.attacks)]
+        rows += self.new.groups_beyond if limit and limit.group else []
+        return next((row.group for row in rows if row.withheld), None)
 
     def _not_ruled_out(self) -> Iterator[str]:
-        """For records and for people: what would rule out a rise of more than the margin."""
+        """For groups, records and people: what would rule out a rise of more than the margin."""
         facts, people, fpr = self.new.result.facts, self.new.result.people_with_rows, self.after.fpr
+        if unmatched := self._unmatched_group():
+            yield (
+                f"A group stands out ({unmatched}), and cannot be matched with the old run’s. "
+                "Audit both with the people named (data.person), so that it can be."
+            )
         each = [("records", facts.records, self.before.records, self.after.records)]
         if people:
             each.append(("people", people.judged, self.before.people, self.after.people))
@@ -244,6 +262,26 @@ class _Pair:
                 needed = int(round_to_two_digits(count * factor))
                 remedy += f", and about {needed:,} {unit} in each, not {count:,}, should settle it"
             yield f"A rise of up to {_size(rise.high)} points in {unit} is not ruled out. {remedy}."
+
+
+def _counterparts(old: Counted, new: Counted) -> dict[str, Picked]:
+    """The old figure for each of the new run's groups.
+
+    A withheld value has no name to go by, so those of a column are paired in order of their leak.
+    A rise in any place is a rise in some group, whichever is which.
+    """
+
+    def withheld(counted: Counted, column: str) -> list[tuple[str, Picked]]:
+        own = {
+            row.group: one for row, one in counted.groups if row.withheld and row.column == column
+        }
+        return sorted(own.items(), key=lambda item: -item[1].at_least)
+
+    picks = {row.group: picked for row, picked in old.groups if not row.withheld}
+    for column in {row.column for row, _ in new.groups if row.withheld}:
+        pairs = zip(withheld(new, column), withheld(old, column), strict=False)
+        picks |= {name: picked for (name, _), (_, picked) in pairs}
+    return picks
 
 
 def _lead(picked: Picked | None) -> Estimate | None:

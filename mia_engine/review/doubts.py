@@ -78,6 +78,8 @@ def _of_warning(result: Result, warning: Caution) -> Finding:
     match warning.code:
         case "distribution-shift":
             remedy = _DRAW_ALIKE if spec.data.match else found.remedy
+            # Where people were not named, they may be all that differs.
+            remedy = next((one.remedy for one in result.warnings if one.column), remedy)
             return replace(found, brief=_on_shift(result), remedy=remedy)
         case "duplicates":
             return replace(found, slight=warning.share <= _FEW_DUPLICATES)

@@ -33,7 +33,7 @@ def shadow_warnings(shadows: Shadows, evidence: Evidence, spec: Spec) -> list[Ca
         remedy = "Set shadows.recipe to auto, so that they follow its own recipe where it has one."
     if not _is_near(shadows.training_size, size, shadows):
         if count := _count_needed(shadows, evidence):
-            gain = "train on enough" if differences else "settle it"
+            gain = "train on enough" if differences else "match its size"
             remedy = f"{count} shadows would {gain}: set shadows.count to {count}."
         elif evidence.shadow_trainer and spec.shadows.pool_share:
             remedy = "Set shadows.pool_share to 0, which gives them the target's size."

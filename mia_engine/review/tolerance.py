@@ -188,7 +188,7 @@ class Judgement:
         guessed = result.warns_of("guessed-recipe") and result.spec.on_shadows(name)
         if sample or (guessed and needed > MOST_GUESSED_FROM):
             return needed, (
-                f"That takes about {needed:,} records, and shadows by a guess use at most "
+                f"Settling it takes about {needed:,} records, and shadows by a guess use at most "
                 f"{MOST_GUESSED_FROM:,}. Give the model's recipe, or your own shadows, as well."
             )
         more, now = needed, f"records, in place of {records:,}"

@@ -141,6 +141,11 @@ KEYS = tuple(Review().by_key())
 
 def key_of(typed: str) -> str:
     key = typed.strip().lower().replace("-", "_")
+    if key.startswith(("data.", "model.", "shadows.")) and key not in (
+        "model.name",
+        "model.version",
+    ):
+        raise InputError(f"'{key}' belongs to the audit, not its review. Audit it again with that.")
     if key not in KEYS:
         raise InputError(unknown("key", typed, KEYS))
     return key

@@ -68,7 +68,10 @@ def test_a_share_is_typed_alike_everywhere(cli, run):
 def test_a_reports_tolerance_keeps_the_runs_rate(cli, run, tmp_path):
     run = cli(f"{OUTPUTS} --set tolerance.tpr=30% --set tolerance.fpr=10%")["run"]
     cli(f"report {run} --out r.html --tolerance 20% --prior 1%")
-    assert "at most 20% of members found at 10% false" in (tmp_path / "r.html").read_text("utf-8")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "at most 20% of members found at 10% false" in page
+    assert "changes the stored review. By that, which tolerates at most 30%" in page
+    assert "Audit it again with" in cli(f"review {run} --set data.drawn=random", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -83,6 +86,15 @@ def test_no_out_replaces_a_file_of_another_kind(cli, run, tmp_path, command, nam
     (tmp_path / name).unlink()
     for _ in range(2):
         cli(f"{command} {run} --out {name}")
+
+
+def test_a_result_in_python_follows_its_review(cli, predictions):
+    found = audit_predictions(predictions(1000), ["loss"], settings={"data.drawn": "random"})
+    run = found.to_dict()["run"]
+    cli(f"review {run} --set tolerance.tpr=5% --set tolerance.attacker=answers")
+    assert "within" in repr(found)
+    Runs().delete(run)
+    assert found.to_dict()["tolerance"]["standing"] == "within"
 
 
 def test_a_run_that_has_not_finished_is_not_compared(cli, run):

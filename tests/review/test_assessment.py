@@ -207,7 +207,7 @@ def test_the_next_step_is_never_what_has_just_run():
         found = audit(model, *sides, ["loss", "lira-online"], settings=keys | more, save=False)
         return found.to_dict()["tolerance"]
 
-    assert "16 shadows would settle it" in (few := standing(8))["summary"]
+    assert "16 shadows would match its size" in (few := standing(8))["summary"]
     assert "lira-online" not in few["summary"] and standing(16)["standing"] == "within"
 
 

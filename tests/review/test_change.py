@@ -34,6 +34,15 @@ def of_people(share, margin=0.03):
     return run(people=people({"loss": surely(share, margin), "stacked": surely(share, margin)}))
 
 
+def of_wards(*leads, **more):
+    """Wards whose names are withheld. Those that lead by much stand out."""
+    rows = [
+        group("loss", lead, group=f"ward is withheld value {at}", above_rest=lead > 0.5)["rows"][0]
+        for at, lead in enumerate(leads, 1)
+    ]
+    return run(groups={"attack": "loss", "rows": rows, "not_tested": [], **more})
+
+
 EXPOSED = {"flagged": True, "p_value": 1e-9, "auc": 0.95, "auc_interval": [0.92, 0.97]}
 CASES = {
     "the same again": (run(), run(), {}, 0, "ruled out"),
@@ -55,6 +64,17 @@ CASES = {
         *(run(groups=group("loss", lead)) for lead in (0.11, 0.16)),
         *(TOLERANCE, 3, "newly beyond"),
     ),
+    "one more withheld group is beyond": (
+        of_wards(0.9, 0),
+        of_wards(0.9, 0.9),
+        TOLERANCE,
+        3,
+        "newly",
+    ),
+    "a withheld group rose": (of_wards(0, 0.02), of_wards(0.6, 0), {}, 3, "withheld value 1"),
+    "it may be another withheld group": (of_wards(0.9, 0), of_wards(0, 0.9), {}, 4, "be matched"),
+    "withheld groups that show nothing": (of_wards(0, 0.02), of_wards(0.02, 0), {}, 0, "ruled out"),
+    "a protected column is left out": (of_wards(0, asked=["ward"]), run(), TOLERANCE, 4, "by ward"),
     "texts are newly recited": (reciting(0), reciting(0.2), {}, 3, "Only the new one recites"),
     "more texts are recited": (reciting(0.05), reciting(0.4), {}, 3, "recites more"),
     "an attack that passed finds much": (

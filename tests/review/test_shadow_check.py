@@ -42,7 +42,7 @@ def test_people_with_unequal_numbers_of_rows_leave_the_sizes_to_chance():
 def test_too_few_shadows_are_told_the_count_that_settles_it(members, count, enough):
     model = LogisticRegression().fit(X[:members], Y[:members])
     remedy = mismatch(model, members, {"shadows.count": count})["remedy"]
-    assert remedy == f"{enough} shadows would settle it: set shadows.count to {enough}."
+    assert remedy == f"{enough} shadows would match its size: set shadows.count to {enough}."
     assert mismatch(model, members, {"shadows.count": enough}) is None
 
 

@@ -120,3 +120,9 @@ def test_neither_a_leak_nor_sorting_nor_ties_pass_for_people(each, order):
         table = table.sort_values(order, kind="stable")
         found.append(in_bunches(*(table[n].to_numpy() for n in ("member", "class", "loss")), rng))
     assert not any(found)
+
+
+def test_naming_a_column_that_seems_to_hold_people_is_the_next_step(outputs_audited):
+    table = losses(600, rows=10).assign(kunde=[f"K{at // 10}" for at in range(1200)])
+    found = outputs_audited(table)["assessment"]
+    assert found["next_step"] == "If it names people, set data.person to kunde."

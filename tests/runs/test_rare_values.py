@@ -65,6 +65,7 @@ def check_what_is_passed_on(runs, run, tmp_path, kinds=("html",)):
 
 def check_all(runs, folder, tmp_path, kinds=("html",)):
     raw = {"table.csv", "features.parquet", "classes.json", "sources.parquet", "records.npz"}
+    raw |= {"test.csv"}
     assert {"table.csv"} <= set(files_with_planted(runs.store.home)) <= raw
     check_what_is_passed_on(runs, folder.path.name, tmp_path, kinds)
     runs.forget(folder.path.name)
@@ -95,6 +96,20 @@ def test_an_ignored_column_is_nowhere_even_with_the_records_shown(audit, runs, t
     review = {"groups.columns": "name"}
     assert not has_planted(render(folder.path.name, "html", review, show_records=True))
     check_all(runs, folder, tmp_path, ("pdf",))
+
+
+@pytest.mark.parametrize("as_outputs", [False, True])
+def test_rows_in_bunches_are_not_counted_as_people(audit, runs, tmp_path, as_outputs):
+    table = planted_table(120).drop(columns="name")
+    member = np.arange(len(table)) // 8 % 4 < 2
+    if as_outputs:
+        folder = audit(table[["diagnosis"]].assign(member=member, loss=np.exp(table["a"])))
+    else:
+        table[~member].to_csv(tmp_path / "test.csv", index=False)
+        files = {"data.train": str(tmp_path / "table.csv"), "data.test": str(tmp_path / "test.csv")}
+        folder = audit(table[member], files | {"data.file": ""})
+    assert folder.result().drift.bunched and "diagnosis is gout" in names(folder, "diagnosis")
+    check_all(runs, folder, tmp_path)
 
 
 @pytest.mark.parametrize("as_outputs", [False, True])

@@ -32,6 +32,7 @@ class ReportSource:
         self.review, self.log, self.show_records = review, stored.log(), show_records
         self.overridden = [key for key, value in review.by_key().items() if value != kept[key]]
         self.assessment = assess(result, review)
+        self.stored_assessment = assess(result, stored.read())
         self.level = self.assessment.level
         self.result, self.group_notes = with_protected(self.folder, result, review.groups.columns)
         self.spec = replace(result.spec, tolerance=review.tolerance)

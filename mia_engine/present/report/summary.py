@@ -130,6 +130,11 @@ def _warnings(source: ReportSource) -> list[str]:
             f"This audit has not finished: it is marked “{source.run.state}”, with "
             f"{len(result.attacks)} of {len(source.spec.attacks)} attacks done."
         )
+    kept = source.stored_assessment.tolerance
+    if kept and any(key.startswith(("tolerance.", "release")) for key in source.overridden):
+        found.append(
+            words()["summary"]["overridden"].format(rule=kept.rule, standing=kept.standing)
+        )
     if source.choice and source.choice.outcome != "confirmed":
         found.append(choice_sentence(source.choice, result))
     found += [one.sentence for one, _ in answer.things_to_know(source.assessment)]

@@ -16,8 +16,8 @@ class Drift(Part):
 
     The groups `differ` if a blind baseline fired, before matching or after it. `overlap` is the
     share of membership that the records leave unexplained. Each of the `split_columns` gives
-    membership away alone; matching has such columns `set_aside`. The rows of a file of outputs
-    are `bunched` if they seem to share people.
+    membership away alone; matching has such columns `set_aside`. The rows are `bunched`
+    if they seem to share people whom no column names.
     """
 
     drawn: Drawn
