@@ -8,6 +8,7 @@ from typing import Literal
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with, points, round_to_two_digits
+from mia_engine.data.labels import fold
 from mia_engine.review import unnamed
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.choice import best_of
@@ -222,8 +223,9 @@ class _Pair:
                 yield f"Only one of the two was tested for {what}. Audit both in the same way."
         earlier, later = self.old.result.groups, self.new.result.groups
         if earlier and later:
-            tested = {row.column for row in later.rows}
-            if lost := {row.column for row in earlier.rows} & set(earlier.asked) - tested:
+            protected = {*map(fold, (*earlier.asked, *self.new.review.groups.columns))}
+            lost = {row.column for row in earlier.rows} - {row.column for row in later.rows}
+            if lost := {one for one in lost if fold(one) in protected}:
                 yield f"The new run has no groups by {', '.join(sorted(lost))}. Add them."
 
     def _unmatched_group(self) -> str | None:

@@ -17,7 +17,8 @@ def compare_versions(runs: Runs, old: str, new: str, margin: float = MARGIN) -> 
     )
     unsaid = {} if is_set else {"tolerance": earlier.tolerance}
     release = earlier.release if later.release == "unstated" else later.release
-    review = later.model_copy(update={"release": release, **unsaid})
+    groups = later.groups if later.groups.columns else earlier.groups
+    review = later.model_copy(update={"release": release, "groups": groups, **unsaid})
     before, after = (assess(runs.folder(run).result(), review) for run in (old, new))
     change = compare(before, after, margin, may_be_within=bool(later.tolerance.tpr))
     for run in map(runs.get, (old, new)):

@@ -121,6 +121,14 @@ def test_a_comparison_takes_the_old_runs_release_if_the_new_one_states_none(cli)
     assert "would be published" in cli(f"compare {old} {new} --fail-on-worse", status=3).stdout
 
 
+def test_a_column_that_the_old_review_protects_must_be_in_the_new_run(cli, run, predictions):
+    predictions(1000).assign(ward=["east", "west"] * 1000).to_csv("p.csv", index=False)
+    old = cli(OUTPUTS)["run"]
+    cli(f"compare {old} {run} --fail-on-worse")
+    cli(f"review {old} --set groups.columns=Ward")
+    assert "no groups by ward" in cli(f"compare {old} {run} --fail-on-worse", status=4).stdout
+
+
 def test_a_published_model_that_stores_its_rows_is_never_confirmed_within(cli):
     audit = "audit --dataset anes96 --model knn --attack loss,rmia --set shadows.count=4 --json"
     run = cli(audit, "--set=release=served")["run"]
