@@ -101,8 +101,8 @@ def head_classes(head: Sequence[str], names: Sequence[str], *, from_file: bool) 
         if len(fitting) != 1 or own[fitting[0]] in names:
             raise InputError(
                 f"The classes do not match the model's labels ({quoted(head, 8)}): "
-                f"{quoted([name])} fits none, or several. Name each class as id2label does in its "
-                "config.json, or by its number there."
+                f"{quoted([name])} does not match exactly one. Name each class as id2label does in "
+                "its config.json, or by its number there."
             )
         own[fitting[0]] = name
     return tuple(own)
