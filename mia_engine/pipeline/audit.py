@@ -89,10 +89,12 @@ def run_audit(
             outcome = runner.run(name, folder.checkpoint(name), partial(folder.save_details, name))
             findings.add_attack(name, outcome)
     findings.check_that_some_attack_applied()
-    _add_studies(spec, evidence, findings)
+    _add_studies(spec, evidence, findings, check)
 
 
-def _add_studies(spec: Spec, evidence: Evidence, findings: Findings) -> None:
+def _add_studies(
+    spec: Spec, evidence: Evidence, findings: Findings, check: SplitCheck | None
+) -> None:
     """Add what is worked out once the attacks have ended, unless an earlier try did."""
     study, records, worked, scores = spec.study, evidence.records, findings.working, findings.scores
 
@@ -103,7 +105,7 @@ def _add_studies(spec: Spec, evidence: Evidence, findings: Findings) -> None:
                 findings.save()
 
     if worked:
-        compare = partial(groups, spec, records, worked, scores, alike=evidence.alike)
+        compare = partial(groups, spec, records, worked, scores, check, alike=evidence.alike)
         add("groups", "Comparing groups", compare)
     # A model of the catalogue is taken to be for release only if an attack is given its file.
     released = not spec.subject.trained_here or spec.uses(Capability.FILE)

@@ -6,6 +6,7 @@ import numpy as np
 
 from mia_engine.data.groupings import Groupings, all_groupings
 from mia_engine.data.records import Records
+from mia_engine.review.blind import SplitCheck
 from mia_engine.review.choice import best_of
 from mia_engine.review.exposure import Scored, compare_groups
 from mia_engine.review.result.attacks import Measured
@@ -21,14 +22,20 @@ def groups(
     records: Records,
     attacks: Mapping[str, Measured],
     scores: Mapping[str, Scored],
+    check: SplitCheck | None,
     *,
     alike: bool,
 ) -> Groups:
     """Test every group under every attack. None is flagged unless the two sides are `alike`."""
     every = all_groupings(records, spec.data, spec.groups.columns)
+    ease = check.comparison.ease if check and spec.data.drawn != "random" else None
 
     def compare(
-        groupings: Groupings, among: Records, scored: Mapping[str, Scored], shown: str
+        groupings: Groupings,
+        among: Records,
+        scored: Mapping[str, Scored],
+        shown: str,
+        ease: np.ndarray | None,
     ) -> Groups:
         return compare_groups(
             groupings,
@@ -38,10 +45,12 @@ def groups(
             shown=shown,
             with_shadows=[name for name in scored if spec.on_shadows(name)],
             valid=alike,
+            ease=ease,
         )
 
     if whole := {name: one for name, one in attacks.items() if one.sample is None}:
-        found = compare(every, records, {name: scores[name] for name in whole}, strongest(whole))
+        scored = {name: scores[name] for name in whole}
+        found = compare(every, records, scored, strongest(whole), ease)
     else:
         reason = "No attack scored every record. Add one that does, such as loss."
         left = [NotTested(column=one.column, reason=reason) for one in every.each]
@@ -50,7 +59,8 @@ def groups(
         # These attacks share one sample, and are often far stronger than the others.
         places = np.flatnonzero(np.isfinite(scores[sampled[0]][0]))
         scored = {name: (scores[name][0][places], None) for name in sampled}
-        within = compare(every.among(places), records.take(places), scored, sampled[0])
+        ease = None if ease is None else ease[places]
+        within = compare(every.among(places), records.take(places), scored, sampled[0], ease)
         found = found.replace(of_sample=within.rows)
     return found
 

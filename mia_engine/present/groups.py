@@ -48,8 +48,8 @@ def standing_out(result: Result) -> tuple[str, list[Group]]:
     rows = result.groups.rows if result.groups else []
     rows = sorted(rows, key=_lead, reverse=True)
     if Proof(result).of_records:
-        return "Groups that leak more than the rest", [row for row in rows if row.above_rest]
-    return "Groups that leak", [row for row in rows if row.flagged]
+        return "Groups that leak more than the rest", [row for row in rows if row.leaks_more]
+    return "Groups that leak", [row for row in rows if row.leaks]
 
 
 def group_rows(groups: Sequence[Group]) -> Rows:
@@ -99,9 +99,9 @@ def _are_counted(groups: Sequence[Group]) -> bool:
 
 
 def _finding(row: Group) -> str:
-    if row.flagged:
+    if row.leaks:
         return "leaks more" if row.above_rest else "leaks"
-    # Significant and not flagged: members and non-members differ even without the model.
+    # Significant, and no leak: members and non-members differ even without the model.
     if row.p_value < 0.05 or _lead(row) > 0:
         return "inconclusive"
     return "too small to judge" if row.small else "no evidence"

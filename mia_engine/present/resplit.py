@@ -18,6 +18,7 @@ SETTING = (
 _CURED = (
     *("swapped", "people-may-explain", "different-times", "distribution-shift"),
     *("split-may-explain", "few-records", "people-on-both-sides", "duplicates", "matched-groups"),
+    "group-differs",
 )
 _FEWEST_MEMBERS = 500
 

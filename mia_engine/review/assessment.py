@@ -6,7 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 
 from mia_engine.review import attackers, unnamed
-from mia_engine.review.doubts import findings_of, is_reliable, leak_stands
+from mia_engine.review.doubts import findings_of, group_differs, is_reliable, leak_stands
 from mia_engine.review.figures import Counted, Figure, clearest, larger
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import Proof
@@ -176,6 +176,9 @@ class Assessment:
         if twins * limit.tpr > _ALARMS_SPARED * limit.fpr:
             sentence = "Records in both groups may hide more at this rate of false alarms."
             yield Finding("duplicates-use-the-alarms", sentence, "Remove them.", share=twins)
+        beyond = [row for row, picked in self.counted.groups if picked.at_least > limit.tpr]
+        if beyond and all(row.differs for row in beyond) and leak_stands(result):
+            yield group_differs(result, beyond[0])
         yield from self._on_unchecked_groups()
 
     def _on_unchecked_groups(self) -> Iterator[Finding]:

@@ -9,6 +9,8 @@ from mia_engine.review import notes, unnamed
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import RULES, Caution, Result
+from mia_engine.review.result.drift import Drift
+from mia_engine.review.result.groups import Group
 
 # A finding that touches no more than this share of the records, or of the people, is slight.
 _FEW = 0.01
@@ -60,6 +62,15 @@ def leak_stands(result: Result) -> bool:
 def is_reliable(result: Result) -> bool:
     """Whether its figures can be quoted as the model's doing."""
     return leak_stands(result) or not ruling_out(Out.FIGURES, findings_of(result))
+
+
+def group_differs(result: Result, row: Group) -> Finding:
+    return Finding(
+        "group-differs",
+        f"Members stand out in some records ({row.group}), but there they are easier to predict "
+        "than non-members even without the model.",
+        _for_the_split(result.drift),
+    )
 
 
 def _of_warning(result: Result, warning: Caution) -> Finding:
@@ -138,12 +149,16 @@ def _of_split(proof: Proof) -> Iterator[Finding]:
             "allowed for."
         )
         sentence = f"An attack does better than guessing, but {doubt}"
-        declare = "If you drew the two groups at random, say so (data.drawn=random)."
-        undeclared = drift.drawn == "unknown" and not drift.differ
-        yield Finding("split-may-explain", sentence, declare if undeclared else _DRAW_ALIKE)
+        yield Finding("split-may-explain", sentence, _for_the_split(drift))
     elif not result.groups_are_alike:
         sentence = "Only matched records were audited, and the others may leak more."
         yield Finding("matched-groups", sentence, _DRAW_ALIKE)
+
+
+def _for_the_split(drift: Drift | None) -> str:
+    if drift and drift.drawn == "unknown" and not drift.differ:
+        return "If you drew the two groups at random, say so (data.drawn=random)."
+    return _DRAW_ALIKE
 
 
 def _of_attacks(result: Result) -> Iterator[Finding]:
@@ -187,9 +202,10 @@ def _of_people(proof: Proof) -> Iterator[Finding]:
 
 
 def _of_groups(proof: Proof) -> Iterator[Finding]:
-    rows = proof.result.groups.rows if proof.result.groups else []
-    flagged = sorted((row for row in rows if row.flagged), key=lambda row: row.p_value)
-    if flagged and not proof.shows_a_leak:
+    flagged = [] if proof.shows_a_leak else proof.flagged
+    if flagged and flagged[0].differs:
+        yield group_differs(proof.result, flagged[0])
+    elif flagged:
         which = "one group" if len(flagged) == 1 else "some groups"
         yield Finding(
             "group-may-leak",

@@ -106,12 +106,14 @@ def compare_groups(
     shown: str,
     with_shadows: Collection[str] = (),
     valid: bool,
+    ease: np.ndarray | None = None,
 ) -> Groups:
     """Test every group under every attack, and give its AUC under the attack `shown`.
 
     A group is `flagged` if any attack finds a leak in it, after correction for all groups and
     attacks, and is `above_rest` if it leaks more than the other records. Unless the comparison is
-    `valid`, nothing is flagged.
+    `valid`, nothing is flagged. A flagged group `differs` if `ease`, a score that never saw the
+    model, finds its members too.
     """
     not_tested = [NotTested(column=name, reason=why) for name, why in groupings.not_tested.items()]
     found = Groups(attack=shown, rows=[], not_tested=not_tested, asked=groupings.asked)
@@ -140,6 +142,7 @@ def compare_groups(
         flagged |= one.bounds[0] > 0
         flagged_by[one.attack] |= one.bounds[0] > 0
         above_rest |= one.bounds[0] > np.maximum(0, one.rest_at_most)
+    differs = flagged & (ease is not None and _found_blindly(every, ease))
     notable = flagged.copy()
     for one in (one for each in picks.values() for one in each):
         notable |= one.bounds[0] > 0
@@ -165,8 +168,17 @@ def compare_groups(
             row |= {"auc": auc[at], "auc_interval": tuple(interval[:, at]), "p_value": p_values[at]}
         if row["flagged"]:
             row["flagged_by"] = [attack for attack, flags in flagged_by.items() if flags[at]]
+            if differs[at]:
+                row["differs"] = True
         rows.append(Group(**row, **_stored_picks(picks, at, bounded[at], with_shadows)))
     return found.replace(rows=rows, unlisted=dict(unlisted))
+
+
+def _found_blindly(every: _AllGroups, ease: np.ndarray) -> np.ndarray:
+    """The two tests of each group, uncorrected, as they only take a finding back."""
+    tail = np.full(len(every.people), _PICKED_LEVEL)
+    picks = _picks(every, "ease", ease, None, FLAGGING_RATE, tail)
+    return np.asarray((_p_values(every, ease, None) < _AUC_LEVEL) | (picks.bounds[0] > 0))
 
 
 def _stored_picks(

@@ -33,6 +33,7 @@ RULES_OUT = {
     "different-times": Out.EVERYTHING,
     "distribution-shift": Out.EVERYTHING,
     "split-may-explain": Out.EVERYTHING,
+    "group-differs": Out.EVERYTHING,
     # Too little was looked at.
     "unfinished": Out.EVERYTHING,
     "no-result": Out.EVERYTHING,

@@ -48,12 +48,19 @@ class Proof:
     @cached_property
     def group(self) -> Group | None:
         """The group that most surely leaks, if that is sure enough to decide the verdict."""
-        # A group's tests do not allow for the split, so they cannot overrule those that do.
+        # A group's tests are not adjusted for the split, so they cannot overrule those that are.
         if self.is_overruled:
             return None
+        surest = next(iter(self.flagged), None)
+        # Groups overlap, so what explains the surest may explain the others.
+        return surest if surest and _is_sure(surest) and not surest.differs else None
+
+    @cached_property
+    def flagged(self) -> list[Group]:
+        """The flagged groups, the surest first."""
         rows = self.result.groups.rows if self.result.groups else []
-        sure = [row for row in rows if row.flagged and _is_sure(row)]
-        return min(sure, key=lambda row: row.p_value, default=None)
+        flagged = [row for row in rows if row.flagged]
+        return sorted(flagged, key=lambda row: (not _is_sure(row), row.p_value))
 
     @cached_property
     def p_value(self) -> float | None:

@@ -78,7 +78,8 @@ class Judgement:
             return self._answer("beyond", *said)
         if beyond := self.groups_beyond():
             said.append(self._on_groups(beyond))
-            if self.reliable and result.groups_can_be_judged:
+            explained = all(row.differs for row, _ in beyond)
+            if self.reliable and result.groups_can_be_judged and not explained:
                 return self._answer("beyond", *said, group=beyond[0][0].group)
         if self.tpr <= counted.fpr:
             hopeless = f"Guessing alone finds {percent(counted.fpr)}, so no model can be within it."

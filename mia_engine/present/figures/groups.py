@@ -11,7 +11,7 @@ from mia_engine.review.result.groups import Group
 
 def by_group(rows: Sequence[Group], attack: str) -> Chart:
     return auc_by_group(
-        [(one.group, one.auc, *one.auc_interval, one.flagged) for one in rows], attack
+        [(one.group, one.auc, *one.auc_interval, one.leaks) for one in rows], attack
     )
 
 

@@ -103,7 +103,7 @@ def records(source: ReportSource) -> Iterator[Block]:
 
 def _tally(rows: list[Group]) -> str:
     small = sum(row.small and not row.flagged for row in rows)
-    leaking, worse = sum(row.flagged for row in rows), sum(row.above_rest for row in rows)
+    leaking, worse = sum(row.leaks for row in rows), sum(row.leaks_more for row in rows)
     if small == len(rows):
         return "Every group is too small to judge."
     found = (
@@ -115,7 +115,7 @@ def _tally(rows: list[Group]) -> str:
 
 
 def _span(row: Group) -> Span | None:
-    return None if row.small else Span(row.auc, *row.auc_interval, 0.5, row.above_rest)
+    return None if row.small else Span(row.auc, *row.auc_interval, 0.5, row.leaks_more)
 
 
 def _contents(source: ReportSource, places: np.ndarray) -> list[str] | None:

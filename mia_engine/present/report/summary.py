@@ -70,7 +70,7 @@ def _at_risk(source: ReportSource) -> str:
     if worst:
         names = listed([shortened(row.group, 60) for row in worst], len(worst))
         return f"{title}: {names} (see “Groups”)."
-    if not found.is_reliable or not result.groups:
+    if not found.is_reliable or not result.groups or any(row.differs for row in result.groups.rows):
         return ""
     compared = "no_group" if result.groups.rows else "no_columns"
     return f"{say[compared]} {say['records'] if source.level == 'leak' else ''}".strip()

@@ -49,9 +49,14 @@ class Comparison:
         guesses = self.guesses
         looks = ranked_within(guesses.membership.mean(axis=1), guesses.half)
         found = {"records": self._baseline("records", looks, guesses.half)}
-        if guesses.ease is not None:
-            found["difficulty"] = self._baseline("difficulty", guesses.ease.mean(axis=1), None)
+        if (ease := self.ease) is not None:
+            found["difficulty"] = self._baseline("difficulty", ease, None)
         return found
+
+    @property
+    def ease(self) -> np.ndarray | None:
+        """How easy each record is to predict, if there is anything to predict."""
+        return None if self.guesses.ease is None else self.guesses.ease.mean(axis=1)
 
     @property
     def differ(self) -> bool:

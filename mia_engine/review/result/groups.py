@@ -50,12 +50,22 @@ class Group(Part):
     runners_up: dict[str, list[Picked]] = {}
     # The attacks that show its leak. Earlier releases did not say.
     flagged_by: list[str] = []
+    # Whether, flagged, its members are easier to predict than its non-members without the model.
+    differs: bool = False
 
     @model_validator(mode="after")
     def _measured(self) -> Self:
         if not self.small and not {"auc", "auc_interval", "p_value"} <= self.model_fields_set:
             raise ValueError("a figure is missing")
         return self
+
+    @property
+    def leaks(self) -> bool:
+        return self.flagged and not self.differs
+
+    @property
+    def leaks_more(self) -> bool:
+        return self.above_rest and not self.differs
 
     @property
     def withheld(self) -> bool:
