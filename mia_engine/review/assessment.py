@@ -75,7 +75,10 @@ class Assessment:
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        return worst_first([*findings_of(self.result), *self._findings_of_review()])
+        own = findings_of(self.result)
+        said = {one.code for one in own}
+        more = [one for one in self._findings_of_review() if one.code not in said]
+        return worst_first([*own, *more])
 
     def against(self, what: Out) -> Finding | None:
         """The worst finding that rules this out."""
@@ -105,7 +108,8 @@ class Assessment:
     @cached_property
     def groups_beyond(self) -> list[Group]:
         """The groups that put the model beyond the tolerance, or would alone, the surest first."""
-        beyond = self._judgement.groups_beyond() if self.standing == "beyond" else []
+        tpr = self.review.tolerance.tpr
+        beyond = self.counted.groups_beyond(tpr) if self.standing == "beyond" else []
         return list({row.group: row for row, _ in beyond}.values())
 
     @cached_property
@@ -176,8 +180,8 @@ class Assessment:
         if twins * limit.tpr > _ALARMS_SPARED * limit.fpr:
             sentence = "Records in both groups may hide more at this rate of false alarms."
             yield Finding("duplicates-use-the-alarms", sentence, "Remove them.", share=twins)
-        beyond = [row for row, picked in self.counted.groups if picked.at_least > limit.tpr]
-        if beyond and all(row.differs for row in beyond) and leak_stands(result):
+        beyond = [row for row, _ in self.counted.groups_beyond(limit.tpr)]
+        if beyond and all(row.differs for row in beyond):
             yield group_differs(result, beyond[0])
         yield from self._on_unchecked_groups()
 

@@ -107,6 +107,11 @@ class Counted:
         rows = [*found.rows, *found.of_sample] if found else []
         return [(row, one) for row in rows if (one := row.picked_at(self.fpr, self.attacks))]
 
+    def groups_beyond(self, tpr: float) -> list[tuple[Group, Picked]]:
+        """The groups whose figure is surely above this tolerance, the surest first."""
+        beyond = [one for one in self.groups if one[1].at_least > tpr]
+        return sorted(beyond, key=lambda one: -one[1].at_least)
+
     def strongest(self, *, of_people: bool = False) -> Figure | None:
         """The highest figure. One that may be nothing at all yields to one that is not."""
         each = self.people if of_people else self.records

@@ -76,9 +76,9 @@ class Judgement:
             if figure.estimate.low <= self.tpr:
                 said.append(f"Another surely finds more than {percent(self.tpr)}.")
             return self._answer("beyond", *said)
-        if beyond := self.groups_beyond():
+        if beyond := counted.groups_beyond(self.tpr):
             said.append(self._on_groups(beyond))
-            explained = all(row.differs for row, _ in beyond)
+            explained = any(one.code == "group-differs" for one in self.findings)
             if self.reliable and result.groups_can_be_judged and not explained:
                 return self._answer("beyond", *said, group=beyond[0][0].group)
         if self.tpr <= counted.fpr:
@@ -97,11 +97,6 @@ class Judgement:
             return self._by_the_intervals([*said, doubt.reason])
         shown = said if self.reliable else []
         return self._undecided(*shown, doubt.brief or doubt.sentence, remedy=doubt.remedy)
-
-    def groups_beyond(self) -> list[tuple[Group, Picked]]:
-        """The groups whose figure is surely above the tolerance, the surest first."""
-        beyond = [one for one in self.counted.groups if one[1].at_least > self.tpr]
-        return sorted(beyond, key=lambda one: -one[1].at_least)
 
     def _by_the_intervals(self, said: list[str]) -> ToleranceFinding:
         counted, result = self.counted, self.counted.result

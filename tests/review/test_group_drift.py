@@ -63,3 +63,18 @@ def test_a_leaking_ward_is_beyond_unless_it_differs(elsewhere):
     assert "even without the model" in doubted.tolerance.summary
     assert [one.code for one in doubted.findings].count("group-differs") == 1
     assert compare(doubted, doubted).outcome is Outcome.OPEN
+
+
+def test_a_ward_beyond_that_differs_is_no_pass_behind_another_flagged_group():
+    result = audited(seed=1)
+    ward, other = small_ward(result), result.groups.rows[0]
+    picked = ward.picked["0.01"].replace(members=15, excess=0.3, interval=(0.06, 0.5))
+    rows = [
+        other.replace(flagged=True, p_value=0.01),
+        ward.replace(flagged=True, differs=True, p_value=0.04, picked={"0.01": picked}),
+    ]
+    limit = Review.of({}, [("tolerance.tpr", 0.05), ("tolerance.attacker", "answers")])
+    assert assess(result, limit).standing == "within"
+    doubted = assess(result.replace(groups=result.groups.replace(rows=rows)), limit)
+    assert doubted.standing == "undecided"
+    assert compare(doubted, doubted).outcome is Outcome.OPEN
