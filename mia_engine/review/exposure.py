@@ -142,7 +142,9 @@ def compare_groups(
         flagged |= one.bounds[0] > 0
         flagged_by[one.attack] |= one.bounds[0] > 0
         above_rest |= one.bounds[0] > np.maximum(0, one.rest_at_most)
-    differs = flagged & (ease is not None and _found_blindly(every, ease))
+    differs = np.zeros_like(flagged)
+    if ease is not None and valid and flagged.any():
+        differs = _found_blindly(every, ease)
     notable = flagged.copy()
     for one in (one for each in picks.values() for one in each):
         notable |= one.bounds[0] > 0
