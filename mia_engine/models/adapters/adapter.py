@@ -46,6 +46,17 @@ class Training:
 
 
 @dataclass(frozen=True)
+class Unknown:
+    """The share of each record's cell that a model never learnt, or NaN if the cell is empty.
+
+    A category's is 0 or 1. A text's counts its `words`.
+    """
+
+    shares: np.ndarray
+    words: bool = False
+
+
+@dataclass(frozen=True)
 class Adapter:
     """`ask` gives the model's raw answer, with the records put to it as `features` say.
 
@@ -60,6 +71,7 @@ class Adapter:
     A `costly` one may be a served model, and is asked no more than need be.
     What its file shows is in `shape`, and in `trees` or `gradient_norms`, which take the records
     in the model's own form.
+    `unknown` looks at each column that the model takes as categories or words, by its name.
     """
 
     description: str
@@ -82,6 +94,7 @@ class Adapter:
     shape: TreeShape | None = None
     trees: Callable[[], Trees | None] | None = None
     gradient_norms: Callable[[Any], np.ndarray] | None = None
+    unknown: Callable[[Features, Inputs], Mapping[str, Unknown]] | None = None
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
         return interpret(self.answer(inputs, task), task)
