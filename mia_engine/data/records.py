@@ -53,6 +53,8 @@ class Records:
     source_ids: np.ndarray | None = None
     # The `file` and `line` of each row of the source, where the files are tables.
     source_lines: pd.DataFrame | None = None
+    # The encoding in which the files were read, as "cp1252". Empty if they are not files of text.
+    encoding: str = ""
     # What was left out or assumed in reading, each as a warning's code and message.
     notes: tuple[tuple[str, str], ...] = ()
     # Whether each record's membership was our own independent coin flip.

@@ -1,5 +1,6 @@
 """The `data` section of a spec."""
 
+import codecs
 import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
@@ -54,6 +55,10 @@ class DataSettings(Settings):
     python: str = setting("", "Set by `audit()`: the model that was given. It is not kept.")
     label: str = setting("", "The column that the model predicts.")
     text: str = setting("", "The column of sentences, if more than one could be meant.")
+    text_pair: str = setting("", "The column of each record's second sentence.")
+    id: str = setting(
+        "", "The column that names each record, if it is not called `id`. It is no feature."
+    )
     ignore: Columns = setting((), "Columns that are not features, with commas.")
     categories: Columns = setting((), "Columns of numbers that are really codes, with commas.")
     person: str = setting(
@@ -69,6 +74,16 @@ class DataSettings(Settings):
     )
     member_values: Columns = setting(
         (), "The values that mark a member, with commas. Every other value marks a non-member."
+    )
+    outputs_from: Literal["unknown", "model", "held-out"] = setting(
+        "unknown",
+        "What scored the members of a predictions file: the final model itself, or models that "
+        "held them out, as out-of-bag and cross-validated predictions do.",
+    )
+    encoding: str = setting(
+        "",
+        "The encoding of your files of text, such as cp1251 or shift_jis. Without it, they are "
+        "read as UTF-8, UTF-16 or Western European.",
     )
     dates: Literal["auto", "day-first", "month-first"] = setting(
         "auto", "How to read a date such as 03/04/2024, where no other in its column settles it."
@@ -164,6 +179,20 @@ class DataSettings(Settings):
             raise ValueError("write COLUMN=ROLE, as in split=member,p_high=prob_high")
         return pairs
 
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        if not (name := name.strip()):
+            return name
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"there is no encoding {name!r}. Use a name such as utf-8, cp1250 (Central "
+                "European), cp1251 (Cyrillic), shift_jis or gb18030"
+            ) from None
+        return codecs.lookup(name).name
+
     @field_validator("dataset")
     @classmethod
     def _ignore_case(cls, name: str) -> str:
@@ -212,6 +241,10 @@ class DataSettings(Settings):
             (
                 not table and (self.text or self.categories),
                 "data.text and data.categories go with --data or --train.",
+            ),
+            (
+                self.outputs_from != "unknown" and not self.predictions,
+                "data.outputs_from goes with --predictions.",
             ),
             (
                 not self.predictions and (self.roles or self.member_values),
