@@ -128,7 +128,7 @@ class Table(Inputs):
         for at in np.flatnonzero([not is_number(kind) for kind in shown.dtypes]):
             column = shown.iloc[:, at]
             shown.isetitem(at, as_years(column) if column.dtype.kind == "M" else as_text(column))
-        return shown.rename(columns=_feature_name).replace([np.inf, -np.inf], np.nan)
+        return shown.rename(columns=feature_name).replace([np.inf, -np.inf], np.nan)
 
     @cached_property
     def encoded(self) -> Encoded:
@@ -195,7 +195,7 @@ class Table(Inputs):
     @cached_property
     def _names(self) -> dict[str, Hashable]:
         """Each feature's column in `frame`."""
-        return {_feature_name(name): name for name in self.frame if name not in self.hidden}
+        return {feature_name(name): name for name in self.frame if name not in self.hidden}
 
     def _with_frame(self, frame: pd.DataFrame) -> Self:
         return replace(self, given=frame)
@@ -266,5 +266,5 @@ def is_number(column_or_type: Any) -> bool:
     return bool(pd.api.types.is_numeric_dtype(column_or_type))
 
 
-def _feature_name(column: Hashable) -> str:
+def feature_name(column: Hashable) -> str:
     return f"x{column}" if isinstance(column, int | np.integer) else str(column)
