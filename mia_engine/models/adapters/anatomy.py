@@ -1,22 +1,42 @@
 """What can be learnt about a scikit-learn estimator by looking inside it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.compose import ColumnTransformer
+from sklearn import ensemble, multiclass, preprocessing
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from mia_engine.models.adapters.features import Features
 
 # Where neighbours, SVMs, kernel methods, Gaussian processes and label spreading keep their rows.
 _ROW_STORES = {"_fit_X", "support_vectors_", "X_fit_", "X_train_", "X_", "component_indices_"}
+_COLUMN_BY_COLUMN = (
+    SimpleImputer,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+)
+_ONE_INSIDE = (FixedThresholdClassifier, TunedThresholdClassifierCV)
+_SEVERAL_INSIDE = (
+    ensemble.StackingClassifier,
+    ensemble.StackingRegressor,
+    ensemble.VotingClassifier,
+    ensemble.VotingRegressor,
+    multiclass.OneVsOneClassifier,
+    multiclass.OneVsRestClassifier,
+)
 
 
 def parts(root: Any) -> Iterator[Any]:
@@ -88,7 +108,7 @@ def features_of(model: Any) -> Features:
         names=None if names is None else tuple(map(str, names)),
         count=count,
         text=hasattr(first, "build_analyzer"),
-        unused=_unused(first),
+        unused=_unused(model, count or 0),
         categorical=() if flags is None else tuple(np.flatnonzero(flags).tolist()),
         categories=categories,
     )
@@ -103,28 +123,77 @@ def xgboost_categories(booster: Any) -> dict[int, list[Any]]:
     return {at: one.to_pylist() for at, (_, one) in enumerate(columns) if one is not None}
 
 
-def _unused(first: Any) -> tuple[int, ...]:
-    if not isinstance(first, ColumnTransformer):
-        return ()
-    used = {at for _, columns in _branches(first) for at in columns}
-    return tuple(at for at in range(first.n_features_in_) if at not in used)
+def _unused(model: Any, count: int) -> tuple[int, ...]:
+    used = _used(steps(model), range(count))
+    return tuple(at for at in range(count) if at not in used)
 
 
-def _branches(step: ColumnTransformer) -> list[tuple[Any, list[int]]]:
-    """Each transformer with its columns' positions, which it may give by name, mask or slice."""
+def _used(chain: Sequence[Any], columns: Sequence[int]) -> set[int]:
+    """The columns that may bear on what these steps give."""
+    if not chain or getattr(chain[0], "n_features_in_", len(columns)) != len(columns):
+        return set(columns)
+    step, *later = chain
+    if isinstance(step, _COLUMN_BY_COLUMN) and not getattr(step, "add_indicator", False):
+        return _used(later, columns)
+    if not (inner := branches(step, len(columns))) or getattr(step, "passthrough", False):
+        return set(columns)
+    if isinstance(step, ColumnTransformer) and all(is_passthrough(one.model) for one in inner):
+        return _used(later, [columns[at] for one in inner for at in one.columns])
+    return {
+        column
+        for one in inner
+        for column in _used(steps(one.model), [columns[at] for at in one.columns])
+    }
+
+
+class Branch(NamedTuple):
+    """An inner model, and the positions of its columns. A `flat` one takes a single series."""
+
+    model: Any
+    columns: list[int]
+    flat: bool = False
+
+
+def branches(step: Any, width: int) -> list[Branch]:
+    """The fitted models to which a step hands its columns as they are."""
+    if isinstance(step, ColumnTransformer):
+        return _column_branches(step)
+    if hasattr(step, "estimators_features_"):
+        pairs = zip(step.estimators_, step.estimators_features_, strict=True)
+        return [Branch(model, columns.tolist()) for model, columns in pairs]
+    return [Branch(model, list(range(width))) for model in _wrapped(step) if model != "drop"]
+
+
+def _wrapped(step: Any) -> list[Any]:
+    if isinstance(step, FeatureUnion):
+        return [model for _, model in step.transformer_list]
+    if isinstance(step, CalibratedClassifierCV):
+        return [one.estimator for one in step.calibrated_classifiers_]
+    if isinstance(step, TransformedTargetRegressor):
+        return [step.regressor_]
+    if isinstance(step, _ONE_INSIDE):
+        return [getattr(step, "estimator_", step.estimator)]
+    return list(step.estimators_) if isinstance(step, _SEVERAL_INSIDE) else []
+
+
+def is_passthrough(step: Any) -> bool:
+    return step == "passthrough" or (isinstance(step, FunctionTransformer) and step.func is None)
+
+
+def _column_branches(step: ColumnTransformer) -> list[Branch]:
+    """A transformer may give its columns by name, position, mask or slice."""
     places = pd.Series(range(step.n_features_in_), getattr(step, "feature_names_in_", None))
     found = []
-    for _, branch, columns in step.transformers_:
+    for _, model, columns in step.transformers_:
         keys = [columns.start, columns.stop] if isinstance(columns, slice) else np.ravel(columns)
         by = places.loc if any(isinstance(key, str) for key in keys) else places.iloc
-        if branch != "drop":
-            found.append(
-                (branch, by[columns if isinstance(columns, slice) else list(keys)].tolist())
-            )
+        taken = by[columns if isinstance(columns, slice) else list(keys)].tolist()
+        if model != "drop" and taken:
+            found.append(Branch(model, taken, np.isscalar(columns)))
     return found
 
 
-def _listed(values: np.ndarray) -> list[Any]:
+def listed(values: np.ndarray) -> list[Any]:
     # NumPy's own list turns dates in nanoseconds into integers.
     return list(pd.DatetimeIndex(values)) if values.dtype.kind == "M" else values.tolist()
 
@@ -136,11 +205,11 @@ def _categories(chain: Sequence[Any], columns: Sequence[int]) -> dict[int, list[
         return {}
     found: dict[int, list[Any]] = {}
     if isinstance(step, ColumnTransformer):
-        for branch, taken in _branches(step):
+        for branch, taken, _ in _column_branches(step):
             found |= _categories(steps(branch), [columns[at] for at in taken])
     elif (known := getattr(step, "categories_", None)) is not None:
         imputed = [np.nan] if step is not chain[0] else []
-        found = {at: [*_listed(seen), *imputed] for at, seen in zip(columns, known, strict=True)}
+        found = {at: [*listed(seen), *imputed] for at, seen in zip(columns, known, strict=True)}
     elif hasattr(step, "predict") and hasattr(step, "feature_names_in_"):
         # Voting, stacking and calibration hand the table on to pipelines of their own.
         for part in parts(step):

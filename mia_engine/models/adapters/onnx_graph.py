@@ -1,6 +1,6 @@
 """What an ONNX graph says about itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,21 @@ from onnx import helper, numpy_helper
 
 from mia_engine.core.errors import InputError
 from mia_engine.models.adapters.classes import named
+from mia_engine.models.adapters.onnx_encoders import Lookup
 from mia_engine.models.trees import TreeShape, deepest
 
 _CLASS_LISTS = ("classlabels_strings", "classlabels_int64s", "classlabels_ints")
 # These hand on their first input with its meaning unchanged.
 _PLUMBING = {"Identity", "Cast", "Reshape", "Squeeze", "Flatten", "ZipMap"}
+# The nodes that look a value up, and where they keep what they know.
+_LOOKUPS = {
+    "CategoryMapper": ("cats_strings", "cats_int64s"),
+    "LabelEncoder": ("keys_strings", "keys_int64s", "keys_floats", "keys_tensor"),
+    "OneHotEncoder": ("cats_strings", "cats_int64s"),
+    "TfIdfVectorizer": ("pool_strings",),
+}
+# What comes after one of these is no longer the user's cell, but a class, a bin or a leaf.
+_DECIDING = ("ArgMax", "ArgMin", "Classifier", "Regressor", "TreeEnsemble", "TopK")
 
 
 def whole(file: Path) -> bytes:
@@ -29,7 +39,7 @@ def whole(file: Path) -> bytes:
 
 class Graph:
     def __init__(self, content: bytes) -> None:
-        model = onnx.load_model_from_string(content)
+        model = self._model = onnx.load_model_from_string(content)
         messages = list(_messages(model))
         for tensor in (message for message in messages if isinstance(message, onnx.TensorProto)):
             if tensor.external_data or tensor.data_location == onnx.TensorProto.EXTERNAL:
@@ -101,10 +111,50 @@ class Graph:
                 return all(one.op_type in _PLUMBING for one in self._trail(node.input[0]))
         return False
 
-    def categories(self) -> list[str]:
-        keys = ("cats_strings", "keys_strings")
-        encoders = [_attributes(node) for node in self._nodes if node.op_type.endswith("Encoder")]
-        return [word.decode() for found in encoders for key in keys for word in found.get(key, ())]
+    def lookups(self) -> list[Lookup]:
+        """The nodes that look up the user's cells as categories or words."""
+        found, ports = [], {port.name for port in self._model.graph.input} - set(self._constants)
+        for node in (one for one in self._model.graph.node if one.op_type in _LOOKUPS):
+            needed = self._needed([node.input[0]])
+            earlier = [self._makers[name] for name in needed if name in self._makers]
+            settings = _attributes(node)
+            known = [one for key in _LOOKUPS[node.op_type] for one in _listed(settings.get(key))]
+            if known and needed & ports and not any(o.op_type.endswith(_DECIDING) for o in earlier):
+                words = node.op_type == "TfIdfVectorizer"
+                padding = b"".join(_attributes(one).get("pad_value", b"") for one in earlier)
+                inputs = frozenset(needed & ports)
+                found.append(Lookup(node.input[0], known, inputs, words, padding.decode()))
+        return found
+
+    def unused_inputs(self) -> set[str]:
+        return {port.name for port in self._model.graph.input} - self._needed(self._outputs)
+
+    def up_to(self, values: Sequence[str]) -> bytes:
+        """The part of the model that gives these values, from the same inputs."""
+        model, needed = self._model, self._needed(values)
+        graph = helper.make_graph(
+            [node for node in model.graph.node if needed & set(node.output)],
+            "part",
+            [port for port in model.graph.input if port.name in needed - set(self._constants)],
+            [onnx.ValueInfoProto(name=name) for name in dict.fromkeys(values)],
+            [tensor for name, tensor in self._constants.items() if name in needed],
+        )
+        return helper.make_model(
+            graph,
+            ir_version=model.ir_version,
+            opset_imports=model.opset_import,
+            functions=model.functions,
+        ).SerializeToString()
+
+    def _needed(self, values: Iterable[str]) -> set[str]:
+        """These values and all that they are made from, in subgraphs too."""
+        waiting, needed = list(values), set()
+        while waiting:
+            if (name := waiting.pop()) not in needed and (node := self._makers.get(name)):
+                inner = (one for one in _messages(node) if isinstance(one, onnx.NodeProto))
+                waiting += [value for one in inner for value in one.input if value]
+            needed.add(name)
+        return needed
 
     def _trail(self, name: str) -> Iterator[onnx.NodeProto]:
         """The node that gives a value, and those before it as far as the first that computes."""
@@ -123,6 +173,12 @@ def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
         for entry in node.attribute
         if not entry.ref_attr_name
     }
+
+
+def _listed(values: Any) -> list[Any]:
+    if isinstance(values, onnx.TensorProto):
+        return numpy_helper.to_array(values).tolist()
+    return [one.decode() if isinstance(one, bytes) else one for one in values or ()]
 
 
 def _messages(message: Any) -> Iterator[Any]:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,19 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical
 from mia_engine.data.readers.cells import cell_text
 from mia_engine.data.readers.places import quoted
-from mia_engine.models.adapters.adapter import Adapter
+from mia_engine.models.adapters.adapter import Adapter, Unknown
 from mia_engine.models.adapters.answers import SLACK, Answer, are_probabilities
-from mia_engine.models.adapters.features import Features, as_numbers, image_shape, in_chunks, shaped
+from mia_engine.models.adapters.features import (
+    CHUNK_ROWS,
+    Features,
+    as_numbers,
+    image_shape,
+    in_chunks,
+    shaped,
+)
+from mia_engine.models.adapters.onnx_encoders import empty_word, looked_up
 from mia_engine.models.adapters.onnx_graph import Graph
+from mia_engine.models.adapters.origins import by_column, users_columns
 
 _FLOATS = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}
 _TEXT = "tensor(string)"
@@ -28,12 +38,13 @@ def from_onnx(content: bytes) -> Adapter:
     return Adapter(
         "ONNX model",
         runner,
-        Features(),
+        runner.declared,
         regression,
         runner.classes,
         graph.stores_rows(),
         skips_missing=graph.skips_missing() and runner.takes_fractions,
         shape=graph.tree_shape(),
+        unknown=runner.unknown,
     )
 
 
@@ -52,7 +63,9 @@ class _Runner:
     def __init__(self, session: Any, graph: Graph) -> None:
         self._session = session
         self._inputs = session.get_inputs()
-        self._categories = graph.categories()
+        self._lookups = graph.lookups()
+        self._encoders = graph.up_to([one.value for one in self._lookups])
+        self._empty = {port.name: empty_word(self._lookups, port.name) for port in self._inputs}
         self._votes = graph.votes()
         self.classes = graph.classes()
         if not self._inputs or not all(port.shape for port in self._inputs):
@@ -72,12 +85,12 @@ class _Runner:
                     "Export it with one, or name the one to audit 'logits' or 'probabilities'."
                 )
         self._scores = scores
+        ports = tuple(port.name for port in self._inputs)
+        unused = tuple(sorted(map(ports.index, graph.unused_inputs() & set(ports))))
+        self.declared = Features(ports, unused=unused) if len(ports) > 1 else Features()
 
     def __call__(self, chosen: Features, inputs: Inputs) -> Answer:
-        own = self._features(inputs)
-        if chosen.names and own.names is None and own.count == len(chosen.names):
-            own = replace(own, names=chosen.names)
-        table = chosen.masked(own.select(inputs))
+        table = chosen.masked(self.taken(chosen, inputs).select(inputs))
 
         def run(output: str) -> np.ndarray:
             return in_chunks(
@@ -94,6 +107,47 @@ class _Runner:
             scores = np.where(scores < SLACK / 10, 0, scores) if self._votes else scores
             return Answer(scores, "probabilities", self._votes, self.classes)
         return self._margins(scores, run(self._labels[0]), self.classes)
+
+    def taken(self, chosen: Features, inputs: Inputs) -> Features:
+        """What the graph takes of these records, by any names that MLflow gave its columns."""
+        own = self._features(inputs)
+        if chosen.names and own.names is None and own.count == len(chosen.names):
+            return replace(own, names=chosen.names)
+        return own
+
+    def unknown(self, chosen: Features, inputs: Inputs) -> dict[str, Unknown]:
+        if not self._lookups:
+            return {}
+        own, session = self.taken(chosen, inputs), _session(self._encoders)
+        table, names = chosen.masked(own.select(inputs)), users_columns(own, inputs)
+        wanted = [port.name for port in session.get_outputs()]
+        values: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
+        size = self._batch or CHUNK_ROWS
+        for start in range(0, len(table), size):
+            feed = self._feed(rows := table.iloc[start : start + size], inputs)
+            answers = session.run(
+                wanted, {one.name: feed[one.name] for one in session.get_inputs()}
+            )
+            for name, answer in zip(wanted, answers, strict=True):
+                values[name].extend(answer.reshape(self._batch or len(rows), -1)[: len(rows)])
+        fed = {}
+        for at, (port, cells) in enumerate(self._feed(table, inputs).items()):
+            columns = cells.reshape(len(cells), -1)[: len(table)].T
+            fed[port] = dict(zip(names[at:], columns, strict=False))
+        return by_column(
+            found
+            for one in self._lookups
+            for found in looked_up(
+                one,
+                values[one.value],
+                {
+                    name: cells
+                    for port in fed
+                    if port in one.inputs
+                    for name, cells in fed[port].items()
+                },
+            )
+        )
 
     def _margins(self, scores: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]) -> Answer:
         """Converters differ in the sign and layout of margins, so the labels must bear them out."""
@@ -120,37 +174,47 @@ class _Runner:
                     "The model has several inputs of several columns each, so the data's columns "
                     "cannot be matched to them. Export it with one input, or one for each column."
                 )
-            worded = [at for at, port in enumerate(self._inputs) if port.type == _TEXT]
+            worded = {at: port for at, port in enumerate(self._inputs) if port.type == _TEXT}
             names = tuple(port.name for port in self._inputs)
-            return Features(names, categories=dict.fromkeys(worded, self._categories))
+            return Features(names, categories={at: self._known(one) for at, one in worded.items()})
         count = 1 if not sides else sides[0] if len(sides) == 1 else None
         if first.type != _TEXT:
             return Features(count=count, dtype=_dtype(first))
         if count == 1 and inputs.text:
             return Features(text=True)
-        return Features(count=count, categories=dict.fromkeys(range(count or 0), self._categories))
+        return Features(
+            count=count, categories=dict.fromkeys(range(count or 0), self._known(first))
+        )
 
-    def _run(self, output: str, rows: pd.DataFrame, inputs: Inputs) -> Any:
-        count = len(rows)
-        if count < self._batch:
-            rows = rows.iloc[np.arange(self._batch) % count]
+    def _known(self, port: Any) -> list[str]:
+        lookups = [one for one in self._lookups if port.name in one.inputs and not one.words]
+        return list({word: 0 for one in lookups for word in one.known if isinstance(word, str)})
+
+    def _feed(self, rows: pd.DataFrame, inputs: Inputs) -> dict[str, np.ndarray]:
+        if len(rows) < self._batch:
+            rows = rows.iloc[np.arange(self._batch) % len(rows)]
         feed = {}
         for at, port in enumerate(self._inputs):
             columns = rows.iloc[:, [at]] if len(self._inputs) > 1 else rows
             if port.type == _TEXT:
-                values = columns.astype(object).map(_word).to_numpy(dtype=object)
+                spelt = columns.astype(object).map(partial(_word, self._empty[port.name]))
+                values = spelt.to_numpy(dtype=object)
             else:
                 values = as_numbers(columns, _dtype(port))
             feed[port.name] = shaped(values, tuple(map(_side, port.shape[1:])), image_shape(inputs))
-        (answer,) = self._session.run([output], feed)
+        return feed
+
+    def _run(self, output: str, rows: pd.DataFrame, inputs: Inputs) -> Any:
+        count = len(rows)
+        (answer,) = self._session.run([output], self._feed(rows, inputs))
         if isinstance(answer, list):  # ZipMap gives a dict for each record.
             order = {canonical(key): key for key in answer[0]}
             answer = [[row[order[name]] for name in self.classes or order] for row in answer]
         return answer[:count] if count < self._batch else answer
 
 
-def _word(cell: object) -> str:
-    return "" if pd.isna(cell) else cell_text(cell)
+def _word(empty: str, cell: object) -> str:
+    return empty if pd.isna(cell) else cell_text(cell)
 
 
 def _side(side: object) -> int | None:
