@@ -25,13 +25,15 @@ class Encoded:
 
     An empty cell is NaN. A text column holds arbitrary codes, and is marked in `categorical`.
     Images have their (height, width, channels) in `image`, and are flattened, from 0 to 1.
-    Sentences are in `texts`, with their lengths and hashed words in `values`.
+    Sentences are in `texts`, with their lengths and hashed words in `values`. Where each text
+    is two sentences, `pairs` has them apart.
     """
 
     values: np.ndarray
     categorical: np.ndarray
     image: tuple[int, int, int] | None = None
     texts: np.ndarray | None = None
+    pairs: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -41,12 +43,18 @@ class Encoded:
             self,
             values=self.values[rows],
             texts=None if self.texts is None else self.texts[rows],
+            pairs=None if self.pairs is None else self.pairs[rows],
         )
 
     def content(self) -> list[Any]:
         """All that a model can see of these records, for a fingerprint."""
-        texts = None if self.texts is None else self.texts.tolist()
-        return [self.values, self.categorical, self.image, texts]
+        texts = self.texts if self.pairs is None else self.pairs
+        return [
+            self.values,
+            self.categorical,
+            self.image,
+            None if texts is None else texts.tolist(),
+        ]
 
     @property
     def encoded(self) -> Self:

@@ -1,6 +1,6 @@
 """From inputs and labels, however they came, to records that are not yet split."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from unicodedata import normalize
 
 import numpy as np
@@ -10,11 +10,12 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.task import REGRESSION, Task
 from mia_engine.data.inputs import Images, Inputs, Table
 from mia_engine.data.labels import class_names, sorted_classes
+from mia_engine.data.readers.notes import Note
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import as_text
 from mia_engine.data.records import Records
+from mia_engine.data.sentences import left_out, with_sentences
 from mia_engine.data.task import TaskChoice, could_be_either, is_regression
-from mia_engine.data.texts import text_column
 
 MOST_CLASSES = 1000
 
@@ -24,13 +25,15 @@ class ReadOptions:
     """What the model and the attacks need of the records.
 
     That is a `pool` for the attacker, a column of `text`, or cells spelt `as_trained`, for a
-    finished model that may tell two spellings apart.
+    finished model that may tell two spellings apart. `sentences` are the columns that the user
+    named as the text, and as the second of a pair.
     """
 
     pool: bool = False
     text: bool = False
     as_trained: bool = False
     task: TaskChoice = "auto"
+    sentences: tuple[str, str] = ("", "")
 
 
 def labelled(inputs: Inputs, labels: pd.Series, options: ReadOptions, text: str = "") -> Records:
@@ -46,9 +49,13 @@ def labelled(inputs: Inputs, labels: pd.Series, options: ReadOptions, text: str 
         classes = sorted_classes(names)
         _check_classes(classes, names)
         task, codes = Task.of_classes(classes), pd.Index(classes).get_indexer(names)
+    notes: tuple[Note, ...] = ()
     if isinstance(inputs, Table):
-        sentences = text_column(inputs.features, text, needed=options.text)
-        inputs = replace(inputs, text=sentences).with_categories()
+        first, second = options.sentences
+        inputs = with_sentences(
+            inputs, text or first, second, needed=options.text, finished=options.as_trained
+        ).with_categories()
+        notes = left_out(inputs) if options.text else ()
     if inputs.features.columns.empty:
         raise InputError("The records have no column to learn from.")
     if inputs.text:
@@ -70,6 +77,7 @@ def labelled(inputs: Inputs, labels: pd.Series, options: ReadOptions, text: str 
         identities=pd.factorize(content)[0],
         label_name=str(labels.name or "label"),
         task_guessed=options.task == "auto" and could_be_either(labels),
+        notes=notes,
     )
 
 

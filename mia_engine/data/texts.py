@@ -18,6 +18,9 @@ STYLE = (
 )
 _BUCKETS = 256
 _WORD = re.compile(r"\w+|[^\w\s]")
+# Thai, Japanese and Chinese have no spaces, so there a word is taken to be two letters.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_SPACED = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
 _SENTENCE_WORDS = 3
 
 
@@ -40,9 +43,7 @@ def text_column(features: pd.DataFrame, named: str, *, needed: bool) -> str | No
     if not needed and features.shape[1] > 1:
         return None
     words = [name for name in features if not pd.api.types.is_numeric_dtype(features[name])]
-    sample = features[words].head(1000).fillna("").astype(str)
-    long = [name for name in words if sample[name].str.split().str.len().mean() >= _SENTENCE_WORDS]
-    candidates = long or (words if needed else [])
+    candidates = sentence_columns(features) or (words if needed else [])
     if len(candidates) == 1:
         return str(candidates[0])
     if needed:
@@ -51,6 +52,14 @@ def text_column(features: pd.DataFrame, named: str, *, needed: bool) -> str | No
         )
         raise InputError(f"This model needs one column of text; name it in data.text. {found}")
     return None
+
+
+def sentence_columns(features: pd.DataFrame) -> list[str]:
+    """The columns whose cells have a few words on average."""
+    worded = [name for name in features if not pd.api.types.is_numeric_dtype(features[name])]
+    sample = features[worded].head(1000).fillna("").astype(str)
+    counts = {name: [len(_SPACED.findall(cell)) for cell in sample[name]] for name in worded}
+    return [name for name in worded if np.mean(counts[name]) >= _SENTENCE_WORDS]
 
 
 def wordiest_column(features: pd.DataFrame) -> str | None:
