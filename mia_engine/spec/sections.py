@@ -29,7 +29,10 @@ class TargetSettings(Settings):
         "The number that your model was trained to take for an empty cell: 0 for XGBoost fitted on "
         "a sparse matrix, or nan for none. If it is not given, an XGBoost model's is guessed.",
     )
-
+    quantile: bool = setting(
+        False,
+        "Whether your regressor predicts a quantile, and so is meant to be too high or too low.",
+    )
     check: str = setting(
         "",
         "A file of your model's own outputs for some of the records, with their `id` or `row`. The "

@@ -49,11 +49,13 @@ class Training:
 class Unknown:
     """The share of each record's cell that a model never learnt, or NaN if the cell is empty.
 
-    A category's is 0 or 1. A text's counts its `words`.
+    A category's is 0 or 1. A text's counts its `words`. A `pruned` list leaves out some of what
+    the model was trained on, so a member's cell may be unknown too.
     """
 
     shares: np.ndarray
     words: bool = False
+    pruned: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Adapter:
     What its file shows is in `shape`, and in `trees` or `gradient_norms`, which take the records
     in the model's own form.
     `unknown` looks at each column that the model takes as categories or words, by its name.
+    One that predicts a `quantile` or the like is meant to be too high or too low.
     """
 
     description: str
@@ -95,6 +98,7 @@ class Adapter:
     trees: Callable[[], Trees | None] | None = None
     gradient_norms: Callable[[Any], np.ndarray] | None = None
     unknown: Callable[[Features, Inputs], Mapping[str, Unknown]] | None = None
+    quantile: bool = False
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
         return interpret(self.answer(inputs, task), task)

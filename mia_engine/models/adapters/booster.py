@@ -11,6 +11,7 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.anatomy import xgboost_categories
 from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.trees import TreeShape, deepest, trees_in, xgboost_model
 
@@ -63,6 +64,7 @@ def from_booster(booster: xgboost.Booster) -> Adapter:
         skips_missing=True,
         shape=_shape(booster),
         trees=partial(trees_in, booster),
+        unknown=not_listed,
     )
 
 

@@ -13,6 +13,7 @@ from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.adapter import Adapter, Training
 from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.boosted_categories import not_hashed
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.columns import as_word
 from mia_engine.models.adapters.features import Features, as_numbers
@@ -93,7 +94,18 @@ def adapt(model: Any) -> Adapter:
     features = Features(None if unnamed else names, len(names))
     settle = partial(with_spellings, categorical, call) if categorical else None
     trees = partial(trees_in, model, partial(_typed, categorical=categorical, texts=texts))
-    return Adapter("CatBoost model", ask, features, regression, classes, settle=settle, trees=trees)
+    return Adapter(
+        "CatBoost model",
+        ask,
+        features,
+        regression,
+        classes,
+        settle=settle,
+        trees=trees,
+        unknown=partial(not_hashed, model, partial(_pool, categorical, texts))
+        if categorical
+        else None,
+    )
 
 
 def training_of(model: Any) -> Training | None:
@@ -153,14 +165,14 @@ def _fit(
     more: dict[str, Any] = {"random_seed": seed, **_CONFINED}
     if weights:
         more["class_weights"] = {one: weights.get(one, 1) for one in np.unique(labels).tolist()}
-    pool = catboost.Pool(
-        _typed(rows, categorical, texts),
-        labels,
-        cat_features=categorical,
-        text_features=texts,
-        thread_count=1,
+    return catboost.CatBoost(settings | more).fit(_pool(categorical, texts, rows, label=labels))
+
+
+def _pool(categorical: list[int], texts: list[int], rows: Any, **more: Any) -> catboost.Pool:
+    rows = _typed(rows, categorical, texts)
+    return catboost.Pool(
+        rows, cat_features=categorical, text_features=texts, thread_count=1, **more
     )
-    return catboost.CatBoost(settings | more).fit(pool)
 
 
 def _held(model: Any) -> dict[str, Any]:

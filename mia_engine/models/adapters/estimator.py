@@ -16,6 +16,7 @@ from mia_engine.models.adapters import anatomy
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.boosted import library_of
+from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.trees import Trees, is_of_trees, trees_in
@@ -45,6 +46,7 @@ def from_estimator(model: Any) -> Adapter:
         if anatomy.is_estimator(part) and (library := library_of(part, inherited=True)):
             library.confine(part)
     inner = _boosted_inside(model)
+    starts_with_xgboost = anatomy.is_xgboost(anatomy.steps(model)[0])
     return Adapter(
         description,
         partial(_answer, model, names),
@@ -52,9 +54,10 @@ def from_estimator(model: Any) -> Adapter:
         regression=names is None,
         classes=names,
         stores_rows=anatomy.stores_rows(model),
-        skips_missing=anatomy.is_xgboost(anatomy.steps(model)[0]),
+        skips_missing=starts_with_xgboost,
         settle=inner.settle if inner else None,
         trees=partial(_trees, model) if is_of_trees(last) else None,
+        unknown=inner.unknown if inner else not_listed if starts_with_xgboost else None,
     )
 
 

@@ -15,6 +15,7 @@ from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.adapter import Adapter, Training
 from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.category_lists import with_category_lists
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.features import Features, as_numbers
@@ -124,7 +125,16 @@ def _adapter(booster: lightgbm.Booster, classes: tuple[str, ...] | None) -> Adap
         settle = partial(with_category_lists, lists, _categorical(booster))
     features = Features(None if unnamed else names, len(names))
     trees = partial(trees_in, booster, _numeric)
-    return Adapter("LightGBM model", ask, features, regression, classes, settle=settle, trees=trees)
+    return Adapter(
+        "LightGBM model",
+        ask,
+        features,
+        regression,
+        classes,
+        settle=settle,
+        trees=trees,
+        unknown=not_listed,
+    )
 
 
 def training_of(model: Any) -> Training | None:

@@ -232,3 +232,23 @@ def test_xgboost_categories_are_spelt_as_in_training(ward, tmp_path):
     for name in ("model.json", "model.skops"):
         asked = from_file(tmp_path / name, ward.table, labels)
         assert asked.answers == pytest.approx(model.predict_proba(rows), abs=1e-5)
+
+
+def test_categories_that_the_model_never_learnt_are_found(ward, tmp_path):
+    rows, labels = ward.filled[["ward", "size", "blood sugar", "smoker"]], ward.two == "yes"
+    words = {"ward": "category", "size": "category"}
+    coded, cat = rows.astype(words), catboost.CatBoostClassifier(30, depth=3, **OFF_DISK)
+    cat.fit(rows, labels, cat_features=[*words, "smoker"]).save_model(tmp_path / "model.cbm")
+    light = lightgbm.LGBMClassifier(n_estimators=3, **QUIET).fit(coded, labels)
+    light.booster_.save_model(tmp_path / "model.txt")
+    model = xgboost.XGBClassifier(n_estimators=3, enable_categorical=True).fit(coded, labels)
+    model.save_model(tmp_path / "model.json")
+    skops.io.dump(model, tmp_path / "model.skops")
+    renamed = rows.replace({"size": {"medium": "average"}})
+    for name in ("model.cbm", "model.txt", "model.json", "model.skops"):
+        asked = from_file(tmp_path / name, renamed, labels)
+        found = asked.adapter.unknown(asked.adapter.features, asked.records.inputs)
+        shares = found.pop("size").shares[np.argsort(asked.records.rows)]
+        assert (shares == (rows["size"] == "medium")).all()
+        assert "ward" in found
+        assert not any(one.shares.any() for one in found.values())

@@ -1,0 +1,77 @@
+"""Which records hold a category that a boosted model never learnt."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.core.scratch import Scratch
+from mia_engine.data.inputs import Inputs
+from mia_engine.models.adapters.adapter import Unknown
+from mia_engine.models.adapters.columns import as_word
+from mia_engine.models.adapters.features import Features
+
+# CatBoost keys its statistics by MAGIC × (key + MAGIC × the category's hash), from a key of 0.
+_MAGIC = 0x4906BA494954CB65
+
+
+def not_listed(features: Features, inputs: Inputs) -> Mapping[str, Unknown]:
+    """For XGBoost and LightGBM, which list the categories that pandas gave them."""
+    if not (features.categories and isinstance(inputs.given, pd.DataFrame)):
+        return {}
+    table = features.select(inputs)
+    return {
+        str(table.columns[at]): _unknown(table.iloc[:, at], table.iloc[:, at].isin(known))
+        for at, known in features.categories.items()
+    }
+
+
+def not_hashed(
+    model: Any, pool_of: Callable[[Any], Any], features: Features, inputs: Inputs
+) -> Mapping[str, Unknown]:
+    """For CatBoost, which has a hash of every category of a column that it keeps statistics of.
+
+    Of a one-hot column it has only those that it splits on, so that is judged as a whole.
+    """
+    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
+        return {}  # It cannot write such a model as JSON.
+    table = features.select(inputs)
+    with Scratch() as folder:
+        path = folder / "model.json"
+        model.save_model(str(path), format="json", pool=pool_of(table.copy()))
+        held = json.loads(path.read_bytes())
+    about, found = held["features_info"], {}
+    hashes = {one["value"]: _signed(one["hash"]) for one in about["cat_features_hash"]}
+    for column in about["categorical_features"]:
+        at = column["flat_feature_index"]
+        own = table.iloc[:, at].astype(object).map(lambda cell: hashes[str(as_word(cell))])
+        if keys := _keys(held.get("ctr_data", {}), column["feature_index"]):
+            known = own.isin([one for one in own.unique() if _key(int(one)) in keys])
+        elif "values" in column:
+            known = pd.Series(own.isin(column["values"]).any(), own.index)
+        else:
+            continue
+        found[str(table.columns[at])] = _unknown(table.iloc[:, at], known)
+    return found
+
+
+def _keys(statistics: Mapping[str, Any], column: int) -> set[str]:
+    alone = [{"cat_feature_index": column, "combination_element": "cat_feature_value"}]
+    for name, table in statistics.items():
+        if json.loads(name)["identifier"] == alone:
+            return set(table["hash_map"][:: table["hash_stride"]])
+    return set()
+
+
+def _key(hashed: int) -> str:
+    return str(_MAGIC * _MAGIC * hashed % 2**64)
+
+
+def _signed(hashed: int) -> int:
+    return hashed - 2**32 if hashed >= 2**31 else hashed
+
+
+def _unknown(column: pd.Series, known: pd.Series) -> Unknown:
+    return Unknown(np.where(column.isna(), np.nan, ~known.to_numpy()))
