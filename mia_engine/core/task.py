@@ -1,7 +1,7 @@
 """What a model is for."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 TaskKind = Literal["classification", "regression", "unlabelled", "generation"]
@@ -28,14 +28,23 @@ SCORES: dict[TaskKind, Score] = {
 
 @dataclass(frozen=True)
 class Task:
-    """The kind of label that the records have, if any. A classifier's labels index `classes`."""
+    """The kind of label that the records have, if any. A classifier's labels index `classes`.
+
+    `orders` are the ways in which the owner's tools may have numbered those, the likeliest first.
+    """
 
     kind: TaskKind
     classes: tuple[str, ...] = ()
+    orders: tuple[tuple[str, ...], ...] = field(default=(), compare=False)
 
     @classmethod
-    def of_classes(cls, names: Iterable[object]) -> Self:
-        return cls("classification", tuple(map(str, names)))
+    def of_classes(cls, names: Iterable[object], orders: tuple[tuple[str, ...], ...] = ()) -> Self:
+        return cls("classification", tuple(map(str, names)), orders)
+
+    @property
+    def order(self) -> tuple[str, ...]:
+        """The class of each output, for a model that does not name them."""
+        return self.orders[0] if self.orders else self.classes
 
     @property
     def classifies(self) -> bool:

@@ -35,6 +35,18 @@ def canonical_cells(column: pd.Series) -> pd.Series:
     return column.astype(object).map({cell: canonical(cell) for cell in column.unique()})
 
 
+def one_spelling(column: pd.Series) -> pd.Series:
+    """Text that differs only in case or spacing, all as it is most often spelt; or the column."""
+    counts = column.value_counts()
+    keys = [fold(cell) for cell in counts.index]
+    if len(set(keys)) == len(keys):
+        return column
+    usual: dict[str, str] = {}
+    for _, cell, key in sorted(zip(-counts, counts.index, keys, strict=True)):
+        usual.setdefault(key, cell.strip())
+    return as_text(column.map(dict(zip(counts.index, map(usual.get, keys), strict=True))))
+
+
 def class_names(labels: pd.Series, *, known: Container[str] = ()) -> pd.Series:
     """The canonical text of each label: lower case, with 1, 1.0 and " 1 " all as "1".
 

@@ -29,7 +29,10 @@ class Answer:
 
 
 def interpret(answer: Answer, task: Task, seen: tuple[str, ...] = ()) -> Outputs:
-    """`seen` are the classes that a shadow was trained on, which may be all that it answers for."""
+    """`seen` are the classes that a shadow was trained on, in the order of its outputs.
+
+    They may be all that it answers for.
+    """
     values = answer.values.reshape(len(answer.values), -1)
     if sum(side > 1 for side in answer.values.shape[1:]) > 1:
         raise InputError("The model gives a whole table for each record, where one row is needed.")
@@ -37,12 +40,12 @@ def interpret(answer: Answer, task: Task, seen: tuple[str, ...] = ()) -> Outputs
         return _values(values)
     names = task.classes
     if answer.confidence is not None:
-        return _with_confidence(values, answer, names)
+        return _with_confidence(values, answer, task)
     if answer.kind == "labels" or (answer.kind == "unknown" and _are_labels(values)):
-        return _one_hot(values, answer.columns, names)
+        return _one_hot(values, answer.columns, task)
     outputs = _scores(_numbers(values), answer)
     width = outputs.log_probs.shape[1]
-    columns = column_names(answer.columns, width, seen if len(seen) == width else names)
+    columns = column_names(answer.columns, width, seen if len(seen) == width else task.order)
     if values.shape[1] == 1 and answer.columns is None and len(names) > 2 and len(seen) != 2:
         raise InputError(f"The model gives one score, but the data has {len(names)} classes.")
     return outputs.spread(positions(columns, names), len(names))
@@ -90,18 +93,19 @@ def _are_labels(values: np.ndarray) -> bool:
     return values.dtype.kind != "f" or bool((values == values.round()).all())
 
 
-def _one_hot(values: np.ndarray, own: tuple[str, ...] | None, names: tuple[str, ...]) -> Outputs:
+def _one_hot(values: np.ndarray, own: tuple[str, ...] | None, task: Task) -> Outputs:
+    names = task.classes
     if values.shape[1] > 1:
         raise InputError("The model predicts several labels for each record, where one is needed.")
     codes, distinct = pd.factorize(values[:, 0], use_na_sentinel=False)
     given = [canonical(label) for label in distinct]
     if own is not None:
-        spelling = dict(zip(own, column_names(own, len(own), names), strict=True))
+        spelling = dict(zip(own, column_names(own, len(own), task.order), strict=True))
     elif set(given) <= set(names) or any(name.lstrip("-").isdecimal() for name in names):
         spelling = AS_DIGITS if values.dtype.kind == "b" and "1" in names else {}
     else:
-        # Numbers for classes that are words: an argmax over the sorted classes.
-        spelling = {str(at): name for at, name in enumerate(column_names(None, len(names), names))}
+        # Numbers for classes that are words: an argmax over the outputs.
+        spelling = {str(at): name for at, name in enumerate(task.order)}
     given = [spelling.get(name, name) for name in given]
     if own is None and not set(given) <= set(names):
         # They go unnamed, since a faulty function may be handing back a record's cells.
@@ -113,13 +117,13 @@ def _one_hot(values: np.ndarray, own: tuple[str, ...] | None, names: tuple[str, 
     return ClassScores.from_probabilities(chosen[:, None] == np.arange(len(names)), votes=1)
 
 
-def _with_confidence(labels: np.ndarray, answer: Answer, names: tuple[str, ...]) -> Outputs:
-    if not names:
+def _with_confidence(labels: np.ndarray, answer: Answer, task: Task) -> Outputs:
+    if not (names := task.classes):
         raise InputError("The model gives a label with its confidence, but the labels are numbers.")
     confidence = _numbers(np.reshape(np.asarray(answer.confidence), (-1, 1)))
     if not _in_unit_range(confidence):
         raise InputError("The model's confidence must lie between 0 and 1.")
-    chosen = _one_hot(np.array(labels.tolist()), answer.columns, names).array.argmax(axis=1)
+    chosen = _one_hot(np.array(labels.tolist()), answer.columns, task).array.argmax(axis=1)
     own = confidence[:, 0].clip(0, 1)
     return TopScores.of(chosen, _of_the_chosen(chosen, own) if len(names) == 2 else own, len(names))
 

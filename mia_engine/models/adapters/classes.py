@@ -31,19 +31,25 @@ def named(classes: Iterable[object]) -> tuple[str, ...]:
 
 
 def column_names(own: Sequence[str] | None, width: int, names: Sequence[str]) -> Sequence[str]:
-    """The class of each of `width` columns, from the model's `own` names if it has any."""
+    """The class of each of `width` columns, from the model's `own` names if it has any.
+
+    `names` are the data's classes, in the order of outputs that have no names.
+    """
     if width > LIMITS["classes"]:
         raise InputError(f"The model is over the limit of {LIMITS['classes']:,} classes.")
+    indices = [str(index) for index in range(width)]
     if own is not None:
         if len(own) != width:
             raise InputError(f"The model has {len(own)} classes, but gives {width} outputs.")
+        numbers = all(name.lstrip("-").isdecimal() for name in names)
+        if list(own) == indices and len(names) == width and numbers:
+            return names  # Such as 1, 2 and 3, which XGBoost can only be taught as 0, 1 and 2.
         twins = [_TWINS.get(name, "") for name in own]
         return twins if all(twins) and set(names) <= set(twins) else own
-    indices = [str(index) for index in range(width)]
+    if len(names) == width:
+        return names
     if set(names) <= set(indices):
         return indices
-    if len(names) == width:
-        return sorted_classes(names)
     raise InputError(
         f"The model gives {width} outputs and does not name them, but the data has "
         f"{len(names)} classes. Label each record with the number of its output, from 0 to "
@@ -52,13 +58,15 @@ def column_names(own: Sequence[str] | None, width: int, names: Sequence[str]) ->
 
 
 def with_model_classes(own: Sequence[str] | None, width: int, task: Task) -> Task:
-    names = task.classes
+    names = task.order
     columns = column_names(own, width, names)
     if not set(columns) & set(names):
         raise InputError(
             f"The model's classes are {quoted(columns)}, and no label in the data is one of them. "
             "Check the label column, and spell the labels as they were in training."
         )
+    if set(columns) <= set(names):
+        return task
     return Task.of_classes(sorted_classes([*names, *columns]))
 
 
@@ -90,11 +98,11 @@ def head_classes(head: Sequence[str], names: Sequence[str], *, from_file: bool) 
     Whole numbers stand for outputs. A file's may be the labels themselves, which then come first.
     """
     own = distinct_labels(head)
-    if is_unnamed(head) and not set(names) <= set(own):
-        return tuple(column_names(None, len(head), names))
     numbers = [str(at) for at in range(len(head))]
     if set(names) <= set(numbers) and not (from_file and set(names) <= set(own)):
         return tuple(numbers)
+    if is_unnamed(head) and not set(names) <= set(own):
+        return tuple(column_names(None, len(head), names))
     places = {label: at for at, label in enumerate(own)}
     for name in (name for name in names if name not in places):
         fitting = [at for at, label in enumerate(head) if _plain(name) in _spellings(label)]
@@ -108,8 +116,13 @@ def head_classes(head: Sequence[str], names: Sequence[str], *, from_file: bool) 
     return tuple(own)
 
 
-def label_columns(checkpoint: str, head: Sequence[str], names: Sequence[str]) -> list[int]:
-    """For each class, its output in the head of a checkpoint of text, which has no other."""
+def label_columns(
+    checkpoint: str, head: Sequence[str], names: Sequence[str], order: Sequence[str] = ()
+) -> list[int]:
+    """For each class, its output in the head of a checkpoint of text, which has no other.
+
+    A head that has only numbers takes the classes in their `order`, if that is not as in `names`.
+    """
     if len(head) != len(names):
         raise InputError(
             f"The labels of the head of '{checkpoint}' ({quoted(head, 8)}) do not match the data's "
@@ -119,11 +132,13 @@ def label_columns(checkpoint: str, head: Sequence[str], names: Sequence[str]) ->
     if set(own) != set(names) and _are_numbered(names):
         own = sorted(names, key=lambda name: int(name.removeprefix("label_")))
     elif set(own) != set(names) and _are_numbered(own):
-        own = _COLA_ORDER if set(names) == set(_COLA_ORDER) else list(names)
+        own = _COLA_ORDER if set(names) == set(_COLA_ORDER) else list(order or names)
     return positions(names, head_classes(own, names, from_file=True))
 
 
-def head_columns(checkpoint: str, config: Any, names: Sequence[str]) -> list[int]:
+def head_columns(
+    checkpoint: str, config: Any, names: Sequence[str], order: Sequence[str] = ()
+) -> list[int]:
     """The same, from the configuration of a whole model."""
     architectures = config.architectures or ["ForSequenceClassification"]
     if not any(name.endswith("ForSequenceClassification") for name in architectures):
@@ -131,7 +146,8 @@ def head_columns(checkpoint: str, config: Any, names: Sequence[str]) -> list[int
             f"'{checkpoint}' has no trained classification head (it is a {architectures[0]}), so "
             "it cannot be audited as it is. Choose a tuning, or a fine-tuned checkpoint."
         )
-    return label_columns(checkpoint, [one for _, one in sorted(config.id2label.items())], names)
+    head = [one for _, one in sorted(config.id2label.items())]
+    return label_columns(checkpoint, head, names, order)
 
 
 def distinct_labels(head: Sequence[str]) -> list[str]:
