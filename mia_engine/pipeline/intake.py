@@ -22,7 +22,7 @@ from mia_engine.models.adapters.forms import with_missing_value, with_working_fo
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline.proof import check_file, with_proof
 from mia_engine.spec.spec import Spec
-from mia_engine.spec.subject import ONLY_FOR_SOME
+from mia_engine.spec.subject import ONLY_FOR_SOME, Checkpoint
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,14 @@ def read_options(spec: Spec, adapter: Adapter | None) -> ReadOptions:
         task = "regression" if adapter.regression else "classification"
     elif task == "auto" and recipe and recipe.classifies != recipe.regresses:
         task = "regression" if recipe.regresses else "classification"
+    # A pipeline of transformers reads text, and has a head.
+    reads_text = bool(adapter and adapter.head and adapter.features.text)
     return ReadOptions(
         pool=spec.uses(Capability.POOL),
-        text=bool(recipe and recipe.needs_text),
-        as_trained=adapter is not None,
+        text=bool(recipe and recipe.needs_text) or reads_text,
+        as_trained=adapter is not None or isinstance(spec.subject, Checkpoint),
         task=task,
+        sentences=(spec.data.text, spec.data.text_pair),
     )
 
 

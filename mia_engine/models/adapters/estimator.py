@@ -18,6 +18,7 @@ from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.boosted import library_of
 from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.classes import named
+from mia_engine.models.adapters.encoders import unknown_to
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.trees import Trees, is_of_trees, trees_in
 
@@ -47,6 +48,7 @@ def from_estimator(model: Any) -> Adapter:
             library.confine(part)
     inner = _boosted_inside(model)
     starts_with_xgboost = anatomy.is_xgboost(anatomy.steps(model)[0])
+    unknown = not_listed if starts_with_xgboost else partial(unknown_to, model)
     return Adapter(
         description,
         partial(_answer, model, names),
@@ -57,7 +59,7 @@ def from_estimator(model: Any) -> Adapter:
         skips_missing=starts_with_xgboost,
         settle=inner.settle if inner else None,
         trees=partial(_trees, model) if is_of_trees(last) else None,
-        unknown=inner.unknown if inner else not_listed if starts_with_xgboost else None,
+        unknown=inner.unknown if inner else unknown,
     )
 
 
