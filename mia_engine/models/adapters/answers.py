@@ -9,7 +9,7 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import ClassScores, Outputs, TopScores, Values
 from mia_engine.core.task import Task
-from mia_engine.data.labels import AS_DIGITS, canonical
+from mia_engine.data.labels import AS_DIGITS, canonical, sorted_classes
 from mia_engine.models.adapters.classes import column_names, positions
 
 # float32 sums stray this far outside 0 and 1.
@@ -45,7 +45,10 @@ def interpret(answer: Answer, task: Task, seen: tuple[str, ...] = ()) -> Outputs
         return _one_hot(values, answer.columns, task)
     outputs = _scores(_numbers(values), answer)
     width = outputs.log_probs.shape[1]
-    columns = column_names(answer.columns, width, seen if len(seen) == width else task.order)
+    order = seen if len(seen) == width else task.order
+    if seen and answer.columns:  # A shadow's own names are the data's, even if they are numbers.
+        order = tuple(sorted_classes(order))
+    columns = column_names(answer.columns, width, order)
     if values.shape[1] == 1 and answer.columns is None and len(names) > 2 and len(seen) != 2:
         raise InputError(f"The model gives one score, but the data has {len(names)} classes.")
     return outputs.spread(positions(columns, names), len(names))
