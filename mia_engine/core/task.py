@@ -44,7 +44,12 @@ class Task:
     @property
     def order(self) -> tuple[str, ...]:
         """The class of each output, for a model that does not name them."""
-        return self.orders[0] if self.orders else self.classes
+        if self.orders:
+            return self.orders[0]
+        try:
+            return tuple(sorted(self.classes, key=float))
+        except ValueError:
+            return tuple(sorted(self.classes))
 
     @property
     def classifies(self) -> bool:
