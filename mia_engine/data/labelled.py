@@ -8,6 +8,7 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.task import REGRESSION, Task
+from mia_engine.data.class_order import class_orders
 from mia_engine.data.inputs import Images, Inputs, Table
 from mia_engine.data.labels import class_names, sorted_classes
 from mia_engine.data.readers.notes import Note
@@ -48,7 +49,8 @@ def labelled(inputs: Inputs, labels: pd.Series, options: ReadOptions, text: str 
         names = class_names(labels)
         classes = sorted_classes(names)
         _check_classes(classes, names)
-        task, codes = Task.of_classes(classes), pd.Index(classes).get_indexer(names)
+        task = Task.of_classes(classes, class_orders(labels))
+        codes = pd.Index(classes).get_indexer(names)
     notes: tuple[Note, ...] = ()
     if isinstance(inputs, Table):
         first, second = options.sentences
