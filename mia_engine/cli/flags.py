@@ -23,8 +23,10 @@ def split_setting(setting: str) -> tuple[str, str]:
 
 def model_file_keys(path: Path | None, model: str | None) -> dict[str, Any]:
     if path and (settings := as_checkpoint(path)):
-        keys = {f"model.{key}": value for key, value in settings.items()}
-        return {"model.name": model or recipe_for(path), **keys}
+        name = model or recipe_for(path)
+        if name.lower() == "prompted-lm":
+            settings.pop("batch_size", None)  # It has no such setting.
+        return {"model.name": name} | {f"model.{key}": one for key, one in settings.items()}
     return {"target.file": str(path)} if path else {}
 
 

@@ -26,16 +26,19 @@ _DAMAGE = (
 )
 
 
-def names_below(path: Path) -> list[PurePosixPath]:
-    """The files of a folder or a zip, in order, without hidden ones. Nothing is unpacked."""
+def names_below(path: Path, *, any_size: bool = False) -> list[PurePosixPath]:
+    """The files of a folder or a zip, in order, without hidden ones. Nothing is unpacked.
+
+    A folder that will not be copied may be of `any_size`. A zip never may.
+    """
     sizes: dict[PurePosixPath, int] = {}
-    total = 0
+    total, limited = 0, not (any_size and path.is_dir())
     for name, size in _in_folder(path) if path.is_dir() else _in_zip(path):
         sizes[name] = size
         total += size
         if len(sizes) > MOST_FILES:
             raise InputError(f"It is over the limit of {MOST_FILES:,} files.")
-        if total > MOST_BYTES:
+        if limited and total > MOST_BYTES:
             raise InputError(f"Its files are over the limit of {MOST_BYTES:,} bytes in all.")
     return sorted(sizes, key=str)
 

@@ -35,6 +35,9 @@ class ReadOptions:
     as_trained: bool = False
     task: TaskChoice = "auto"
     sentences: tuple[str, str] = ("", "")
+    # What a finished model says of itself: the columns that it uses, and its classes.
+    columns: tuple[str, ...] = ()
+    classes: tuple[str, ...] | None = None
 
 
 def labelled(inputs: Inputs, labels: pd.Series, options: ReadOptions, text: str = "") -> Records:

@@ -152,6 +152,8 @@ class Recipe:
     as_is: Callable[[Any], bool] = lambda _: False
     # The settings that shadows of such a model are trained with, or None if there can be none.
     shadow_settings: Callable[[Any], Any] = lambda settings: settings
+    # The settings, with any that follow from the number of members.
+    for_members: Callable[[Any, int], Any] = lambda settings, _: settings
     # What to try when it leaks.
     defences: tuple[Defence, ...] = ()
     # The setting that most decides how closely it fits, for a study of overfitting.

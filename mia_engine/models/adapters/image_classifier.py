@@ -20,6 +20,7 @@ from mia_engine.models.adapters.features import Features
 from mia_engine.models.recipes.language import files
 from mia_engine.models.recipes.language.hub import locate
 from mia_engine.models.recipes.language.loading import SAFELY, load_model, reading
+from mia_engine.models.recipes.language.precision import as_saved, widened_products
 from mia_engine.models.recipes.networks.device import device_name
 
 _BATCH = 8
@@ -40,7 +41,7 @@ def load_image_classifier(path: Path) -> Adapter:
     with reading(str(path)):
         processor = transformers.AutoImageProcessor.from_pretrained(folder, **SAFELY)
     kind = transformers.AutoModelForImageClassification
-    model = load_model(str(path), kind, "classification head")
+    model = load_model(str(path), kind, "classification head", as_saved)
     return from_image_classifier(model.to(device_name()), processor)
 
 
@@ -51,8 +52,10 @@ def from_image_classifier(model: Any, processor: Any) -> Adapter:
 
     def logits(images: list[Image.Image]) -> np.ndarray:
         prepared = processor(images=images, return_tensors="pt")
-        with torch.inference_mode():
-            return model(**prepared.to(model.device, model.dtype)).logits.double().cpu().numpy()
+        with torch.inference_mode(), widened_products(model.dtype):
+            # Cast before it is moved, and moved before it is widened: Apple's GPU has no float64.
+            given = prepared.to(model.dtype).to(model.device)
+            return model(**given).logits.cpu().double().numpy()
 
     def ask(_: Features, inputs: Inputs) -> Answer:
         images, parts = (image.convert(mode) for image in _images(inputs)), []

@@ -2,11 +2,12 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import peft
 import transformers
 
@@ -14,21 +15,33 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.task import Task
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical
-from mia_engine.models.adapters.adapter import Adapter, Training
+from mia_engine.data.pairs import Pairs
+from mia_engine.models.adapters.adapter import Adapter, Training, Unknown
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.classes import distinct_labels, head_classes, head_of, is_unnamed
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.image_classifier import from_image_classifier
 from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.language.batches import score
-from mia_engine.models.recipes.language.classifiers import OwnHeadClassifier, Reader
+from mia_engine.models.recipes.language.classifiers import OwnHeadClassifier
 from mia_engine.models.recipes.language.loading import token_limit
 from mia_engine.models.recipes.language.lora import shadow_note, tune_adapter
+from mia_engine.models.recipes.language.reader import Reader, Text
 from mia_engine.models.recipes.language.settings import TransformerSettings
-from mia_engine.models.recipes.networks.device import device_name
+from mia_engine.models.recipes.networks.device import device_name, on_device
 
 _SHADOW = "shadow"
 _TUNING = TransformerSettings(tuning="lora")
+
+
+@dataclass(frozen=True)
+class _Sentences(Features):
+    """A list of texts or, for pairs, of the dictionaries that a pipeline takes."""
+
+    def select(self, inputs: Inputs) -> pd.DataFrame:
+        if not isinstance(inputs, Pairs):
+            return super().select(inputs)
+        return pd.DataFrame({0: [{"text": a, "text_pair": b} for a, b in inputs.pairs]})
 
 
 def from_pipeline(pipeline: Any) -> Adapter:
@@ -57,13 +70,23 @@ def from_pipeline(pipeline: Any) -> Adapter:
 
 def _from_text_classifier(reader: Reader, model: Any) -> Adapter:
     head = head_of(model.config)
-    module = OwnHeadClassifier(model, range(len(head)), reader.padding).to(device_name()).eval()
+    module = on_device(OwnHeadClassifier(model, range(len(head)), reader.padding)).eval()
 
     def ask(features: Features, inputs: Inputs) -> Answer:
-        return Answer(score(module, reader.read(features.arguments(inputs)(slice(None)))), "logits")
+        texts = _texts(features.arguments(inputs)(slice(None)))
+        return Answer(score(module, reader.read(texts)), "logits")
+
+    def unknown(features: Features, inputs: Inputs) -> dict[str, Unknown]:
+        texts = _texts(features.arguments(inputs)(slice(None)))
+        return {inputs.text or "text": Unknown(reader.unknown_shares(texts), words=True)}
 
     description = f"Hugging Face {model.config.model_type} text classifier"
-    return Adapter(description, ask, Features(text=True), regression=False, head=head)
+    features = _Sentences(text=True)
+    return Adapter(description, ask, features, regression=False, head=head, unknown=unknown)
+
+
+def _texts(given: Sequence[Any]) -> list[Text]:
+    return [(one["text"], one["text_pair"]) if isinstance(one, dict) else one for one in given]
 
 
 def _can_start_afresh(model: Any) -> bool:
@@ -84,7 +107,7 @@ def _can_start_afresh(model: Any) -> bool:
 
 
 def _fit_lora(
-    model: Any, reader: Reader, texts: Sequence[str], labels: np.ndarray, seed: int
+    model: Any, reader: Reader, texts: Sequence[Any], labels: np.ndarray, seed: int
 ) -> Any:
     """A new adapter in place of the model's. `labels` are the head's own, or their numbers."""
     shadow, own = copy.deepcopy(model).float(), model.active_adapter
@@ -96,5 +119,5 @@ def _fit_lora(
     codes = np.array([head.index(name) for name in names])
     module = OwnHeadClassifier(shadow, range(len(head)), reader.padding).to(device_name())
     job = Job(np.arange(len(codes)), codes, Task.of_classes(head), seed)
-    tune_adapter(_TUNING, module, reader.read(texts), job)
+    tune_adapter(_TUNING, module, reader.read(_texts(texts)), job)
     return shadow

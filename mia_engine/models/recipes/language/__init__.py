@@ -6,7 +6,7 @@ from mia_engine.data.encoded import Encoded
 from mia_engine.models.defences import early_stopping, private_training
 from mia_engine.models.recipe import Job, Model, PrepareContext, Prepared, Recipe
 from mia_engine.models.recipes.language import estimates
-from mia_engine.models.recipes.language.adapter_files import is_adapter
+from mia_engine.models.recipes.language.like_finished import shadow_settings, with_trainers_batch
 from mia_engine.models.recipes.language.settings import (
     LanguageSettings,
     PromptedSettings,
@@ -57,18 +57,6 @@ def is_as_is(settings: LanguageSettings) -> bool:
     return settings.tuning == "none"
 
 
-def shadow_settings(settings: LanguageSettings) -> LanguageSettings | None:
-    """Shadows of a finished model are its base model tuned in full, or an adapter's, new ones."""
-    if not is_as_is(settings):
-        return settings
-    if not isinstance(settings, PromptedSettings) and is_adapter(settings.checkpoint):
-        return settings.model_copy(update={"tuning": "lora"})
-    if not settings.shadow_checkpoint:
-        return None
-    base = {"checkpoint": settings.shadow_checkpoint, "shadow_checkpoint": "", "tuning": "full"}
-    return settings.model_copy(update=base)
-
-
 TRANSFORMER = Recipe(
     name="transformer",
     title="Transformer classifier",
@@ -82,6 +70,7 @@ TRANSFORMER = Recipe(
     prepare=_prepare_transformer,
     as_is=is_as_is,
     shadow_settings=shadow_settings,
+    for_members=with_trainers_batch,
     defences=(early_stopping("epochs", "epochs"), private_training(tuning="dp-lora")),
     presets={"paper": {"checkpoint": "FacebookAI/roberta-base", "tuning": "full"}},
     demo_checkpoints=(

@@ -1,12 +1,12 @@
 """What a PEFT adapter's folder or zip says of itself. Nothing here imports torch."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from mia_engine.core.errors import InputError
-from mia_engine.core.folders import names_below, read_below
-from mia_engine.models.adapters.folders import model_folder
+from mia_engine.models.adapters.folders import model_files, model_folder, read_model_file
 from mia_engine.models.recipes.language.files import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 
 # PEFT's other settings can make it import a module or unpickle a file, so it is given only these.
@@ -16,6 +16,7 @@ _PASSED_ON = (
     "lora_dropout",
     "lora_bias",
     "target_modules",
+    "target_parameters",
     "exclude_modules",
     "modules_to_save",
     "layers_to_transform",
@@ -28,6 +29,7 @@ _PASSED_ON = (
     "use_dora",
     "init_lora_weights",
     "trainable_token_indices",
+    "ensure_weight_tying",
     "task_type",
 )
 # These change nothing that the model computes.
@@ -43,8 +45,9 @@ _UNUSED = (
 )
 _STARTS = ("true", "false", "gaussian", "orthogonal", "olora", "pissa")
 _TASKS = {"SEQ_CLS": "text classifier", "CAUSAL_LM": "generative model"}
-_STATE = "trainer_state.json"
 _MOST_BYTES = 2**20
+# How the classes of generative models are named. Multimodal ones are named as T5's are.
+GENERATIVE = re.compile("ForCausalLM|LMHeadModel|ForConditionalGeneration")
 MERGE = (
     "Merge it into its base model, and give that folder: "
     "model.merge_and_unload().save_pretrained(folder), with the tokenizer or image processor."
@@ -60,7 +63,11 @@ def is_adapter(checkpoint: str) -> bool:
 
 
 def is_generative_adapter(checkpoint: str) -> bool:
-    return _config(checkpoint).get("task_type") == "CAUSAL_LM"
+    """One that was saved with no task names its model's class instead."""
+    config = _config(checkpoint)
+    if task := config.get("task_type"):
+        return bool(task == "CAUSAL_LM")
+    return bool(GENERATIVE.search(str(config.get("auto_mapping"))))
 
 
 def lora_settings(checkpoint: str, task: str = "SEQ_CLS") -> dict[str, Any]:
@@ -84,6 +91,12 @@ def adapter_rank(checkpoint: str) -> int:
     return int(_config(checkpoint).get("r", 8))
 
 
+def adapter_tokens(checkpoint: str) -> list[int]:
+    """The tokens whose embeddings alone it trained."""
+    given = _config(checkpoint).get("trainable_token_indices") or []
+    return [one for some in given.values() for one in some] if isinstance(given, dict) else given
+
+
 def named_base(checkpoint: str) -> str:
     """The base model that the adapter names, with its revision. It may be empty."""
     config = _config(checkpoint)
@@ -91,35 +104,14 @@ def named_base(checkpoint: str) -> str:
     return f"{base}@{revision}" if base and revision else str(base)
 
 
-def trained_with(checkpoint: str) -> dict[str, float]:
-    """The model's settings that a Trainer's checkpoint records. A bare adapter records none."""
-    path = Path(checkpoint).expanduser()
-    found = model_folder(path)
-    if found is None or found.root / _STATE not in names_below(path):
-        return {}
-    try:
-        state = json.loads(read_below(path, found.root / _STATE, 32 * _MOST_BYTES))
-        rates = [one.get("learning_rate", 0) for one in state["log_history"]]
-        return {
-            "epochs": max(1, round(state["epoch"])),
-            "batch_size": int(state["train_batch_size"]),
-            # The highest that was logged, which a decaying schedule leaves a little too low.
-            "learning_rate": float(max(rates, default=0)),
-        }
-    except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError):
-        return {}
-
-
 def _config(checkpoint: str) -> dict[str, Any]:
     path = Path(checkpoint).expanduser()
-    found = model_folder(path)
-    assert found is not None
-    if found.root / ADAPTER_WEIGHTS not in names_below(path):
+    if ADAPTER_WEIGHTS not in model_files(path):
         raise InputError(
             f"'{path.name}' has no {ADAPTER_WEIGHTS}. Other formats can run code when they are "
             "loaded, so they are refused. Save the adapter again with save_pretrained()."
         )
     try:
-        return {**json.loads(read_below(path, found.root / ADAPTER_CONFIG, _MOST_BYTES))}
+        return {**json.loads(read_model_file(path, ADAPTER_CONFIG, _MOST_BYTES))}
     except (OSError, TypeError, ValueError, RecursionError):
         raise InputError(f"The {ADAPTER_CONFIG} of '{path.name}' is damaged.") from None

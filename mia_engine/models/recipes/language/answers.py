@@ -8,14 +8,17 @@ from torch import Tensor, nn
 
 from mia_engine.core.errors import InputError
 from mia_engine.models.recipes.language.batches import Tokens, padded
-from mia_engine.models.recipes.language.loading import load_model
+from mia_engine.models.recipes.language.loading import Precision, in_float32, load_model
+from mia_engine.models.recipes.language.precision import widened_products
 from mia_engine.models.recipes.language.questions import Questions
 
 
 class Answerer(nn.Module):
     """Gives a row for each prompt, and a column for each answer: the sum over its tokens."""
 
-    def __init__(self, checkpoint: str, questions: Questions) -> None:
+    def __init__(
+        self, checkpoint: str, questions: Questions, precision: Precision = in_float32
+    ) -> None:
         super().__init__()
         config = questions.config
         # transformers will also load BERT as a decoder, though it would see its own answer.
@@ -30,13 +33,13 @@ class Answerer(nn.Module):
                 f"'{checkpoint}' is not a generative model, so it cannot answer a prompt. Audit "
                 "it as a transformer, or choose a model such as google/flan-t5-small."
             )
-        self.model = load_model(checkpoint, kind, "language-model head")
+        self.model = load_model(checkpoint, kind, "language-model head", precision)
         self._answers, self._padding = questions.answers, questions.padding
 
     def forward(self, prompts: Sequence[Tokens]) -> Tensor:
-        if self.model.config.is_encoder_decoder:
-            return self._decode(prompts)
-        return self._continue(prompts)
+        ask = self._decode if self.model.config.is_encoder_decoder else self._continue
+        with widened_products(self.model.dtype):
+            return ask(prompts)
 
     def _decode(self, prompts: Sequence[Tokens]) -> Tensor:
         """The encoder reads each prompt once, for all the answers."""
@@ -52,7 +55,7 @@ class Answerer(nn.Module):
                 decoder_input_ids=given,
                 use_cache=False,
             ).logits
-            columns.append(_summed(logits.log_softmax(dim=-1), answer))
+            columns.append(_summed(logits.float().log_softmax(dim=-1), answer))
         return torch.stack(columns, dim=1)
 
     def _continue(self, prompts: Sequence[Tokens]) -> Tensor:
@@ -78,7 +81,7 @@ class Answerer(nn.Module):
         with self.model.get_output_embeddings().register_forward_pre_hook(
             lambda _, arguments: (arguments[0][rows, places],)
         ):
-            return self.model(**batch, use_cache=False).logits.log_softmax(dim=-1)
+            return self.model(**batch, use_cache=False).logits.float().log_softmax(dim=-1)
 
 
 def _summed(log_probs: Tensor, answer: Tokens) -> Tensor:

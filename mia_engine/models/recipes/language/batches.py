@@ -1,6 +1,7 @@
 """Groups texts of like length, since a padding token costs as much as a real one."""
 
 from collections.abc import Callable, Iterator, Sequence, Sized
+from typing import Any
 
 import numpy as np
 import torch
@@ -62,8 +63,8 @@ def padded(sequences: Sequence[Tokens], padding: int) -> dict[str, Tensor]:
 
 
 def score(
-    forward: Callable[[Sequence[Tokens]], Tensor],
-    sequences: Sequence[Tokens],
+    forward: Callable[[Sequence[Any]], Tensor],
+    sequences: Sequence[Any],
     progress: Callable[[float], None] = lambda _: None,
 ) -> np.ndarray:
     """`forward`'s row for each sequence.
@@ -73,7 +74,7 @@ def score(
     membership, leaves no trace.
     """
     distinct = sorted(set(sequences))
-    results: dict[Tokens, np.ndarray] = {}
+    results: dict[Any, np.ndarray] = {}
     total, done = sum(map(len, distinct)), 0
     with torch.inference_mode():
         for rows in pieces(distinct, range(len(distinct))):

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
+import torch
 import transformers
 from torch import Tensor, nn
 
@@ -11,44 +12,16 @@ from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.data.encoded import Encoded
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipes.language import compute
-from mia_engine.models.recipes.language.batches import Tokens, padded, score, texts_of
-from mia_engine.models.recipes.language.loading import (
-    load_config,
-    load_model,
-    load_tokenizer,
-    padding_token,
-    token_limit,
+from mia_engine.models.recipes.language.batches import score
+from mia_engine.models.recipes.language.loading import load_model, require_embeddings
+from mia_engine.models.recipes.language.precision import widened_products
+from mia_engine.models.recipes.language.reader import (
+    Reader,
+    Tokenised,
+    batch_of,
+    sentences_of,
+    takes_types,
 )
-
-
-@dataclass(frozen=True)
-class Reader:
-    """A model's tokenizer, which keeps at most `length` tokens, special ones included."""
-
-    config: Any
-    tokenizer: Any
-    length: int
-
-    @classmethod
-    def load(cls, checkpoint: str, length: int, tokenizer_from: str = "") -> Self:
-        """A checkpoint's own, unless `tokenizer_from` names another checkpoint."""
-        config = load_config(checkpoint)
-        tokenizer = load_tokenizer(tokenizer_from or checkpoint, config)
-        return cls(config, tokenizer, min(length, token_limit(config, tokenizer)))
-
-    @property
-    def padding(self) -> int:
-        return padding_token(self.config, self.tokenizer)
-
-    def read(self, texts: Sequence[str]) -> list[Tokens]:
-        # An empty text has no tokens at all where the tokenizer adds no special ones.
-        return [tuple(ids) or (self.padding,) for ids in self._encode(texts, self.length)]
-
-    def count_cut(self, texts: Sequence[str]) -> int:
-        return sum(len(ids) > self.length for ids in self._encode(texts, self.length + 1))
-
-    def _encode(self, texts: Sequence[str], length: int) -> list[list[int]]:
-        return self.tokenizer(list(texts), truncation=True, max_length=length)["input_ids"]
 
 
 @dataclass(frozen=True)
@@ -59,8 +32,9 @@ class Classifier:
     facts: Facts
 
     def predict(self, inputs: Encoded) -> Outputs:
+        records = self.reader.read(sentences_of(inputs))
         with compute.computing(self.threads):
-            return ClassScores.from_logits(score(self.module, self.reader.read(texts_of(inputs))))
+            return ClassScores.from_logits(score(self.module, records))
 
 
 class Embedder(nn.Module):
@@ -73,10 +47,10 @@ class Embedder(nn.Module):
             model.pooler = None
         model.config.use_cache = False
         self.encoder = model.get_encoder() if model.config.is_encoder_decoder else model
-        self._padding = reader.padding
+        self._padding, self._typed = reader.padding, takes_types(self.encoder)
 
-    def forward(self, sequences: Sequence[Tokens]) -> Tensor:
-        batch = padded(sequences, self._padding)
+    def forward(self, records: Sequence[Tokenised]) -> Tensor:
+        batch = batch_of(records, self._padding, typed=self._typed)
         mask = batch["attention_mask"].unsqueeze(-1)
         return (self.encoder(**batch).last_hidden_state * mask).sum(dim=1) / mask.sum(dim=1)
 
@@ -91,12 +65,12 @@ class NewClassifier(nn.Module):
     def __init__(self, checkpoint: str, reader: Reader, classes: int) -> None:
         super().__init__()
         self.embedder = Embedder(checkpoint, reader)
-        self.head = nn.Linear(reader.config.hidden_size, classes)
+        self.head = nn.Linear(reader.config.get_text_config().hidden_size, classes)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
-    def forward(self, sequences: Sequence[Tokens]) -> Tensor:
-        embeddings = self.embedder(sequences)
+    def forward(self, records: Sequence[Tokenised]) -> Tensor:
+        embeddings = self.embedder(records)
         return self.head(nn.functional.layer_norm(embeddings, embeddings.shape[1:]))
 
 
@@ -105,9 +79,17 @@ class OwnHeadClassifier(nn.Module):
 
     def __init__(self, model: Any, columns: Sequence[int], padding: int) -> None:
         super().__init__()
-        self.model, self._columns = model, list(columns)
+        self.model, self._columns, self._typed = model, list(columns), takes_types(model)
         # A decoder finds each text's last token by this.
+        model.config.get_text_config().pad_token_id = padding
         model.config.pad_token_id = self._padding = padding
+        # XLNet's head reads the last place, even if that is padding.
+        self._pads = getattr(model.config, "summary_type", "") not in ("last", "mean")
 
-    def forward(self, sequences: Sequence[Tokens]) -> Tensor:
-        return self.model(**padded(sequences, self._padding)).logits[:, self._columns].float()
+    def forward(self, records: Sequence[Tokenised]) -> Tensor:
+        if not self._pads and len({*map(len, records)}) > 1:
+            return torch.cat([self([one]) for one in records])
+        require_embeddings(self.model, max(max(one.ids) for one in records))
+        with widened_products(self.model.dtype):
+            logits = self.model(**batch_of(records, self._padding, typed=self._typed)).logits
+        return logits[:, self._columns].float()

@@ -4,10 +4,13 @@ import hashlib
 import json
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from mia_engine.core.errors import InputError
+
+Stamp = tuple[tuple[str, int, int, int], ...]
 
 CONFIG = "config.json"
 SINGLE_WEIGHTS = "model.safetensors"
@@ -103,9 +106,20 @@ def require_no_remote_code(checkpoint: str, folder: Path) -> None:
 
 
 def checksum(folder: Path) -> str:
-    """The SHA-256 of the weights, the tokenizer and the configuration."""
+    """The SHA-256 of the weights, the tokenizer, the image processor and the configuration."""
+    return _checksum(folder, stamp(folder))
+
+
+def stamp(folder: Path) -> Stamp:
+    """What changes whenever one of those files is written, and is quick to read."""
+    each = ((name, (folder / name).stat()) for name in _model_files(folder))
+    return tuple((name, one.st_size, one.st_mtime_ns, one.st_ctime_ns) for name, one in each)
+
+
+@lru_cache(maxsize=32)
+def _checksum(folder: Path, version: Stamp) -> str:
     digest = hashlib.sha256()
-    for name in _model_files(folder):
+    for name, *_ in version:
         with (folder / name).open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()
@@ -118,8 +132,8 @@ def size(folder: Path) -> int:
 
 def _model_files(folder: Path) -> list[str]:
     names = names_in(folder)
-    adapter = [name for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS) if name in names]
-    return small_files(names) + weight_files(names) + adapter
+    more = [name for name in (ADAPTER_CONFIG, ADAPTER_WEIGHTS, *PROCESSORS) if name in names]
+    return small_files(names) + weight_files(names) + more
 
 
 def _read(checkpoint: str, path: Path) -> dict[str, Any]:

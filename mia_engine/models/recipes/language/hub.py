@@ -57,6 +57,11 @@ def record(checkpoint: str) -> UsedCheckpoint:
     return UsedCheckpoint(name=name, sha256=sha256, bytes=size, revision=folder.name)
 
 
+def is_own(checkpoint: str) -> bool:
+    """Whether it is a folder or a zip of the user's, and no name on the hub."""
+    return _own_folder(checkpoint) is not None
+
+
 def _own_folder(checkpoint: str) -> Path | None:
     # os.path answers False for a name too long or too odd to be a path, where Path raises.
     given = os.path.expanduser(checkpoint)  # noqa: PTH111
@@ -83,6 +88,11 @@ def _unpacked(path: Path) -> Path:
 
 def _parts(checkpoint: str) -> tuple[str, str | None]:
     """The name on Hugging Face, and the revision if one is pinned."""
+    if os.path.isabs(checkpoint):  # noqa: PTH117
+        raise InputError(
+            f"Unknown model '{checkpoint}': there is no such folder. If it has moved, give its "
+            "new place."
+        )
     name, pinned, revision = checkpoint.partition("@")
     if pinned and not _REVISION.fullmatch(revision):
         raise InputError(f"In '{checkpoint}', a commit, a tag or a branch must follow the @.")

@@ -1,8 +1,9 @@
 """Loads models and tokenizers from a checkpoint's folder: never code, and never a pickle."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,6 +14,13 @@ from mia_engine.models.recipes.language.hub import locate
 
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 NO_LIMIT = 10**6
+
+# Chooses the type in which a checkpoint's weights are held.
+Precision = Callable[[str], torch.dtype]
+
+
+def in_float32(_: str) -> torch.dtype:
+    return torch.float32
 
 
 def load_config(checkpoint: str) -> Any:
@@ -30,22 +38,31 @@ def load_tokenizer(checkpoint: str, config: Any = None) -> Any:
     return tokenizer
 
 
-def load_model(checkpoint: str, kind: Any, role: str, *, unused: str | None = None) -> Any:
-    """Load in float32 and eval mode. Only weights whose names hold `unused` may be absent."""
-    model, lacking = load_weights(checkpoint, kind)
+def load_model(
+    checkpoint: str,
+    kind: Any,
+    role: str,
+    precision: Precision = in_float32,
+    *,
+    unused: str | None = None,
+) -> Any:
+    """Load in eval mode. Only weights whose names hold `unused` may be absent."""
+    model, lacking = load_weights(checkpoint, kind, precision)
     # transformers fills absent weights with random numbers, and an audit of those means nothing.
     if absent := [key for key in lacking if not (unused and unused in key)]:
         raise InputError(f"'{checkpoint}' has no trained {role}: its weights lack {absent[0]}.")
     return model
 
 
-def load_weights(checkpoint: str, kind: Any, **options: Any) -> tuple[Any, list[str]]:
+def load_weights(
+    checkpoint: str, kind: Any, precision: Precision = in_float32, **options: Any
+) -> tuple[Any, list[str]]:
     """The model, and the names of the weights that its files did not give it."""
     with reading(checkpoint):
         model, found = kind.from_pretrained(
             locate(checkpoint),
             use_safetensors=True,
-            dtype=torch.float32,
+            dtype=precision(checkpoint),
             output_loading_info=True,
             **SAFELY,
             **options,
@@ -54,9 +71,19 @@ def load_weights(checkpoint: str, kind: Any, **options: Any) -> tuple[Any, list[
     return model.eval(), sorted([*found["missing_keys"], *misfits])
 
 
+def require_embeddings(model: Any, token: int) -> None:
+    """Refuse a token that is past those that the model has."""
+    if token >= getattr(model.config.get_text_config(), "vocab_size", token + 1):
+        raise InputError(
+            f"The tokenizer of '{Path(model.name_or_path).name}' gives tokens that the model has "
+            "no embeddings for. Save the tokenizer that it was trained with beside it. If tokens "
+            "were added for an adapter, save that with save_embedding_layers=True."
+        )
+
+
 def token_limit(config: Any, tokenizer: Any) -> int:
     """The most tokens that the model can read at once."""
-    positions = getattr(config, "max_position_embeddings", None) or NO_LIMIT
+    positions = getattr(config.get_text_config(), "max_position_embeddings", None) or NO_LIMIT
     if positions < 0:
         positions = NO_LIMIT
     # These number their positions from 2, and so have two fewer than they declare.
@@ -67,7 +94,7 @@ def token_limit(config: Any, tokenizer: Any) -> int:
 
 def padding_token(config: Any, tokenizer: Any) -> int:
     """Padding is masked, so any token serves for a model that has none."""
-    candidates = (getattr(config, "pad_token_id", None), tokenizer.pad_token_id)
+    candidates = (getattr(config.get_text_config(), "pad_token_id", None), tokenizer.pad_token_id)
     return next((t for t in (*candidates, tokenizer.eos_token_id) if t is not None and t >= 0), 0)
 
 

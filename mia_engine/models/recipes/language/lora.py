@@ -6,32 +6,42 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.task import Task
 from mia_engine.models.adapters.classes import label_columns
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job
-from mia_engine.models.recipes.language import files, hub
+from mia_engine.models.recipes.language import embeddings, files, hub, precision
 from mia_engine.models.recipes.language.adapter_files import (
     MERGE,
     adapter_rank,
+    adapter_tokens,
     is_adapter,
     lora_settings,
     named_base,
 )
-from mia_engine.models.recipes.language.batches import Tokens
 from mia_engine.models.recipes.language.classifiers import OwnHeadClassifier
-from mia_engine.models.recipes.language.loading import load_config, load_weights, reading
+from mia_engine.models.recipes.language.embeddings import PREFIX
+from mia_engine.models.recipes.language.like_finished import LikeFinished
+from mia_engine.models.recipes.language.loading import (
+    Precision,
+    in_float32,
+    load_config,
+    load_tokenizer,
+    load_weights,
+    reading,
+)
+from mia_engine.models.recipes.language.reader import Tokenised
 from mia_engine.models.recipes.language.settings import AdapterSettings, TransformerSettings
 from mia_engine.models.recipes.language.tuning import TuningJob, trainable, tune
 
-_PREFIX = "base_model.model."
-
 
 def tune_adapter(
-    settings: TransformerSettings, module: nn.Module, sequences: Sequence[Tokens], job: Job
+    settings: TransformerSettings, module: nn.Module, sequences: Sequence[Tokenised], job: Job
 ) -> Facts:
     groups = [{"params": trainable(module), "lr": settings.rate}]
     tuning = TuningJob(module, lambda some: module(some).log_softmax(dim=1), groups, sequences, job)
@@ -59,11 +69,12 @@ def fetch_base(settings: AdapterSettings, report: hub.Report, task: str = "SEQ_C
 
 
 def shadow_note(settings: AdapterSettings, rank: int | None = None) -> str:
-    rate = settings.model_copy(update={"tuning": "lora"}).rate
+    own = settings.model_copy(update={"tuning": "lora"})
     return (
         "Shadows are new LoRA adapters on the same base model, with its rank, "
         f"{rank or adapter_rank(settings.checkpoint)}, and its target modules. They train for "
-        f"{settings.epochs} epochs at a learning rate of {rate:g}, which may differ from its own."
+        f"{settings.epochs} epochs at a learning rate of {own.rate:g}, with "
+        f"{own.records_per_step:,} records a step, which may differ from its own."
     )
 
 
@@ -80,6 +91,8 @@ def whole_model(settings: AdapterSettings) -> str:
 
 def tokenizer_source(settings: AdapterSettings) -> str:
     """The checkpoint, or its base model if it is an adapter that was saved with no tokenizer."""
+    if isinstance(settings, LikeFinished):
+        return settings.finished
     own = set(files.VOCABULARIES) & files.names_in(hub.locate(settings.checkpoint))
     return settings.checkpoint if own else whole_model(settings)
 
@@ -87,6 +100,25 @@ def tokenizer_source(settings: AdapterSettings) -> str:
 def saved_weights(adapter: str) -> dict[str, Tensor]:
     with reading(adapter):
         return load_file(hub.locate(adapter) / files.ADAPTER_WEIGHTS)
+
+
+def precision_of(settings: AdapterSettings) -> Precision:
+    if settings.tuning == "none":
+        return precision.as_saved
+    return precision.under_new_adapters if is_adapter(settings.checkpoint) else in_float32
+
+
+def make_room(settings: AdapterSettings, model: Any, saved: dict[str, Tensor]) -> list[str]:
+    """Give the base model the adapter's tokens. Returns the embeddings that were trained."""
+    known = len(model.get_input_embeddings().weight)
+    size = embeddings.saved_size(model, saved)
+    if not size:
+        places = adapter_tokens(settings.checkpoint)
+        size = max(known, max(places, default=0) + 1)
+        if size > known:
+            size = max(size, len(load_tokenizer(tokenizer_source(settings), model.config)))
+    embeddings.resize(model, size)
+    return embeddings.start_as_the_adapter_did(model, saved, min(known, size))
 
 
 def attached(
@@ -97,31 +129,59 @@ def attached(
 
     adapter = settings.checkpoint
     with reading(adapter), warnings.catch_warnings(action="ignore"):
-        _fit_embeddings(model, saved)
+        trained = [model.get_submodule(name) for name in make_room(settings, model, saved)]
         model = peft.get_peft_model(model, peft.LoraConfig(**lora_settings(adapter, task)))
-        wanted = set(peft.get_peft_model_state_dict(model, save_embedding_layers=False))
-        unused = peft.set_peft_model_state_dict(model, saved) if settings.tuning == "none" else None
-    if odd := sorted(wanted - set(saved)) + (unused.unexpected_keys if unused else []):
+        if settings.tuning != "none":
+            # Where PEFT did not wrap them, the owner unfroze them by hand.
+            for layer in trained:
+                if any(layer is one for one in _embeddings_of(model)):
+                    layer.requires_grad_()
+            return model
+        found = peft.set_peft_model_state_dict(model, saved)
+    if odd := [key for key in found.missing_keys if ".lora_" in key] + found.unexpected_keys:
+        name = odd[0].removeprefix(PREFIX).replace(".default", "")
         raise InputError(
-            f"'{Path(adapter).name}' does not fit its base model: only one of them has "
-            f"{odd[0].removeprefix(_PREFIX)}. Name the right one in model.shadow_checkpoint."
+            f"'{Path(adapter).name}' does not fit its base model: only one of them has {name}. "
+            "Name the right one in model.shadow_checkpoint."
         )
     return model
 
 
+def facts_of(settings: AdapterSettings, model: Any) -> Facts:
+    """The precision of a model that was loaded, and what its adapter's files left open."""
+    facts = precision.facts_of(model.dtype)
+    if settings.tuning != "none" or not is_adapter(settings.checkpoint):
+        return facts
+    size = model.config.get_text_config().vocab_size
+    added = size - load_config(base_of(settings)).get_text_config().vocab_size
+    with safe_open(hub.locate(settings.checkpoint) / files.ADAPTER_WEIGHTS, "pt") as file:
+        shapes = [file.get_slice(key).get_shape() for key in file.keys()]  # noqa: SIM118
+    tied = getattr(model.config, "tie_word_embeddings", False)
+    matrices = 1 if tied or model.get_output_embeddings() is None else 2
+    if added <= 0 or sum(shape[0] == size for shape in shapes if len(shape) == 2) >= matrices:
+        return facts
+    note = (
+        f"The adapter was saved without some embeddings of its {added:,} added tokens. Those are "
+        "the mean of the others, as transformers makes them."
+    )
+    return facts | Facts(assumed=[note])
+
+
 def load_classifier(
-    settings: TransformerSettings, classes: Sequence[str], padding: int
+    settings: TransformerSettings, task: Task, padding: int
 ) -> tuple[OwnHeadClassifier, list[str]]:
     """The adapter on its base model, and its head's label for each class."""
     adapter, base = settings.checkpoint, base_of(settings)
     name = Path(adapter).name
     saved = saved_weights(adapter)
     labels = _head_labels(settings, saved)
-    columns = label_columns(name, labels, classes)
+    columns = label_columns(name, labels, task.classes, task.order)
     kind = transformers.AutoModelForSequenceClassification
-    model, absent = load_weights(base, kind, num_labels=len(labels), ignore_mismatched_sizes=True)
+    model, absent = load_weights(
+        base, kind, precision_of(settings), num_labels=len(labels), ignore_mismatched_sizes=True
+    )
     # These were random numbers when the adapter was trained, and were never saved.
-    if lost := [key for key in absent if _PREFIX + key not in saved]:
+    if lost := [key for key in absent if PREFIX + key not in saved]:
         raise InputError(
             f"Neither '{name}' nor its base model holds the weights {lost[0]}, so the model cannot "
             "be put together as it was trained. Check the base model. Or, where it was trained: "
@@ -139,7 +199,7 @@ def _head_labels(settings: TransformerSettings, saved: dict[str, Tensor]) -> lis
     heads = [
         len(weights)
         for key, weights in saved.items()
-        if key.removeprefix(_PREFIX).startswith(("classifier.", "score.", "classification_head."))
+        if key.removeprefix(PREFIX).startswith(("classifier.", "score.", "classification_head."))
         and key.endswith(".weight")
         and ".lora_" not in key
     ]
@@ -149,9 +209,5 @@ def _head_labels(settings: TransformerSettings, saved: dict[str, Tensor]) -> lis
     return labels
 
 
-def _fit_embeddings(model: Any, saved: dict[str, Tensor]) -> None:
-    """Make room for tokens that were added in training, whose embeddings PEFT saved."""
-    embeddings = model.get_input_embeddings()
-    place = next(name for name, part in model.named_modules() if part is embeddings)
-    if (weights := saved.get(f"{_PREFIX}{place}.weight")) is not None:
-        model.resize_token_embeddings(len(weights), mean_resizing=False)
+def _embeddings_of(model: Any) -> tuple[Any, Any]:
+    return model.get_input_embeddings(), model.get_output_embeddings()

@@ -9,10 +9,11 @@ from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.data.encoded import Encoded
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job, PrepareContext, Prepared
-from mia_engine.models.recipes.language import compute
+from mia_engine.models.recipes.language import compute, precision
 from mia_engine.models.recipes.language.answers import Answerer
 from mia_engine.models.recipes.language.batches import score, text_facts, texts_of
 from mia_engine.models.recipes.language.hub import fetch, record
+from mia_engine.models.recipes.language.loading import in_float32
 from mia_engine.models.recipes.language.prompts import options_for
 from mia_engine.models.recipes.language.questions import Questions
 from mia_engine.models.recipes.language.settings import PromptedSettings
@@ -43,11 +44,11 @@ def prepare(settings: PromptedSettings, inputs: Encoded, context: PrepareContext
     used = record(settings.checkpoint)
     questions = Questions(settings, context.task.classes)
     with compute.computing(1):
-        Answerer(settings.checkpoint, questions)
+        held = _answerer(settings, questions).model.dtype
     # The classes' names reach the model through the prompt and the options.
     identity = [used.sha256, questions.prompt, list(questions.options)]
     facts = text_facts(texts, questions.count_cut(texts)) | Facts(checkpoints=[used])
-    return Prepared(inputs, identity, facts)
+    return Prepared(inputs, identity, facts | precision.facts_of(held))
 
 
 def train(settings: PromptedSettings, inputs: Encoded, job: Job) -> PromptedModel:
@@ -56,7 +57,7 @@ def train(settings: PromptedSettings, inputs: Encoded, job: Job) -> PromptedMode
     facts = Facts(prompt=questions.prompt, options=list(questions.options))
     threads = compute.threads_for(job)
     with compute.computing(threads, job.seed):
-        answerer = Answerer(settings.checkpoint, questions)
+        answerer = _answerer(settings, questions)
         if settings.tuning == "lora":
             add_adapters(answerer.model, settings.rank)
         answerer.to(device_name())
@@ -71,3 +72,8 @@ def train(settings: PromptedSettings, inputs: Encoded, job: Job) -> PromptedMode
             )
             facts |= tune(settings, tuning)
     return PromptedModel(questions, answerer, threads, facts)
+
+
+def _answerer(settings: PromptedSettings, questions: Questions) -> Answerer:
+    held = precision.as_saved if settings.tuning == "none" else in_float32
+    return Answerer(settings.checkpoint, questions, held)

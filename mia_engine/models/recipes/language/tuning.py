@@ -14,6 +14,7 @@ from mia_engine.core.errors import RunError
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Job
 from mia_engine.models.recipes.language.batches import pieces
+from mia_engine.models.recipes.language.lora_targets import lora_targets
 from mia_engine.models.recipes.language.settings import LanguageSettings
 from mia_engine.models.recipes.networks.device import device_name
 
@@ -85,15 +86,13 @@ def trainable(module: nn.Module) -> list[nn.Parameter]:
 
 
 def add_adapters(model: Any, rank: int) -> None:
-    """Freeze the model, and adapt its attention as PEFT does for that architecture."""
+    """Freeze the model, and adapt its `lora_targets`."""
     import peft
-    from peft.utils import TRANSFORMERS_MODELS_TO_LORA_TARGET_MODULES_MAPPING as usual
 
-    targets: Any = usual.get(model.config.model_type, "all-linear")
     with warnings.catch_warnings():
         # PEFT notices GPT-2's transposed layers by itself, and says so.
         warnings.filterwarnings("ignore", "fan_in_fan_out")
-        config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets)
+        config = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=lora_targets(model))
         peft.inject_adapter_in_model(config, model)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 
 @cache
@@ -13,6 +14,13 @@ def device_name() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def on_device(module: Any) -> Any:
+    """Move a user's module there. Apple's GPU has no float64, so that becomes float32 first."""
+    if device_name() == "mps" and any(one.element_size() == 8 for one in module.parameters()):
+        module = module.float()
+    return module.to(device_name())
 
 
 @contextmanager

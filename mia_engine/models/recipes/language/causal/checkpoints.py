@@ -1,5 +1,6 @@
 """Loading a generative checkpoint or its adapter, and checking that it is one."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,22 +9,28 @@ from typing import Any
 
 import torch
 import transformers
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+from transformers.models.auto import modeling_auto
 
 from mia_engine.core.errors import InputError
-from mia_engine.models.facts import UsedCheckpoint
-from mia_engine.models.recipes.language import hub, lora
+from mia_engine.models.facts import Facts, UsedCheckpoint
+from mia_engine.models.recipes.language import embeddings, hub, lora, precision
 from mia_engine.models.recipes.language.adapter_files import is_adapter
 from mia_engine.models.recipes.language.causal.decoder import Decoder, packed
 from mia_engine.models.recipes.language.causal.passages import Tokeniser
+from mia_engine.models.recipes.language.like_finished import LikeFinished
 from mia_engine.models.recipes.language.loading import (
+    Precision,
     load_config,
     load_tokenizer,
     load_weights,
+    reading,
     token_limit,
 )
 from mia_engine.models.recipes.language.settings import CausalSettings
 from mia_engine.models.recipes.networks.device import device_name
+
+_OF_TEXT = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+_MULTIMODAL = modeling_auto.MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
 
 
 @dataclass(frozen=True)
@@ -66,61 +73,110 @@ class Checkpoints:
 
     def load(self) -> Decoder:
         """The model that is audited, or else tuned. An adapter to be tuned starts afresh."""
-        model = _load(self.whole)
+        saved = lora.saved_weights(self.adapter) if self.adapter else {}
+        model = _load(self.whole, lora.precision_of(self.settings), saved)
         if self.adapter:
-            saved = lora.saved_weights(self.adapter)
             model = lora.attached(self.settings, model, saved, "CAUSAL_LM").eval()
+        elif isinstance(self.settings, LikeFinished):
+            _give_tokens_of(self.settings.finished, model)
         # DP-SGD needs a row for each text.
         return Decoder(model.to(device_name()), self.settings.tuning != "dp-lora" and _packs(model))
 
+    def facts_of(self, decoder: Decoder) -> Facts:
+        """How the model that `load` gave was put together."""
+        return lora.facts_of(self.settings, decoder.model)
+
     def load_reference(self) -> Decoder:
-        model = _load(self.reference).to(device_name())
-        return Decoder(model, _packs(model))
+        """It gains the tokens that were added for tuning, but nothing that was learnt of them."""
+        saved = lora.saved_weights(self.adapter) if self.adapter else {}
+        model = _load(self.reference, lambda _: self._reference_precision, saved)
+        if self.adapter:
+            lora.make_room(self.settings, model, saved)
+        elif self._finished:
+            _give_tokens_of(self._finished, model)
+        return Decoder(model.to(device_name()), _packs(model))
+
+    @property
+    def reference_key(self) -> list[str]:
+        """All that decides the reference's answers."""
+        names = filter(None, (self.reference, self.adapter, self._finished))
+        return [*(hub.record(name).sha256 for name in names), str(self._reference_precision)]
 
     def require_same_tokens(self, used: list[int]) -> None:
-        """Refuse a reference to which these tokens mean something else."""
-        theirs = load_tokenizer(self.reference)
-        places = theirs.get_vocab()
-        for token, name in zip(
-            used, self.tokeniser.tokenizer.convert_ids_to_tokens(used), strict=True
-        ):
-            if places.get(name) != token:
+        """Refuse a reference to which these tokens mean something else. Added ones mean nothing."""
+        own, theirs = self.tokeniser.tokenizer, load_tokenizer(self.reference)
+        places, size = theirs.get_vocab(), len(theirs)
+        added, reserved = own.added_tokens_decoder, theirs.added_tokens_decoder
+        for token, name in zip(used, own.convert_ids_to_tokens(used), strict=True):
+            is_new = token in added and name not in places and (token >= size or token in reserved)
+            if places.get(name) != token and not is_new:
                 raise InputError(
                     f"The reference, '{Path(self.reference).name}', has another tokenizer than the "
-                    f"model: they differ on the token {name[:40]!r}. So their log-probabilities "
-                    "cannot be compared. Set model.shadow_checkpoint to the model that this one "
-                    "was tuned from, with any tokens that were added for tuning."
+                    "model. So their log-probabilities cannot be compared. Set "
+                    "model.shadow_checkpoint to the model that this one was tuned from."
                 )
+
+    @property
+    def _finished(self) -> str:
+        """The finished whole model that is audited, if there is one."""
+        if isinstance(self.settings, LikeFinished):
+            return self.settings.finished
+        return self.whole if self.settings.tuning == "none" and not self.adapter else ""
+
+    @property
+    def _reference_precision(self) -> torch.dtype:
+        """That of the model that it is compared with."""
+        audited = self.whole if self.adapter else self._finished
+        return precision.as_saved(audited) if audited else torch.float32
+
+
+def _give_tokens_of(checkpoint: str, model: Any) -> None:
+    embeddings.resize(model, load_config(checkpoint).get_text_config().vocab_size)
 
 
 def _require_decoder(checkpoint: str) -> None:
     config = load_config(checkpoint)
     if config.is_encoder_decoder:
         raise _refusal(checkpoint, "an encoder-decoder model", "prompted-lm")
-    if config.model_type not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+    if not {config.model_type} & {*_OF_TEXT, *_MULTIMODAL}:
         raise _refusal(checkpoint, "an encoder-only model, or no model of text", "transformer")
 
 
-def _load(checkpoint: str) -> Any:
-    model, absent = load_weights(checkpoint, transformers.AutoModelForCausalLM)
+def _load(checkpoint: str, held: Precision, adapter: Collection[str] = ()) -> Any:
+    """`adapter` has the names of the weights of one that will be put on it."""
+    model, absent = load_weights(checkpoint, _class_for(checkpoint, adapter), held)
     # BERT loads as a generative model too, and would then see the token that it is asked about.
-    with torch.inference_mode():
-        first, second = model(input_ids=torch.tensor([[5, 6, 7], [5, 8, 9]])).logits[:, 0]
-    if not torch.allclose(first, second, rtol=1e-4, atol=1e-3, equal_nan=True):
+    with torch.inference_mode(), reading(checkpoint):
+        given = torch.tensor([[5, 6, 7], [5, 8, 9]])
+        first, second = model(input_ids=given, use_cache=False).logits[:, 0].float()
+    rounding = 4 * torch.finfo(model.dtype).eps * float(first.nan_to_num().abs().max())
+    if not torch.allclose(first, second, rtol=1e-4, atol=max(1e-3, rounding), equal_nan=True):
         raise _refusal(checkpoint, "an encoder-only model", "transformer")
     if absent:
         raise InputError(f"'{checkpoint}' cannot generate text: its weights lack {absent[0]}.")
     return model
 
 
+def _class_for(checkpoint: str, adapter: Collection[str]) -> Any:
+    """A multimodal model loads whole, or as its language model alone, as its adapter's did."""
+    kind = load_config(checkpoint).model_type
+    is_whole = kind not in _OF_TEXT or any(".language_model." in name for name in adapter)
+    if kind in _MULTIMODAL and is_whole:
+        return transformers.AutoModelForMultimodalLM
+    return transformers.AutoModelForCausalLM
+
+
 def _packs(model: Any) -> bool:
-    """Whether a sequence gets the same answer after another as alone. Not in every architecture."""
-    with torch.inference_mode(), suppress(TypeError):
-        both, alone = (
-            model(**packed(given), use_cache=False).logits[0, -3:].log_softmax(dim=1)
-            for given in ([(5, 6), (7, 8, 9)], [(7, 8, 9)])
+    """Whether a sequence gets the same answer after another as alone. Not in every architecture.
+
+    What a Mamba layer carries over may be slight here, and yet grow in tuning or with length.
+    """
+    with torch.inference_mode(), suppress(IndexError, RuntimeError, TypeError, ValueError):
+        one, other, alone = (
+            model(**packed(given), use_cache=False).logits[0, -3:].float().log_softmax(dim=1)
+            for given in ([(5, 6), (7, 8, 9)], [(3, 4), (7, 8, 9)], [(7, 8, 9)])
         )
-        return bool((both - alone).abs().max() < 0.01)
+        return torch.equal(one, other) and bool((one - alone).abs().max() < 0.01)
     return False
 
 
