@@ -11,6 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.unsupported import unsupported
 from mia_engine.data.containers import Array, Column, Sparse, from_array
 from mia_engine.data.inputs import Inputs, Table
 from mia_engine.data.readers.images import given_pictures, read_images
@@ -36,7 +37,12 @@ def joined(train: Any, test: Any) -> tuple[Inputs, pd.Series, int]:
         and (is_torch_data(train) or isinstance(train[0], list | tuple))
     ):
         inputs = replace(inputs, listed=True)
-    return inputs, pd.Series(np.concatenate([y, y2]), name="label").infer_objects(), len(y)
+    labels = pd.Series(np.concatenate([y, y2]), name="label").infer_objects()
+    kind = getattr(train[1], "dtype", None) if isinstance(train, tuple | list) else None
+    worded = isinstance(kind, pd.CategoricalDtype) and not pd.api.types.is_numeric_dtype(labels)
+    if worded and labels.isin(kind.categories).all():
+        labels = labels.astype(kind)  # Its order may be that of the model's outputs.
+    return inputs, labels, len(y)
 
 
 def hiding_row_names(inputs: Inputs, used: Collection[str]) -> Inputs:
@@ -88,7 +94,7 @@ def _pair(given: Any, name: str) -> tuple[Any, np.ndarray]:
             f"{name} must be a pair, (X, y), or a torch Dataset or DataLoader. Or train and test "
             "can both be the paths of folders of images."
         )
-    x = given[0]
+    x, y = given[0], _labels(given[1], name)
     try:
         if _is_sparse(x):
             x = x.tocsr()
@@ -96,15 +102,42 @@ def _pair(given: Any, name: str) -> tuple[Any, np.ndarray]:
             x = np.fromiter(x, dtype=object, count=len(x))
         elif not isinstance(x, pd.DataFrame | pd.Series):
             x = _array(x)
-        y = _array(given[1])
     except ValueError as error:
-        raise InputError(f"The records of {name}, and its labels, need one shape each.") from error
-    y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+        raise InputError(f"The records of {name} must all have one shape.") from error
     if y.ndim != 1 or not x.ndim or x.shape[0] != len(y) or not len(y):
         raise InputError(
             f"{name} needs one label for each record, but has {x.shape} and {y.shape}."
         )
     return x, y
+
+
+def _labels(given: Any, name: str) -> np.ndarray:
+    """One class or one number for each record. Labels of any other kind are refused."""
+    try:
+        labels = _array(given)
+    except ValueError:  # Lists of several lengths.
+        labels = np.fromiter(given, dtype=object)
+    if labels.dtype.names:
+        labels = pd.DataFrame(labels.ravel()).to_numpy()
+    if labels.ndim > 1 and labels.size > len(labels):
+        raise _several(pd.DataFrame(labels.reshape(len(labels), -1)), name)
+    if labels.dtype == object and any(map(pd.api.types.is_list_like, labels.flat)):
+        raise unsupported("multi-label", f"the labels of {name} are lists")
+    return labels.ravel() if labels.ndim else labels
+
+
+def _several(labels: pd.DataFrame, name: str) -> InputError:
+    width, flags = labels.shape[1], labels.isin([0, 1]).all()
+    if flags.all() and (labels.sum(axis="columns") == 1).all():
+        return InputError(
+            f"The labels of {name} are one-hot, with a column for each class. Give one label for "
+            "each record, such as y.argmax(axis=1)."
+        )
+    if flags.all():
+        return unsupported("multi-label", f"{name} has {width} labels for each record")
+    if width == 2 and flags.any():
+        return unsupported("survival", f"the labels of {name} look like an event and a time")
+    return unsupported("multi-output", f"{name} has {width} values for each record")
 
 
 def _is_path(given: Any) -> bool:
