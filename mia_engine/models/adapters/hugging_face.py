@@ -12,9 +12,9 @@ from mia_engine.models.recipes.language.adapter_files import (
     is_adapter,
     is_generative_adapter,
     lora_settings,
+    trained_with,
 )
 from mia_engine.models.recipes.language.files import CONFIG
-from mia_engine.models.recipes.language.trainer_files import trained_with
 
 _MOST_BYTES = 2**24
 # Only the configuration of a model of images has any of these.

@@ -1,13 +1,21 @@
-"""What a PEFT adapter's folder or zip says of itself. Nothing here imports torch."""
+"""What an adapter's, or a Trainer's, folder or zip says of itself. Nothing here imports torch."""
 
 import json
+import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from mia_engine.core.errors import InputError
 from mia_engine.models.adapters.folders import model_files, model_folder, read_model_file
 from mia_engine.models.recipes.language.files import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from mia_engine.models.recipes.language.trainer_files import (
+    DAMAGE,
+    arguments_of,
+    processes_of,
+    state_of,
+)
 
 # PEFT's other settings can make it import a module or unpickle a file, so it is given only these.
 _PASSED_ON = (
@@ -46,6 +54,7 @@ _UNUSED = (
 _STARTS = ("true", "false", "gaussian", "orthogonal", "olora", "pissa")
 _TASKS = {"SEQ_CLS": "text classifier", "CAUSAL_LM": "generative model"}
 _MOST_BYTES = 2**20
+_MOST = {"epochs": 500, "batch_size": 8192, "learning_rate": 1}
 # How the classes of generative models are named. Multimodal ones are named as T5's are.
 GENERATIVE = re.compile("ForCausalLM|LMHeadModel|ForConditionalGeneration")
 MERGE = (
@@ -102,6 +111,44 @@ def named_base(checkpoint: str) -> str:
     config = _config(checkpoint)
     base, revision = config.get("base_model_name_or_path") or "", config.get("revision")
     return f"{base}@{revision}" if base and revision else str(base)
+
+
+def trained_with(checkpoint: str) -> dict[str, float]:
+    """Those of a model's settings that the Trainer's files record. A bare model has none.
+
+    The batch is all the records of one step, over accumulated gradients and over processes.
+    """
+    path, found = Path(checkpoint).expanduser(), {}
+    state, given = state_of(path), arguments_of(path)
+    with suppress(*DAMAGE):
+        by_epochs = given.get("max_steps", 0) <= 0
+        epochs = state.get("epoch") or by_epochs * given.get("num_train_epochs", 0)
+        each = state.get("train_batch_size") or given.get("per_device_train_batch_size", 0)
+        passes = given.get("gradient_accumulation_steps", 1)
+        # The highest that was logged is a little too low, if the schedule decays.
+        logged = [one.get("learning_rate", 0) for one in state.get("log_history", ())]
+        found = {
+            "epochs": max(1, round(epochs)) if epochs else 0,
+            "batch_size": int(each * passes * processes_of(path)),
+            "learning_rate": float(given.get("learning_rate") or max(logged, default=0)),
+        }
+    return {key: min(one, _MOST[key]) for key, one in found.items() if one > 0}
+
+
+def batch_for(checkpoint: str, members: int) -> int:
+    """The records of a step, or 0 if the Trainer's files do not say.
+
+    The steps of an epoch show whatever else made a batch larger, such as packing. They can only
+    raise it, since the members may be a sample of the training records.
+    """
+    recorded = int(trained_with(checkpoint).get("batch_size", 0))
+    state = state_of(Path(checkpoint).expanduser())
+    with suppress(*DAMAGE):
+        steps = round(state["global_step"] / state["epoch"])
+        # An epoch's last batch may be short, or dropped.
+        if members // recorded > steps:
+            return min(recorded * math.ceil(members / steps / recorded), _MOST["batch_size"])
+    return recorded
 
 
 def _config(checkpoint: str) -> dict[str, Any]:

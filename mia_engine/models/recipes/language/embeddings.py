@@ -18,7 +18,7 @@ def resize(model: Any, size: int) -> None:
         return
     with torch.random.fork_rng([]), torch.no_grad():
         model.resize_token_embeddings(size, mean_resizing=False)
-        for layer in _layers(model).values():
+        for layer in layers_of(model).values():
             for rows in (layer.weight, getattr(layer, "bias", None)):
                 if rows is not None and size > known:
                     rows[known:] = rows[:known].mean(dim=0, dtype=torch.float32)
@@ -26,7 +26,7 @@ def resize(model: Any, size: int) -> None:
 
 def saved_size(model: Any, saved: Mapping[str, Tensor]) -> int:
     """The number of tokens that an adapter's weights are for, or 0 if they do not say."""
-    for place in _layers(model):
+    for place in layers_of(model):
         for name in (*_MATRICES, "weight", "lora_embedding_A", "lora_B.weight"):
             if (weights := saved.get(f"{PREFIX}{place}.{name}")) is not None:
                 if name == "lora_embedding_A":
@@ -43,7 +43,7 @@ def start_as_the_adapter_did(model: Any, saved: Mapping[str, Tensor], known: int
     the layers that were trained: those whose other rows have left the base model's.
     """
     trained = []
-    for place, layer in _layers(model).items():
+    for place, layer in layers_of(model).items():
         if (rows := _saved_matrix(place, saved)) is None or rows.shape != layer.weight.shape:
             continue
         rows, own = rows.to(layer.weight.dtype), layer.weight.data
@@ -60,7 +60,7 @@ def _saved_matrix(place: str, saved: Mapping[str, Tensor]) -> Tensor | None:
     return next((saved[key] for key in keys if key in saved), None)
 
 
-def _layers(model: Any) -> dict[str, Any]:
+def layers_of(model: Any) -> dict[str, Any]:
     """The layers with a row for each token, by their names."""
     wanted = model.get_input_embeddings(), model.get_output_embeddings()
     return {name: one for name, one in model.named_modules() if any(one is w for w in wanted)}

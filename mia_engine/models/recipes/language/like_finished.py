@@ -2,13 +2,12 @@
 
 from pydantic import PrivateAttr
 
-from mia_engine.models.recipes.language.adapter_files import is_adapter
+from mia_engine.models.recipes.language.adapter_files import batch_for, is_adapter, trained_with
 from mia_engine.models.recipes.language.settings import (
     CausalSettings,
     LanguageSettings,
     PromptedSettings,
 )
-from mia_engine.models.recipes.language.trainer_files import batch_for, trained_with
 
 
 class LikeFinished(CausalSettings):

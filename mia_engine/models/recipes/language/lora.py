@@ -129,6 +129,7 @@ def attached(
 
     adapter = settings.checkpoint
     with reading(adapter), warnings.catch_warnings(action="ignore"):
+        places = tuple(f"{PREFIX}{name}." for name in embeddings.layers_of(model))
         trained = [model.get_submodule(name) for name in make_room(settings, model, saved)]
         model = peft.get_peft_model(model, peft.LoraConfig(**lora_settings(adapter, task)))
         if settings.tuning != "none":
@@ -138,7 +139,9 @@ def attached(
                     layer.requires_grad_()
             return model
         found = peft.set_peft_model_state_dict(model, saved)
-    if odd := [key for key in found.missing_keys if ".lora_" in key] + found.unexpected_keys:
+    # PEFT saves resized embeddings under each of their names, and reads only some of those.
+    spare = [key for key in found.unexpected_keys if ".lora_" in key or not key.startswith(places)]
+    if odd := [key for key in found.missing_keys if ".lora_" in key] + spare:
         name = odd[0].removeprefix(PREFIX).replace(".default", "")
         raise InputError(
             f"'{Path(adapter).name}' does not fit its base model: only one of them has {name}. "
