@@ -7,7 +7,8 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.data.readers.places import refuse_any
 
-TaskChoice = Literal["auto", "classification", "regression"]
+# With "by-type", any numbers are values, and any words are classes.
+TaskChoice = Literal["auto", "classification", "regression", "by-type"]
 
 _FEW = 20
 # Its square, summed over every record, still fits a float.
@@ -16,7 +17,8 @@ _LARGEST = 1e100
 
 def is_regression(labels: pd.Series, task: TaskChoice) -> bool:
     numeric = pd.api.types.is_numeric_dtype(labels) and not pd.api.types.is_bool_dtype(labels)
-    regression = task == "regression" or (task == "auto" and numeric and _look_measured(labels))
+    measured = numeric and (task == "by-type" or (task == "auto" and _look_measured(labels)))
+    regression = task == "regression" or measured
     if regression and not numeric:
         raise InputError(f"Regression needs numbers, but column '{labels.name}' holds text.")
     if regression:

@@ -19,6 +19,9 @@ from mia_engine.data.settings import FILE_KEYS
 from mia_engine.data.task import TaskChoice
 from mia_engine.models.adapters.adapter import TRIAL_ROWS, Adapter
 from mia_engine.models.adapters.forms import with_missing_value, with_working_form
+from mia_engine.models.adapters.numbering import with_class_order
+from mia_engine.models.adapters.offsets import offset_in, without_offset
+from mia_engine.models.adapters.readings import open_to, with_reading
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline.proof import check_file, with_proof
 from mia_engine.spec.spec import Spec
@@ -54,8 +57,12 @@ def read_options(spec: Spec, adapter: Adapter | None) -> ReadOptions:
     """How to read the records. A model that can do only one kind of task settles the task."""
     task: TaskChoice = spec.data.label_task
     recipe = spec.recipe
-    if task == "auto" and adapter and adapter.regression is not None:
+    if task == "auto" and adapter and adapter.score and adapter.score.custom:
+        task = "by-type"
+    elif task == "auto" and adapter and adapter.regression is not None:
         task = "regression" if adapter.regression else "classification"
+    elif task == "auto" and adapter and spec.target.offset and not adapter.score:
+        task = "regression"
     elif task == "auto" and recipe and recipe.classifies != recipe.regresses:
         task = "regression" if recipe.regresses else "classification"
     # A pipeline of transformers reads text, and has a head.
@@ -81,6 +88,8 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
             ATTACKS[name].check(settings, records)
     if adapter is None or spec.subject.trained_here:
         return Intake(records)
+    if spec.target.all_rounds:
+        adapter = _with_all_rounds(adapter)
     if spec.data.resplit and adapter.training is None:
         raise InputError(ONLY_FOR_SOME["data.resplit"])
     if changes := spec.defence.retrained_with:
@@ -93,13 +102,20 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     inputs = records.inputs
     if isinstance(inputs, Pictures) and inputs.from_file and not adapter.takes_pictures:
         records = replace(records, inputs=inputs.as_arrays())
-    adapter = replace(adapter, features=replace(adapter.features, batch=spec.target.batch_size))
+    features = replace(adapter.features, batch=spec.target.batch_size)
+    offset = offset_in(records.inputs, spec.target.offset) if spec.target.offset else None
+    if offset:
+        features = without_offset(features, records.inputs, offset)
+    adapter = open_to(replace(adapter, features=features), records.task)
     records = _as_the_model_takes(adapter, records)
     adapter = with_working_form(adapter, records)
     if (task := adapter.full_task(records.inputs, records.task)) != records.task:
         # The model knows classes that these records happen to lack.
         places = np.array([task.classes.index(name) for name in records.task.classes])
         records = replace(records, task=task, all_labels=places[records.all_labels])
+    records = with_class_order(adapter, records)
+    task_is_open = spec.data.label_task == "auto"
+    adapter, records = with_reading(adapter, records, offset, task_is_open=task_is_open)
     if records.task_guessed and records.task.classifies:
         # An output for each class leaves no doubt that they are classes.
         trial = adapter.answer(records.inputs.take(slice(TRIAL_ROWS)), records.task)
@@ -108,6 +124,16 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     if spec.target.check and not spec.data.resplit:
         adapter = with_proof(adapter, records, Path(spec.target.check), spec.target.check_within)
     return Intake(records, adapter)
+
+
+def _with_all_rounds(adapter: Adapter) -> Adapter:
+    if adapter.with_all_rounds is None:
+        raise InputError(
+            "target.all_rounds is for an XGBoost booster, or its file, that holds rounds past its "
+            "best. Leave it out."
+        )
+    whole = adapter.with_all_rounds()
+    return replace(whole, features=adapter.features, training=adapter.training)
 
 
 def _as_the_model_takes(adapter: Adapter, records: Records) -> Records:

@@ -29,6 +29,15 @@ class TargetSettings(Settings):
         "The number that your model was trained to take for an empty cell: 0 for XGBoost fitted on "
         "a sparse matrix, or nan for none. If it is not given, an XGBoost model's is guessed.",
     )
+    offset: Columns = setting(
+        (),
+        "The column of your model's offset (base_margin, init_score or baseline), or of an "
+        "exposure such as months. It is used in the way that fits the members, and the result "
+        "says which. log(COLUMN) marks an exposure.",
+    )
+    all_rounds: bool = setting(
+        False, "Audit every round of an XGBoost booster that stopped early, and not its best."
+    )
     quantile: bool = setting(
         False,
         "Whether your regressor predicts a quantile, and so is meant to be too high or too low.",

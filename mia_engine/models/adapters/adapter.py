@@ -16,6 +16,8 @@ from mia_engine.models.adapters.answers import Answer, interpret
 from mia_engine.models.adapters.classes import head_classes, with_model_classes
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.guard import guarded
+from mia_engine.models.adapters.links import RawScore
+from mia_engine.models.adapters.offsets import Offset
 from mia_engine.models.facts import Facts, OutputCheck
 from mia_engine.models.trees import Trees, TreeShape
 
@@ -32,9 +34,10 @@ class Training:
     demands. Without a `digest` of all that decides the training, no shadow comes from the cache.
     `users` marks a `fit` that the user wrote. `advice` ends the message of any failure.
     `settings` are the last estimator's that hold a number or None, and `changed` takes new ones.
+    With an `offset`, `fit` also takes the keywords that `Offset.in_training` gives.
     """
 
-    fit: Callable[[Any, np.ndarray, int], Any]
+    fit: Callable[..., Any]
     adapt: Callable[[Any], "Adapter"]
     labels: np.ndarray | None = None
     numbered: bool = False
@@ -43,6 +46,7 @@ class Training:
     advice: str = ""
     settings: Mapping[str, float | None] = field(default_factory=dict)
     changed: Callable[[Mapping[str, float]], "Training"] | None = None
+    offset: Offset | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class Adapter:
     in the model's own form.
     `unknown` looks at each column that the model takes as categories or words, by its name.
     One that predicts a `quantile` or the like is meant to be too high or too low.
+    A boosted one has a raw `score`. If it stopped early, it can be had `with_all_rounds` too.
     """
 
     description: str
@@ -99,6 +104,8 @@ class Adapter:
     gradient_norms: Callable[[Any], np.ndarray] | None = None
     unknown: Callable[[Features, Inputs], Mapping[str, Unknown]] | None = None
     quantile: bool = False
+    score: RawScore | None = None
+    with_all_rounds: Callable[[], "Adapter"] | None = None
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
         return interpret(self.answer(inputs, task), task)
@@ -131,7 +138,7 @@ class Adapter:
             answer = self.ask(self.features, inputs)
         if not self.head:
             return answer
-        columns = head_classes(self.head, task.classes, from_file=inputs.from_file)
+        columns = head_classes(self.head, task.order, from_file=inputs.from_file)
         return replace(answer, columns=columns)
 
 

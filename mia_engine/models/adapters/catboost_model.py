@@ -1,6 +1,7 @@
 """A CatBoost model, live or from its .cbm file."""
 
 import json
+import re
 from functools import partial
 from typing import Any
 
@@ -10,25 +11,39 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
-from mia_engine.data.inputs import Inputs
+from mia_engine.core.unsupported import Kind, unsupported
 from mia_engine.models.adapters.adapter import Adapter, Training
-from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.boosted_categories import not_hashed
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.columns import as_word
 from mia_engine.models.adapters.features import Features, as_numbers
+from mia_engine.models.adapters.links import (
+    IDENTITY,
+    LOG,
+    LOG_ODDS,
+    ONE_AGAINST_ALL,
+    RawScore,
+    unknown_objective,
+)
 from mia_engine.models.adapters.spellings import with_spellings
 from mia_engine.models.trees import trees_in
 
-_LOGISTIC = ("Logloss", "CrossEntropy", "MultiClass", "Focal")
-_ONE_AGAINST_ALL = "MultiClassOneVsAll"
-_EXPONENTIAL = ("Poisson", "Tweedie")
-_REGRESSING = (
-    *_EXPONENTIAL,
-    *("RMSE", "RMSEWithUncertainty", "MAE", "MAPE", "Quantile", "Expectile", "Huber", "Lq"),
-    *("LogCosh", "LogLinQuantile"),
-)
+OFFSET = "baseline"
 _OWN_LOSS = "PythonUserDefinedPerObject"
+_OFF_CENTRE = ("Quantile", "Expectile", "MAPE", "LogLinQuantile")
+LINKS = {
+    **dict.fromkeys(("RMSE", "RMSEWithUncertainty", "RMSPE", "MAE", "MAPE", "Lq"), IDENTITY),
+    **dict.fromkeys(("Quantile", "Expectile", "Huber", "LogCosh", _OWN_LOSS, ""), IDENTITY),
+    **dict.fromkeys(("Poisson", "Tweedie", "LogLinQuantile"), LOG),
+    **dict.fromkeys(("Logloss", "CrossEntropy", "MultiClass", "Focal"), LOG_ODDS),
+    "MultiClassOneVsAll": ONE_AGAINST_ALL,
+}
+_OTHER_TASKS: dict[Kind, str] = {
+    "survival": "Cox|Survival",
+    "ranking": "Pair|Yeti|Query|Group|Stochastic|Lambda|UserQuery|Combination",
+    "multi-label": "MultiLogloss|MultiCrossEntropy",
+    "multi-output": "MultiRMSE|MultiQuantile|PythonUserDefinedMultiTarget",
+}
 # What decides the trees. A file also names paths, machines, devices and seeds, which stay out.
 _LEARNING = (
     "approx_on_full_history auto_class_weights bagging_temperature boost_from_average "
@@ -70,47 +85,55 @@ def is_fitted(model: Any) -> bool:
 def adapt(model: Any) -> Adapter:
     loss = _loss(model)
     classes = named(model.classes_) if len(model.classes_) else None
-    if loss not in (*_LOGISTIC, *_REGRESSING, _ONE_AGAINST_ALL, _OWN_LOSS, ""):
-        raise InputError(f"The model's loss, {loss}, predicts neither one class nor one value.")
-    regression = None if loss in (_OWN_LOSS, "") and not classes else loss in _REGRESSING
-    kind = "Probability" if loss == _ONE_AGAINST_ALL else "RawFormulaVal"
-    kind = "Exponent" if loss in _EXPONENTIAL else kind
+    for kind, start in _OTHER_TASKS.items():
+        if re.match(start, loss):
+            raise unsupported(kind, f"its loss is {loss}")
+    if loss not in LINKS:
+        raise unknown_objective(loss, f"CatBoost {catboost.__version__}")
+    own = loss in (_OWN_LOSS, "")
+    link = LOG_ODDS if own and classes else LINKS[loss]
+    classifies = link.logits is not None
     categorical, texts = model.get_cat_feature_indices(), model.get_text_feature_indices()
 
     def call(rows: Any) -> Any:
         rows = _typed(rows, categorical, texts)
-        return model.predict(rows, prediction_type=kind, thread_count=1)
+        raw = model.predict(rows, prediction_type="RawFormulaVal", thread_count=1)
+        return raw[:, 0] if loss == "RMSEWithUncertainty" else raw
 
-    def ask(features: Features, inputs: Inputs) -> Answer:
-        values = features.ask(inputs, call)
-        if loss == _ONE_AGAINST_ALL:
-            return Answer(values / values.sum(axis=1, keepdims=True), columns=classes)
-        if regression is False:
-            return Answer(values, "logits", columns=classes)
-        return Answer(values[:, :1] if loss == "RMSEWithUncertainty" else values)
-
+    score = RawScore(
+        call,
+        link,
+        classifies and loss != "CrossEntropy",
+        classes if classifies else None,
+        custom=own and not classes,
+        starts_from_mean=bool(np.any(model.get_scale_and_bias()[1])),
+    )
     names = tuple(model.feature_names_)
     unnamed = names == tuple(map(str, range(len(names))))
     features = Features(None if unnamed else names, len(names))
     settle = partial(with_spellings, categorical, call) if categorical else None
     trees = partial(trees_in, model, partial(_typed, categorical=categorical, texts=texts))
+    unknown = partial(not_hashed, model, partial(_pool, categorical, texts))
+    logs = "Its raw scores were read as logarithms, as the loss LogLinQuantile defines them."
     return Adapter(
         "CatBoost model",
-        ask,
+        score.ask,
         features,
-        regression,
-        classes,
+        # CrossEntropy serves both for two classes and for proportions.
+        None if loss == "CrossEntropy" else not classifies,
+        score.classes,
         settle=settle,
+        notes=(logs,) if loss == "LogLinQuantile" else (),
         trees=trees,
-        unknown=partial(not_hashed, model, partial(_pool, categorical, texts))
-        if categorical
-        else None,
+        unknown=unknown if categorical else None,
+        quantile=loss in _OFF_CENTRE,
+        score=score,
     )
 
 
 def training_of(model: Any) -> Training | None:
     """How it was trained, for as many rounds as it kept, unless by a loss of its own."""
-    if _loss(model) in (_OWN_LOSS, ""):
+    if _loss(model) in (_OWN_LOSS, "") or not _held(model):
         return None
     given, chosen = _held(model).get("flat_params", {}), model.get_all_params()
     settings = {key: given[key] for key in _LEARNING.split() if key in given}
@@ -155,17 +178,22 @@ class _Uncopied(list[Any]):
 
 def _fit(
     settings: dict[str, Any],
-    weights: dict[Any, float],
+    by_class: dict[Any, float],
     categorical: list[int],
     texts: list[int],
     rows: Any,
     labels: np.ndarray,
     seed: int,
+    offset: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> catboost.CatBoost:
     more: dict[str, Any] = {"random_seed": seed, **_CONFINED}
-    if weights:
-        more["class_weights"] = {one: weights.get(one, 1) for one in np.unique(labels).tolist()}
-    return catboost.CatBoost(settings | more).fit(_pool(categorical, texts, rows, label=labels))
+    if offset is not None:
+        more["boost_from_average"] = False
+    if by_class:
+        more["class_weights"] = {one: by_class.get(one, 1) for one in np.unique(labels).tolist()}
+    pool = _pool(categorical, texts, rows, label=labels, baseline=offset, weight=weights)
+    return catboost.CatBoost(settings | more).fit(pool)
 
 
 def _pool(categorical: list[int], texts: list[int], rows: Any, **more: Any) -> catboost.Pool:
@@ -180,7 +208,9 @@ def _held(model: Any) -> dict[str, Any]:
 
 
 def _loss(model: Any) -> str:
-    return _held(model).get("loss_function", {}).get("type", "")
+    """A sum of models has no settings, but keeps the loss if theirs is the same."""
+    summed = json.loads(model.get_metadata().get("loss_function", "{}"))
+    return _held(model).get("loss_function", summed).get("type", "")
 
 
 def _typed(rows: Any, categorical: list[int], texts: list[int]) -> Any:

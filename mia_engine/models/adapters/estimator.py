@@ -1,16 +1,20 @@
 """A fitted estimator or pipeline with scikit-learn's interface."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import QuantileRegressor
 from sklearn.utils.validation import check_is_fitted
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import ClassScores
+from mia_engine.core.unsupported import unsupported
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters import anatomy
 from mia_engine.models.adapters.adapter import Adapter
@@ -20,7 +24,10 @@ from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.encoders import unknown_to
 from mia_engine.models.adapters.features import Features
+from mia_engine.models.adapters.links import RawScore
 from mia_engine.models.trees import Trees, is_of_trees, trees_in
+
+_PREDICTING = ("predict", "predict_proba")
 
 
 def from_estimator(model: Any) -> Adapter:
@@ -31,10 +38,10 @@ def from_estimator(model: Any) -> Adapter:
     except NotFittedError:
         raise InputError(f"The model ({description}) has not been fitted.") from None
     classes = getattr(model, "classes_", None)
+    if classes is not None and not len(classes):
+        classes = None  # CatBoost's regressors have an empty list.
     if classes is None and (is_classifier(model) or not is_regressor(model)):
         raise InputError(f"The model ({description}) is neither a classifier nor a regressor.")
-    if classes is not None and np.ndim(classes[0]):
-        raise InputError(f"The model ({description}) predicts several labels for each record.")
     for part in anatomy.parts(model):
         if hasattr(part, "build_analyzer") and part.input != "content":
             raise InputError("The model reads its texts from files. Set its `input` to 'content'.")
@@ -46,35 +53,63 @@ def from_estimator(model: Any) -> Adapter:
     for part in list(anatomy.parts(model)):
         if anatomy.is_estimator(part) and (library := library_of(part, inherited=True)):
             library.confine(part)
-    inner = _boosted_inside(model)
+    inner, boosted = _boosted_inside(model), _boosted_last(last)
+    score = _score(model, boosted, names)
     starts_with_xgboost = anatomy.is_xgboost(anatomy.steps(model)[0])
     unknown = not_listed if starts_with_xgboost else partial(unknown_to, model)
     return Adapter(
         description,
-        partial(_answer, model, names),
+        score.ask if score else partial(_answer, model, names),
         inner.features if inner else anatomy.features_of(model),
         regression=names is None,
         classes=names,
         stores_rows=anatomy.stores_rows(model),
         skips_missing=starts_with_xgboost,
         settle=inner.settle if inner else None,
-        trees=partial(_trees, model) if is_of_trees(last) else None,
+        notes=boosted.notes if boosted else (),
+        trees=partial(_trees, model, boosted) if is_of_trees(last) else None,
         unknown=inner.unknown if inner else unknown,
+        quantile=boosted.quantile if boosted else _predicts_quantile(last),
+        score=score,
     )
 
 
-def _trees(model: Any) -> Trees | None:
-    *before, last = anatomy.steps(model)
-    library = library_of(last, inherited=True)
-    found = library.adapt(last).trees() if library else trees_in(last)
+def boosting_library(last: Any) -> ModuleType | None:
+    """Our module for the library of a pipeline's last step, with its `adapt` and `OFFSET`."""
+    if not anatomy.is_xgboost(last):
+        return library_of(last, inherited=True)
+    from mia_engine.models.adapters import booster
 
-    def transformed(rows: Any) -> Any:
-        # A sampler acts only in training.
-        for step in (one for one in before if hasattr(one, "transform")):
-            rows = step.transform(rows)
-        return rows
+    return booster
 
-    return found.after(transformed) if found else None
+
+def _boosted_last(last: Any) -> Adapter | None:
+    return library.adapt(last) if (library := boosting_library(last)) else None
+
+
+def _score(model: Any, boosted: Adapter | None, classes: tuple[str, ...] | None) -> RawScore | None:
+    """The raw score of a boosted last step, unless a user's subclass predicts in its own way."""
+    methods = (getattr(type(anatomy.steps(model)[-1]), name, None) for name in _PREDICTING)
+    homes = {method.__module__.partition(".")[0] for method in methods if method}
+    if not (boosted and (score := boosted.score) and homes <= {"xgboost", "lightgbm", "catboost"}):
+        return None
+    return replace(score, call=lambda rows: score.call(_transformed(model, rows)), classes=classes)
+
+
+def _predicts_quantile(last: Any) -> bool:
+    return isinstance(last, QuantileRegressor) or getattr(last, "loss", None) == "quantile"
+
+
+def _trees(model: Any, boosted: Adapter | None) -> Trees | None:
+    found = boosted.trees() if boosted and boosted.trees else trees_in(anatomy.steps(model)[-1])
+    return found.after(partial(_transformed, model)) if found else None
+
+
+def _transformed(model: Any, rows: Any) -> Any:
+    """The rows as the last step gets them. A sampler acts only in training."""
+    for step in anatomy.steps(model)[:-1]:
+        rows = step.transform(rows) if hasattr(step, "transform") else rows
+    return rows
 
 
 def _boosted_inside(model: Any) -> Adapter | None:
@@ -97,7 +132,10 @@ def _answer(
     model = getattr(model, "best_estimator_", model)
     ask = partial(features.ask, inputs)
     if classes is None:
-        return Answer(ask(model.predict))
+        values = ask(model.predict)
+        if (outputs := values[0].size) > 1:
+            raise unsupported("multi-output", f"it predicts {outputs} numbers for each record")
+        return Answer(values)
     if not hasattr(model, "predict_proba"):
         if hasattr(model, "decision_function"):
             return Answer(ask(model.decision_function), "logits", columns=classes)

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -30,17 +31,42 @@ _SAFE: dict[str, Format] = {
     ".skops": "skops",
     ".json": "xgboost",
     ".ubj": "xgboost",
+    ".bst": "xgboost",
+    ".xgb": "xgboost",
     ".txt": "lightgbm",
     ".lgb": "lightgbm",
     ".cbm": "catboost",
     ".cb": "catboost",
     ".onnx": "onnx",
 }
-# How each kind of file starts, and what to say of one that does not.
-_STARTS: dict[Format, tuple[bytes, str]] = {
-    "xgboost": (b"{", "This is not an XGBoost model. Write one with model.save_model(path)."),
-    "lightgbm": (b"tree", "This is not a LightGBM model. Write one with booster.save_model(path)."),
-    "catboost": (b"CBM1", "This is not a CatBoost model. Write one with model.save_model(path)."),
+# Boosting libraries write under any name, so their files are told by how they start.
+_STARTS: dict[Format, bytes] = {
+    "xgboost": rb'\{(\s*"|L\0{7}.)(learner|version)',
+    "lightgbm": rb"tree\r?\n",
+    "catboost": rb"CBM1",
+}
+_NOT_ONE = {
+    "xgboost": "This is not an XGBoost model. Write one with model.save_model(path).",
+    "lightgbm": "This is not a LightGBM model. Write one with booster.save_model(path).",
+    "catboost": "This is not a CatBoost model. Write one with model.save_model(path).",
+}
+# What else they write, and what to do instead.
+_UNREAD = {
+    rb"binf|.{4}.{2}\0\0.{2}\0\0.{124,180}\0{7}(gbtree|gblinear|dart)": (
+        "This is XGBoost's old binary format, which version 3.1 stopped reading. Convert it with "
+        'XGBoost 3.0 or earlier: xgboost.Booster(model_file=path).save_model("model.json").'
+    ),
+    rb'booster\[0\]|\[\s*\{\s*"nodeid"': (
+        "This is a dump of XGBoost's trees, which cannot be loaded. Write the model with "
+        "save_model(path), and not dump_model."
+    ),
+    rb'\{\s*"name":\s*"tree"': (
+        "This is a dump of LightGBM's trees, which cannot be loaded. Write the model with "
+        "save_model(path), and not dump_model."
+    ),
+    rb'\{\s*"(ctr_data|features_info)"': (
+        'This is a CatBoost model exported as JSON. Write it with save_model("model.cbm").'
+    ),
 }
 _FLAVOURS: dict[str, Format] = {kind: kind for kind in ("xgboost", "lightgbm", "catboost", "onnx")}
 _TORCH = (".pt", ".pth", ".pt2", ".ckpt", ".torchscript")
@@ -122,8 +148,6 @@ def _inspect(path: Path, trust_code: bool) -> Format:
     suffix = path.suffix.lower()
     if not path.is_file():
         raise InputError("There is no such file.")
-    if suffix not in SAFE_SUFFIXES + CODE_SUFFIXES:
-        raise InputError(f"This is not a known kind of model file. Use {_USUAL}.")
     if suffix in CODE_SUFFIXES and not trust_code:
         raise _runs_code(TO_ONNX if suffix in _TORCH else _TO_SKOPS)
     if not (size := path.stat().st_size):
@@ -131,6 +155,10 @@ def _inspect(path: Path, trust_code: bool) -> Format:
     _check_size(size, "bytes")
     with path.open("rb") as file:
         start = file.read(256)
+    if boosted := _boosted(start):
+        return boosted
+    if suffix not in SAFE_SUFFIXES + CODE_SUFFIXES:
+        raise InputError(f"This is not a known kind of model file. Use {_USUAL}.")
     packed = packed_names(path) if start.startswith(b"PK") else set()
     code: Format | None = None
     if "archive_format" in packed or suffix == ".pt2":
@@ -148,10 +176,16 @@ def _inspect(path: Path, trust_code: bool) -> Format:
         return code
     if suffix == ".skops" and "schema.json" not in packed:
         raise InputError("This is not a skops file. Write one with skops.io.dump(model, path).")
-    first, refusal = _STARTS.get(_SAFE[suffix], (b"", ""))
-    if not start.removeprefix(BOM_UTF8).lstrip().startswith(first):
+    if refusal := _NOT_ONE.get(_SAFE[suffix]):
         raise InputError(refusal)
     return _SAFE[suffix]
+
+
+def _boosted(start: bytes) -> Format | None:
+    begins = partial(re.match, string=start.removeprefix(BOM_UTF8).lstrip(), flags=re.DOTALL)
+    if refusal := next((why for sign, why in _UNREAD.items() if begins(sign)), None):
+        raise InputError(refusal)
+    return next((kind for kind, sign in _STARTS.items() if begins(sign)), None)
 
 
 def packed_names(path: Path) -> set[str]:

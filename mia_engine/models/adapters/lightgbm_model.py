@@ -1,7 +1,6 @@
 """A LightGBM model: a booster, its text file, or an estimator around one."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,19 +11,38 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
-from mia_engine.data.inputs import Inputs
+from mia_engine.core.unsupported import unsupported
+from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.adapter import Adapter, Training
-from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.category_lists import with_category_lists
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.features import Features, as_numbers
+from mia_engine.models.adapters.links import (
+    IDENTITY,
+    LOG,
+    LOG_ODDS,
+    ONE_AGAINST_ALL,
+    ROOT,
+    RawScore,
+    unknown_objective,
+)
 from mia_engine.models.trees import trees_in
 
+OFFSET = "init_score"
 _CLASSIFYING = ("binary", "multiclass", "multiclassova")
-# These serve both for classes and for numbers.
-_EITHER = ("cross_entropy", "custom")
-_RANKING = ("lambdarank", "rank_xendcg")
+# These serve both for classes and for proportions.
+_EITHER = ("cross_entropy", "cross_entropy_lambda")
+_OFF_CENTRE = ("quantile", "mape")
+LINKS = {
+    **dict.fromkeys(("regression", "regression_l1", "huber", "fair", *_OFF_CENTRE), IDENTITY),
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), LOG),
+    **dict.fromkeys(("binary", "multiclass", *_EITHER), LOG_ODDS),
+    "multiclassova": ONE_AGAINST_ALL,
+    "custom": IDENTITY,
+}
+_FORMER_NAMES = {"xentropy": "cross_entropy", "xentlambda": "cross_entropy_lambda"}
+_OBJECTIVE = re.compile(r"^objective=(\w+)(.*?)(?:sigmoid:(\S+))?$", re.MULTILINE)
 # What decides the trees. A file also names paths, machines, devices and seeds, which stay out.
 _LEARNING = (
     "alpha bagging_fraction bagging_freq bin_construct_sample_cnt boosting cat_l2 cat_smooth "
@@ -51,8 +69,11 @@ _DAMAGED = "This LightGBM model is damaged or cut short. Write it again with sav
 def read(content: bytes) -> lightgbm.Booster:
     """The booster in a text file."""
     text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    _objective(text)
     sizes = re.search(r"^tree_sizes=(.*)\n", text, re.MULTILINE)
-    if not sizes or "\nend of parameters" not in text:
+    # Versions before 2.2 wrote no parameters, and some programs still leave them out.
+    cut = "\nparameters:" in text and "\nend of parameters" not in text
+    if cut or not sizes or not re.search(r"^(end of trees|feature.importances:)", text, re.M):
         raise InputError(_DAMAGED)
     try:
         # Given the sizes, it reads trees in parallel, where any fault aborts the process.
@@ -62,7 +83,29 @@ def read(content: bytes) -> lightgbm.Booster:
         whole = False
     if not whole:
         raise InputError(_DAMAGED)
+    if lost := sorted(_fields(text) - _fields(booster.model_to_string())):
+        raise InputError(
+            f"It is from another version of LightGBM, and the one here, {lightgbm.__version__}, "
+            f"would leave out its {quoted(lost)}. Install the version that saved it, or audit "
+            "the model's predictions."
+        )
     return booster
+
+
+def _fields(text: str) -> set[str]:
+    trees = re.split(r"\nfeature.importances:", text, maxsplit=1)[0]
+    return set(re.findall(r"^(\w+)=", trees, re.MULTILINE)) - {"objective"}
+
+
+def _objective(text: str) -> tuple[str, bool, float]:
+    """Its name if it can be audited, whether it was fitted on roots, and its sigmoid's slope."""
+    found = _OBJECTIVE.search(text.partition("\nTree=")[0])
+    name = _FORMER_NAMES.get(found[1], found[1]) if found else "custom"
+    if name in ("lambdarank", "rank_xendcg"):
+        raise unsupported("ranking", f"its objective is {name}")
+    if name not in LINKS:
+        raise unknown_objective(name, f"LightGBM {lightgbm.__version__}")
+    return (name, "sqrt" in found[2], float(found[3] or 1)) if found else (name, False, 1.0)
 
 
 def _are_trees(text: str, booster: lightgbm.Booster) -> bool:
@@ -87,37 +130,39 @@ def is_fitted(model: Any) -> bool:
 def adapt(model: Any) -> Adapter:
     if isinstance(model, lightgbm.LGBMClassifier):
         return _adapter(model.booster_, named(model.classes_))
-    adapter = _adapter(_booster(model), None)
-    regresses = isinstance(model, lightgbm.LGBMRegressor)
-    return replace(adapter, regression=True) if regresses else adapter
+    return _adapter(_booster(model), None, regresses=isinstance(model, lightgbm.LGBMRegressor))
 
 
-def _adapter(booster: lightgbm.Booster, classes: tuple[str, ...] | None) -> Adapter:
-    header = booster.model_to_string(num_iteration=1).partition("\nTree=")[0]
-    found = re.search(r"^objective=(\w+).*?(?:sigmoid:(\S+))?$", header, re.MULTILINE)
-    objective = found[1] if found else "custom"
-    if objective in _RANKING:
-        raise InputError(f"The model's objective, {objective}, predicts neither class nor value.")
-    regression = None if objective in _EITHER else objective not in _CLASSIFYING
-    if classes:
-        regression = False
-    logits = objective in ("binary", "multiclass") or bool(objective == "custom" and classes)
-    # A raw score is not yet scaled by the sigmoid's slope, nor averaged over a forest's trees.
-    scale = float(found[2] or 1) if found else 1.0
-    if "\naverage_output" in header:
-        scale /= _rounds(booster)
+def _adapter(
+    booster: lightgbm.Booster, classes: tuple[str, ...] | None, *, regresses: bool = False
+) -> Adapter:
+    first = booster.model_to_string(num_iteration=1)
+    objective, of_roots, slope = _objective(first)
+    several = booster.num_model_per_iteration() > 1
+    classifies = not regresses and (bool(classes) or several or objective in _CLASSIFYING)
+    link = LOG_ODDS if objective == "custom" and classifies else LINKS[objective]
 
     def call(rows: Any) -> Any:
-        return booster.predict(_numeric(rows), raw_score=logits, num_threads=1, verbosity=-1)
+        return booster.predict(_numeric(rows), raw_score=True, num_threads=1, verbosity=-1)
 
-    def ask(features: Features, inputs: Inputs) -> Answer:
-        values = features.ask(inputs, call)
-        if logits:
-            return Answer(values * scale, "logits", columns=classes)
-        if objective == "multiclassova":
-            values = values / values.sum(axis=1, keepdims=True)
-        return Answer(values, columns=classes)
-
+    score = RawScore(
+        call,
+        ROOT if of_roots else link,
+        classifies,
+        classes,
+        # A raw score is not yet averaged over a forest's trees.
+        slope / (_rounds(booster) if "\naverage_output" in first else 1),
+        custom=objective == "custom" and not classifies,
+        # The labels' mean is added to the first tree, which then shows no shrinkage.
+        starts_from_mean="\nshrinkage=1\n" in first,
+    )
+    notes = []
+    if (rounds := _rounds(booster)) < (every := booster.current_iteration()):
+        notes.append(
+            f"It was audited at its best round, {rounds:,} of the {every:,} that it holds."
+        )
+    if objective == "cross_entropy_lambda":
+        notes.append("Its intensities were read as probabilities, at a weight of 1.")
     names = tuple(booster.feature_name())
     unnamed = names == tuple(f"Column_{at}" for at in range(len(names)))
     settle = None
@@ -127,13 +172,16 @@ def _adapter(booster: lightgbm.Booster, classes: tuple[str, ...] | None) -> Adap
     trees = partial(trees_in, booster, _numeric)
     return Adapter(
         "LightGBM model",
-        ask,
+        score.ask,
         features,
-        regression,
+        None if objective in _EITHER and not (classifies or regresses) else not classifies,
         classes,
         settle=settle,
+        notes=tuple(notes),
         trees=trees,
         unknown=not_listed,
+        quantile=objective in _OFF_CENTRE,
+        score=score,
     )
 
 
@@ -149,8 +197,9 @@ def training_of(model: Any) -> Training | None:
     weights = getattr(model, "class_weight", None)
     labels = getattr(model, "classes_", None)
     recipe = (settings, _rounds(booster), _categorical(booster), weights, labels is not None)
+    adapt_refit = partial(_adapt_refit, isinstance(model, lightgbm.LGBMRegressor))
     digest = fingerprint(repr(recipe), repr(labels))
-    return Training(partial(_fit, *recipe), _adapt_refit, labels, labels is None, digest)
+    return Training(partial(_fit, *recipe), adapt_refit, labels, labels is None, digest)
 
 
 def confine(estimator: Any) -> None:
@@ -168,30 +217,33 @@ def _fit(
     settings: dict[str, str],
     rounds: int,
     categorical: list[int],
-    weights: Any,
+    by_class: Any,
     names_classes: bool,
     rows: Any,
     labels: np.ndarray,
     seed: int,
+    offset: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> tuple[lightgbm.Booster, np.ndarray | None]:
     more = {"seed": seed % 2**31, "num_threads": 1, "verbosity": -1, "force_col_wise": True}
     classes, codes = np.unique(labels, return_inverse=True)
     if settings["objective"].startswith("multiclass"):
         more["num_class"] = len(classes)
-    if isinstance(weights, dict):
-        weights = {one: weights.get(one, 1) for one in classes.tolist()}
+    if isinstance(by_class, dict):
+        by_class = {one: by_class.get(one, 1) for one in classes.tolist()}
     table = lightgbm.Dataset(
         _numeric(rows),
         codes if names_classes else labels,
-        weight=None if weights is None else compute_sample_weight(weights, labels),
+        weight=weights if by_class is None else compute_sample_weight(by_class, labels),
+        init_score=offset,
         categorical_feature=categorical,
     )
     return lightgbm.train(settings | more, table, rounds), classes if names_classes else None
 
 
-def _adapt_refit(refit: tuple[lightgbm.Booster, np.ndarray | None]) -> Adapter:
+def _adapt_refit(regresses: bool, refit: tuple[lightgbm.Booster, np.ndarray | None]) -> Adapter:
     booster, classes = refit
-    return _adapter(booster, None if classes is None else named(classes))
+    return _adapter(booster, None if classes is None else named(classes), regresses=regresses)
 
 
 def _booster(model: Any) -> lightgbm.Booster:

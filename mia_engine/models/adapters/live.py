@@ -12,16 +12,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from mia_engine.core.errors import InputError
 from mia_engine.data.labels import canonical
 from mia_engine.models.adapters import anatomy, template
 from mia_engine.models.adapters.adapter import Adapter, Training
 from mia_engine.models.adapters.boosted import library_of
-from mia_engine.models.adapters.estimator import from_estimator
+from mia_engine.models.adapters.estimator import boosting_library, from_estimator
 from mia_engine.models.adapters.features import Shape
 from mia_engine.models.adapters.function import from_function
 from mia_engine.models.adapters.guard import guarded
+from mia_engine.models.adapters.other_tasks import refuse_other_tasks
 
 
 def wrap_model(
@@ -33,13 +36,15 @@ def wrap_model(
     `labels` are the user's labels as they gave them, so that `fit` gets `y` in the same spelling.
     """
     with guarded("The model could not be read"):
-        model = _owner(model)
+        model = given = _owner(model)
         if _is_module(model) or _is_pipeline(model) or _is_sklearn(model):
             # Even predicting can change a model: its mode, its buffers, a generator in it.
             model = copy.deepcopy(model)
         else:
             with suppress(Exception):  # A client of a remote model, say, cannot be copied.
                 model = copy.deepcopy(model)
+        if library_of(given) and "best_iteration" in vars(given):
+            model.best_iteration = given.best_iteration  # A copy of LightGBM's booster forgets it.
         adapter = adapt(model)
         if fit is None:
             return with_template(adapter, model)
@@ -53,6 +58,7 @@ def wrap_model(
 def adapt(model: Any, shape: Shape | None = None) -> Adapter:
     """An adapter, with no training, that may change `model`. `shape` is a module's input's."""
     model = _owner(model)
+    refuse_other_tasks(model)
     if _is_pipeline(model):
         from mia_engine.models.adapters.pipelines import from_pipeline
 
@@ -78,7 +84,7 @@ def with_template(adapter: Adapter, model: Any) -> Adapter:
         return replace(adapter, training=library.training_of(model))
     if not _is_sklearn(model) or (blank := template.template_of(model)) is None:
         return adapter
-    labels = getattr(model, "classes_", None)
+    labels = getattr(model, "classes_", None) if adapter.classes else None
     numbered = anatomy.is_xgboost(anatomy.steps(model)[-1])
     return replace(adapter, training=_training(blank, labels, numbered, {}))
 
@@ -102,18 +108,43 @@ def _training(blank: Any, labels: Any, numbered: bool, changes: Mapping[str, flo
     )
 
 
-def _fit_template(blank: Any, classifies: bool, rows: Any, labels: np.ndarray, seed: int) -> Any:
+def _fit_template(
+    blank: Any, classifies: bool, rows: Any, labels: np.ndarray, seed: int, **more: np.ndarray
+) -> Any:
     model = template.fresh(blank, seed, set(labels.tolist()) if classifies else None)
-    model.fit(rows, labels)
+    model.fit(rows, labels, **_for_last_step(model, **more))
     return model
 
 
-def _call_fit(fit: Callable[..., Any], rows: Any, labels: np.ndarray, seed: int) -> Any:
+def _for_last_step(
+    model: Any, offset: np.ndarray | None = None, weights: np.ndarray | None = None
+) -> dict[str, np.ndarray]:
+    """These as arguments of `fit`, by the last step's names for them, if it takes them."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        inner = _for_last_step(last, offset, weights)
+        return {f"{name}__{key}": one for key, one in inner.items()}
+    if hasattr(model, "refit") and hasattr(model, "estimator"):
+        return _for_last_step(model.estimator, offset, weights)
+    if offset is not None and (library := boosting_library(model)):
+        return {library.OFFSET: offset}
+    weighs = weights is not None and has_fit_parameter(model, "sample_weight")
+    return {"sample_weight": np.asarray(weights)} if weighs else {}
+
+
+def _call_fit(
+    fit: Callable[..., Any], rows: Any, labels: np.ndarray, seed: int, **more: np.ndarray
+) -> Any:
     try:
-        seeded = "seed" in inspect.signature(fit).parameters
+        takes = set(inspect.signature(fit).parameters)
     except (TypeError, ValueError):
-        seeded = False
-    model = fit(rows, labels, seed=seed) if seeded else fit(rows, labels)
+        takes = set()
+    if "offset" in more and "offset" not in takes:
+        raise InputError(
+            "With target.offset, the function `fit` must be fit(X, y, offset). It is given each "
+            "record's offset, which for an exposure is the log."
+        )
+    model = fit(rows, labels, **more, **({"seed": seed} if "seed" in takes else {}))
     if model is None:
         raise InputError("The function `fit` returned nothing. It must return the trained model.")
     return model

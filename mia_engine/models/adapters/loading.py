@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from zipfile import is_zipfile
 
 import joblib
@@ -53,7 +52,9 @@ def _load(path: Path, kind: Format) -> Adapter:
 
         return from_onnx(path.read_bytes())
     if kind == "xgboost":
-        return adapt(_booster(path))
+        from mia_engine.models.adapters import booster_file
+
+        return adapt(booster_file.read(path.read_bytes()))
     if kind in ("skops", "pickle"):
         return _estimator(path, kind)
     if kind == "lightgbm":
@@ -90,19 +91,6 @@ def _estimator(path: Path, kind: Format) -> Adapter:
     training = adapter.training and replace(adapter.training, advice=advice)
     note = versions.both_versions(version)
     return replace(adapter, training=training, advice=advice, notes=(note,))
-
-
-def _booster(path: Path) -> Any:
-    import xgboost
-
-    try:
-        return xgboost.Booster(model_file=bytearray(path.read_bytes()))
-    except (ValueError, UnicodeError):
-        # XGBoost's own message quotes the file, which may be a table of records.
-        raise InputError(
-            "This is not an XGBoost model, or it is damaged. Write one with "
-            "model.save_model(path). LightGBM's must be .txt, and CatBoost's .cbm."
-        ) from None
 
 
 def _torch(path: Path, kind: Format) -> Adapter:

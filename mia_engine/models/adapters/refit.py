@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from mia_engine.core.errors import InputError
 from mia_engine.core.settings import Settings
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical, sorted_classes
@@ -56,18 +57,31 @@ def _train(
 def _train_one(training: Training, features: Features, inputs: Inputs, job: Job) -> AdaptedModel:
     targets, shadow = job.labels, AdaptedModel(None, job.task)
     if job.task.classifies:
-        names = job.task.classes
-        present, codes = np.unique(job.hard_labels(), return_inverse=True)
+        names = job.task.order
+        places = np.array([names.index(name) for name in job.task.classes])
+        present, codes = np.unique(places[job.hard_labels()], return_inverse=True)
         seen = tuple(names[at] for at in present)
         if len(seen) == 1:
             return replace(shadow, seen=seen)
         taught = np.arange(len(seen)) if training.numbered else _spelt(training, names)[present]
         meaning = dict(zip(map(canonical, taught), seen, strict=True))
         targets, shadow = taught[codes], replace(shadow, seen=seen, meaning=meaning)
+    more: dict[str, Any] = {}
+    if offset := training.offset:
+        if len(offset.columns) > 1 and len(shadow.seen) < len(offset.columns):
+            raise InputError(
+                "A shadow lacks a class, and target.offset has a column for each. Remove the "
+                "rarest classes, or set shadows.recipe=guess."
+            )
+        # The user's own function knows what to do with its offset.
+        used = replace(offset, use="start") if training.users else offset
+        targets, more = used.in_training(inputs.take(job.rows), targets)
     if targets.dtype.kind == "f" and features.dtype:
         targets = targets.astype(features.dtype)  # Torch's losses do not mix precisions.
     with guarded("A shadow of the model could not be trained", inputs, job.seed, training.advice):
-        fitted = training.fit(features.arguments(inputs)(job.rows), targets.copy(), job.seed)
+        fitted = training.fit(
+            features.arguments(inputs)(job.rows), targets.copy(), job.seed, **more
+        )
         # A shadow is asked about the records in the very form that it was trained on.
         return replace(shadow, adapter=replace(training.adapt(fitted), features=features))
 
@@ -76,10 +90,10 @@ def _spelt(training: Training, names: tuple[str, ...]) -> np.ndarray:
     """A label for each of the data's classes, of the kind that the target was trained on."""
     labels = training.labels
     if labels is None:
-        if all(name.lstrip("-").isdecimal() for name in names):
+        numbers = all(name.lstrip("-").isdecimal() for name in names)
+        if numbers and list(names) == sorted_classes(names):
             return np.array([int(name) for name in names])
-        order = sorted_classes(names)
-        return np.array([order.index(name) for name in names])
+        return np.arange(len(names))
     own = column_names([canonical(label) for label in labels], len(labels), names)
     known = dict(zip(own, labels.tolist(), strict=True))
     if any(isinstance(label, str) for label in known.values()):

@@ -26,11 +26,12 @@ def from_file(path, table, labels, **target):
     return _asked(intake.read(build_spec(draft | {"attacks": ["loss"]})))
 
 
-def live(model, rows, labels):
+def live(model, rows, labels, fit=None, **target):
     inputs, column, members = joined(
         (rows[:TRAINED], labels[:TRAINED]), (rows[TRAINED:], labels[TRAINED:])
     )
-    adapter, spec = wrap_model(model), build_spec({"data": {"python": "it"}, "attacks": ["loss"]})
+    spec = build_spec({"data": {"python": "it"}, "target": target, "attacks": ["loss"]})
+    adapter = wrap_model(model, fit)
     records = given_records(
         inputs, column, members, spec.data, 0, intake.read_options(spec, adapter)
     )

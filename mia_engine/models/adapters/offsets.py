@@ -1,0 +1,123 @@
+"""A column that a model's owner adds to its raw score, or multiplies its prediction by."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.core.errors import InputError, naming
+from mia_engine.data.containers import Sparse
+from mia_engine.data.inputs import Inputs, Table, feature_name, is_number
+from mia_engine.data.readers.places import quoted
+from mia_engine.data.readers.tables import find_column
+from mia_engine.models.adapters.answers import Answer
+from mia_engine.models.adapters.columns import without_id
+from mia_engine.models.adapters.features import Features
+from mia_engine.models.adapters.links import RawScore
+
+Use = Literal["start", "rate", "residual"]
+
+_LOGGED = re.compile(r"log\((.+)\)", re.IGNORECASE)
+_SMALLEST = 1e-300
+
+
+@dataclass(frozen=True)
+class Offset:
+    """The values of these `columns`, or their logs. There is one for each of the model's outputs.
+
+    Boosting may `start` from them. Or the model was fitted on the `rate`, which is the label over
+    their exponential, or on the `residual`, which is the label less them.
+    """
+
+    columns: tuple[Hashable, ...]
+    logged: bool
+    use: Use = "start"
+
+    def of(self, inputs: Inputs) -> np.ndarray:
+        values = inputs.frame[list(self.columns)].to_numpy(dtype=float)
+        # An exposure may be 0, and an attack that alters records may take it below.
+        return np.log(values.clip(_SMALLEST)) if self.logged else values
+
+    def answer(self, score: RawScore, raw: np.ndarray, inputs: Inputs) -> Answer:
+        offset = self.of(inputs)
+        if self.use == "start":
+            return score.answer(raw - score.intercept() + offset)
+        values = score.answer(raw).values
+        return Answer(values * np.exp(offset) if self.use == "rate" else values + offset)
+
+    def in_training(self, inputs: Inputs, labels: np.ndarray) -> tuple[np.ndarray, dict[str, Any]]:
+        """The labels that a shadow is fitted on, with its `offset` or its `weights`."""
+        offset = self.of(inputs)
+        if self.use == "start":
+            return labels, {"offset": offset if len(self.columns) > 1 else offset[:, 0]}
+        if self.use == "residual":
+            return labels - offset[:, 0], {}
+        exposure = np.exp(offset[:, 0])
+        rates = np.where(exposure > 2 * _SMALLEST, labels / exposure, 0)
+        return rates, {"weights": exposure}
+
+    def in_words(self) -> str:
+        names = quoted(map(feature_name, self.columns))
+        value = f"the log of {names}" if self.logged else names
+        if self.use == "start":
+            return f"Its raw score was offset by {value}."
+        if self.use == "residual":
+            return f"Its predictions were offset by {value}."
+        factor = names if self.logged else f"the exponential of {names}"
+        return f"Its predictions were read as rates, and multiplied by {factor}."
+
+
+def offset_in(inputs: Inputs, names: Sequence[str]) -> Offset:
+    """The offset that the setting names: columns, each of which may be written `log(COLUMN)`."""
+    with naming("target.offset"):
+        if not isinstance(inputs, Table) or isinstance(inputs, Sparse):
+            raise InputError("It names a column, so give the records as a table that has it.")
+        table = inputs.frame.rename(columns=feature_name)
+        logs = [None if name in table else _LOGGED.fullmatch(name.strip()) for name in names]
+        if any(logs) and not all(logs):
+            raise InputError("Write log() around every column, or around none.")
+        wanted = (log[1] if log else name for log, name in zip(logs, names, strict=True))
+        try:
+            found = [find_column(table, name) for name in wanted]
+        except InputError as error:
+            raise InputError(f"{error} It cannot be the label, or in data.ignore.") from None
+        for name in found:
+            _check_cells(table[name], logged=any(logs))
+    return Offset(tuple(inputs.frame.columns[table.columns.get_indexer(found)]), any(logs))
+
+
+def _check_cells(column: pd.Series, *, logged: bool) -> None:
+    name = quoted([column.name])
+    if not is_number(column):
+        raise InputError(f"The column {name} holds text. Name one that holds numbers.")
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if bad := int((~np.isfinite(values)).sum()):
+        raise InputError(
+            f"{name} is empty or infinite in {bad:,} of the rows. Fill those in as you do for "
+            "the model, or remove them."
+        )
+    if logged and (values < 0).any():
+        raise InputError(f"{name} has numbers below 0, so it is no exposure. Leave out log().")
+
+
+def without_offset(features: Features, inputs: Inputs, offset: Offset) -> Features:
+    """A model that takes its columns by position gets the others, if it has no room for these."""
+    others = without_id(inputs.frame).drop(columns=list(offset.columns), errors="ignore")
+    for kept in (others, others.drop(columns=list(getattr(inputs, "hidden", ())), errors="ignore")):
+        if features.names is None and features.count == kept.shape[1]:
+            return replace(features, names=tuple(map(str, kept.columns)))
+    return features
+
+
+def ways_to_use(offset: Offset, score: RawScore | None, inputs: Inputs) -> Iterator[Offset]:
+    """Each way in which owners use such a column. Of two that agree, the likelier comes first."""
+    uses: list[Use] = ["rate", "residual"]
+    if score:
+        uses.insert(len(uses) if score.starts_from_mean else 0, "start")
+    could_be_exposure = not offset.logged and (offset.of(inputs) >= 0).all()
+    for logged in (False, True) if could_be_exposure else (offset.logged,):
+        for use in (use for use in uses if not (logged and use == "residual")):
+            yield replace(offset, logged=logged, use=use)
