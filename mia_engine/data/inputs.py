@@ -88,14 +88,30 @@ class Table(Inputs):
 
     `hidden` columns only name the rows, and are no features. `categories` has each text feature's
     values, so that any part of the table is encoded alike. A `numbered` table had pandas' default
-    index, and so has every part of it. `dates` has, for each column of dates written as text, the
-    date that each cell spells. As a feature, a date is its year with a fraction.
+    index, and so has every part of it. `dates` has, for each column of dates in text or numbers, the
+    date that each cell spells. As a feature, a date is its year with a fraction. Where a file's
+    column is given as its owner's reader would give it, `meanings` has the feature for each cell.
     """
 
     hidden: tuple[Hashable, ...] = ()
     categories: Mapping[str, pd.Index] = field(default_factory=dict)
     numbered: bool = True
     dates: Mapping[str, pd.Series] = field(default_factory=dict)
+    meanings: Mapping[str, pd.Series] = field(default_factory=dict)
+
+    def read_as(self, columns: Mapping[str, pd.Series]) -> Self:
+        """The table with other cells in these columns. Features stay, unless those merge some."""
+        changed = {name: one for name, one in columns.items() if not one.equals(self.frame[name])}
+        if not changed:
+            return self
+        frame, meanings = self.frame.copy(deep=False), dict(self.meanings)
+        for name, cells in changed.items():
+            pairs = pd.DataFrame({"cell": cells, "meaning": frame[name]})[cells.notna()]
+            pairs = pairs.drop_duplicates()
+            if pairs["cell"].is_unique:
+                meanings[name] = pairs.set_index("cell")["meaning"]
+            frame[name] = cells
+        return replace(self, given=frame, meanings=meanings).with_categories()
 
     def with_categories(self) -> Self:
         worded = {name: one for name, one in self.features.items() if not is_number(one)}
@@ -107,7 +123,8 @@ class Table(Inputs):
         """`frame` with its dates as `pd.read_csv` parses them."""
         frame, unit = self.frame.copy(deep=False), pd.to_datetime(["2000-01-01"]).unit
         for name, spelt in self.dates.items():
-            frame[name] = looked_up(frame[name], spelt).dt.as_unit(unit)
+            if not is_number(frame[name]):
+                frame[name] = looked_up(frame[name], spelt).dt.as_unit(unit)
         return frame
 
     def take(self, rows: Rows) -> Self:
@@ -121,6 +138,8 @@ class Table(Inputs):
     @cached_property
     def features(self) -> pd.DataFrame:
         shown = self.frame.drop(columns=list(self.hidden)).reset_index(drop=True)
+        for name in shown.columns.intersection(list(self.meanings)):
+            shown[name] = looked_up(shown[name], self.meanings[name])
         for name, spelt in self.dates.items():
             shown[name] = as_years(looked_up(shown[name], spelt))
         if self.from_file:
@@ -147,7 +166,9 @@ class Table(Inputs):
     @property
     def movable(self) -> np.ndarray:
         numbers = [
-            is_number(self.frame[one]) for name, one in self._names.items() if name != self.text
+            is_number(self.frame[one]) and name not in self.meanings and name not in self.dates
+            for name, one in self._names.items()
+            if name != self.text
         ]
         return np.pad(np.array(numbers, bool), (0, self.encoded.values.shape[1] - len(numbers)))
 
@@ -162,7 +183,8 @@ class Table(Inputs):
         return self._with_frame(both[frame.columns])
 
     def content(self) -> list[Any]:
-        return [*super().content(), self.frame[list(self.hidden)].to_csv(index=False)]
+        unseen = self.frame[[*self.hidden, *self.frame.columns.intersection(list(self.meanings))]]
+        return [*super().content(), unseen.to_csv(index=False)]
 
     def with_cell(self, feature: str, donor: int) -> Self:
         frame, column = self.frame.copy(), self._names[feature]

@@ -8,7 +8,8 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError, naming
 from mia_engine.data.inputs import Inputs, Table
-from mia_engine.data.labels import canonical, fold
+from mia_engine.data.labels import fold
+from mia_engine.data.readers.codes import code_key
 from mia_engine.data.readers.places import refuse_any
 from mia_engine.data.readers.tables import find_column
 from mia_engine.data.records import Records
@@ -89,5 +90,5 @@ def codes_with_gaps(column: pd.Series) -> np.ndarray:
     codes, names = pd.factorize(column)
     if pd.api.types.is_numeric_dtype(column):
         return np.asarray(codes)
-    spelt = pd.Series([canonical(name) or None for name in names], dtype=object)
+    spelt = pd.Series([code_key(name) or None for name in names], dtype=object)
     return np.asarray(np.append(pd.factorize(spelt)[0], -1)[codes])

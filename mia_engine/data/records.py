@@ -11,9 +11,11 @@ from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.outputs import Outputs
 from mia_engine.core.task import Task
 from mia_engine.data.dataset import ImageFormat
+from mia_engine.data.described import in_one_spelling
 from mia_engine.data.encoded import Encoded, Shape
 from mia_engine.data.inputs import Images, Inputs
 from mia_engine.data.pictures import Reduced
+from mia_engine.data.readings import Readings
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ class Records:
     bunched: bool = False
     # How many records the owner trained on, if these are our own split of them.
     resplit_of: int = 0
+    # The column of IDs that `identities` come from, if they do not come from the records' content.
+    id_column: str = ""
+    # Other readings of the source's columns, until one is chosen for the user's model.
+    readings: Readings | None = None
 
     @property
     def member(self) -> np.ndarray:
@@ -126,10 +132,15 @@ class Records:
         """The audited records' inputs."""
         return self.inputs.take(slice(self.audited)) if len(self.pool) else self.inputs
 
+    @cached_property
+    def described(self) -> Inputs:
+        """The audited inputs for groups and checks, where `Male` and `male` are one value."""
+        return in_one_spelling(self.subjects)
+
     @property
     def features(self) -> pd.DataFrame:
         """What describes the audited records, as numbers and text."""
-        return self.subjects.features
+        return self.described.features
 
     @cached_property
     def encoded(self) -> Encoded:

@@ -24,7 +24,10 @@ _ROLE = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 # Any other name may be that of a folder or a zip of images, whose subfolders are the labels.
-_TABLE = re.compile(r"\.(csv|tsv|txt|xls[xm]?|parquet|pq|jsonl|gz|npz)$", re.IGNORECASE)
+_TABLE = re.compile(
+    r"\.(csv|tsv|txt|xls[xm]?|parquet|pq|jsonl|gz|npz|feather|arrow|dta|z?sav|sas7bdat|xpt)$",
+    re.IGNORECASE,
+)
 
 Drawn = Literal["random", "by-time", "other", "unknown"]
 
@@ -164,13 +167,15 @@ class DataSettings(Settings):
 
     @property
     def unread(self) -> tuple[str, ...]:
-        """The ignored columns, but for the person's, which is needed though it is no feature."""
-        return tuple(name for name in self.ignore if fold(name) != fold(self.person))
+        """The ignored columns, but for the person's and the ID, which are needed all the same."""
+        needed = fold(self.person), fold(self.id)
+        return tuple(name for name in self.ignore if fold(name) not in needed)
 
     @property
     def chosen_roles(self) -> dict[str, str]:
         """The role that the user gave to each column of a predictions file."""
-        return roles_from(self.roles, self.label, self.unread)
+        named = {self.id: "id"} if self.id else {}
+        return named | roles_from(self.roles, self.label, self.unread)
 
     @field_validator("roles")
     @classmethod
@@ -239,8 +244,17 @@ class DataSettings(Settings):
                 "--label and data.ignore go with --data, --train or --predictions.",
             ),
             (
-                not table and (self.text or self.categories),
-                "data.text and data.categories go with --data or --train.",
+                not table and self.categories,
+                "data.categories goes with --data or --train.",
+            ),
+            (
+                not (table or self.python) and (self.text or self.text_pair),
+                "data.text and data.text_pair go with --data or --train.",
+            ),
+            (self.generates and self.text_pair, "data.text_pair is for a classifier of pairs."),
+            (
+                self.dataset and (self.id or self.encoding),
+                "data.id and data.encoding are for your own files.",
             ),
             (
                 self.outputs_from != "unknown" and not self.predictions,

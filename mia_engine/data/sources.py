@@ -12,17 +12,13 @@ from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.containers import from_array
 from mia_engine.data.dataset import Dataset
 from mia_engine.data.download import DAMAGE, Report, obtain
+from mia_engine.data.from_tables import from_tables
 from mia_engine.data.inputs import Images, Inputs, Table
 from mia_engine.data.labelled import ReadOptions, labelled
 from mia_engine.data.order import shuffled
 from mia_engine.data.readers.arrays import read_npz
-from mia_engine.data.readers.dates import find_dates
 from mia_engine.data.readers.images import holds_images, read_images
-from mia_engine.data.readers.notes import notes_of
 from mia_engine.data.readers.outputs_files import from_predictions
-from mia_engine.data.readers.places import lines_of
-from mia_engine.data.readers.strings import as_text
-from mia_engine.data.readers.tables import find_column, join_tables, read_table, without_columns
 from mia_engine.data.readers.token_scores import from_token_scores
 from mia_engine.data.records import Records
 from mia_engine.data.settings import NAME_THE_LABEL, DataSettings
@@ -124,13 +120,11 @@ def _from_catalogue(
 
 def _from_files(data: DataSettings, options: ReadOptions) -> Records:
     paths = list(map(Path, data.tables))
-    whole: list[pd.DataFrame] = []
     images = any(map(holds_images, paths))
     npz = any(path.suffix.lower() == ".npz" for path in paths)
-    if (images or npz) and (data.ignore or data.categories or data.text or data.person):
-        raise InputError(
-            "data.ignore, data.categories, data.text and data.person need named columns."
-        )
+    for key in ("ignore", "categories", "text", "text_pair", "person", "id"):
+        if (images or npz) and getattr(data, key):
+            raise InputError(f"Images and arrays have no named columns, which data.{key} needs.")
     if images:
         pictures, classes, first = read_images(paths)
         task = "classification" if options.task == "auto" else options.task
@@ -146,45 +140,5 @@ def _from_files(data: DataSettings, options: ReadOptions) -> Records:
         inputs, first = from_array(np.concatenate(arrays), from_file=True), len(arrays[0])
         records = labelled(inputs, pd.Series(np.concatenate(labels), name=data.label), options)
     else:
-        whole = [read_table(path) for path in paths]
-        tables = without_columns(whole, data.unread, data.label)
-        for table in tables:
-            find_column(table, data.label)
-        table, first = tables[0], len(tables[0])
-        if len(tables) > 1:
-            table = join_tables(table, tables[1], as_trained=options.as_trained, order=data.dates)
-        features, column = _features_and_labels(table, data)
-        person = table[people.person_column(table, data.person)] if data.person else None
-        if person is not None and person.name == column.name:
-            raise InputError(f"'{person.name}' cannot be both the label and data.person.")
-        hidden = () if person is None or person.name not in features else (person.name,)
-        codes = [find_column(features, name) for name in data.categories]
-        dates, doubts = find_dates(features.drop(columns=[*codes, *hidden]), data.dates)
-        inputs = Table(features, from_file=True, hidden=hidden, dates=dates)
-        records = people.with_people(labelled(inputs, column, options, data.text), person)
-        ids = next((table[name].to_numpy() for name in table if name.lower() == "id"), None)
-        records = replace(
-            records,
-            notes=(*notes_of(table), *doubts),
-            source_ids=ids,
-            source_lines=lines_of(dict(zip(data.given_keys, whole, strict=True))),
-        )
-    if data.train:
-        records = replace(records, trained=records.rows < first)
-    return with_suspect(records, whole, sided=data.own_split)
-
-
-def _features_and_labels(table: pd.DataFrame, data: DataSettings) -> tuple[pd.DataFrame, pd.Series]:
-    label = find_column(table, data.label)
-    # A record's name is no feature, and a running number would tell train from test.
-    unused = [label, *(name for name in table if name.lower() == "id")]
-    features = table.drop(columns=unused)
-    for name in (find_column(features, name) for name in data.categories):
-        features[name] = as_text(features[name].map(_code_text, na_action="ignore"))
-    if features.columns.empty:
-        raise InputError(f"The table has no column to learn from besides '{label}'.")
-    return features, table[label]
-
-
-def _code_text(cell: object) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+        return from_tables(data, options)
+    return replace(records, trained=records.rows < first) if data.train else records

@@ -109,7 +109,7 @@ def test_packed_files_have_limits(tmp_path, monkeypatch):
 def test_too_many_columns_are_refused_from_the_header(tmp_path, monkeypatch, encoding):
     header = ",".join(f"column_{at}" for at in range(20_001))
     (tmp_path / "t.csv").write_text(header + ("\n" + ",".join(["0.5"] * 20_001)) * 20, encoding)
-    monkeypatch.delattr("mia_engine.data.readers.tables.as_utf8")
+    monkeypatch.delattr("mia_engine.data.readers.tables.recoded")
     with pytest.raises(InputError, match="limit of 20,000 columns"):
         read_table(tmp_path / "t.csv")
 

@@ -25,13 +25,15 @@ def test_a_file_is_parsed_once_for_an_audit(predictions, tmp_path, home, monkeyp
     assert [one.name for one in folder.path.glob("inputs/*/*")] == [path.name]
 
 
-def test_the_table_that_is_handed_over_is_the_one_that_was_parsed(people, tmp_path):
+def test_the_table_that_is_handed_over_is_the_one_that_was_parsed(people, tmp_path, monkeypatch):
     path = tmp_path / "people.csv"
     path.write_text("Title\n\n" + people().to_csv())
     with parsed.keeping({}):
         table = tables.read_table(path)
         parsed.hand_over(path, path)
-    [taken] = parsed.taken_over([path]).values()
+    with parsed.keeping(parsed.taken_over([path])), monkeypatch.context() as patch:
+        patch.delattr(tables, "_parse")
+        taken = tables.read_table(path)
     assert_frame_equal(taken, table, check_exact=True)
     assert taken.attrs == table.attrs
     assert parsed.taken_over([path]) == {}

@@ -15,6 +15,9 @@ from mia_engine.data.readers.places import quoted, refuse_any
 from mia_engine.data.readers.strings import TEXT, as_text, is_text, matches
 
 _FLOAT_COUNT = "[0-9]{1,15}[.,]0"  # A whole number that went through a column of floats.
+_HEAD_ROWS = 20_000
+_LONGEST_CODE = 8
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?"
 
 
 def cell_text(value: object) -> str:
@@ -31,7 +34,7 @@ def cell_text(value: object) -> str:
 
 
 def type_columns(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFrame:
-    """Make every column int64, float64 or stripped text.
+    """Make every column int64, float64 or stripped text. Codes such as 0420 are text.
 
     1,234 is settled by the decimal mark of the table's other numbers. So is 1.234, except that
     with `point_is_usual` it is never taken for a thousand and more.
@@ -46,11 +49,14 @@ def type_columns(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.Data
     plain = {name: _plain(fractions.get(name, column)) for name, column in table.items()}
     nested = [name for name, column in plain.items() if column is None]
     columns = {name: column for name, column in plain.items() if column is not None}
+    codes = {name for name, one in columns.items() if is_text(one) and numbers.are_codes(one)}
+    columns |= {name: numbers.without_gaps(columns[name]) for name in codes}
     marks = {
         name: numbers.decimal_marks(column)
         for name, column in columns.items()
         # An identifier such as 007 or 1e5 must come back as it was written.
         if is_text(column) and (name.lower() != "id" or matches(column, _FLOAT_COUNT).all())
+        if name not in codes
     }
     seen = {mark for mark in marks.values() if len(mark) == 1} | ({"."} if fractions else set())
     for name, mark in marks.items():
@@ -72,8 +78,41 @@ def type_columns(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.Data
     return typed
 
 
+def is_changed(stored: pd.Series, typed: pd.Series, *, has_nulls: bool) -> bool:
+    """Whether typing lost something of a column of text that a model might have learnt.
+
+    In a file that `has_nulls`, an empty text is not an empty cell.
+    """
+    if stored.dtype.kind != "O" or not (stored.dtype == TEXT or is_text(stored.astype(object))):
+        return False
+    if typed.dtype == TEXT:
+        return not as_written(stored).equals(typed if has_nulls else typed.fillna(""))
+    head, values = as_written(stored.head(_HEAD_ROWS)), typed.head(_HEAD_ROWS)
+    if head.str.len().min() > _LONGEST_CODE:
+        return False
+    head = head.mask(head == "")
+    if head.nunique() > values.nunique():  # As 250.0 and 250.00, or as ? and an empty cell.
+        return True
+    is_measured = values.nunique() > 0.9 * values.count()
+    return not is_measured and not numbers.all_match(head, _PLAIN_NUMBER)
+
+
+def as_written(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.StringDtype):
+        return as_text(column)
+    cells = [None if pd.isna(cell) else cell_text(cell) for cell in column]
+    return numbers.like(column, pa.array(cells, pa.large_string()))
+
+
+def as_measured(column: pd.Series) -> pd.Series:
+    """A typed column as numbers, if only its leading zeros kept it text."""
+    padded = is_text(column) and numbers.all_match(column, "[0-9]{1,15}")
+    return numbers.to_numbers(column, ".") if padded else column
+
+
 def as_numbers(column: pd.Series) -> np.ndarray:
     """The values of a typed column in which every cell must be a number."""
+    column = as_measured(column)
     bad = numbers.not_numbers(column) if is_text(column) else column.isna()
     refuse_any(column, bad, "Every row needs a number here: correct the cell or remove the row.")
     return column.to_numpy(dtype=np.float64, copy=True)
@@ -96,9 +135,7 @@ def _plain(column: pd.Series) -> pd.Series | None:
             if "prob" not in str(column.name).lower():
                 return None
             column = column.map(_vector_text)
-        cells = [None if pd.isna(cell) else cell_text(cell) for cell in column]
-        column = numbers.like(column, pa.array(cells, pa.large_string()))
-    text = as_text(column).str.strip()
+    text = as_written(column).str.strip()
     integers = numbers.plain_integers(text)
     return text.mask(text == "") if integers is None else integers
 

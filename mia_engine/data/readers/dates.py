@@ -80,7 +80,7 @@ def find_dates(table: pd.DataFrame, order: DayOrder) -> tuple[dict[str, pd.Serie
 
 
 def looked_up(column: pd.Series, spelt: pd.Series) -> pd.Series:
-    """The dates that the cells spell."""
+    """What each cell spells, such as its date."""
     dates = spelt.reindex(column.to_numpy(dtype=object)).set_axis(column.index)
     return dates.rename(column.name)
 

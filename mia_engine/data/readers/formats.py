@@ -1,17 +1,15 @@
-"""One reader for each file format. Each gives the columns as they are stored."""
+"""Bytes as text, JSON lines and workbooks. Each reader gives the columns as they are stored."""
 
 import io
 import json
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
 from typing import IO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
@@ -22,19 +20,34 @@ from mia_engine.data.readers.limits import check_limit, check_shape
 from mia_engine.data.readers.places import number_rows, quoted
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_NAME_IT = "Name its encoding in data.encoding, or save it again as 'CSV UTF-8'."
 
 
-def as_utf8(data: bytes) -> bytes:
+def as_utf8(data: bytes, encoding: str = "") -> bytes:
     """A text file's content in UTF-8."""
-    # With next to no text to weigh, the first encoding that fits every byte is taken.
-    found = from_bytes(
-        data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if found is not None and found.encoding not in ("ascii", "utf_8"):
-        data = found.output()
-    if found is None or b"\0" in data[:4096]:
-        raise InputError("The file is not text that can be read. Save it again as 'CSV UTF-8'.")
-    return data
+    return recoded(data, encoding)[0]
+
+
+def recoded(data: bytes, encoding: str = "") -> tuple[bytes, str]:
+    """The same, with the encoding in which it was read: the named one, or else the first to fit."""
+    if encoding:
+        try:
+            data = data.decode(encoding).encode()
+        except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(f"Line {line} is not {encoding} text. {_NAME_IT}") from None
+    else:
+        # With next to no text to weigh, the first encoding that fits every byte is taken.
+        found = from_bytes(
+            data, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if found is None:
+            raise InputError(f"The file is not text that can be read. {_NAME_IT}")
+        encoding = "utf-8" if found.encoding == "ascii" else found.encoding.replace("_", "-")
+        data = data if encoding == "utf-8" else found.output()
+    if b"\0" in data[:4096]:
+        raise InputError(f"The file is not text that can be read as {encoding}. {_NAME_IT}")
+    return data, encoding
 
 
 def read_json_lines(text: bytes) -> pd.DataFrame:
@@ -105,27 +118,3 @@ def _check_archive(file: IO[bytes]) -> None:
             if corner:
                 width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
                 check_shape(int(corner[2]), width)
-
-
-def read_parquet(source: IO[bytes], check_names: Callable[[list[str]], None]) -> pd.DataFrame:
-    try:
-        with pq.ParquetFile(source) as file:
-            meta = file.metadata
-            check_shape(meta.num_rows, meta.num_columns)
-            check_names(file.schema_arrow.names)
-            size = sum(meta.row_group(at).total_byte_size for at in range(meta.num_row_groups))
-            check_limit(size, "bytes once unpacked")
-            batches, size = [], 0
-            # A repeated value is stored once, so the declared size can be far too low.
-            for batch in file.iter_batches(batch_size=8192):
-                size += batch.nbytes
-                check_limit(size, "bytes once unpacked")
-                batches.append(batch)
-            stored = pa.Table.from_batches(batches, file.schema_arrow)
-        stored.validate(full=True)
-        # Without pandas' notes a saved index is an ordinary column, as it is in a CSV file.
-        table = stored.replace_schema_metadata().to_pandas()
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise InputError("The file is not Parquet, or it is damaged. Export it again.") from error
-    number_rows(table, np.arange(1, len(table) + 1))
-    return table

@@ -24,6 +24,7 @@ from mia_engine.data.pictures import (
     small_copy,
     small_format,
 )
+from mia_engine.data.readers.arrow_files import parquet_parts
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.data.readers.places import quoted
 
@@ -56,9 +57,10 @@ class _Header:
 
 
 def holds_images(path: Path) -> bool:
-    """Whether this is a folder, or a zip with images in it."""
+    """Whether this is a folder of anything but Parquet files, or a zip with images in it."""
     if path.is_dir():
-        return True
+        with naming(path.name or str(path)):
+            return not parquet_parts(path)
     if path.suffix.lower() != ".zip" or not path.is_file():
         return False
     with naming(path.name or str(path)):

@@ -48,6 +48,18 @@ def plain_integers(column: pd.Series) -> pd.Series | None:
     return like(column, numbers) if exact else None
 
 
+def are_codes(column: pd.Series) -> bool:
+    """Whether a column is digits that a number would not keep: leading zeros, or very many."""
+    if not all_match(without_gaps(column.head(100)), "[0-9]+"):
+        return False
+    cells = without_gaps(column)
+    return all_match(cells, "[0-9]+") and bool(matches(cells, "0[0-9]+|[0-9]{16,}").any())
+
+
+def without_gaps(column: pd.Series) -> pd.Series:
+    return column.mask(column.str.lower().isin(MISSING | _SHEET_ERRORS))
+
+
 def plain_fractions(column: pd.Series) -> pd.Series | None:
     """The column as floats, if every cell is one and the first show a decimal point for sure."""
     cells = pa.array(column)
@@ -117,7 +129,7 @@ def _bare(column: pd.Series) -> pd.Series:
     """The cells without gaps and without a spreadsheet's number formats."""
     if not all_match(column, "[ -~]*"):
         column = column.str.normalize("NFKC")
-    cells = column.mask(column.str.lower().isin(MISSING | _SHEET_ERRORS))
+    cells = without_gaps(column)
     if all_match(cells, "[+-]?[0-9.,]+(?:[eE][+-]?[0-9]+)?"):
         return cells
     signs = [sign for sign in "$€£¥" if cells.str.contains(sign, regex=False).any()]

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.folders import each_below, names_below
 from mia_engine.data.readers.limits import check_limit
 from mia_engine.data.readers.places import quoted
 
@@ -16,7 +17,9 @@ TEXT = (".csv", ".tsv", ".txt")
 JSON_LINES = (".jsonl", ".ndjson")
 WORKBOOK = (".xlsx", ".xlsm", ".xls")
 PARQUET = (".parquet", ".pq")
-_TABLES = (*TEXT, *JSON_LINES, *WORKBOOK, *PARQUET)
+FEATHER = (".feather", ".arrow")
+STATISTICAL = (".dta", ".sav", ".zsav", ".sas7bdat", ".xpt")
+_TABLES = (*TEXT, *JSON_LINES, *WORKBOOK, *PARQUET, *FEATHER, *STATISTICAL)
 SUFFIXES = (*_TABLES, ".gz", ".zip")
 
 
@@ -24,8 +27,10 @@ SUFFIXES = (*_TABLES, ".gz", ".zip")
 def opened(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
     """The table's own suffix and its bytes. Nothing is ever unpacked onto the disk."""
     suffix = path.suffix.lower()
+    if path.is_dir():
+        raise InputError("This is a folder, and not one of Parquet files. Give the table's file.")
     if not path.is_file():
-        raise InputError("This is a folder." if path.is_dir() else "There is no such file.")
+        raise InputError("There is no such file.")
     if suffix not in SUFFIXES:
         raise InputError(f"This file type is not supported. Use {', '.join(SUFFIXES)}.")
     if not (size := path.stat().st_size):
@@ -44,6 +49,16 @@ def opened(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
                 yield suffix, file
     except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(f"The file is not {suffix}, or it is damaged. Pack it again.") from error
+
+
+def sas_catalog(path: Path) -> bytes:
+    """The catalog of value labels that lies beside a SAS table in a zip, if one does."""
+    if path.suffix.lower() != ".zip":
+        return b""
+    names = [name for name in names_below(path) if name.suffix.lower() == ".sas7bcat"]
+    if len(names) > 1:
+        raise InputError(f"The zip holds several catalogs ({quoted(names, 6)}). Keep one.")
+    return b"".join(data for _, data in each_below(path, names))
 
 
 def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:

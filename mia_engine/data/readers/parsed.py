@@ -19,7 +19,8 @@ Tables = dict[tuple[str, int, int], "pd.DataFrame"]
 
 _KEPT: ContextVar[Tables | None] = ContextVar("tables", default=None)
 # It lies beside the run's copy of the file. The number is the format's version.
-_HANDED_OVER = ".parsed-1.arrow"
+_HANDED_OVER = ".parsed-2.arrow"
+_NAMED_ENCODING = "mia_named_encoding"
 
 
 @contextmanager
@@ -32,11 +33,12 @@ def keeping(tables: Tables) -> Iterator[None]:
         _KEPT.reset(token)
 
 
-def once(path: Path, parse: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-    if (tables := _KEPT.get()) is None or not path.is_file():
+def once(path: Path, encoding: str, parse: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+    if (tables := _KEPT.get()) is None or not path.exists():
         return parse()
-    if (key := _key(path)) not in tables:
+    if (key := _key(path)) not in tables or tables[key].attrs[_NAMED_ENCODING] != encoding:
         tables[key] = parse()
+        tables[key].attrs[_NAMED_ENCODING] = encoding
     return tables[key].copy(deep=False)
 
 

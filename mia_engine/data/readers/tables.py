@@ -4,7 +4,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO
 
@@ -13,56 +13,96 @@ import pandas as pd
 from mia_engine.core.errors import InputError, naming
 from mia_engine.data.labels import fold
 from mia_engine.data.readers import packing, parsed
-from mia_engine.data.readers.cells import type_columns
+from mia_engine.data.readers.arrow_files import (
+    CheckNames,
+    parquet_parts,
+    read_feather,
+    read_parquet,
+    read_parts,
+)
+from mia_engine.data.readers.cells import as_written, is_changed, type_columns
 from mia_engine.data.readers.dates import DayOrder, in_one_spelling
 from mia_engine.data.readers.delimited import header_of, read_delimited
-from mia_engine.data.readers.formats import as_utf8, read_json_lines, read_parquet, read_workbook
-from mia_engine.data.readers.joining import join_columns
+from mia_engine.data.readers.formats import read_json_lines, read_workbook, recoded
+from mia_engine.data.readers.joining import join_columns, join_ids
 from mia_engine.data.readers.limits import LIMITS, check_limit, check_shape
 from mia_engine.data.readers.notes import add_note, notes_of
 from mia_engine.data.readers.places import number_joined_rows, quoted
+from mia_engine.data.readers.statistical import read_statistical
 from mia_engine.data.readers.strings import as_text
+from mia_engine.data.readers.table_file import TableFile, encoding_of, set_encoding
 
 _START_BYTES = 2**20
-
-CheckNames = Callable[[list[str]], None]
 
 # What pandas, Arrow and R's readr call an index that was saved without a name.
 _SAVED_INDEX = re.compile(r"unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1")
 
 
-def read_table(path: Path, check_names: CheckNames = lambda names: None) -> pd.DataFrame:
+def read_table(
+    path: Path, check_names: CheckNames = lambda names: None, encoding: str = ""
+) -> pd.DataFrame:
     """Read a file into numeric and text columns, with NaN for empty cells.
 
     `check_names` is shown the header of a large file first, so that it can refuse it at once.
     """
-    return parsed.once(path, lambda: _parse(path, check_names))
+    return read_file(path, check_names, encoding).table
 
 
-def _parse(path: Path, check_names: CheckNames) -> pd.DataFrame:
-    with naming(path.name):
-        table, point_is_usual = read_stored(path, check_names)
-        return tidy_table(table, point_is_usual=point_is_usual)
+def read_file(
+    path: Path, check_names: CheckNames = lambda names: None, encoding: str = ""
+) -> TableFile:
+    """The same table, with the cells that it changed as they were written."""
+    kept = parsed.once(path, encoding, lambda: _parse(path, check_names, encoding).in_one_frame())
+    return TableFile.from_frame(kept)
+
+
+def _parse(path: Path, check_names: CheckNames, encoding: str) -> TableFile:
+    with naming(path.name or str(path)):
+        stored, point_is_usual = _stored(path, check_names, encoding)
+        named = _with_tidy_names(stored.table)
+        table = type_columns(named, point_is_usual=point_is_usual)
+        written = {
+            name: as_written(named[name])
+            for name in table
+            if is_changed(named[name], table[name], has_nulls=stored.typed)
+        }
+        labels, codes = (
+            {name: one for name, one in columns.items() if name in table}
+            for columns in (stored.written, stored.codes)
+        )
+        return TableFile(table, written | labels, codes, stored.typed)
 
 
 def read_stored(
-    path: Path, check_names: CheckNames = lambda names: None
+    path: Path, check_names: CheckNames = lambda names: None, encoding: str = ""
 ) -> tuple[pd.DataFrame, bool]:
     """A file's cells as they were stored, and the `point_is_usual` to tidy them with."""
+    stored, point_is_usual = _stored(path, check_names, encoding)
+    return stored.table, point_is_usual
+
+
+def _stored(path: Path, check_names: CheckNames, encoding: str) -> tuple[TableFile, bool]:
+    if parts := parquet_parts(path):
+        return TableFile(read_parts(path, parts, check_names), typed=True), True
     with packing.opened(path) as (suffix, file):
         if suffix in packing.TEXT:
             _check_header(file, check_names)
         data = file.read(LIMITS["bytes once unpacked"] + 1)
     check_limit(len(data), "bytes once unpacked")
     if suffix in packing.WORKBOOK:
-        return read_workbook(io.BytesIO(data)), True
+        return TableFile(read_workbook(io.BytesIO(data))), True
     if suffix in packing.PARQUET:
-        return read_parquet(io.BytesIO(data), check_names), True
-    data = as_utf8(data)
-    if suffix in packing.JSON_LINES:
-        return read_json_lines(data), True
-    table, separator = read_delimited(data)
-    return table, separator != ";"
+        return TableFile(read_parquet(io.BytesIO(data), check_names), typed=True), True
+    if suffix in packing.FEATHER:
+        return TableFile(read_feather(data, check_names), typed=True), True
+    if suffix in packing.STATISTICAL:
+        catalog = packing.sas_catalog(path)
+        return read_statistical(data, suffix, check_names, encoding, catalog), True
+    data, encoding = recoded(data, encoding)
+    typed = suffix in packing.JSON_LINES
+    table, separator = (read_json_lines(data), "") if typed else read_delimited(data)
+    set_encoding(table, encoding)
+    return TableFile(table, typed=typed), separator != ";"
 
 
 def _check_header(file: IO[bytes], check_names: CheckNames) -> None:
@@ -75,6 +115,10 @@ def _check_header(file: IO[bytes], check_names: CheckNames) -> None:
 
 def tidy_table(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFrame:
     """A copy of any DataFrame with the names and types that `read_table` gives, and its index."""
+    return type_columns(_with_tidy_names(table), point_is_usual=point_is_usual)
+
+
+def _with_tidy_names(table: pd.DataFrame) -> pd.DataFrame:
     check_shape(*table.shape)
     names = [unicodedata.normalize("NFC", str(name).strip()) for name in table.columns]
     if not len(table):
@@ -88,7 +132,7 @@ def tidy_table(table: pd.DataFrame, *, point_is_usual: bool = True) -> pd.DataFr
         )
     table = table.iloc[:, kept] if len(kept) < len(names) else table.copy(deep=False)
     table.columns = [names[at] for at in kept]
-    return type_columns(table, point_is_usual=point_is_usual)
+    return table
 
 
 def _is_filler(table: pd.DataFrame, names: list[str], at: int) -> bool:
@@ -149,12 +193,13 @@ def join_tables(
     *,
     as_trained: bool = False,
     order: DayOrder = "auto",
+    ids: str = "",
 ) -> pd.DataFrame:
     """The train rows and then the test rows, under the train table's names and in one spelling.
 
     Both are as `read_table` gives them. A column that one table alone has is left out.
     `sides` name the tables in messages. With `as_trained`, every spelling of the train table is
-    kept, since a finished model may tell them apart.
+    kept, since a finished model may tell them apart. `ids` names a column of IDs besides `id`.
     """
     ours, theirs = ({fold(name): name for name in table.columns} for table in (train, test))
     extras = {
@@ -171,7 +216,9 @@ def join_tables(
         )
     columns = {}
     for key, name in ours.items():
-        if key in theirs:
+        if key in theirs and key in ("id", fold(ids)):
+            columns[name] = join_ids(train[name], test[theirs[key]])
+        elif key in theirs:
             pair = train[name], test[theirs[key]]
             dates = in_one_spelling(*pair, order, sides)
             columns[name] = (
@@ -182,5 +229,6 @@ def join_tables(
         add_note(joined, *note)
     if extras:
         add_note(joined, "column-left-out", f"Left out of the audit: {unmatched}.")
+    set_encoding(joined, encoding_of(train, test))
     number_joined_rows(joined, {sides[0]: train, sides[1]: test})
     return joined

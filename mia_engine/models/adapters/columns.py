@@ -11,7 +11,8 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError
 from mia_engine.data.labels import canonical, fold
-from mia_engine.data.readers.numbers import NOT_AVAILABLE
+from mia_engine.data.readers.codes import code_key, is_padded
+from mia_engine.data.readers.numbers import MISSING, NOT_AVAILABLE
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import is_text
 
@@ -79,18 +80,29 @@ def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series
         return flags.astype(float).mask(column.isna()) if column.hasnans else flags
     exact, known = set(categories), {_as_read(value): value for value in categories}
     if any(map(pd.isna, categories)):
-        known = dict.fromkeys(NOT_AVAILABLE | {"none"}, np.nan) | known
+        known = dict.fromkeys(MISSING, np.nan) | known
     cases = Counter(map(canonical, categories))
     known = {canonical(one): one for one in categories if cases[canonical(one)] == 1} | known
+    padded = any(map(is_padded, column.dropna().unique()))
     changes = {
         value: known[key]
         for value in column.dropna().unique()
         for key in (canonical(value), _as_read(value))
-        if value not in exact and key in known
+        if value not in exact and key in known and not _is_other_code(value, known[key], padded)
     }
-    if not changes:
-        return column
-    return column.astype(object).map(lambda value: changes.get(value, value))
+    if changes:
+        column = column.astype(object).map(lambda value: changes.get(value, value))
+    # An encoder tells None, which Parquet and SQL give under pandas 2, from NaN.
+    if None in exact and column.hasnans:
+        column = column.astype(object).where(column.notna(), None)
+    return column
+
+
+def _is_other_code(cell: Any, category: Any, padded: bool) -> bool:
+    """0420 is not 420, unless a reader made numbers of the column or of the model's categories."""
+    if not (padded and isinstance(cell, str) and isinstance(category, str)):
+        return False
+    return code_key(cell) != code_key(category)
 
 
 def as_category(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series:
