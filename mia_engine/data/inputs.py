@@ -88,8 +88,8 @@ class Table(Inputs):
 
     `hidden` columns only name the rows, and are no features. `categories` has each text feature's
     values, so that any part of the table is encoded alike. A `numbered` table had pandas' default
-    index, and so has every part of it. `dates` has, for each column of dates in text or numbers, the
-    date that each cell spells. As a feature, a date is its year with a fraction. Where a file's
+    index, and so has every part of it. `dates` has, for each column of dates in text or numbers,
+    the date that each cell spells. As a feature, a date is its year with a fraction. Where a file's
     column is given as its owner's reader would give it, `meanings` has the feature for each cell.
     """
 

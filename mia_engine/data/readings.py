@@ -26,7 +26,7 @@ Readings = dict[str, dict[str, pd.Series]]
 
 
 def readings_of(table: pd.DataFrame, files: Sequence[TableFile]) -> Readings:
-    """`table` has the rows of the `files` in turn. Readings that come to the same are one Series."""
+    """`table` has the rows of the `files` in turn. Equal readings are one Series."""
     found: Readings = {}
     own_names = [{fold(name): name for name in file.table} for file in files]
     for name, ours in table.items():

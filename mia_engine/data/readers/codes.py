@@ -22,7 +22,7 @@ def code_key(value: object) -> str:
 
 
 def as_codes(column: pd.Series, written: pd.Series | None = None) -> pd.Series:
-    """A column as text. Its numbers are as they were `written`, if that tells more of them apart."""
+    """A column as text. Its numbers are as `written`, if that tells more of them apart."""
     if is_text(column):
         return as_text(column)
     if written is not None:

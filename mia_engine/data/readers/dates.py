@@ -1,7 +1,7 @@
 """Reading a column of text as dates, however they are spelled."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import product
 from typing import Literal
@@ -27,6 +27,17 @@ _PLAIN = (
 )
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p")
 _TIMES = [gap + clock + zone for gap, clock, zone in product((" ", "T", ", "), _CLOCKS, ("", "%z"))]
+# Excel counts days from this one. Such a number is a date only where its column's name says so.
+_SERIAL, _DAY_ZERO = "serial", pd.Timestamp("1899-12-30")
+_SERIAL_TEXT = r"[1-6][0-9]{4}(?:\.[0-9]+)?"
+_SAYS_DATE = re.compile(
+    r"(?<!up)(?<!candi)(?<!vali)(?<!man)date\b|\bdate|datum|fecha|дата|日期|日付|timestamp|"
+    r"\b(dob|dt|birthday)\b|\w (at|on)$"
+)
+_HINTS_AT_DATE = re.compile(
+    r"\b(day|time|week|month|period|when|data|start|end|visit|admission|admitted|discharged?|"
+    r"created|updated|opened|closed|joined|enrolled|registered|signup)\b"
+)
 _SAY_WHICH = "Set data.dates to day-first or month-first, or write dates as 2024-03-31."
 
 
@@ -41,11 +52,45 @@ class Dates:
 
 def read_dates(column: pd.Series, order: DayOrder = "auto") -> Dates | None:
     """The column as dates, or None if it holds something else. Zoned times are brought to UTC."""
-    if not is_text(column) or not all_match(_without_gaps(column.head(100)), _SHAPE):
+    if column.dtype.kind in "if":
+        return _from_serial(column) if _are_serial(column) else None
+    shapes = f"{_SHAPE}|{_SERIAL_TEXT}"
+    if not is_text(column) or not all_match(_without_gaps(column.head(100)), shapes):
         return None
     cells = _without_gaps(column)
-    if not cells.count() or not all_match(cells, _SHAPE):
+    # A sheet shows a date as its number wherever a cell has lost its format.
+    serial = matches(cells, _SERIAL_TEXT)
+    if cells.count() == serial.sum() or not all_match(cells, shapes):
         return None
+    dates = _from_text(cells.mask(serial), order)
+    if not (dates and serial.any()):
+        return dates
+    counted = _from_serial(cells.where(serial).astype(float))
+    return replace(dates, values=dates.values.mask(serial, counted.values))
+
+
+def _are_serial(column: pd.Series) -> bool:
+    """Whether it is named as dates are, and its numbers are Excel's for days of our times."""
+    words = re.sub(r"[\W_\d]+|(?<=[a-z])(?=[A-Z])", " ", str(column.name)).strip().lower()
+    if _SAYS_DATE.search(words):
+        return _within(column, 1901, 2100) and bool(column.median() > _serial_of(1970))
+    return bool(_HINTS_AT_DATE.search(words)) and _within(column, 1990, 2040)
+
+
+def _within(column: pd.Series, first: int, last: int) -> bool:
+    return bool(_serial_of(first) <= column.min() and column.max() < _serial_of(last))
+
+
+def _serial_of(year: int) -> int:
+    return (pd.Timestamp(year, 1, 1) - _DAY_ZERO).days
+
+
+def _from_serial(column: pd.Series) -> Dates:
+    values = _DAY_ZERO + pd.to_timedelta((column * 86_400).round(), unit="s")
+    return Dates(values.dt.as_unit("us"), _SERIAL)
+
+
+def _from_text(cells: pd.Series, order: DayOrder) -> Dates | None:
     by_day, by_month = _parse(cells, _DAY_FIRST), _parse(cells, _MONTH_FIRST)
     if by_day and by_month and not by_day.values.equals(by_month.values):
         chosen = by_month if order == "month-first" else by_day
@@ -56,8 +101,7 @@ def read_dates(column: pd.Series, order: DayOrder = "auto") -> Dates | None:
 def find_dates(table: pd.DataFrame, order: DayOrder) -> tuple[dict[str, pd.Series], list[Note]]:
     """For each column of dates, the date that each cell spells; and notes on doubtful columns."""
     found, notes = {}, []
-    for name in table.columns[[kind.kind == "O" for kind in table.dtypes]]:
-        column = table[name]
+    for name, column in table.items():
         dates, problem = read_dates(column, order), ""
         if dates and not dates.ambiguous:
             found[name] = dates.values.set_axis(column.to_numpy())[~column.duplicated().to_numpy()]
@@ -65,7 +109,8 @@ def find_dates(table: pd.DataFrame, order: DayOrder) -> tuple[dict[str, pd.Serie
             example = quoted(column.dropna().head(1))
             problem = f"in {example}, the day and the month cannot be told apart. {_SAY_WHICH}"
         elif (
-            matches(column.head(100), _SHAPE).mean() > 0.5
+            column.dtype.kind == "O"
+            and matches(column.head(100), _SHAPE).mean() > 0.5
             and (odd := _not_dates(column)).mean() < 0.5
         ):
             at = int(odd.argmax())
@@ -96,10 +141,17 @@ def in_one_spelling(
     train: pd.Series, test: pd.Series, order: DayOrder, sides: tuple[str, str]
 ) -> pd.Series | None:
     """The train dates and then the test dates, all spelt as the train table spells them."""
+    if not (is_text(train) or is_text(test)):
+        return None
     ours, theirs = read_dates(train, order), read_dates(test, order)
+    # Beside a column of dates, Excel's numbers need no telling name.
+    if theirs and not is_text(train) and _within(train, 1901, 2100):
+        ours = _from_serial(train)
+    if ours and not is_text(test) and _within(test, 1901, 2100):
+        theirs = _from_serial(test)
     if not ours or not theirs:
         for dates, other, side in ((ours, test, sides[0]), (theirs, train, sides[1])):
-            if dates and other.count():
+            if dates and dates.format != _SERIAL and other.count():
                 _refuse_other_spelling(other, dates, side)
         return None
     if not (ours.ambiguous or theirs.ambiguous or "%z" in ours.format):
@@ -110,11 +162,16 @@ def in_one_spelling(
             problem = f"In the {side} table the day and the month cannot be told apart."
             refuse_first(column, column.notna(), f"{problem} {_SAY_WHICH}")
         test = _respelt(theirs, train, ours)
+    if ours.format == _SERIAL:
+        return pd.concat([train, test], ignore_index=True)
     return pd.concat([_without_gaps(train), _without_gaps(test)], ignore_index=True)
 
 
 def _respelt(dates: Dates, model: pd.Series, known: Dates) -> pd.Series:
     """The dates as the `model` column spells them, or would."""
+    if known.format == _SERIAL:
+        days = (dates.values - _DAY_ZERO) / pd.Timedelta(days=1)
+        return days.astype(model.dtype) if (days % 1 == 0).all() else days
     written = as_text(dates.values.dt.tz_localize("UTC").dt.strftime(known.format))
     if (
         not known.format.startswith("%Y")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError
 from mia_engine.data.labels import canonical, fold
-from mia_engine.data.readers.codes import code_key, is_padded
+from mia_engine.data.readers.codes import code_key
 from mia_engine.data.readers.numbers import MISSING, NOT_AVAILABLE
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import is_text
@@ -83,12 +83,11 @@ def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series
         known = dict.fromkeys(MISSING, np.nan) | known
     cases = Counter(map(canonical, categories))
     known = {canonical(one): one for one in categories if cases[canonical(one)] == 1} | known
-    padded = any(map(is_padded, column.dropna().unique()))
     changes = {
         value: known[key]
         for value in column.dropna().unique()
         for key in (canonical(value), _as_read(value))
-        if value not in exact and key in known and not _is_other_code(value, known[key], padded)
+        if value not in exact and key in known and not _is_other_code(value, known[key])
     }
     if changes:
         column = column.astype(object).map(lambda value: changes.get(value, value))
@@ -98,11 +97,11 @@ def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series
     return column
 
 
-def _is_other_code(cell: Any, category: Any, padded: bool) -> bool:
+def _is_other_code(cell: Any, category: Any) -> bool:
     """0420 is not 420, unless a reader made numbers of the column or of the model's categories."""
-    if not (padded and isinstance(cell, str) and isinstance(category, str)):
-        return False
-    return code_key(cell) != code_key(category)
+    return (
+        isinstance(cell, str) and isinstance(category, str) and code_key(cell) != code_key(category)
+    )
 
 
 def as_category(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series:

@@ -20,6 +20,7 @@ from mia_engine.data.people import without_the_column
 from mia_engine.data.readers.codes import is_padded
 from mia_engine.data.readers.numbers import MISSING
 from mia_engine.data.readers.places import quoted
+from mia_engine.data.readers.strings import is_text
 from mia_engine.data.readings import CODES, OURS, Readings
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import Adapter
@@ -31,6 +32,7 @@ _MOST_COMPARED = 1000
 _STANDARD_ERRORS = 3
 # What people put in the place of an empty cell before they train.
 _FILLS = MISSING | {"unknown", "-1", "-999"}
+_PADDED = "with the leading zeros that it knows"
 _FILLED = "with its own word for an empty cell"
 
 Choice = dict[str, str]
@@ -47,7 +49,8 @@ def as_its_owner_read(adapter: Adapter, records: Records) -> tuple[Adapter, Reco
     for name, categories in _lists(adapter, records).items():
         ours = records.inputs.given[name].set_axis(records.rows).sort_index()
         own = readings.get(name, {OURS: ours})
-        own = own | _filled(next(iter(own.values())), members, categories)
+        own = own | _with_zeros(ours, categories)
+        own = own | _filled(own[_best_listed(own, members, categories)], members, categories)
         listed[name] = _best_listed(own, members, categories)
         _check_zeros(own[listed[name]].rename(name), members, categories)
         readings[name] = own
@@ -80,6 +83,14 @@ def _lists(adapter: Adapter, records: Records) -> dict[str, Sequence[Any]]:
     return {name: known for name, known in lists.items() if name in free}
 
 
+def _with_zeros(cells: pd.Series, known: Sequence[Any]) -> dict[str, pd.Series]:
+    """A spreadsheet takes the zeros from 0420, though the column also holds codes such as V10."""
+    padded = {canonical(one): one for one in known if is_padded(one)}
+    if not (padded and is_text(cells)) or any(map(is_padded, cells.unique())):
+        return {}
+    return {_PADDED: cells.map(padded).fillna(cells)}
+
+
 def _filled(cells: pd.Series, members: np.ndarray, known: Sequence[Any]) -> dict[str, pd.Series]:
     """If members have empty cells, and the model knows no such thing but a word that none holds."""
     own = cells.iloc[members]
@@ -94,13 +105,14 @@ def _best_listed(own: Mapping[str, pd.Series], members: np.ndarray, known: Seque
     """The reading that leaves the fewest members' cells unknown, and then uses most of the list."""
     exact, takes_gaps = {one for one in known if not pd.isna(one)}, any(map(pd.isna, known))
 
-    def misfit(kind: str) -> tuple[int, int, int]:
+    def misfit(kind: str) -> tuple[int, ...]:
         counts = own[kind].iloc[members].value_counts(dropna=False)
         cells = as_trained(pd.Series(counts.index), known)
         empty = cells.isna().to_numpy()
         unknown = ~np.array([one in exact for one in cells]) & ~empty
         used = len(exact.intersection(cells))
-        return counts[unknown].sum(), -used, 0 if takes_gaps else counts[empty].sum()
+        gaps = 0 if takes_gaps else counts[empty].sum()
+        return counts[unknown].sum(), -used, gaps, -len(exact.intersection(counts.index))
 
     return min(own, key=misfit) if len(own) > 1 else next(iter(own))
 
@@ -200,6 +212,6 @@ def _notes(readings: Readings, choice: Choice, tried: list[str]) -> list[str]:
     names: dict[str, list[str]] = {}
     for name, kind in choice.items():
         usual = next(iter(readings[name].values())) is readings[name][kind]
-        if kind == _FILLED or (name in tried and (not usual or kind == CODES)):
+        if kind in (_FILLED, _PADDED) or (name in tried and (not usual or kind == CODES)):
             names.setdefault(kind, []).append(name)
     return [f"The model was given {quoted(some)} {kind}." for kind, some in names.items()]
