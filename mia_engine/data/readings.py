@@ -45,8 +45,7 @@ def _readings(
     ours: pd.Series, files: Sequence[TableFile], names: list[str]
 ) -> Iterator[tuple[str, pd.Series]]:
     train, name = files[0], names[0]
-    written = train.written.get(name)
-    written = _for_all(ours, as_codes(train.table[name]) if written is None else written)
+    written = _in_one_column(ours, *map(_written, files, names))
     if name in train.codes:
         both = {LABELS: written, CODES: _codes(ours, files, names)}
         yield from both.items() if is_text(train.table[name]) else reversed(both.items())
@@ -68,16 +67,22 @@ def _readings(
         yield NUMBERS, _as_numbers(bare)
 
 
-def _for_all(ours: pd.Series, train: pd.Series) -> pd.Series:
-    """The train cells, and then the test cells as the train table writes the same values."""
+def _written(file: TableFile, name: str) -> pd.Series:
+    return file.written[name] if name in file.written else as_codes(file.table[name])
+
+
+def _in_one_column(ours: pd.Series, train: pd.Series, test: pd.Series | None = None) -> pd.Series:
+    """A test cell in a spelling that the train file lacks is spelt as that file spells it."""
+    if test is None:
+        return train
     values = as_codes(ours)
-    rest = values.iloc[len(train) :]
-    if not len(rest):
-        return train.set_axis(ours.index)
-    usual = _usual(values.iloc[: len(train)], train)
+    usual, rest = _usual(values.iloc[: len(train)], train), values.iloc[len(train) :]
     places = usual.index.get_indexer(rest)
-    known = pd.Series(usual.array.take(places, allow_fill=True), rest.index)
-    return pd.concat([train, known.where(places >= 0, rest)], ignore_index=True)
+    respelt = pd.Series(usual.array.take(places, allow_fill=True), rest.index)
+    respelt = respelt.where(places >= 0, rest)
+    is_shared = test.isin(train.dropna().unique()) | (test.isna() & train.hasnans)
+    test = test.set_axis(rest.index).where(is_shared.to_numpy(), respelt)
+    return pd.concat([train, test], ignore_index=True)
 
 
 def _usual(values: pd.Series, spellings: pd.Series) -> pd.Series:

@@ -76,7 +76,7 @@ WRITTEN = list(DAYS.strftime("%Y-%m-%d"))
     [
         ("OrderDate", SERIAL, SERIAL),
         ("admitted", SERIAL, SERIAL),
-        ("seen", SERIAL, WRITTEN),
+        ("date", SERIAL, WRITTEN),
         ("seen", WRITTEN, WRITTEN[:6] + SERIAL[6:]),
         ("seen", WRITTEN, SERIAL),
     ],

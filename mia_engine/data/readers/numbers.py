@@ -18,6 +18,7 @@ _SHEET_ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 
 AMBIGUOUS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _SURE_FRACTION = re.compile(rf"(?!{AMBIGUOUS}$)-?[0-9]+(\.[0-9]+|(\.[0-9]+)?[eE]-[0-9]+)")
+_SURE_CODE = r"0[0-9]{2,}|[A-Z][0-9]{2,}(\.[0-9]+)?"  # As 0420, or V10.3 among diagnoses.
 _GROUPING = " '’"
 
 
@@ -81,6 +82,8 @@ def decimal_marks(column: pd.Series) -> str:
         odd = ~point if point.sum() >= comma.sum() else ~comma
         refuse_first(cells, odd, "The column mixes decimal points and decimal commas: use one.")
     # A slip of the hand must not turn a measurement into categories. Codes such as 1, 2, 3+ may.
+    if matches(cells, _SURE_CODE).any():
+        return ""
     if words.mean() <= 0.25 and cells[words].nunique() <= 3:
         fractions = cells[~words].str.contains("[.,]").any()
         if fractions or (words.mean() <= 0.05 and cells[~words].nunique() > 10):

@@ -39,6 +39,11 @@ Choice = dict[str, str]
 """The name of the reading for each column."""
 
 
+def used_columns(adapter: Adapter) -> tuple[str, ...]:
+    features = adapter.features
+    return tuple(one for at, one in enumerate(features.names or ()) if at not in features.unused)
+
+
 def as_its_owner_read(adapter: Adapter, records: Records) -> tuple[Adapter, Records]:
     """The records with each column as the model was trained on it. The adapter notes any guess."""
     if not (isinstance(records.inputs, Table) and records.inputs.from_file):

@@ -95,14 +95,15 @@ def assert_asked_as_by_its_owner(intake, model, x):
     outputs = intake.adapter.predict(records.inputs, records.task)
     order = [records.task.classes.index(str(one).removesuffix(".0")) for one in model.classes_]
     own = model.predict_proba(x)[records.rows]
-    assert np.allclose(outputs.probabilities[:, order], own, atol=1e-5)
+    assert np.allclose(np.exp(outputs.log_probs)[:, order], own, atol=1e-5)
 
 
 as_text = partial(csv, dtype={"c": str})
+excel_as_text = partial(pd.read_excel, dtype={"c": str}, engine="calamine")
 literally = partial(csv, keep_default_na=False)
 SITUATIONS = {
     "zeros kept": (ZEROS, ".csv", as_text, one_hot),
-    "zeros kept, in Excel": (ZEROS, ".xlsx", partial(pd.read_excel, dtype={"c": str}), one_hot),
+    "zeros kept, in Excel": (ZEROS, ".xlsx", excel_as_text, one_hot),
     "zeros kept, CatBoost": (ZEROS, ".csv", as_text, catboost),
     "zeros kept, LightGBM": (ZEROS, ".csv", partial(as_text, kind="category"), lightgbm),
     "zeros lost": (ZEROS, ".csv", csv, one_hot),
