@@ -225,6 +225,7 @@ class DataSettings(Settings):
         if self.dataset and self.dataset not in DATASETS:
             raise ValueError(unknown("dataset", self.dataset, DATASETS))
         table, drawn = self.file or self.train, self.dataset or self.file
+        columns = table or (self.python and self.generates)
         official = [name for name, dataset in DATASETS.items() if dataset.read_official]
         size = DATASETS[self.dataset].size if self.dataset else self.records
         for wrong, message in (
@@ -240,11 +241,11 @@ class DataSettings(Settings):
                 "hold text, name one in data.text.",
             ),
             (
-                not (table or self.predictions) and (self.label or self.ignore),
+                not (columns or self.predictions) and (self.label or self.ignore),
                 "--label and data.ignore go with --data, --train or --predictions.",
             ),
             (
-                not table and self.categories,
+                not columns and self.categories,
                 "data.categories goes with --data or --train.",
             ),
             (

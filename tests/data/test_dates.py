@@ -88,6 +88,8 @@ def test_gaps_are_gaps_and_a_stray_word_is_named(files):
     write(cells.mask(DAYS.index == 3, "soon"))
     assert "row 5 of the test table holds 'soon'" in read(keys).notes[0][1]
     write(43831 + DAYS.index)
+    assert read(keys).features["day"].iloc[120] == pytest.approx(2020, abs=0.01)
+    write(DAYS.index)
     with pytest.raises(InputError, match="In the train table this column is dates"):
         read(keys)
 

@@ -113,7 +113,9 @@ def pick_language_model(source: Source, earlier: Draft, key: str) -> Source:
         path = st.text_input(label, before, key=f"{key}.tuned-at").strip()
     if not (path and is_adapter(path)):
         st.caption("Name its base model under “Tune the model and the data”: attacks need it.")
-    return replace(source, checkpoint=_as_folder(path) or path, own_language_model=True)
+    check = _check_file(earlier, key, "its mean `loss`") if path else ""
+    folder = _as_folder(path) or path
+    return replace(source, checkpoint=folder, own_language_model=True, check_file=check)
 
 
 def _as_folder(typed: str) -> str:
@@ -161,7 +163,9 @@ def pick_own_model(source: Source, earlier: Draft, key: str) -> Source:
     return replace(source, model_file=path, check_file=_check_file(earlier, key))
 
 
-def _check_file(earlier: Draft, key: str) -> str:
+def _check_file(
+    earlier: Draft, key: str, holds: str = "a `prob_<class>` column for each class"
+) -> str:
     check = uploads.upload(
         "Its own outputs, to check ours (optional)",
         f"{key}.check",
@@ -169,8 +173,8 @@ def _check_file(earlier: Draft, key: str) -> str:
     )
     if not check:
         st.caption(
-            "For 10 records or more: their `id` or `row`, and a `prob_<class>` column for each "
-            "class. The audit stops if ours differ."
+            f"For 10 records or more: their `id` or `row`, and {holds}. The audit stops if ours "
+            "differ."
         )
     return check or ""
 
