@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 
 from mia_engine.core.errors import InputError
 from mia_engine.data.readers import parsed
+from mia_engine.data.readers.coded_outputs import read_outputs_table
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.data.readers.strings import TEXT
 from mia_engine.data.readers.table_file import encoding_of
@@ -153,3 +154,13 @@ def test_an_old_stata_file_takes_the_named_encoding(tmp_path):
     garbled = "Тверь".encode("cp1251").decode("latin-1")
     pd.DataFrame({"town": [garbled]}).to_stata(tmp_path / "t.dta", version=114)
     assert read_table(tmp_path / "t.dta", encoding="cp1251")["town"].tolist() == ["Тверь"]
+
+
+@pytest.mark.parametrize(
+    ("column", "classes"), [("prob_1", [0, 1]), ("prob", [0, 1]), ("prob_ill", ["well", "ill"])]
+)
+def test_outputs_may_be_for_a_labels_codes_or_its_value_labels(tmp_path, column, classes):
+    table = pd.DataFrame({"member": [0, 1], "label": [0, 1], column: [0.2, 0.9]})
+    table.to_stata(path := tmp_path / "t.dta", value_labels={"label": {0: "well", 1: "ill"}})
+    read = read_outputs_table(path, DataSettings(predictions=str(path)))
+    assert read["label"].tolist() == classes
