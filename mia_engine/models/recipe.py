@@ -154,6 +154,8 @@ class Recipe:
     shadow_settings: Callable[[Any], Any] = lambda settings: settings
     # The settings, with any that follow from the number of members.
     for_members: Callable[[Any, int], Any] = lambda settings, _: settings
+    # The checksum of each of the user's folders that its models are loaded from, by its name.
+    folders: Callable[[Any], Mapping[str, str]] = lambda _: {}
     # What to try when it leaks.
     defences: tuple[Defence, ...] = ()
     # The setting that most decides how closely it fits, for a study of overfitting.

@@ -26,7 +26,7 @@ from mia_engine.data.withheld import Holders
 from mia_engine.review.judge import Judged
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.subsets import Subsets
-from mia_engine.runs import migrations
+from mia_engine.runs import in_place, migrations
 from mia_engine.runs.line import State
 from mia_engine.runs.old_names import WITHHELD, OldNames
 from mia_engine.runs.quoted_cells import remove_quoted_cells
@@ -55,11 +55,17 @@ class RunFolder:
     path: Path
 
     def create(self, spec: Spec) -> None:
-        """Copy the user's files and folders in, so that a resume reads what the start did."""
+        """Copy the user's files and folders in, so that a resume reads what the start did.
+
+        A Hugging Face folder, which may be very large, stays where it is.
+        """
         draft = spec.to_draft()
         checksums, names = {}, {}
         for section, key in files_in(draft):
             given = Path(draft[section][key])
+            if section == "target" and in_place.stays_in_place(given):
+                draft[section][key] = str(given.absolute())
+                continue
             name = given.resolve().name if given.is_dir() else given.name
             copy = Path(_INPUTS, f"{section}-{key}", safe_name(name))
             checksums[f"{section}.{key}"] = copy_input(given, self.path / copy)
@@ -70,6 +76,12 @@ class RunFolder:
             tomli_w.dump(draft, file)
         result = Result.empty(self.path.name, draft, checksums)
         self.save_result(result.replace(files=names) if names else result)
+
+    def hold_to_its_models(self) -> None:
+        """Note which models lie in the user's folders, and stop if they are not those of before."""
+        stored = self.result()
+        if (held := in_place.with_checksums(stored)).checksums != stored.checksums:
+            self.save_result(held)
 
     def prepare_to_resume(self) -> None:
         """Remove half-written files, and all that was found under other rules than today's.
@@ -418,6 +430,7 @@ def require_raw_data(spec: Spec) -> None:
                 f"Run {file.parents[2].name} holds no raw data, so it cannot be run again: it was "
                 f"imported, or that was removed. Start a new audit of your own {file.name}."
             )
+    in_place.require_present(draft)
 
 
 def safe_name(name: str) -> str:

@@ -14,8 +14,8 @@ from mia_engine.core.errors import InputError, explain
 from mia_engine.core.home import data_folder, file_lock, home
 from mia_engine.core.scratch import Scratch
 from mia_engine.pipeline.defences import defended_specs
-from mia_engine.review.result import Standing
-from mia_engine.runs import caches, trail, upkeep
+from mia_engine.review.result import Result, Standing
+from mia_engine.runs import caches, in_place, trail, upkeep
 from mia_engine.runs.family import (
     DEFENCES,
     TRAIL,
@@ -334,6 +334,11 @@ class Runs:
             return rough_seconds(spec)
         return None
 
+    def _origins(self, reusing: str | None, columns: dict[str, Any]) -> list[Result]:
+        """The results of the runs that a new one is a step, a confirmation or a defence of."""
+        named = (reusing, columns.get("confirms"), defended_run(columns.get("batch") or ""))
+        return [self.folder(run).result() for run in named if run and self.store.has(run)]
+
     def _launching(self) -> FileLock:
         return file_lock(self.store.home / "launch.lock")
 
@@ -352,6 +357,8 @@ class Runs:
             with Scratch(self.store.runs) as staging:
                 folder = RunFolder(staging / run)
                 folder.create(spec)
+                for earlier in self._origins(reusing, columns):
+                    folder.save_result(in_place.held_to(earlier, folder.result()))
                 if reusing:
                     trail.reuse_attacks(self.folder(reusing), folder)
                 self.store.add(run, spec.title, State.QUEUED, staged=folder.path, **columns)

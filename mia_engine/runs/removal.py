@@ -98,10 +98,12 @@ class Removal:
         return [f"The same records are still held by {_named(others)}."] if others else []
 
     def _checksums(self, run: str) -> set[str]:
-        """Of the user's own files and records."""
+        """Of the user's own files and records. Many audits share one base model."""
         with suppress(InputError):
             if not (result := self._folder(run).result()).spec.dataset:
-                return set(result.checksums.values())
+                return {
+                    one for key, one in result.checksums.items() if not key.startswith("model.")
+                }
         return set()
 
     def _folder(self, run: str) -> RunFolder:

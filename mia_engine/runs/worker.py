@@ -156,8 +156,10 @@ def _audit(store: Store, run: Run, progress: Progress) -> dict[str, object]:
         from mia_engine.runs.folder import RunFolder
 
         folder = RunFolder(store.folder(run.id))
+        folder.hold_to_its_models()
         folder.prepare_to_resume()
         run_audit(folder, workers, progress, watched=True)
+        folder.hold_to_its_models()
         return folder.finished()
 
 

@@ -1,7 +1,7 @@
 """Training the models that the cache lacks, and querying the networks that it holds."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
@@ -10,7 +10,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from mia_engine.core.errors import RunError
+from mia_engine.core.errors import InputError, RunError
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress, Span
@@ -39,18 +39,22 @@ class Trainer:
     facts: Facts = field(default_factory=Facts)
     # Turns new records into what its models take, where the recipe's own view does not.
     view: Callable[[Any], Any] | None = None
+    # The recipe's `folders`, as they were when it began.
+    folders: Mapping[str, str] = field(default_factory=dict)
     # The keys that this trainer had to train.
     fresh: set[str] = field(default_factory=set)
 
     def prepared(self, task: Task, canaries: Canaries | None = None) -> Self:
         """This trainer, after the recipe's downloads, checks and shared work."""
+        begun = replace(self, folders=self.recipe.folders(self.settings))
 
         def remember(key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
-            return self.cache.remember(fingerprint(key, *self.inputs.content()), compute)
+            checked = partial(_unless_changed, begun.recipe, begun.settings, begun.folders, compute)
+            return self.cache.remember(fingerprint(key, *self.inputs.content()), checked)
 
         context = PrepareContext(task, self.progress.note, remember, canaries)
         ready = self.recipe.prepare(self.settings, self.inputs, context)
-        return replace(self, **vars(ready))
+        return replace(begun, **vars(ready))
 
     def train(
         self, jobs: Sequence[Job], queried: int, label: str, span: Span = (0, 1)
@@ -75,6 +79,7 @@ class Trainer:
         results = chain.from_iterable(workers.map(_train_batch, tasks))
         tracked = self.progress.track(results, len(missing), label, span)
         for trained, key in zip(tracked, missing, strict=True):
+            _require_unchanged(self.recipe, self.settings, self.folders)
             self.cache.put(key, trained)
             self.fresh.add(key)
 
@@ -84,7 +89,10 @@ class Trainer:
         if restore := self.recipe.restore:
             load = partial(_restored, restore, self.settings, self.cache, key)
         else:
-            load = TrainedAgain(partial(self.recipe.train, self.settings, self.inputs, [job]))
+            again = partial(self.recipe.train, self.settings, self.inputs, [job])
+            load = TrainedAgain(
+                partial(_unless_changed, self.recipe, self.settings, self.folders, again)
+            )
         return Target(
             partial(self.cache.outputs, key),
             load,
@@ -117,6 +125,24 @@ def version_of(distribution: str) -> str | None:
         return version(distribution)
     except PackageNotFoundError:
         return None
+
+
+def _require_unchanged(recipe: Recipe, settings: Any, before: Mapping[str, str]) -> None:
+    """A user's folder is read where it lies, and their training may still be writing to it."""
+    now = recipe.folders(settings)
+    if changed := [name for name in before if now.get(name) != before[name]]:
+        raise InputError(
+            f"The model in {changed[0]} has changed during this audit, and the answers of two "
+            "models must not be mixed. Start a new audit once nothing writes to that folder."
+        )
+
+
+def _unless_changed(
+    recipe: Recipe, settings: Any, before: Mapping[str, str], make: Callable[[], Any]
+) -> Any:
+    made = make()
+    _require_unchanged(recipe, settings, before)
+    return made
 
 
 def _restored(restore: Callable[..., Network], settings: Any, cache: Cache, key: str) -> Network:

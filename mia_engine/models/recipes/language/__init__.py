@@ -6,6 +6,7 @@ from mia_engine.data.encoded import Encoded
 from mia_engine.models.defences import early_stopping, private_training
 from mia_engine.models.recipe import Job, Model, PrepareContext, Prepared, Recipe
 from mia_engine.models.recipes.language import estimates
+from mia_engine.models.recipes.language.adapter_files import is_adapter, named_base
 from mia_engine.models.recipes.language.like_finished import shadow_settings, with_trainers_batch
 from mia_engine.models.recipes.language.settings import (
     LanguageSettings,
@@ -53,6 +54,15 @@ def _train_prompted(
     return [train(settings, inputs, job) for job in jobs]
 
 
+def own_folders(settings: LanguageSettings) -> dict[str, str]:
+    from mia_engine.models.recipes.language import hub
+
+    names = [settings.checkpoint, settings.shadow_checkpoint]
+    if not settings.shadow_checkpoint and is_adapter(settings.checkpoint):
+        names.append(named_base(settings.checkpoint))
+    return {name: hub.record(name).sha256 for name in names if name and hub.is_own(name)}
+
+
 def is_as_is(settings: LanguageSettings) -> bool:
     return settings.tuning == "none"
 
@@ -68,6 +78,7 @@ TRANSFORMER = Recipe(
     batch=lambda settings, _shape: 16 if settings.tuning == "head" else 1,
     needs_text=True,
     prepare=_prepare_transformer,
+    folders=own_folders,
     as_is=is_as_is,
     shadow_settings=shadow_settings,
     for_members=with_trainers_batch,
@@ -89,6 +100,7 @@ PROMPTED_LM = Recipe(
     libraries=LIBRARIES,
     needs_text=True,
     prepare=_prepare_prompted,
+    folders=own_folders,
     as_is=is_as_is,
     shadow_settings=shadow_settings,
     defences=(early_stopping("epochs", "epochs"),),
