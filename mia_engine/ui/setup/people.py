@@ -11,7 +11,7 @@ from mia_engine.data.readers.outputs_files import from_predictions
 from mia_engine.data.readers.token_scores import from_token_scores
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.suspects import likely_person
-from mia_engine.ui.setup.uploads import table_of, tables_kept
+from mia_engine.ui.setup.uploads import encoding_for, table_of, tables_kept
 from mia_engine.ui.text import plain
 
 _NOBODY = ""
@@ -25,7 +25,8 @@ def pick_person(
     if data.get("predictions"):
         proposed = _in_predictions(_for_reading(data))[0]
     else:
-        proposed = _in_tables([path, data["test"]] if data.get("test") else [path], data["label"])
+        paths = [path, data["test"]] if data.get("test") else [path]
+        proposed = _in_tables(paths, data["label"], encoding_for(path))
     chosen = person_box(names, proposed, start, f"{key}.{path}")
     if not chosen and data.get("predictions") and fold(proposed) == "person":
         # A column of this name would be used unasked.
@@ -60,7 +61,7 @@ def _for_reading(data: dict[str, Any]) -> dict[str, Any]:
 
 
 @st.cache_data(show_spinner="Looking for people…", max_entries=16, ttl=3600)
-def _in_tables(paths: Sequence[str], label: str) -> str:
+def _in_tables(paths: Sequence[str], label: str, encoding: str) -> str:
     tables = [table_of(path) for path in paths]
     member = np.repeat([True, False], list(map(len, tables))) if len(tables) > 1 else None
     found = likely_person(tables, member, label)

@@ -1,7 +1,7 @@
 """Files that the user uploads."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -60,6 +60,15 @@ def tables_kept() -> AbstractContextManager[None]:
     return parsed.keeping(tables)
 
 
+def use_encoding(paths: Iterable[str], encoding: str) -> None:
+    st.session_state.setdefault("encodings", {}).update(dict.fromkeys(paths, encoding))
+
+
+def encoding_for(path: str) -> str:
+    """The encoding that the visitor chose. What is cached from a table must be keyed by it too."""
+    return str(st.session_state.get("encodings", {}).get(path, ""))
+
+
 def table_of(path: str) -> pd.DataFrame:
     with tables_kept(), st.spinner("Reading the file…"):
-        return read_table(Path(path), check_classes)
+        return read_table(Path(path), check_classes, encoding_for(path))
