@@ -156,20 +156,22 @@ def test_a_top_score_without_its_class_is_warned_of():
     assert parse(label=y, prob=p[:, 1]).notes == ()
 
 
-def test_documented_outputs_come_first_and_features_stay_features():
+def test_features_with_the_names_of_scores_stay_features():
     y, p = model()
     own = each("score_", "01", np.random.default_rng(5).random((ROWS, 2)))
     own |= each("p", "01", np.eye(2)[np.arange(ROWS) % 2]) | {"score": own["score_0"]}
     assert list(parse(label=y, prediction=p.argmax(1), **own).others) == list(own)
     other = each("proba_", "01", model(seed=1)[1])
-    found = parse(label=y, prob=p[:, 1], **other)
+    with pytest.raises(InputError, match="Either 'prob' or 'proba_0', 'proba_1'"):
+        parse(label=y, prob=p[:, 1], **other)
+    found = parse(label=y, prob=p[:, 1], score=own["score"])
     assert_allclose(np.exp(found.outputs.log_probs), p)
-    assert list(found.others) == list(other)
+    assert list(found.others) == ["score"]
 
 
 def test_outputs_that_do_not_fit_the_labels_are_not_read():
     y, p = model()
-    for columns in (each("proba_", "01", p), {"probability": spark(y, p)["probability"]}):
+    for columns in (each("proba_", "ab", p), {"probability": spark(y, p)["probability"]}):
         found = parse(label=WORDS[y], prediction=WORDS[p.argmax(1)], **columns)
         assert found.outputs.votes == 1
         assert found.others.columns.empty

@@ -5,15 +5,18 @@ from collections.abc import Collection, Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from mia_engine.data.class_order import Order
 from mia_engine.data.labels import AS_DIGITS, canonical, canonical_cells, fold
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.data.readers.notes import Note
+from mia_engine.data.readers.numbered import are_numbered, classes_of_columns
+from mia_engine.data.readers.output_names import names_certainty
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import is_text
 from mia_engine.data.readers.vectors import is_vector, vector_width
 
 LABELS = ("y_true", "true_label", "truth", "actual", "target", "y", "class", "outcome")
-_MEMBERS = ("is_member", "membership", "in_train", "is_train", "split", "set", "partition")
+MEMBERS = ("is_member", "membership", "in_train", "is_train", "split", "set", "partition")
 _PREDICTIONS = (
     *(".pred_class", ".pred", "predict", "prediction_label"),
     *("y_pred", "predicted", "predicted_label", "predicted_class", "pred", "pred_label"),
@@ -30,38 +33,55 @@ _SURE_PREFIXES = (".pred_", "prediction_score_", "proba_", "probability_", "prob
 _LIKELY_PREFIXES = ("score_", "pred_", "p_", "p", "")
 
 
-def complete(
-    table: pd.DataFrame,
-    roles: dict[str, str],
-    chosen: Collection[str],
-    classes: Collection[str] | None,
-) -> list[Note]:
-    """Add to `roles` those of other columns. Return a note for each that rests on a guess.
+class Search:
+    """Adds to `roles` those of other columns, with `notes` on `guesses` and omissions."""
 
-    The columns whose roles the user has `chosen` keep them.
-    """
-    search = _Search(table, roles)
-    documented = any(role.startswith(("prob", "logit", "loss", "conf")) for role in roles.values())
-    if not documented:
-        search.by_name("prediction", _PREDICTIONS)
-    if classes is None:
-        search.member_and_label(needs_label="loss" not in roles.values())
-    label = search.column("label")
-    labels = pd.Series(list(classes or ()), dtype=object)
-    if label is not None and label.nunique() <= LIMITS["classes"]:
-        labels = canonical_cells(label)
-    if not documented and len(labels):
-        search.outputs(labels)
-    if len(labels):
-        search.top_score(labels, chosen)
-    search.leave_out_vectors()
-    return search.notes
-
-
-class _Search:
     def __init__(self, table: pd.DataFrame, roles: dict[str, str]) -> None:
         self.table, self.roles = table, roles
         self.notes: list[Note] = []
+        self.guesses: set[str] = set()
+
+    def complete(self, chosen: Collection[str], classes: Collection[str] | None) -> None:
+        """The columns whose roles the user has `chosen` keep them."""
+        roles = self.roles
+        # A column may be called `loss` and be no output, so that name alone ends no search.
+        documented = any(
+            role.startswith(("prob", "logit", "conf")) or (role == "loss" and name in chosen)
+            for name, role in roles.items()
+        )
+        if not documented:
+            self.by_name("prediction", _PREDICTIONS)
+        if classes is None:
+            self.member_and_label(needs_label="loss" not in roles.values() or self._may_answer())
+        label = self.column("label")
+        labels = pd.Series(list(classes or ()), dtype=object)
+        if label is not None and label.nunique() <= LIMITS["classes"]:
+            labels = canonical_cells(label)
+        if len(labels):
+            if not documented:
+                self.outputs(labels)
+            self.top_score(labels, chosen)
+            self.name_the_classes(label if classes is None else tuple(classes))
+        self.leave_out_vectors()
+
+    def _may_answer(self) -> bool:
+        """Whether there may be outputs that mean nothing without a label."""
+        return any(
+            role.startswith(("prob", "logit", "pred")) for role in self.roles.values()
+        ) or any(key.startswith(_SURE_PREFIXES) or key in _SINGLE_SCORES for key in self.free)
+
+    def name_the_classes(self, given: pd.Series | Order | None) -> None:
+        """Give each output that has only a number, or not even that, its class."""
+        for kind in ("prob", "logit"):
+            columns = {
+                role.partition("_")[2]: name
+                for name, role in self.roles.items()
+                if role.partition("_")[0] == kind
+            }
+            if given is not None and (named := classes_of_columns(self.table, columns, given)):
+                self.roles.update({name: f"{kind}_{own}" for name, own in named.items()})
+                if "" not in columns:
+                    self.noted(named, "the classes in sorted order")
 
     @property
     def free(self) -> dict[str, str]:
@@ -81,7 +101,11 @@ class _Search:
             return found
         return None
 
-    def guessed(self, names: Iterable[str], meaning: str) -> None:
+    def guessed(self, names: Collection[str], meaning: str) -> None:
+        self.guesses.update(names)
+        self.noted(names, meaning)
+
+    def noted(self, names: Iterable[str], meaning: str) -> None:
         message = f"We took {quoted(names, 4)} for {meaning}. If that is wrong, set data.roles."
         self.notes.append(("guessed-column", message))
 
@@ -92,7 +116,7 @@ class _Search:
         )
 
     def member_and_label(self, *, needs_label: bool) -> None:
-        if member := self.by_name("member", _MEMBERS) or self.by_name("member", self._with_train()):
+        if member := self.by_name("member", MEMBERS) or self.by_name("member", self._with_train()):
             self.guessed([member], "the mark of who is a member")
         if needs_label and (
             label := self.by_name("label", LABELS)
@@ -113,13 +137,12 @@ class _Search:
             return []
         distinct, found = predicted.nunique(), []
         if 2 <= distinct <= len(predicted) / 5:
-            ours = canonical_cells(predicted)
-            for key, name in self.free.items():
-                if distinct <= self.table[name].nunique() <= 2 * distinct:
-                    theirs = canonical_cells(self.table[name])
-                    chance = (ours.value_counts() * theirs.value_counts()).sum() / len(ours) ** 2
-                    if (ours == theirs).mean() - chance > 0.2 * (1 - chance):
-                        found.append(key)
+            found = [
+                key
+                for key, name in self.free.items()
+                if distinct <= self.table[name].nunique() <= 2 * distinct
+                and agrees_beyond_chance(predicted, self.table[name])
+            ]
         return found if len(found) == 1 else []
 
     def _predicted(self) -> pd.Series | None:
@@ -150,7 +173,14 @@ class _Search:
         for prefix in (*_SURE_PREFIXES, *_LIKELY_PREFIXES):
             if self._class_columns(prefix, labels):
                 return
-        self._single_score(labels)
+        free = self.free
+        names = [free[key] for key in _SINGLE_SCORES if key in free]
+        if self.column("prediction") is not None:
+            names += filter(names_certainty, free.values())
+        for name in names:
+            self._single_score(name, labels)
+            if name in self.roles:
+                return
 
     def _class_columns(self, prefix: str, labels: pd.Series) -> bool:
         """Take the columns with this prefix as each class's output, if they fit the labels."""
@@ -162,6 +192,10 @@ class _Search:
         }
         known = {*labels.unique(), *(AS_DIGITS.get(name, name) for name in labels.unique())}
         fitting = {key: name for key, name in group.items() if key in known}
+        numbered = prefix != "" and are_numbered(group, known=set(map(canonical, labels.unique())))
+        if numbered and (sure or self._sum_to_one(group.values())):
+            self.roles.update({name: f"prob_{key}" for key, name in group.items()})
+            return True
         one_of_two = len(group) == len(fitting) == 1 and labels.nunique() == 2
         if not (_cover(set(fitting), labels) or one_of_two):
             if len(group) > 1 and prefix and self._sum_to_one(group.values()):
@@ -208,12 +242,17 @@ class _Search:
             return _are_shares(score)
         return _splits(score, canonical_cells(predicted))
 
-    def _single_score(self, labels: pd.Series) -> None:
-        name = self.first_free(_SINGLE_SCORES)
-        if not name or not 2 <= labels.nunique() <= max(2, len(labels) / 2):
+    def _single_score(self, name: str, labels: pd.Series) -> None:
+        if not 2 <= labels.nunique() <= max(2, len(labels) / 2):
             return
         score, predicted = self.table[name], self.column("prediction")
-        if fold(name) == "prediction_score" or _are_shares(score):
+        if "uncertainty" in fold(name):
+            return
+        if predicted is not None and names_certainty(name) and are_percentages(score):
+            if _is_top(score / 100, canonical_cells(predicted), labels):
+                self.roles[name] = "confidence"
+                self.guessed([name], "the probability of the predicted class, in percent")
+        elif fold(name) == "prediction_score" or _are_shares(score):
             if predicted is not None and (
                 fold(name) == "prediction_score"
                 or _is_top(score, canonical_cells(predicted), labels)
@@ -269,10 +308,20 @@ class _Search:
             self.leave_out(vectors, "Their cells hold vectors.")
 
 
+def agrees_beyond_chance(one: pd.Series, other: pd.Series) -> bool:
+    ours, theirs = canonical_cells(one), canonical_cells(other)
+    chance = (ours.value_counts() * theirs.value_counts()).sum() / len(ours) ** 2
+    return bool((ours == theirs).mean() - chance > 0.2 * (1 - chance))
+
+
 def _cover(classes: set[str], labels: pd.Series) -> bool:
     """Whether nearly every label is among the classes. The stray ones are reported later."""
     inside = labels.isin(classes) | labels.map(AS_DIGITS).isin(classes)
     return len(classes) > 1 and inside.mean() >= 0.9
+
+
+def are_percentages(column: pd.Series) -> bool:
+    return not is_text(column) and 1 < column.min() <= column.max() <= 100
 
 
 def _are_shares(column: pd.Series) -> bool:

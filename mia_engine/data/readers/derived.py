@@ -1,57 +1,119 @@
 """Finding the columns that only repeat a model's outputs, under names that we do not know.
 
 Outputs differ between members and non-members whenever the model leaks. As a feature, such a
-column would make two groups that were drawn alike seem to differ.
+column would make two groups that were drawn alike seem to differ. But a feature that the model
+leans on follows the outputs too, and without it a drift would pass for a leak.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from mia_engine.core.outputs import ClassScores, Outputs
+from mia_engine.core.outputs import ClassScores, Losses, Outputs
+from mia_engine.data.readers.agreement import concordance, some_rows
+from mia_engine.data.readers.copies import is_cut_from, is_same_as
+from mia_engine.data.readers.output_names import names_an_output
+from mia_engine.data.readers.places import quoted
+from mia_engine.data.readers.questions import UnsettledError
+from mia_engine.data.readers.roles import FEATURE, IGNORE
 from mia_engine.data.readers.strings import is_text
 
-_MOST_ROWS = 2000
 _MOST_CLASSES = 10
-# A column whose correlation with a signal is 0.99 leaves about 0.14 unexplained.
-_MOST_UNEXPLAINED = 0.03
+# The share of a column's variation that a signal leaves unexplained: about 0.14 where their
+# correlation is 0.99, and next to none where one is the other but for rounding.
+_CLOSELY, _EXACTLY = 0.03, 0.002
+# One signal explains a column far better than another if it leaves this many times less.
+_FAR = 4
+_ONE_WAY = 0.9
 # With less variation than this to explain, an order could fit by chance.
 _LEAST_VARIATION = 4
 
 
-def derived_columns(table: pd.DataFrame, outputs: Outputs, labels: np.ndarray | None) -> list[str]:
-    """The columns that are near-exact functions of the outputs and the labels.
+def copies_of_outputs(
+    table: pd.DataFrame, names: Collection[str], outputs: Outputs, labels: np.ndarray | None
+) -> list[str]:
+    """Which of these columns are made from the outputs. Ask where the reverse could be true."""
+    if not len(names):
+        return []
+    rows = some_rows(len(table))
+    table, outputs = table.iloc[rows], outputs.take(rows)
+    labels = None if labels is None else labels[rows]
+    copies, doubtful = [], []
+    for name, least in _following(table, outputs, labels).items():
+        column = table[name]
+        if name not in names:
+            continue
+        left = _left_by_the_answers(column, outputs, labels)
+        if left > _FAR * least + _EXACTLY or is_same_as(column, outputs):
+            copies.append(name)  # No feature follows the model's errors, or how sure it was.
+        elif left > _EXACTLY:
+            # Other features have their say too, which they would not in a copy.
+            doubtful += [name] * names_an_output(name)
+        elif names_an_output(name) or is_cut_from(column, outputs):
+            copies.append(name)
+        else:
+            doubtful.append(name)
+    if doubtful:
+        raise UnsettledError(
+            f"The model's outputs rise and fall with {quoted(doubtful)}. Leaving out a feature "
+            "would let a drift in it pass for a leak, and keeping a copy of the outputs would "
+            "hide one.",
+            {
+                "that describes the records, and the model leans on it": dict.fromkeys(
+                    doubtful, FEATURE
+                ),
+                "it was computed from the outputs": dict.fromkeys(doubtful, IGNORE),
+            },
+        )
+    return copies
+
+
+def _following(
+    table: pd.DataFrame, outputs: Outputs, labels: np.ndarray | None
+) -> dict[str, float]:
+    """The near-exact functions of the outputs and the labels, with what is left unexplained.
 
     Such a column hardly varies from row to row once the rows are sorted by the right signal.
     """
-    if table.columns.empty:
-        return []
-    # Shuffled, so that the file's order explains nothing.
-    rows = np.random.default_rng(0).permutation(len(table))[:_MOST_ROWS]
-    views = _views(table.iloc[rows])
-    outputs, labels = outputs.take(rows), None if labels is None else labels[rows]
-    groupings = [np.zeros(len(rows), dtype=int)]
+    views, groupings = _views(table), [np.zeros(len(table), dtype=int)]
     if labels is not None and labels.dtype.kind in "iu":
         groupings.append(labels)
-    found = np.zeros(views.shape[1], dtype=bool)
+    each = []
     for groups in groupings:
-        for signal in _signals(outputs, labels):
-            # Each value counts once. Otherwise, where records repeat, so would their outputs, and
-            # every feature would be a function of those.
-            once = ~pd.DataFrame({"group": groups, "signal": signal}).duplicated().to_numpy()
-            found |= _follows(views[once], groups[once], signal[once])
+        each += [_left_by_values(views, groups, signal) for signal in _signals(outputs, labels)]
         if isinstance(outputs, ClassScores):
-            for signal in (outputs.predicted, outputs.predicted == labels):
-                found |= _follows(views, groups, signal)
+            each += [
+                _left(views, groups, one)
+                for one in (outputs.predicted, outputs.predicted == labels)
+            ]
+    left = np.min(each, axis=0)
     # The label, under another name, says nothing of the model.
     if len(groupings) > 1:
-        found &= _variation(views, groupings[1], groupings[0]) > 0
-    derived = found.reshape(-1, 2).any(axis=1)
-    # A model may rest on one feature alone, and only its name can show that: x1 among x2 and x3.
-    series = {_numbered(name) for name in table.columns[~derived]} - {""}
-    return [name for name in table.columns[derived] if _numbered(name) not in series]
+        left[_variation(views, groupings[1], groupings[0]) == 0] = 1
+    least = dict(zip(table.columns, left.reshape(-1, 2).min(axis=1), strict=True))
+    # One of a series is a feature like the rest: x1 among x2 and x3.
+    series = {_numbered(name) for name, one in least.items() if one > _CLOSELY} - {""}
+    return {n: one for n, one in least.items() if one <= _CLOSELY and _numbered(n) not in series}
+
+
+def _left_by_the_answers(column: pd.Series, outputs: Outputs, labels: np.ndarray | None) -> float:
+    """What is left unexplained by the model's answers alone, with no sight of the label."""
+    views, everyone = _views(column.to_frame()), np.zeros(len(column), dtype=int)
+    if isinstance(outputs, ClassScores):
+        left = [_left(views, everyone, outputs.predicted)]
+        for signal in np.exp(outputs.log_probs).T[:_MOST_CLASSES]:
+            # What falls and then rises with a probability is a measure of certainty.
+            if is_text(column) or abs(concordance(views[:, 0], signal)) > _ONE_WAY:
+                left.append(_left_by_values(views, everyone, signal))
+        return float(np.min(left))
+    if not isinstance(outputs, Losses):
+        return float(_left_by_values(views, everyone, outputs.array).min())
+    # Within a class, a loss is the answer; a feature then raises one class's and lowers another's.
+    if labels is None or _left_by_values(views, everyone, outputs.array).min() <= _CLOSELY:
+        return 1.0
+    return float(_left_by_values(views, labels, outputs.array).min())
 
 
 def _numbered(name: str) -> str:
@@ -88,14 +150,21 @@ def _signals(outputs: Outputs, labels: np.ndarray | None) -> Iterator[np.ndarray
     yield from probabilities.T[:_MOST_CLASSES]
 
 
-def _follows(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:
-    """Which columns vary, within groups sorted by the signal, next to as little as they could."""
-    apart = views + groups[:, None] * 2.0 * _MOST_ROWS
+def _left_by_values(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    """Each value counts once. Otherwise, where records repeat, so would their outputs, and every
+    feature would be a function of those."""
+    once = ~pd.DataFrame({"group": groups, "signal": signal}).duplicated().to_numpy()
+    return _left(views[once], groups[once], signal[once])
+
+
+def _left(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    """The share of each column's needless variation that remains in groups sorted by the signal."""
+    apart = views + groups[:, None] * 2.0 * len(views)
     same = np.diff(np.sort(groups)) == 0
     least = np.minimum(np.diff(np.sort(apart, axis=0), axis=0), 1)[same].sum(axis=0)
     unsorted = _variation(views, groups, np.zeros(len(groups))) - least
     remaining = _variation(views, groups, signal) - least
-    return (unsorted >= _LEAST_VARIATION) & (remaining <= _MOST_UNEXPLAINED * unsorted)
+    return np.where(unsorted >= _LEAST_VARIATION, remaining / np.maximum(unsorted, 1), 1.0)
 
 
 def _variation(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from mia_engine.core.outputs import ClassScores, Losses, Outputs, TopScores, Val
 from mia_engine.core.task import Task
 from mia_engine.data.labels import AS_DIGITS, class_names, sorted_classes
 from mia_engine.data.readers.cells import as_numbers
+from mia_engine.data.readers.conventions import are_percentages
 from mia_engine.data.readers.limits import check_limit, check_shape
 from mia_engine.data.readers.places import quoted, refuse_any, row_name
 from mia_engine.data.readers.roles import Roles, find_roles
@@ -25,7 +26,7 @@ def read_outputs(table: pd.DataFrame, task: Task) -> Outputs:
 
     Class scores have a column for each of the task's classes.
     """
-    roles = find_roles(table, {}, task.classes)
+    roles = find_roles(table, {}, task.order)
     if not roles.class_outputs() and (loss := roles.column("loss")):
         return Losses(as_numbers(table[loss]))
     if not task.classifies:
@@ -169,5 +170,7 @@ def _predicted_labels(
     codes = pd.Index(classes).get_indexer(predicted)
     if confidence is None or len(classes) < 2:
         return classes, ClassScores.from_probabilities(codes[:, None] == np.arange(len(classes)), 1)
+    if are_percentages(confidence):
+        confidence = confidence / 100
     _check_output("prob", confidence)
     return classes, TopScores.of(codes, as_numbers(confidence), len(classes))

@@ -11,15 +11,17 @@ from mia_engine.data import people
 from mia_engine.data.inputs import Table
 from mia_engine.data.labels import canonical, fold
 from mia_engine.data.readers.dates import find_dates
+from mia_engine.data.readers.folds import check_folds, refuse_held_out
+from mia_engine.data.readers.marks import MEMBER, NON_MEMBER
 from mia_engine.data.readers.places import lines_of, quoted
-from mia_engine.data.readers.predictions import (
-    MEMBER,
-    NON_MEMBER,
-    Predictions,
-    check_classes,
-    parse_predictions,
+from mia_engine.data.readers.predictions import Predictions, check_classes, parse_predictions
+from mia_engine.data.readers.roles import (
+    FEATURE,
+    IGNORE,
+    IN_FIRST_FILE,
+    documented_role,
+    find_roles,
 )
-from mia_engine.data.readers.roles import FEATURE, IGNORE, find_roles
 from mia_engine.data.readers.tables import find_column, join_tables, read_table, without_columns
 from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.settings import DataSettings
@@ -32,9 +34,14 @@ _FEWEST_EACH_SIDE = 2
 def from_predictions(data: DataSettings) -> Records:
     paths = [Path(name) for name in (data.predictions, data.non_members) if name]
     whole = [read_table(path, check_classes) for path in paths]
-    table = _in_one_table(whole, data)
+    for path, one in zip(paths, whole, strict=True):
+        with naming(path.name):
+            check_folds(one, data)
     words = () if data.non_members else data.member_values
-    given = parse_predictions(table, data.label_task, data.chosen_roles, words)
+    with naming(" and ".join(path.name for path in paths)):
+        table = _in_one_table(whole, data)
+        given = parse_predictions(table, data.label_task, _roles(table, data), words)
+        refuse_held_out(data.outputs_from, given.folds)
     dates, doubts = find_dates(given.others, data.dates)
     rows = np.arange(len(given.member))
     shadows = _own_shadows(Path(data.shadows), given, data) if data.shadows else ()
@@ -58,6 +65,13 @@ def from_predictions(data: DataSettings) -> Records:
     answers = {fold(n) for n, role in given.roles.of.items() if role not in (FEATURE, IGNORE, "id")}
     described = [one[[name for name in one if fold(name) not in answers]] for one in whole]
     return with_suspect(records, described, sided=True)
+
+
+def _roles(table: pd.DataFrame, data: DataSettings) -> dict[str, str]:
+    """The user's, and for two files the column that says which a row is from."""
+    if not data.non_members:
+        return data.chosen_roles
+    return data.chosen_roles | {IN_FIRST_FILE if IN_FIRST_FILE in table else "member": "member"}
 
 
 def _in_one_table(whole: list[pd.DataFrame], data: DataSettings) -> pd.DataFrame:
@@ -93,19 +107,22 @@ def _identities(given: Predictions) -> np.ndarray | None:
 
 
 def _counts_rows(ids: pd.Series) -> bool:
-    return any(np.array_equal(ids, np.arange(len(ids)) + first) for first in (0, 1))
+    numbers = np.sort(pd.to_numeric(ids, errors="coerce"))
+    return any(np.array_equal(numbers, np.arange(len(ids)) + first) for first in (0, 1))
 
 
 def _labels_differ(given: Predictions) -> bool:
-    """Whether the n-th member and the n-th non-member are, for some n, plainly two records."""
-    values = given.outputs.array if given.labels is None else given.labels
-    return any(a != b for a, b in zip(values[given.member], values[~given.member], strict=False))
+    """Whether some member and the non-member with its id are plainly two records."""
+    values = pd.Series(given.outputs.array if given.labels is None else given.labels, given.ids)
+    members, others = values[given.member].align(values[~given.member], join="inner")
+    return bool((members != others).any())
 
 
 def as_group(table: pd.DataFrame, member: int, data: DataSettings) -> pd.DataFrame:
     """A file's place says who its rows are. A `member` column in it may only agree."""
     named = {"member", *(fold(n) for n, role in data.chosen_roles.items() if role == "member")}
-    own = [name for name in table if fold(name) in named]
+    others = {fold(name) for name, role in data.chosen_roles.items() if role != "member"}
+    own = [name for name in table if fold(name) in named - others]
     for cell in map(canonical, table[own[0]].unique() if own else ()):
         if data.member_values:
             agrees = (cell in map(canonical, data.member_values)) == member
@@ -113,8 +130,12 @@ def as_group(table: pd.DataFrame, member: int, data: DataSettings) -> pd.DataFra
             agrees = cell in (MEMBER if member else NON_MEMBER)
         if not agrees:
             group = "members" if member else "non-members"
-            raise InputError(f"The file of {group} has a {own[0]!r} column that says otherwise.")
-    return table.drop(columns=own).assign(member=member)
+            raise InputError(
+                f"The file of {group} has a {own[0]!r} column that says otherwise. If that column "
+                f"only describes the records, set data.roles={own[0]}=feature."
+            )
+    is_taken = "member" in others and "member" in map(fold, table)
+    return table.drop(columns=own).assign(**{IN_FIRST_FILE if is_taken else "member": member})
 
 
 def _own_shadows(
@@ -126,11 +147,12 @@ def _own_shadows(
     """
     table = read_table(path, check_classes)
     task: TaskChoice = "classification" if target.task.classifies else "regression"
-    if fold(own := target.roles.column("member") or "") == "member":
-        own = next((name for name, role in data.chosen_roles.items() if role == "member"), own)
+    if documented_role(own := target.roles.column("member") or "") == "member":
+        own = next((name for name, role in data.chosen_roles.items() if role == "member"), "member")
     # Features are not used, and need no second look.
     roles = {n: IGNORE if role == FEATURE else role for n, role in target.roles.of.items()}
-    roles = {name: role for name, role in roles.items() if role != "member"} | {own: "member"}
+    roles = {n: role for n, role in roles.items() if role != "member" and fold(n) != fold(own)}
+    roles[own] = "member"
     with naming(path.name):
         column = find_column(table, "shadow")
         marks = find_roles(table, roles).column("member")
@@ -138,7 +160,11 @@ def _own_shadows(
         values = [value for value in data.member_values if canonical(value) in words]
         shadows = tuple(
             _aligned(
-                parse_predictions(rows.drop(columns=column), task, roles, values), target, name
+                parse_predictions(
+                    rows.drop(columns=column), task, roles, values, with_features=False
+                ),
+                target,
+                name,
             )
             for name, rows in table.groupby(column, sort=True, dropna=False)
         )

@@ -6,7 +6,8 @@ A role is written as the name that such a column has in the documented format, s
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import pandas as pd
 
@@ -18,15 +19,44 @@ from mia_engine.data.readers.places import quoted
 
 FEATURE, IGNORE = "feature", "ignore"
 _DOCUMENTED = ("member", "label", "id", "loss", "prediction")
+_DISPLACED = (
+    "Another column was given the role of that name. If it describes the records, give it the role "
+    "'feature' in data.roles."
+)
+# Says which of two files a row is from, where `member` is the name of a feature.
+IN_FIRST_FILE = "member (by its file)"
 _OUTPUT = re.compile(r"(logit|prob)(?:_(.+))?")
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The role `of` every column, and `notes` on those that were guessed."""
+    """The role `of` every column. The user has `given` some, and others were `guessed`."""
 
     of: Mapping[str, str]
-    notes: tuple[Note, ...] = ()
+    given: Mapping[str, str]
+    guessed: frozenset[str]
+    notes: tuple[Note, ...]
+
+    @property
+    def chosen(self) -> Collection[str]:
+        return self.given.keys()
+
+    def giving(self, roles: Mapping[str, str]) -> Self:
+        return replace(self, of={**self.of, **roles})
+
+    def open_columns(self) -> list[str]:
+        """Those that are features only for want of another role."""
+        return [name for name in self.columns(FEATURE) if name not in self.given]
+
+    def outputs(self) -> dict[str, str]:
+        """The columns of the most informative kind of output, with their roles."""
+        if scored := self.class_outputs():
+            names = list(scored[1].values())
+        else:
+            names = self.columns("loss") or self.columns("prediction")
+            if names and self.of[names[0]] == "prediction":
+                names += self.columns("confidence")
+        return {name: self.of[name] for name in names}
 
     def column(self, role: str) -> str | None:
         return next((name for name, own in self.of.items() if own == role), None)
@@ -49,7 +79,7 @@ class Roles:
 
 def documented_role(name: str) -> str:
     """The role that a column has by its name alone."""
-    key = fold(name)
+    key = "member" if name == IN_FIRST_FILE else fold(name)
     if match := _OUTPUT.fullmatch(key):
         return f"{match[1]}_{canonical(match[2])}" if match[2] else key
     return key if key in _DOCUMENTED else FEATURE
@@ -60,7 +90,7 @@ def find_roles(
 ) -> Roles:
     """The roles that the user has `chosen`, then documented names, then other tools' names.
 
-    `classes` are for a table that needs no `member` and no `label`.
+    `classes`, in the order of unnamed outputs, are for a table that needs no `member` or `label`.
     """
     chosen = {
         fold(name): documented_role(role) if _OUTPUT.fullmatch(fold(role)) else role
@@ -68,12 +98,20 @@ def find_roles(
     }
     given = {name: chosen[fold(name)] for name in table if fold(name) in chosen}
     roles, taken = dict(given), set(given.values())
+    displaced = []
     for name in table:
         if name not in given and (role := documented_role(name)) != FEATURE:
-            roles[name] = role if role not in taken else IGNORE
+            if role not in taken:
+                roles[name] = role
+            elif role not in ("member", "loss"):  # Those are then a club's, and an insurer's.
+                displaced.append(name)
     _check_distinct(roles)
-    notes = conventions.complete(table, roles, given, classes)
-    return Roles({name: roles.get(name, FEATURE) for name in table}, tuple(notes))
+    search = conventions.Search(table, roles)
+    if displaced:
+        search.leave_out(displaced, _DISPLACED)
+    search.complete(given, classes)
+    of = {name: roles.get(name, FEATURE) for name in table}
+    return Roles(of, given, frozenset(search.guesses), tuple(search.notes))
 
 
 def _check_distinct(roles: Mapping[str, str]) -> None:

@@ -11,7 +11,8 @@ from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.labels import canonical, fold
 from mia_engine.data.readers.conventions import LABELS
 from mia_engine.data.readers.dates import read_dates
-from mia_engine.data.readers.predictions import MEMBER, NON_MEMBER, parse_predictions
+from mia_engine.data.readers.marks import MEMBER, NON_MEMBER
+from mia_engine.data.readers.predictions import parse_predictions
 from mia_engine.data.readers.roles import FEATURE, IGNORE, documented_role, find_roles
 from mia_engine.data.settings import roles_from
 from mia_engine.ui.setup.uploads import table_of
@@ -28,6 +29,7 @@ _OUTPUT_ROLES = {
     IGNORE: "ignore",
 }
 _NUMBER, _CATEGORY, _DATE, _SENTENCE = "number", "category", "date", "sentence"
+_SECOND = "second sentence"
 _DAY_ORDERS = {"day-first": "3 April", "month-first": "March 4"}
 _HEAD_ROWS = 200
 _EXAMPLES = 4
@@ -194,11 +196,16 @@ def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str
     """The keys of the `data` section that the roles chosen come to."""
     head = table_of(path).head(_HEAD_ROWS).drop(columns=label)
     proposed = {name: _kind_of(column) for name, column in head.items()}
-    before = {IGNORE: earlier.get("ignore", ()), _CATEGORY: earlier.get("categories", ())}
+    before = {
+        IGNORE: earlier.get("ignore", ()),
+        _CATEGORY: earlier.get("categories", ()),
+        _SENTENCE: [earlier.get("text")],
+        _SECOND: [earlier.get("text_pair")],
+    }
     start = proposed | {
         name: role for role, names in before.items() for name in names if name in proposed
     }
-    options = _NUMBER, _CATEGORY, _DATE, _SENTENCE, IGNORE
+    options = _NUMBER, _CATEGORY, _DATE, _SENTENCE, _SECOND, IGNORE
     chosen = _editor(path, {"Role": start}, options)["Role"]
 
     def named(role: str) -> list[str]:
@@ -209,10 +216,16 @@ def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str
             st.warning(
                 f"These hold no {role}s, so they stay as they were: {plain(', '.join(others))}."
             )
+    if len(named(_SENTENCE)) > 1:
+        st.caption(
+            f"A model of text reads one sentence. If yours takes pairs, make the other the "
+            f"“{_SECOND}”; if not, ignore it."
+        )
     return {
         "ignore": [name for name in named(IGNORE) if fold(name) != "id"],
         "categories": [name for name in named(_CATEGORY) if proposed[name] in (_NUMBER, _DATE)],
         "text": next(iter(named(_SENTENCE)), ""),
+        "text_pair": next(iter(named(_SECOND)), ""),
     }
 
 
