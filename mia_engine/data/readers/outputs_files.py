@@ -15,6 +15,7 @@ from mia_engine.data.readers.folds import check_folds, refuse_held_out
 from mia_engine.data.readers.marks import MEMBER, NON_MEMBER
 from mia_engine.data.readers.places import lines_of, quoted
 from mia_engine.data.readers.predictions import Predictions, check_classes, parse_predictions
+from mia_engine.data.readers.questions import UnsettledError
 from mia_engine.data.readers.roles import (
     FEATURE,
     IGNORE,
@@ -37,10 +38,8 @@ def from_predictions(data: DataSettings) -> Records:
     for path, one in zip(paths, whole, strict=True):
         with naming(path.name):
             check_folds(one, data)
-    words = () if data.non_members else data.member_values
     with naming(" and ".join(path.name for path in paths)):
-        table = _in_one_table(whole, data)
-        given = parse_predictions(table, data.label_task, _roles(table, data), words)
+        table, given = parse_tables(whole, data)
         refuse_held_out(data.outputs_from, given.folds)
     dates, doubts = find_dates(given.others, data.dates)
     rows = np.arange(len(given.member))
@@ -67,11 +66,13 @@ def from_predictions(data: DataSettings) -> Records:
     return with_suspect(records, described, sided=True)
 
 
-def _roles(table: pd.DataFrame, data: DataSettings) -> dict[str, str]:
-    """The user's, and for two files the column that says which a row is from."""
-    if not data.non_members:
-        return data.chosen_roles
-    return data.chosen_roles | {IN_FIRST_FILE if IN_FIRST_FILE in table else "member": "member"}
+def parse_tables(whole: list[pd.DataFrame], data: DataSettings) -> tuple[pd.DataFrame, Predictions]:
+    """The files' tables in one, and what it holds."""
+    table, roles, words = _in_one_table(whole, data), data.chosen_roles, data.member_values
+    if data.non_members:
+        roles = {name: role for name, role in roles.items() if role != "member"}
+        roles[IN_FIRST_FILE if IN_FIRST_FILE in table else "member"], words = "member", ()
+    return table, parse_predictions(table, data.label_task, roles, words)
 
 
 def _in_one_table(whole: list[pd.DataFrame], data: DataSettings) -> pd.DataFrame:
@@ -130,9 +131,9 @@ def as_group(table: pd.DataFrame, member: int, data: DataSettings) -> pd.DataFra
             agrees = cell in (MEMBER if member else NON_MEMBER)
         if not agrees:
             group = "members" if member else "non-members"
-            raise InputError(
-                f"The file of {group} has a {own[0]!r} column that says otherwise. If that column "
-                f"only describes the records, set data.roles={own[0]}=feature."
+            raise UnsettledError(
+                f"The file of {group} has a {own[0]!r} column that says otherwise.",
+                {"that column only describes the records": {own[0]: FEATURE}},
             )
     is_taken = "member" in others and "member" in map(fold, table)
     return table.drop(columns=own).assign(**{IN_FIRST_FILE if is_taken else "member": member})
