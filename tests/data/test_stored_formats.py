@@ -23,7 +23,7 @@ from mia_engine.data.sources import load_records
 CLEAN = pd.DataFrame(
     {
         "age": [34, 51, 29, 99],
-        "fee": [1.25, np.nan, -0.5, 3.0],
+        "fee": [1.1, np.nan, -0.5, 3.0],
         "code": ["0420", "420", "0007", "420"],
         "sex": ["female", "female", "male", "male"],
     }
@@ -61,7 +61,7 @@ def stream(path):
 
 WRITERS = {
     "pandas.dta": lambda path: CODED.to_stata(path, value_labels=LABELS, version=118),
-    "old.dta": lambda path: PLAIN.astype({"sex": "category"}).to_stata(path),
+    "old.dta": lambda path: PLAIN.astype({"sex": "category", "fee": "f4"}).to_stata(path),
     "t.dta.gz": lambda path: CODED.to_stata(path, value_labels=LABELS),
     "t.sav": lambda path: pyreadstat.write_sav(CODED, path, variable_value_labels=LABELS),
     "t.zsav": lambda path: pyreadstat.write_sav(PLAIN, path, compress=True),

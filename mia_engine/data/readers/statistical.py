@@ -1,6 +1,7 @@
 """The files of Stata, SPSS and SAS, which store codes and may give each a label."""
 
 import io
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -45,10 +46,10 @@ def read_statistical(
             named = encoding.replace("_", "-") or None
             return getattr(pyreadstat, reader)(io.BytesIO(content), encoding=named, **options)
         except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError) as error:
-            if isinstance(error, UnicodeError) or "encoding" in str(error).lower():
+            if isinstance(error, UnicodeError) or re.search("encoding|character", str(error)):
                 raise InputError(
-                    f"Its text is not in {encoding or 'the encoding that the file implies'}. Name "
-                    "the right one in data.encoding, such as cp1252 or cp1251."
+                    f"Its text cannot be read as {encoding or 'the file says it is encoded'}. Name "
+                    "its encoding in data.encoding, such as cp1252 or cp1251."
                 ) from error
             raise InputError(
                 f"The file is not from {program}, or it is damaged. Save it again, or as .csv."
@@ -67,6 +68,8 @@ def read_statistical(
     codes, labels = {}, {}
     for name in table.columns:
         table[name] = column = _with_whole_numbers(table[name].infer_objects())
+        if about.readstat_variable_types[name] == "float" and column.dtype == "float64":
+            table[name] = column.astype("float32")
         named = sets.get(about.variable_to_label.get(name), {})
         if (known := column.isin(list(named))).any():
             codes[name], labels[name] = column, _labelled(column, named)
