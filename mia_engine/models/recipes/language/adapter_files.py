@@ -54,7 +54,7 @@ _UNUSED = (
 _STARTS = ("true", "false", "gaussian", "orthogonal", "olora", "pissa")
 _TASKS = {"SEQ_CLS": "text classifier", "CAUSAL_LM": "generative model"}
 _MOST_BYTES = 2**20
-_MOST = {"epochs": 500, "batch_size": 8192, "learning_rate": 1}
+_MOST = {"epochs": 500, "batch_size": 8192, "learning_rate": 1, "length": 8192}
 # How the classes of generative models are named. Multimodal ones are named as T5's are.
 GENERATIVE = re.compile("ForCausalLM|LMHeadModel|ForConditionalGeneration")
 MERGE = (
@@ -127,7 +127,9 @@ def trained_with(checkpoint: str) -> dict[str, float]:
         passes = given.get("gradient_accumulation_steps", 1)
         # The highest that was logged is a little too low, if the schedule decays.
         logged = [one.get("learning_rate", 0) for one in state.get("log_history", ())]
+        length = given.get("max_length") or given.get("max_seq_length")
         found = {
+            "length": max(8, int(length)) if length else 0,
             "epochs": max(1, round(epochs)) if epochs else 0,
             "batch_size": int(each * passes * processes_of(path)),
             "learning_rate": float(given.get("learning_rate") or max(logged, default=0)),

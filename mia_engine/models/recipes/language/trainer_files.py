@@ -16,6 +16,7 @@ from mia_engine.models.adapters.folders import model_files, read_model_file
 _STATE, _ARGUMENTS = "trainer_state.json", "training_args.bin"
 # Each of several processes saves its own.
 _RANDOM_STATE = re.compile(r"rng_state_\d+\.pth")
+_SWITCHES = {"NEWTRUE": 1, "NEWFALSE": 0}
 _MOST_BYTES = 2**25
 DAMAGE = (ArithmeticError, AttributeError, InputError, LookupError, OSError, TypeError, ValueError)
 
@@ -27,13 +28,18 @@ def state_of(path: Path) -> dict[str, Any]:
 
 
 def arguments_of(path: Path) -> dict[str, float]:
-    """The numbers that follow a name in the pickle's list of instructions, none of which is run."""
+    """The numbers that follow a name in the pickle's list of instructions, none of which is run.
+
+    True and false are 1 and 0.
+    """
     with suppress(*DAMAGE, EOFError, RuntimeError, StopIteration, zipfile.BadZipFile):
         archive = zipfile.ZipFile(io.BytesIO(read_model_file(path, _ARGUMENTS, _MOST_BYTES)))
         with archive.open(next(n for n in archive.namelist() if n.endswith("/data.pkl"))) as file:
             instructions = pickletools.genops(file.read(2**20))
         values = [
-            one for code, one, _ in instructions if not code.name.endswith(("PUT", "MEMOIZE"))
+            _SWITCHES.get(code.name, None if code.name.endswith("GET") else one)
+            for code, one, _ in instructions
+            if not code.name.endswith(("PUT", "MEMOIZE"))
         ]
         return {
             name: number
