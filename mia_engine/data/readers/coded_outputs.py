@@ -23,7 +23,9 @@ def read_outputs_table(path: Path, data: DataSettings) -> pd.DataFrame:
     if label not in file.codes:
         return table
     words = {fold(one) for one in file.written[label].dropna().unique()}
-    named = any(role.partition("_")[2] in words for role in roles.of.values())
+    outputs = roles.class_outputs()
+    names = [*data.chosen_roles.values(), *(outputs[1].values() if outputs else ())]
+    named = any(f"_{fold(name)}".endswith(f"_{word}") for name in names for word in words)
     if named or (prediction and prediction not in file.codes and is_text(table[prediction])):
         return table
     return table.assign(
