@@ -1,6 +1,8 @@
 """Reading the records and the model that a spec names, and checking them against what it asks."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +22,9 @@ from mia_engine.data.task import TaskChoice
 from mia_engine.models.adapters.adapter import TRIAL_ROWS, Adapter
 from mia_engine.models.adapters.forms import with_missing_value, with_working_form
 from mia_engine.models.adapters.numbering import with_class_order
-from mia_engine.models.adapters.offsets import offset_in, without_offset
-from mia_engine.models.adapters.readings import open_to, with_reading
+from mia_engine.models.adapters.offsets import Offset, offset_in, without_offset
+from mia_engine.models.adapters.reading import as_its_owner_read, used_columns
+from mia_engine.models.adapters.scales import open_to, with_scale
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline.proof import check_file, with_proof
 from mia_engine.spec.spec import Spec
@@ -73,6 +76,8 @@ def read_options(spec: Spec, adapter: Adapter | None) -> ReadOptions:
         as_trained=adapter is not None or isinstance(spec.subject, Checkpoint),
         task=task,
         sentences=(spec.data.text, spec.data.text_pair),
+        columns=used_columns(adapter) if adapter else (),
+        classes=adapter.classes if adapter else None,
     )
 
 
@@ -107,15 +112,16 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     if offset:
         features = without_offset(features, records.inputs, offset)
     adapter = open_to(replace(adapter, features=features), records.task)
-    records = _as_the_model_takes(adapter, records)
-    adapter = with_working_form(adapter, records)
-    if (task := adapter.full_task(records.inputs, records.task)) != records.task:
-        # The model knows classes that these records happen to lack.
-        places = np.array([task.classes.index(name) for name in records.task.classes])
-        records = replace(records, task=task, all_labels=places[records.all_labels])
-    records = with_class_order(adapter, records)
-    task_is_open = spec.data.label_task == "auto"
-    adapter, records = with_reading(adapter, records, offset, task_is_open=task_is_open)
+    settled = partial(_settled, offset=offset, task_is_open=spec.data.label_task == "auto")
+    judge = adapter
+    if records.readings and (offset or (adapter.score and adapter.score.custom)):
+        # The cells' readings are judged by the model's fit, which must be on the labels' scale.
+        with suppress(InputError):
+            scaled, known = settled(adapter, records)
+            judge = replace(adapter, ask=scaled.ask, regression=scaled.regression)
+            records = replace(records, task=known.task, all_labels=known.all_labels)
+    judge, records = as_its_owner_read(judge, records)
+    adapter, records = settled(open_to(replace(adapter, notes=judge.notes), records.task), records)
     if records.task_guessed and records.task.classifies:
         # An output for each class leaves no doubt that they are classes.
         trial = adapter.answer(records.inputs.take(slice(TRIAL_ROWS)), records.task)
@@ -124,6 +130,20 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     if spec.target.check and not spec.data.resplit:
         adapter = with_proof(adapter, records, Path(spec.target.check), spec.target.check_within)
     return Intake(records, adapter)
+
+
+def _settled(
+    adapter: Adapter, records: Records, *, offset: Offset | None, task_is_open: bool
+) -> tuple[Adapter, Records]:
+    """Both, with the form of the model's input, its classes and the scale of its answers."""
+    records = _as_the_model_takes(adapter, records)
+    adapter = with_working_form(adapter, records)
+    if (task := adapter.full_task(records.inputs, records.task)) != records.task:
+        # The model knows classes that these records happen to lack.
+        places = np.array([task.classes.index(name) for name in records.task.classes])
+        records = replace(records, task=task, all_labels=places[records.all_labels])
+    records = with_class_order(adapter, records)
+    return with_scale(adapter, records, offset, task_is_open=task_is_open)
 
 
 def _with_all_rounds(adapter: Adapter) -> Adapter:

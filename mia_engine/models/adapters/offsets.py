@@ -10,7 +10,7 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError, naming
 from mia_engine.data.containers import Sparse
-from mia_engine.data.inputs import Inputs, Table, feature_name, is_number
+from mia_engine.data.inputs import Inputs, Table, feature_name
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.tables import find_column
 from mia_engine.models.adapters.answers import Answer
@@ -37,7 +37,7 @@ class Offset:
     use: Use = "start"
 
     def of(self, inputs: Inputs) -> np.ndarray:
-        values = inputs.frame[list(self.columns)].to_numpy(dtype=float)
+        values = inputs.frame[list(self.columns)].astype(float).to_numpy()
         # An exposure may be 0, and an attack that alters records may take it below.
         return np.log(values.clip(_SMALLEST)) if self.logged else values
 
@@ -91,9 +91,10 @@ def offset_in(inputs: Inputs, names: Sequence[str]) -> Offset:
 
 def _check_cells(column: pd.Series, *, logged: bool) -> None:
     name = quoted([column.name])
-    if not is_number(column):
-        raise InputError(f"The column {name} holds text. Name one that holds numbers.")
-    values = column.to_numpy(dtype=float, na_value=np.nan)
+    try:
+        values = column.astype(float).to_numpy()
+    except (TypeError, ValueError):
+        raise InputError(f"The column {name} holds text. Name one that holds numbers.") from None
     if bad := int((~np.isfinite(values)).sum()):
         raise InputError(
             f"{name} is empty or infinite in {bad:,} of the rows. Fill those in as you do for "

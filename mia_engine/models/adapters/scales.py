@@ -93,7 +93,7 @@ def open_to(adapter: Adapter, task: Task) -> Adapter:
     return adapter
 
 
-def with_reading(
+def with_scale(
     adapter: Adapter, records: Records, offset: Offset | None, *, task_is_open: bool
 ) -> tuple[Adapter, Records]:
     """The adapter that answers on the labels' scale, and whose shadows do.
