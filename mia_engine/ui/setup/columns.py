@@ -6,16 +6,18 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.labels import canonical, fold
 from mia_engine.data.readers.conventions import LABELS
 from mia_engine.data.readers.dates import read_dates
 from mia_engine.data.readers.marks import MEMBER, NON_MEMBER
-from mia_engine.data.readers.predictions import parse_predictions
+from mia_engine.data.readers.places import quoted
+from mia_engine.data.readers.rivals import label_candidates, member_candidates
 from mia_engine.data.readers.roles import FEATURE, IGNORE, documented_role, find_roles
 from mia_engine.data.settings import roles_from
+from mia_engine.ui.setup.questions import outputs_from, reading, settled_roles
 from mia_engine.ui.setup.uploads import table_of
+from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
 _OUTPUT_ROLES = {
@@ -39,55 +41,72 @@ _LEAST_COUNT = 5
 
 
 def prediction_columns(
-    path: str, start: Mapping[str, Any], *, apart: bool
+    form: Form, files: dict[str, str], start: Mapping[str, Any]
 ) -> dict[str, Any] | None:
-    """The keys of the `data` section that the choices come to; None while one is still needed.
-
-    With `apart`, the non-members are in a file of their own.
-    """
+    """The keys of the `data` section that the choices come to; None while one is still needed."""
+    path, apart = files["predictions"], "non_members" in files
     table = table_of(path)
     before = roles_from(start.get("roles", ()), start.get("label", ""), start.get("ignore", ()))
+    before = {name: role for name, role in before.items() if fold(name) in map(fold, table)}
     first = find_roles(table, before)
     next_step = st.container()
     label_box, member_box, values_box = st.columns(3)
     member, values = first.column("member"), list(start.get("member_values", ()))
+    marks = [] if apart else member_candidates(table, first, values)
+    labels = label_candidates(table, first)
     if not apart:
         with member_box:
-            member = _pick("Column that says who is a member", table, member, f"member.{path}")
+            member = _pick("Column that says who is a member", table, marks, f"member.{path}")
         with values_box:
             values = (
                 _member_values(table[member], values, f"marks.{path}.{member}") if member else []
             )
     with label_box:
-        label = _pick("Column of the true label", table, first.column("label"), f"label.{path}")
+        label = _pick("Column of the true label", table, labels, f"label.{path}")
+    for picked, names, what in ((member, marks, "who is a member"), (label, labels, "the label")):
+        if not picked and len(names) > 1:
+            doubt = f"Choose the column that gives {what}: it could be any of {quoted(names)}."
+            next_step.info(plain(doubt), icon=":material/arrow_downward:")
+            return None
     chosen = {name: role for name, role in ((member, "member"), (label, "label")) if name}
     # What was passed over for these two roles must not be taken for them after all.
     for name in (first.column("member"), first.column("label")):
         if name and name not in chosen:
             before = before | {name: FEATURE}
     before = {name: role for name, role in before.items() if role not in ("member", "label")}
-    proposed = _proposed(path, before | chosen, tuple(values or ()))
+    features = [name for name, role in before.items() if role == FEATURE]
+    if not (made_by := outputs_from(form, files, start, features)):
+        return None
+    if (settled := settled_roles(form, files, before | chosen, tuple(values or ()))) is None:
+        return None
+    proposed = _proposed(files, settled, tuple(values or ()))
+    chosen = {name: role for name, role in chosen.items() if settled[name] == role}
     roles = chosen | _edited_roles(path, {n: r for n, r in proposed.items() if n not in chosen})
 
     if needed := _still_needed(roles, values, apart=apart, same=bool(member) and member == label):
         next_step.info(needed, icon=":material/arrow_downward:")
         return None
+    said = {*first.chosen, *(settled.keys() - chosen.keys())}
+    said |= {name for name in chosen if len(marks) > 1 or len(labels) > 1}
     # A column that the reader leaves out by itself is not listed, so that the result says why.
     changed = {
         name: role
         for name, role in roles.items()
-        if name in before or role != proposed[name] or role not in (documented_role(name), IGNORE)
+        if name in said
+        or role != proposed[name]
+        or role not in (documented_role(name), IGNORE)
     }
     return {
         "roles": [f"{name}={role}" for name, role in changed.items() if role != IGNORE],
         "ignore": [name for name, role in changed.items() if role == IGNORE],
         "member_values": values,
+        "outputs_from": made_by,
     }
 
 
-def _pick(label: str, table: pd.DataFrame, first: str | None, key: str) -> str | None:
+def _pick(label: str, table: pd.DataFrame, likely: list[str], key: str) -> str | None:
     names = list(table.columns)
-    index = names.index(first) if first else None
+    index = names.index(likely[0]) if len(likely) == 1 else None
     return st.selectbox(label, names, index, key=key, placeholder="Choose a column")
 
 
@@ -111,16 +130,9 @@ def _member_values(column: pd.Series, before: Sequence[str], key: str) -> Any:
     return values or None
 
 
-@st.cache_data(show_spinner="Checking the columns…", max_entries=16, ttl=3600)
-def _proposed(path: str, chosen: dict[str, str], values: tuple[str, ...]) -> dict[str, str]:
-    table = table_of(path)
-    roles = dict(find_roles(table, chosen).of)
-    try:
-        kept = parse_predictions(table, "auto", chosen, values).others.columns
-    except InputError:  # It is shown beside Launch, once every choice is made.
-        kept = table.columns
-    roles |= {name: IGNORE for name in table if roles[name] == FEATURE and name not in kept}
-    free = [name for name in table if roles[name] == FEATURE and name not in chosen]
+def _proposed(files: dict[str, str], chosen: dict[str, str], values: tuple[str, ...]) -> dict[str, str]:
+    roles = reading(files, chosen, values)[0]
+    free = [name for name in roles if roles[name] == FEATURE and name not in chosen]
     if ids := [name for name in free if fold(name) in ("record_id", "row_id")]:
         roles[ids[0]] = FEATURE if "id" in roles.values() else "id"
     return {

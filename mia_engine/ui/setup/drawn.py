@@ -1,14 +1,13 @@
 """Asking how the user drew the members and the non-members, which sets `data.drawn`."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
-from mia_engine.core.folders import checksum
 from mia_engine.data.people import MOST_ROWS
 from mia_engine.ui.setup.people import is_outputs_only
+from mia_engine.ui.setup.questions import are_same_files, ask, key_of
 from mia_engine.ui.state import Form
 
 _WAYS = {
@@ -18,15 +17,13 @@ _WAYS = {
     "other": "Some other way",
 }
 _ANSWERS = {"yes": "Yes", "no": "No, or not sure"}
-_FILES = ("predictions", "non_members")
 
 
 def pick_drawn(form: Form, data: dict[str, Any], start: Mapping[str, Any]) -> str:
     """`data` is the section as chosen so far, and `start` is an earlier run's."""
     before = start.get("drawn", "unknown")
     if data.get("predictions") and is_outputs_only(data):
-        same_files = all(data.get(name, "") == start.get(name, "") for name in _FILES)
-        return _ask_about_rows(form, data, before if same_files else "unknown")
+        return _ask_about_rows(form, data, before if are_same_files(data, start) else "unknown")
     return form.choice(
         "How were the two groups drawn?",
         "data.drawn",
@@ -40,18 +37,10 @@ def pick_drawn(form: Form, data: dict[str, Any], start: Mapping[str, Any]) -> st
 
 def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
     """Nothing in such a file shows whether its rows share people, so only the user can say."""
-    # The key names the files' content, so that an answer holds for these files alone.
-    key = "rows." + "".join(_checksum(data[name]) for name in _FILES if name in data)
+    key = f"rows.{key_of(data)}"
     earlier = {"unknown": "", "random": "yes"}.get(before, "no")
-    answer = form.value(key, earlier, _ANSWERS.__contains__)
-    st.radio(
-        "**Is each row a different person, split at random?**",
-        list(_ANSWERS),
-        list(_ANSWERS).index(answer) if answer else None,
-        _ANSWERS.__getitem__,
-        horizontal=True,
-        **form.field(key, answer or None),
-    )
+    question = "**Is each row a different person, split at random?**"
+    answer = ask(form, key, question, _ANSWERS, earlier)
     if answer == "yes":
         return "random"
     st.caption(
@@ -61,8 +50,3 @@ def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
     if answer and form.switch("The split was by time", f"{key}.by-time", before == "by-time"):
         return "by-time"
     return "other" if before == "other" else "unknown"
-
-
-@st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
-def _checksum(path: str) -> str:
-    return checksum(Path(path))[:12]
