@@ -18,5 +18,5 @@ def in_one_spelling(inputs: Inputs) -> Inputs:
     if not merged:
         return inputs
     return replace(
-        inputs, given=features.assign(**merged), from_file=True, hidden=(), dates={}
+        inputs, given=features.assign(**merged), from_file=True, hidden=(), dates={}, meanings={}
     ).with_categories()

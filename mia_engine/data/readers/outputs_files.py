@@ -10,11 +10,12 @@ from mia_engine.core.outputs import Losses, Outputs
 from mia_engine.data import people
 from mia_engine.data.inputs import Table
 from mia_engine.data.labels import canonical, fold
+from mia_engine.data.readers.coded_outputs import read_outputs_table
 from mia_engine.data.readers.dates import find_dates
 from mia_engine.data.readers.folds import check_folds, refuse_held_out
 from mia_engine.data.readers.marks import MEMBER, NON_MEMBER
 from mia_engine.data.readers.places import lines_of, quoted
-from mia_engine.data.readers.predictions import Predictions, check_classes, parse_predictions
+from mia_engine.data.readers.predictions import Predictions, parse_predictions
 from mia_engine.data.readers.questions import UnsettledError
 from mia_engine.data.readers.roles import (
     FEATURE,
@@ -23,7 +24,8 @@ from mia_engine.data.readers.roles import (
     documented_role,
     find_roles,
 )
-from mia_engine.data.readers.tables import find_column, join_tables, read_table, without_columns
+from mia_engine.data.readers.table_file import encoding_of
+from mia_engine.data.readers.tables import find_column, join_tables, without_columns
 from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.suspects import with_suspect
@@ -34,7 +36,7 @@ _FEWEST_EACH_SIDE = 2
 
 def from_predictions(data: DataSettings) -> Records:
     paths = [Path(name) for name in (data.predictions, data.non_members) if name]
-    whole = [read_table(path, check_classes) for path in paths]
+    whole = [read_outputs_table(path, data) for path in paths]
     for path, one in zip(paths, whole, strict=True):
         with naming(path.name):
             check_folds(one, data)
@@ -42,7 +44,7 @@ def from_predictions(data: DataSettings) -> Records:
         table, given = parse_tables(whole, data)
         refuse_held_out(data.outputs_from, given.folds)
     dates, doubts = find_dates(given.others, data.dates)
-    rows = np.arange(len(given.member))
+    rows, identities = np.arange(len(given.member)), _identities(given)
     shadows = _own_shadows(Path(data.shadows), given, data) if data.shadows else ()
     records: Records = AnsweredRecords(
         Table(given.others, from_file=True, dates=dates).with_categories(),
@@ -51,12 +53,14 @@ def from_predictions(data: DataSettings) -> Records:
         rows,
         given.member,
         len(rows),
-        _identities(given),
+        identities,
         outputs=given.outputs,
         shadows=shadows,
         task_guessed=given.task_guessed,
         source_ids=None if given.ids is None else given.ids.to_numpy(),
         source_lines=lines_of(dict(zip(data.given_keys, whole, strict=True))),
+        encoding=encoding_of(*whole),
+        id_column="" if identities is None else str(given.roles.column("id")),
         notes=(*given.notes, *doubts),
     )
     records = people.of_predictions(records, table, data.person)
@@ -85,7 +89,7 @@ def _in_one_table(whole: list[pd.DataFrame], data: DataSettings) -> pd.DataFrame
         return tables[0]
     sides = "members'", "non-members'"
     tables = [as_group(table, member, data) for table, member in zip(tables, (1, 0), strict=True)]
-    joined = join_tables(tables[0], tables[1], sides, order=data.dates)
+    joined = join_tables(tables[0], tables[1], sides, order=data.dates, ids=data.id)
     shared = set(map(fold, joined))
     for side, table in zip(sides, tables, strict=True):
         roles = find_roles(table, data.chosen_roles).of
@@ -146,7 +150,7 @@ def _own_shadows(
 
     Its columns have the same roles as the target's columns of the same names.
     """
-    table = read_table(path, check_classes)
+    table = read_outputs_table(path, data)
     task: TaskChoice = "classification" if target.task.classifies else "regression"
     if documented_role(own := target.roles.column("member") or "") == "member":
         own = next((name for name, role in data.chosen_roles.items() if role == "member"), "member")

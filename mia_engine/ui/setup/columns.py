@@ -92,9 +92,7 @@ def prediction_columns(
     changed = {
         name: role
         for name, role in roles.items()
-        if name in said
-        or role != proposed[name]
-        or role not in (documented_role(name), IGNORE)
+        if name in said or role != proposed[name] or role not in (documented_role(name), IGNORE)
     }
     return {
         "roles": [f"{name}={role}" for name, role in changed.items() if role != IGNORE],
@@ -130,7 +128,9 @@ def _member_values(column: pd.Series, before: Sequence[str], key: str) -> Any:
     return values or None
 
 
-def _proposed(files: dict[str, str], chosen: dict[str, str], values: tuple[str, ...]) -> dict[str, str]:
+def _proposed(
+    files: dict[str, str], chosen: dict[str, str], values: tuple[str, ...]
+) -> dict[str, str]:
     roles = reading(files, chosen, values)[0]
     free = [name for name in roles if roles[name] == FEATURE and name not in chosen]
     if ids := [name for name in free if fold(name) in ("record_id", "row_id")]:

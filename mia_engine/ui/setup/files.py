@@ -12,6 +12,7 @@ from mia_engine.present.resplit import WHY_RESPLIT
 from mia_engine.ui.frame import asset
 from mia_engine.ui.setup import columns, images, uploads
 from mia_engine.ui.setup.encoding import pick_encoding
+from mia_engine.ui.state import Form
 
 _TASKS = {"auto": "Decide from the values", "classification": "Classes", "regression": "Numbers"}
 
@@ -36,7 +37,7 @@ def pick_predictions(start: dict[str, Any], key: str, guide: DeltaGenerator) -> 
             return given | {"task": "generation", "encoding": pick_encoding(paths, start)}
         with st.expander("Check the columns", expanded=True, icon=":material/table:"):
             encoding = pick_encoding(paths, start)
-            chosen = columns.prediction_columns(first, start, apart="non_members" in given)
+            chosen = columns.prediction_columns(Form.for_this_visit("audit"), given, start)
             if chosen is None:
                 return {}
             tables = [path for name, path in given.items() if name != "shadows"]

@@ -8,18 +8,21 @@ import streamlit as st
 
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.folders import checksum
+from mia_engine.data.readers.coded_outputs import read_outputs_table
 from mia_engine.data.readers.folds import HELD_OUT, fold_columns
 from mia_engine.data.readers.outputs_files import parse_tables
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.questions import Answers, UnsettledError
 from mia_engine.data.readers.roles import FEATURE, IGNORE, find_roles
 from mia_engine.data.settings import DataSettings
-from mia_engine.ui.setup.uploads import table_of
+from mia_engine.ui.setup.uploads import encoding_for, table_of, tables_kept
 from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
 FILES = ("predictions", "non_members")
 _SOURCES = {"model": "The final model", "held-out": "Out-of-bag or cross-validation"}
+
+_Reading = tuple[dict[str, str], tuple[str, Answers] | None]
 
 
 def ask(form: Form, key: str, question: str, answers: Mapping[str, str], before: str = "") -> str:
@@ -59,15 +62,20 @@ def settled_roles(
     return chosen
 
 
-def outputs_from(form: Form, files: dict[str, str], start: Mapping[str, Any], features: list[str]) -> str | None:
+def outputs_from(
+    form: Form, files: dict[str, str], start: Mapping[str, Any], features: list[str]
+) -> str | None:
     """The value of `data.outputs_from`; None if the audit cannot go on with it."""
     before = start.get("outputs_from") if are_same_files(files, start) else ""
     question = "**What made the predictions for the members?**"
-    answer = ask(form, f"made.{key_of(files)}", question, _SOURCES, before if before in _SOURCES else "")
+    answer = ask(
+        form, f"made.{key_of(files)}", question, _SOURCES, before if before in _SOURCES else ""
+    )
     if answer == "held-out":
         st.error(plain(HELD_OUT), icon=":material/block:")
         return None
-    found = (one for name in FILES if name in files for one in _fold_columns(files[name]))
+    paths = [files[name] for name in FILES if name in files]
+    found = (one for path in paths for one in _fold_columns(path, encoding_for(path)))
     if not answer and (folds := [one for one in dict.fromkeys(found) if one not in features]):
         st.warning(
             f"Answer this to go on. There are signs of cross-validation or bagging in "
@@ -79,13 +87,16 @@ def outputs_from(form: Form, files: dict[str, str], start: Mapping[str, Any], fe
     return answer or "unknown"
 
 
-@st.cache_data(show_spinner="Checking the columns…", max_entries=32, ttl=3600)
-def reading(
-    files: dict[str, str], chosen: dict[str, str], values: tuple[str, ...]
-) -> tuple[dict[str, str], tuple[str, Answers] | None]:
+def reading(files: dict[str, str], chosen: dict[str, str], values: tuple[str, ...]) -> _Reading:
     """The role of each of the first file's columns, and what is still to be asked, if anything."""
-    tables = [table_of(files[name]) for name in FILES if name in files]
-    roles = dict(find_roles(tables[0], chosen).of)
+    return _reading(files, encoding_for(files["predictions"]), chosen, values)
+
+
+@st.cache_data(show_spinner="Checking the columns…", max_entries=32, ttl=3600)
+def _reading(
+    files: dict[str, str], encoding: str, chosen: dict[str, str], values: tuple[str, ...]
+) -> _Reading:
+    roles = dict(find_roles(table_of(files["predictions"]), chosen).of)
     try:
         data = DataSettings.model_validate(
             files
@@ -93,8 +104,13 @@ def reading(
                 "roles": [f"{name}={role}" for name, role in chosen.items() if role != IGNORE],
                 "ignore": [name for name, role in chosen.items() if role == IGNORE],
                 "member_values": values,
+                "encoding": encoding,
             }
         )
+        with tables_kept():
+            tables = [
+                read_outputs_table(Path(files[name]), data) for name in FILES if name in files
+            ]
         found = parse_tables(tables, data)[1]
     except UnsettledError as error:
         return roles, (error.doubt, error.answers)
@@ -106,7 +122,7 @@ def reading(
 
 
 @st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
-def _fold_columns(path: str) -> list[str]:
+def _fold_columns(path: str, encoding: str) -> list[str]:
     return fold_columns(table_of(path))
 
 
