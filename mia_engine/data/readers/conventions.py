@@ -308,6 +308,11 @@ class Search:
             self.leave_out(vectors, "Their cells hold vectors.")
 
 
+def is_pycarets_prediction(table: pd.DataFrame, name: str) -> bool:
+    """PyCaret 2 writes `Label` and `Score`, and leaves the true label under its own name."""
+    return name == "Label" and "Score" in table
+
+
 def agrees_beyond_chance(one: pd.Series, other: pd.Series) -> bool:
     ours, theirs = canonical_cells(one), canonical_cells(other)
     chance = (ours.value_counts() * theirs.value_counts()).sum() / len(ours) ** 2

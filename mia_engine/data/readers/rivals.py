@@ -6,7 +6,12 @@ import pandas as pd
 
 from mia_engine.data.labels import canonical, canonical_cells, fold
 from mia_engine.data.readers.agreement import FEWEST_ROWS, some_rows
-from mia_engine.data.readers.conventions import LABELS, MEMBERS, agrees_beyond_chance
+from mia_engine.data.readers.conventions import (
+    LABELS,
+    MEMBERS,
+    agrees_beyond_chance,
+    is_pycarets_prediction,
+)
 from mia_engine.data.readers.marks import MEMBER, NON_MEMBER, PARTS, TRAINING
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.questions import UnsettledError
@@ -70,8 +75,7 @@ def label_candidates(table: pd.DataFrame, roles: Roles, task: TaskChoice = "auto
         return [first] if first else []
     table = table.iloc[some_rows(len(table))]
     label = table[first]
-    # PyCaret 2 calls its prediction so, and leaves the true label under its own name.
-    predicts = first == "Label" and "Score" in table
+    predicts = is_pycarets_prediction(table, first)
     names = [name for name in roles.open_columns() if predicts or fold(name) in LABELS]
     if not is_text(label) and is_regression(label.dropna(), task):
         return [first, *(name for name in names if _could_be_value(table[name], table, roles))]

@@ -103,6 +103,8 @@ def find_roles(
         if name not in given and (role := documented_role(name)) != FEATURE:
             if role not in taken:
                 roles[name] = role
+            elif conventions.is_pycarets_prediction(table, name) and "prediction" not in taken:
+                roles[name] = "prediction"
             elif role not in ("member", "loss"):  # Those are then a club's, and an insurer's.
                 displaced.append(name)
     _check_distinct(roles)

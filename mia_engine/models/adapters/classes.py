@@ -41,8 +41,7 @@ def column_names(own: Sequence[str] | None, width: int, names: Sequence[str]) ->
     if own is not None:
         if len(own) != width:
             raise InputError(f"The model has {len(own)} classes, but gives {width} outputs.")
-        numbers = all(name.lstrip("-").isdecimal() for name in names)
-        if list(own) == indices and len(names) == width and numbers:
+        if list(own) == indices and len(names) == width and _are_a_run(names):
             return names  # Such as 1, 2 and 3, which XGBoost can only be taught as 0, 1 and 2.
         twins = [_TWINS.get(name, "") for name in own]
         return twins if all(twins) and set(names) <= set(twins) else own
@@ -167,6 +166,14 @@ def order_facts(labels: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     pairs = [f"{label} as {quoted([name])}" for label, name in zip(labels, names, strict=False)]
     more = " and so on" if len(pairs) > _MOST_SHOWN else ""
     return {"class_guess": ", ".join(pairs[:_MOST_SHOWN]) + more}
+
+
+def _are_a_run(names: Sequence[str]) -> bool:
+    """Whether they are a run of whole numbers, or −1 and 1."""
+    if not all(name.removeprefix("-").isdecimal() for name in names):
+        return False
+    numbers = set(map(int, names))
+    return max(numbers) - min(numbers) < len(numbers) or numbers == {-1, 1}
 
 
 def _are_numbered(names: Sequence[str]) -> bool:

@@ -8,7 +8,7 @@ import streamlit as st
 
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.labels import canonical, fold
-from mia_engine.data.readers.conventions import LABELS
+from mia_engine.data.readers.conventions import LABELS, is_pycarets_prediction
 from mia_engine.data.readers.dates import read_dates
 from mia_engine.data.readers.marks import MEMBER, NON_MEMBER
 from mia_engine.data.readers.places import quoted
@@ -63,15 +63,15 @@ def prediction_columns(
             )
     with label_box:
         label = _pick("Column of the true label", table, labels, f"label.{path}")
-    for picked, names, what in ((member, marks, "who is a member"), (label, labels, "the label")):
+    for picked, names, what in ((member, marks, "membership"), (label, labels, "the true label")):
         if not picked and len(names) > 1:
-            doubt = f"Choose the column that gives {what}: it could be any of {quoted(names)}."
+            doubt = f"Choose the column of {what}. More than one would fit: {quoted(names)}."
             next_step.info(plain(doubt), icon=":material/arrow_downward:")
             return None
     chosen = {name: role for name, role in ((member, "member"), (label, "label")) if name}
     # What was passed over for these two roles must not be taken for them after all.
     for name in (first.column("member"), first.column("label")):
-        if name and name not in chosen:
+        if name and name not in chosen and not (label and is_pycarets_prediction(table, name)):
             before = before | {name: FEATURE}
     before = {name: role for name, role in before.items() if role not in ("member", "label")}
     features = [name for name, role in before.items() if role == FEATURE]

@@ -17,7 +17,9 @@ from mia_engine.ui.state import Form
 _TASKS = {"auto": "Decide from the values", "classification": "Classes", "regression": "Numbers"}
 
 
-def pick_predictions(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[str, Any]:
+def pick_predictions(
+    form: Form, start: dict[str, Any], key: str, guide: DeltaGenerator
+) -> dict[str, Any]:
     first = uploads.upload("Predictions file", f"{key}.predictions", start.get("predictions"))
     files = {"predictions": first}
     with st.expander("More files", expanded=bool(start.get("non_members") or start.get("shadows"))):
@@ -37,7 +39,7 @@ def pick_predictions(start: dict[str, Any], key: str, guide: DeltaGenerator) -> 
             return given | {"task": "generation", "encoding": pick_encoding(paths, start)}
         with st.expander("Check the columns", expanded=True, icon=":material/table:"):
             encoding = pick_encoding(paths, start)
-            chosen = columns.prediction_columns(Form.for_this_visit("audit"), given, start)
+            chosen = columns.prediction_columns(form, given, start)
             if chosen is None:
                 return {}
             tables = [path for name, path in given.items() if name != "shadows"]

@@ -56,7 +56,7 @@ def settled_roles(
         doubt, answers = question
         key = f"columns.{key_of(files)}.{fingerprint(doubt)[:8]}"
         words = {str(at): plain(one[0].upper() + one[1:]) for at, one in enumerate(answers)}
-        if not (answer := ask(form, key, plain(doubt), words)):
+        if not (answer := ask(form, key, f"**{plain(doubt)}**", words)):
             return None
         chosen = chosen | dict(list(answers.values())[int(answer)])
     return chosen

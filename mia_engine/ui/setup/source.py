@@ -75,7 +75,7 @@ def pick_source(form: Form, kind: str, earlier: Draft, key: str, guide: DeltaGen
     if kind == "catalogue":
         return Source(kind, {"dataset": _catalogue(form, start.get("dataset", "digits"))})
     if kind == "predictions":
-        data = pick_predictions(start, key, guide)
+        data = pick_predictions(form, start, key, guide)
     elif kind == "texts":
         data = pick_texts(start, key, guide)
     else:
