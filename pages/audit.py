@@ -9,6 +9,7 @@ from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.launch import launch_bar
 from mia_engine.ui.setup import source as sources
 from mia_engine.ui.setup import tuning
+from mia_engine.ui.setup.asking import pick_asking
 from mia_engine.ui.setup.uploads import tables_kept
 from mia_engine.ui.state import Form
 from mia_engine.ui.visitor import my_runs
@@ -33,11 +34,12 @@ with data_box:
     source = sources.Source(sources.pick_kind(form, earlier))
     with problems_shown():
         source = sources.pick_source(form, source.kind, earlier, like, guide)
-recipe = None
+recipe, asking = None, {}
 with model_box, problems_shown():
     st.subheader("2. Model", anchor=False)
     if source.kind == "model":
         source = sources.pick_own_model(source, earlier, like)
+        asking = pick_asking(form, source, earlier)
     if source.kind == "texts":
         source = sources.pick_language_model(source, earlier, like)
     if source.kind == "predictions":
@@ -68,6 +70,7 @@ with st.expander(
     "Tune the model and the data" if recipe else "Tune the data", icon=":material/tune:"
 ):
     draft = tuning.model_and_data(form, source, recipe, start)
+draft["target"] |= asking
 choices = st.expander("Choose and tune the attacks", icon=":material/target:")
 policy = st.expander("Defences, studies and your tolerance", icon=":material/balance:")
 with bar, problems_shown():

@@ -21,6 +21,7 @@ from mia_engine.data.settings import FILE_KEYS
 from mia_engine.data.task import TaskChoice
 from mia_engine.models.adapters.adapter import TRIAL_ROWS, Adapter
 from mia_engine.models.adapters.forms import with_missing_value, with_working_form
+from mia_engine.models.adapters.missed_offset import refuse_missed_offset
 from mia_engine.models.adapters.numbering import with_class_order
 from mia_engine.models.adapters.offsets import Offset, offset_in, without_offset
 from mia_engine.models.adapters.reading import as_its_owner_read, used_columns
@@ -129,6 +130,8 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     adapter = with_missing_value(adapter, records, spec.target.missing_value)
     if spec.target.check and not spec.data.resplit:
         adapter = with_proof(adapter, records, Path(spec.target.check), spec.target.check_within)
+    elif not (offset or spec.data.resplit):
+        refuse_missed_offset(adapter, records)
     return Intake(records, adapter)
 
 

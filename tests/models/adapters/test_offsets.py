@@ -147,3 +147,16 @@ def test_an_offset_that_cannot_be_right_is_refused():
     linear = LogisticRegression().fit(ROWS, LABELS["two"])
     with pytest.raises(InputError, match="is for a regressor, or a classifier of XGBoost"):
         live(linear, TABLE, LABELS["two"], offset="prior")
+
+
+@pytest.mark.parametrize("objective", ["regression", "gamma"])
+def test_an_offset_that_nobody_named_is_asked_for(objective):
+    labels, offset = LABELS["above prior"], TABLE.prior.to_numpy()
+    if objective == "gamma":
+        labels, offset = np.exp(labels / 3), offset / 3
+    table, settings = TABLE.assign(prior=offset), {"objective": objective, "min_data_in_leaf": 2}
+    with pytest.raises(InputError, match=r"Set target\.offset=prior\. If it had none"):
+        live(with_lightgbm(labels, settings, 30, offset), table, labels)
+    for rounds in (1, 5, 30):
+        model = with_lightgbm(labels, settings, rounds)
+        assert live(model, table, labels).answers == pytest.approx(model.predict(ROWS))

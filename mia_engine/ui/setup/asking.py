@@ -1,0 +1,50 @@
+"""Asking what a model's file leaves out: its offset, which rounds count, and what it predicts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from mia_engine.data.inputs import is_number
+from mia_engine.data.labels import fold
+from mia_engine.models.adapters.files import check_model_file
+from mia_engine.spec.drafts import Draft
+from mia_engine.spec.sections import TargetSettings
+from mia_engine.ui.setup.source import Source
+from mia_engine.ui.setup.uploads import table_of
+from mia_engine.ui.state import Form
+
+
+def pick_asking(form: Form, source: Source, earlier: Draft) -> dict[str, Any]:
+    """The keys that the choices add to `target`."""
+    path = source.data.get("train", "")
+    if not (source.model_file and source.data.get("label") and not path.lower().endswith(".npz")):
+        return {}
+    start = earlier.get("target", {})
+    start = start if start.get("file") == source.model_file else {}
+    before = ",".join(start.get("offset", ()))
+    touched = any(key.startswith("target.") for key in form.edits)
+    table, label = table_of(path), fold(source.data.get("label", ""))
+    names = [name for name, cells in table.items() if is_number(cells) and fold(name) != label]
+    opened = touched or bool(before or start.get("all_rounds") or start.get("quantile"))
+    with st.expander("How you ask it", expanded=opened):
+        offset = form.choice(
+            "Column of its offset or exposure",
+            "target.offset",
+            list(dict.fromkeys(["", *names, before])),
+            before,
+            format_func=lambda name: name or "None",
+            help="What you give it as base_margin, init_score or baseline, or the exposure, such "
+            "as months, that its rates are multiplied by. The result says how it was used.",
+        )
+        chosen = {"offset": [offset] if offset in names else offset}
+        chosen |= _switch(form, "It predicts a quantile", "quantile", start)
+        if check_model_file(Path(source.model_file), trust_code=False).format == "xgboost":
+            chosen |= _switch(form, "Use the rounds past its best", "all_rounds", start)
+    return chosen
+
+
+def _switch(form: Form, label: str, key: str, start: Mapping[str, Any]) -> dict[str, Any]:
+    about = TargetSettings.model_fields[key].description
+    return {key: form.switch(label, f"target.{key}", bool(start.get(key)), help=about)}
