@@ -1,10 +1,18 @@
 """What is learnt about a model in loading, preparing and training it."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 Compared = Literal["probabilities", "confidences", "labels", "values"]
+
+
+class Doubt(NamedTuple):
+    """A reason to think that a model was misread, under a finding's code."""
+
+    code: str
+    explanation: str
+    remedy: str
 
 
 class _Frozen(BaseModel):
@@ -67,6 +75,7 @@ class Facts(ReportedFacts):
 
     # How long the training took, if it was done here.
     seconds: float | None = None
+    doubts: list[Doubt] = []
     # A generative model's exposure of each group of canaries, and the epochs at which it was read.
     canaries: list[dict[str, Any]] = []
     epochs_read: list[int] = []

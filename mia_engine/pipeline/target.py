@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +23,9 @@ from mia_engine.models.capability import Capability
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Model, Recipe, target_job
 from mia_engine.models.target import Target
+from mia_engine.pipeline.guards import Guards
 from mia_engine.pipeline.proof import proof_of
 from mia_engine.pipeline.trainers import Trainers
-from mia_engine.review.misread import misread
 from mia_engine.shadows.bank import given_shadows
 from mia_engine.shadows.trainer import Trainer
 from mia_engine.shadows.training import ShadowTrainer
@@ -102,8 +103,10 @@ class TargetBuilder:
             lacking = {Capability.REFERENCE}
         met = self._capabilities(records, given=bool(records.shadows)) - lacking
         target = replace(Target.of_outputs(outputs, spec.defence), capabilities=met)
+        facts = Guards(spec, records, outputs).facts()
         if isinstance(outputs, ClassScores) and (outputs.log_probs.max(axis=1) == 0).all():
-            target = replace(target, facts=Facts(labels_only=True))
+            facts |= Facts(labels_only=True)
+        target = replace(target, facts=facts)
         given = given_shadows(records, spec.defence) if records.shadows else None
         workers, progress = trainers.workers, trainers.progress
         return Evidence(records, spec.seed, target, None, workers, progress, given_shadows=given)
@@ -156,6 +159,8 @@ class TargetBuilder:
         if asked.check:
             check = proof_of(target, records, Path(asked.check), asked.check_within)
             facts = Facts(checked=True, check=check)
+        if self.spec.data.own_split:
+            facts |= Facts(doubts=Guards(self.spec, records, target.recorded()).facts().doubts)
         return replace(target, facts=target.facts | facts)
 
     def _adapted(self, adapter: Adapter, records: Records) -> Target:
@@ -168,30 +173,27 @@ class TargetBuilder:
         outputs = model.predict(records.inputs)
         facts = _facts_of(adapter, self.spec.subject, records)
         if not stands_in:
-            facts |= Facts(
-                checked=adapter.check is not None,
-                assumed=list(adapter.notes),
-                misread=self._misread(adapter, records, outputs),
-            )
+            refit = partial(self._refit, adapter, records)
+            found = Guards(self.spec, records, outputs, adapter, refit).facts()
+            assumed = [*adapter.notes, *found.assumed]
+            facts |= found | Facts(checked=adapter.check is not None, assumed=assumed)
         target = Target.of_outputs(outputs, self.spec.defence)
         return replace(target, load=lambda: model, view=as_given, facts=facts, shape=adapter.shape)
 
-    def _misread(self, adapter: Adapter, records: Records, outputs: Outputs) -> str:
-        """Compare a model whose scores were not checked with a shadow that has its very members."""
-        own = recipe_of(adapter)
-        if own is None or (adapter.check and adapter.check.compared != "labels"):
-            return ""
+    def _refit(self, adapter: Adapter, records: Records) -> Outputs | None:
+        """The answers of a shadow that has the model's very members, if one can be trained."""
+        if (own := recipe_of(adapter)) is None:
+            return None
         # The user's own `fit` may take hours, and is called only where shadows were asked for.
         if adapter.training and adapter.training.users and not self.spec.uses(Capability.SHADOWS):
-            return ""
+            return None
         job, label = target_job(records, self.spec.seed), "Checking how the model was read"
         try:
             trainer = self.trainers.of(own, own.settings(), records)
             [refit] = trainer.train([job], len(records.rows), label)
         except (InputError, RunError):
-            return ""  # An attack that needs shadows will say why there are none.
-        labels = records.labels_of(slice(None))
-        return misread(outputs, refit.recorded(), labels, records.trained)
+            return None  # An attack that needs shadows will say why there are none.
+        return refit.recorded()
 
 
 def _facts_of(adapter: Adapter, subject: Subject, records: Records) -> Facts:

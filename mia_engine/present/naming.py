@@ -17,7 +17,10 @@ from mia_engine.spec.spec import Spec
 _MOST_IN_A_TITLE = 3
 _LONGEST_VALUE = 40
 # These say how a file is read or judged, and so tell no two audits of it apart at a glance.
-_OF_READING = ("label", "roles", "member_values", "task", "text", "drawn", "person", "dates")
+_OF_READING = (
+    *("label", "roles", "member_values", "task", "text", "text_pair", "drawn", "person", "dates"),
+    *("id", "encoding", "outputs_from"),
+)
 _NO_DISTINCTION = ("target", "tolerance", "groups", *(f"data.{name}" for name in _OF_READING))
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.data.containers import Sparse
 from mia_engine.data.pictures import Reduced
@@ -12,11 +10,9 @@ from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.intervals import auc_interval
 from mia_engine.metrics.people import design_effects
 from mia_engine.review.result import Caution, Result
-from mia_engine.signals.measures import ClassSignals, LabelledSignals
 from mia_engine.spec.subject import Subject
 
 ENOUGH_RECORDS = 100
-_STANDARD_ERRORS = 2
 
 
 def warning(code: str, explanation: str, remedy: str) -> Caution:
@@ -77,14 +73,7 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
             "The model does clearly better on the non-members than on the members.",
             "Check that train and test are not the wrong way round.",
         )
-    if given and _is_at_chance(evidence):
-        yield warning(
-            subject.at_chance,
-            "Even on its training records, the model's answers are no better than guesses. They "
-            "may not belong to these labels, and then no leak could have shown.",
-            "Check that rows and labels line up, and that the model got the features that it "
-            "was trained on, in the same order. Features and labels must be in its own units.",
-        )
+    yield from (warning(*one) for one in facts.doubts)
     if figures := facts.misread:
         yield warning(
             "model-misread",
@@ -151,31 +140,6 @@ def _is_swapped(evidence: Evidence) -> bool:
     records, scores = evidence.records, -evidence.signals.loss
     effects = design_effects(records.member, scores, records.likely_person)
     return auc_interval(Roc.of(records.member, scores), 0.01, effects)[1] < 0.5
-
-
-def _is_at_chance(evidence: Evidence) -> bool:
-    """Whether the members' labels fit the answers no better than shuffled labels would.
-
-    That asks only how they are ranked, so weights on the classes and strong penalties pass. A
-    regressor also fails with a negative R², which shows outputs on another scale than the labels.
-    """
-    member, signals = evidence.records.member, evidence.signals
-    enough = member.sum() >= ENOUGH_RECORDS
-    if not isinstance(signals, LabelledSignals) or evidence.is_uniform or not enough:
-        return False
-    answers, labels = signals.outputs.array[member], signals.labels[member]
-    if isinstance(signals, ClassSignals):
-        answers = np.exp(answers)
-        shares = np.bincount(labels, minlength=answers.shape[1]) / len(labels)
-        answers -= answers.mean(axis=0)
-        answers -= (answers @ shares)[:, None]
-        fit, variance = answers[np.arange(len(labels)), labels].sum(), (answers**2 @ shares).sum()
-    elif signals.score(member) < -(_STANDARD_ERRORS**2) / member.sum():
-        return True  # The margin is what the mean of a sample of its training labels may cost.
-    else:
-        labels = labels - labels.mean()
-        fit, variance = answers @ labels, answers.var() * (labels @ labels)
-    return bool(variance > 1e-12 and fit < _STANDARD_ERRORS * np.sqrt(variance))
 
 
 def candidate_warnings(result: Result) -> Iterator[Caution]:

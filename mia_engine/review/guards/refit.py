@@ -8,13 +8,16 @@ from mia_engine.core.outputs import ClassScores, Outputs
 _STANDARD_ERRORS = 3
 # Far worse is this much less skill, or twice the shortfall from perfect and a little more.
 _FAR, _LITTLE = 0.15, 0.02
+# A student may have this much less skill than its teacher.
+_STUDENTS_LOSS = 0.04
 
 
 def misread(own: Outputs, refit: Outputs, labels: np.ndarray, member: np.ndarray) -> str:
     """The evidence in words, or "" if there is none. `refit` was trained on the same members.
 
-    A model that was trained on more records than these also fits them less closely. But that one
-    does better than the refit on the non-members, as a misread one does not.
+    Two kinds of model that are read rightly also fit these members less closely. One that was
+    trained on more records does better than the refit on the non-members. A student, which was
+    taught on other records, does about as well as the refit there, and no better on the members.
     """
     ours, theirs = (_skill(one.take(member), labels[member]) for one in (own, refit))
     behind = theirs - ours
@@ -22,8 +25,10 @@ def misread(own: Outputs, refit: Outputs, labels: np.ndarray, member: np.ndarray
         min(_FAR, 1 - theirs.mean() + _LITTLE), _STANDARD_ERRORS * _error(behind)
     ):
         return ""
-    unseen = np.subtract(*(_skill(one.take(~member), labels[~member]) for one in (own, refit)))
-    if unseen.mean() > _error(unseen):
+    others, their_others = (_skill(one.take(~member), labels[~member]) for one in (own, refit))
+    ahead = others - their_others
+    has_no_gap = ours.mean() - others.mean() < 2.5 * np.hypot(_error(ours), _error(others))
+    if ahead.mean() > (-_STUDENTS_LOSS - _error(ahead) if has_no_gap else _error(ahead)):
         return ""
     if isinstance(own, ClassScores):
         return f"an AUC of {(1 + ours.mean()) / 2:.2f} against {(1 + theirs.mean()) / 2:.2f}"

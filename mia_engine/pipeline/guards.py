@@ -1,0 +1,215 @@
+"""Before any attack: does the user's model answer here as it does for its owner?
+
+A misread whose cause shows stops the audit. Where it may only be a weak or an unusual model, the
+audit goes on under a doubt, which rules out a pass.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mia_engine.core.errors import InputError, naming
+from mia_engine.core.outputs import ClassScores, Outputs, Values
+from mia_engine.core.wording import percent
+from mia_engine.data.inputs import Table, is_number
+from mia_engine.data.readers.places import quoted
+from mia_engine.data.records import Records
+from mia_engine.models.adapters.adapter import Adapter
+from mia_engine.models.facts import Doubt, Facts
+from mia_engine.review.guards import categories, ranking, scale
+from mia_engine.review.guards.refit import misread
+from mia_engine.spec.spec import Spec
+
+_FEWEST_MEMBERS, _MOST_MEMBERS, _MOST_COLUMNS = 100, 20_000, 200
+_MOST_RANKED = 2_000_000
+_OR_PROVE = "If it is meant to be so, give some of its own outputs in target.check."
+_OFFSETS = {
+    "exposure": ("rates for each unit of", "target.exposure", "multiplied by it"),
+    "log-exposure": ("without the offset in", "target.offset", "with that offset"),
+    "baseline": ("without the offset in", "target.offset", "with that offset"),
+}
+
+
+@dataclass(frozen=True)
+class Guards:
+    """`outputs` are the model's own, before any defence, on all of the `records`.
+
+    `train_refit` gives those of a model with its settings and its members, if one can be trained.
+    """
+
+    spec: Spec
+    records: Records
+    outputs: Outputs
+    adapter: Adapter | None = None
+    train_refit: Callable[[], Outputs | None] = lambda: None
+
+    def facts(self) -> Facts:
+        """What is in doubt. It raises an InputError where a misread is plain."""
+        with naming(self._source):
+            notes = list(self._on_categories())
+            if len(self._members) < _FEWEST_MEMBERS or not self._are_labelled:
+                return Facts(assumed=notes)
+            self._check_class_order()
+            doubts = [*self._on_ranking()] or [*self._on_scale()]
+        return Facts(assumed=notes, doubts=doubts, misread=self._against_the_refit())
+
+    @property
+    def _source(self) -> str:
+        spec = self.spec
+        given = spec.target.file or spec.data.predictions or getattr(spec.model, "checkpoint", "")
+        return Path(given).name or spec.data.python
+
+    @property
+    def _are_labelled(self) -> bool:
+        has_answers = isinstance(self.outputs, ClassScores | Values)
+        return has_answers and self.records.all_labels is not None
+
+    @property
+    def _is_proved(self) -> bool:
+        return bool(self.adapter and self.adapter.check and self.adapter.check.compared != "labels")
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        """The records are in a random order, so the first are a sample."""
+        return np.flatnonzero(self.records.trained)[:_MOST_MEMBERS]
+
+    @cached_property
+    def _own(self) -> tuple[Outputs, np.ndarray]:
+        rows = self._members[: max(_FEWEST_MEMBERS, _MOST_RANKED // self.outputs.array[0].size)]
+        return self.outputs.take(rows), self.records.labels_of(rows)
+
+    @cached_property
+    def _refit(self) -> Outputs | None:
+        return self.train_refit()
+
+    def _on_categories(self) -> Iterator[str]:
+        adapter, records = self.adapter, self.records
+        if not (adapter and adapter.unknown) or self._is_proved:
+            return
+        inputs = records.inputs.take(self._members)
+        table = inputs.frame if isinstance(inputs, Table) else {}
+        wrong, lacking = {}, []
+        for name, found in adapter.unknown(adapter.features, inputs).items():
+            cells = table.get(name)
+            if categories.cannot_be_by_design(found.shares, cells, words=found.words):
+                wrong[name] = found, cells
+            elif not found.words and np.nan_to_num(found.shares).mean() > categories.FEW:
+                lacking.append(name)
+        if wrong:
+            name, (found, cells) = next(iter(wrong.items()))
+            what = "words" if found.words else "values"
+            others = f" The same holds for {quoted([*wrong][1:])}." if len(wrong) > 1 else ""
+            by_encoding = cells is not None and categories.is_beyond_ascii(cells).any()
+            raise InputError(
+                f"The model never learnt {percent(np.nanmean(found.shares))} of the {what} that "
+                f"its own members have in {quoted([name])}, so a leak through them could not show."
+                f"{others} {self._to_spell_them(by_encoding)} {_OR_PROVE}"
+            )
+        if lacking:
+            yield f"The model never learnt some rare values of {quoted(lacking)} among its members."
+
+    def _to_spell_them(self, by_encoding: bool) -> str:
+        if by_encoding and (encoding := self.records.encoding):
+            return (
+                f"The records were read in the encoding {encoding}. If they were saved in another, "
+                "name it in data.encoding, such as cp1251 for a Russian Excel's."
+            )
+        return "Spell or number them as they were in training."
+
+    def _check_class_order(self) -> None:
+        outputs, labels = self._own
+        if not isinstance(outputs, ClassScores):
+            return
+        if (order := ranking.better_order(outputs, labels)) is None:
+            return
+        if self.adapter is None and self.spec.data.predictions:
+            remedy = "Say which class each column is for in data.roles, as COLUMN=prob_CLASS."
+        elif self.adapter and self.adapter.classes:
+            remedy = "Give each record the label that it had in training."
+        else:
+            remedy = "Label each record with the number of its output, from 0."
+        moved = int((order != np.arange(len(order))).sum())
+        which = "the two classes" if len(order) == 2 else f"{moved} of its {len(order)} classes"
+        raise InputError(
+            f"The order of the classes does not fit. The outputs predict the members' labels far "
+            f"better with {which} changed round, and as they stand no leak could show. {remedy}"
+        )
+
+    def _on_ranking(self) -> Iterator[Doubt]:
+        outputs, labels = self._own
+        if ranking.beats_chance(outputs, labels):
+            return
+        if _is_constant(outputs) and (self._is_proved or _is_constant(self._refit)):
+            return
+        yield Doubt(
+            self.spec.subject.at_chance,
+            "Even on its training records, the model's answers are no better than guesses. They "
+            "may not belong to these labels, and then no leak could have shown.",
+            "Check that rows and labels line up, and that the model got the features that it "
+            "was trained on, in the same order and in its own units.",
+        )
+
+    def _on_scale(self) -> Iterator[Doubt]:
+        outputs, labels = self._own
+        if not isinstance(outputs, Values) or _is_constant(outputs):
+            return
+        answers, off = outputs.values, "The model's outputs are not on the labels' scale"
+        found = scale.off_scale(answers, labels, self._numbers())
+        if found and found.joined:
+            seem, setting, how = _OFFSETS[found.joined]
+            remedy = f"Set {setting} to that column." if self.adapter else f"Give them {how}."
+            raise InputError(f"{off}: they seem to be {seem} {quoted([found.column])}. {remedy}")
+        if found and found.seem:
+            remedy = "Give the labels in the form that it was trained on"
+            if found.seem == "log-odds":
+                remedy = "If the labels are classes, set data.task to classification"
+            raise InputError(f"{off}: they seem to be {found.seem}. {remedy}.")
+        if found is None and not scale.is_too_spread(answers, labels):
+            return
+        if found and self._aims_off_centre(found):
+            return
+        figures = (
+            f"on its members they have a mean of {answers.mean():.3g} and a spread of "
+            f"{answers.std():.3g}, and the labels {labels.mean():.3g} and {labels.std():.3g}."
+        )
+        remedy = "Give the labels in the units that it was trained on"
+        remedy += ", and any exposure in target.exposure." if self.adapter else "."
+        if not (found and found.may_be_a_quantile):
+            raise InputError(f"{off}: {figures} {remedy}")
+        yield Doubt(
+            "off-scale",
+            f"The model's outputs may not be on the labels' scale: {figures}",
+            f"{remedy} If it predicts a quantile, set target.quantile to true.",
+        )
+
+    def _aims_off_centre(self, found: scale.OffScale) -> bool:
+        """Whether it is a quantile's model, or one that is trained like it is as far off."""
+        declared = self.spec.target.quantile or (self.adapter and self.adapter.quantile)
+        if declared and found.may_be_a_quantile:
+            return True
+        if self._refit is None:
+            return False
+        (own, labels), theirs = self._own, self._refit.take(self._members).array
+        return bool(
+            abs(theirs.mean() - own.array.mean()) < abs(labels.mean() - own.array.mean()) / 3
+        )
+
+    def _numbers(self) -> dict[str, np.ndarray]:
+        """The members' columns of numbers."""
+        if not isinstance(self.records.inputs, Table):
+            return {}
+        table = self.records.inputs.take(self._members).features.iloc[:, :_MOST_COLUMNS]
+        return {str(name): one.to_numpy(float) for name, one in table.items() if is_number(one)}
+
+    def _against_the_refit(self) -> str:
+        if self._is_proved or self._refit is None:
+            return ""
+        records = self.records
+        return misread(self.outputs, self._refit, records.labels_of(slice(None)), records.trained)
+
+
+def _is_constant(outputs: Outputs | None) -> bool:
+    return outputs is not None and bool((outputs.array == outputs.array[0]).all())
