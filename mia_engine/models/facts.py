@@ -61,6 +61,7 @@ class ReportedFacts(_Frozen):
     epsilon_note: str = ""
     # For a language model.
     checkpoints: list[UsedCheckpoint] = []
+    precision: str = ""
     head_labels: list[str] = []
     prompt: str = ""
     options: list[str] = []

@@ -13,24 +13,18 @@ import numpy as np
 
 from mia_engine.core.errors import InputError, naming
 from mia_engine.core.outputs import ClassScores, Outputs, Values
-from mia_engine.core.wording import percent
 from mia_engine.data.inputs import Table, is_number
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.facts import Doubt, Facts
-from mia_engine.review.guards import categories, ranking, scale
+from mia_engine.pipeline.column_guards import left_out, unknown_values
+from mia_engine.review.guards import ranking, scale
 from mia_engine.review.guards.refit import misread
 from mia_engine.spec.spec import Spec
 
 _FEWEST_MEMBERS, _MOST_MEMBERS, _MOST_COLUMNS = 100, 20_000, 200
 _MOST_RANKED = 2_000_000
-_OR_PROVE = "If it is meant to be so, give some of its own outputs in target.check."
-_OFFSETS = {
-    "exposure": ("rates for each unit of", "target.exposure", "multiplied by it"),
-    "log-exposure": ("without the offset in", "target.offset", "with that offset"),
-    "baseline": ("without the offset in", "target.offset", "with that offset"),
-}
 
 
 @dataclass(frozen=True)
@@ -49,12 +43,12 @@ class Guards:
     def facts(self) -> Facts:
         """What is in doubt. It raises an InputError where a misread is plain."""
         with naming(self._source):
-            notes = list(self._on_categories())
+            doubts = self._on_columns()
             if len(self._members) < _FEWEST_MEMBERS or not self._are_labelled:
-                return Facts(assumed=notes)
+                return Facts(doubts=doubts)
             self._check_class_order()
-            doubts = [*self._on_ranking()] or [*self._on_scale()]
-        return Facts(assumed=notes, doubts=doubts, misread=self._against_the_refit())
+            doubts += [*self._on_ranking()] or [*self._on_scale()]
+        return Facts(doubts=doubts, misread=self._against_the_refit())
 
     @property
     def _source(self) -> str:
@@ -85,39 +79,11 @@ class Guards:
     def _refit(self) -> Outputs | None:
         return self.train_refit()
 
-    def _on_categories(self) -> Iterator[str]:
-        adapter, records = self.adapter, self.records
-        if not (adapter and adapter.unknown) or self._is_proved:
-            return
-        inputs = records.inputs.take(self._members)
-        table = inputs.frame if isinstance(inputs, Table) else {}
-        wrong, lacking = {}, []
-        for name, found in adapter.unknown(adapter.features, inputs).items():
-            cells = table.get(name)
-            if categories.cannot_be_by_design(found.shares, cells, words=found.words):
-                wrong[name] = found, cells
-            elif not found.words and np.nan_to_num(found.shares).mean() > categories.FEW:
-                lacking.append(name)
-        if wrong:
-            name, (found, cells) = next(iter(wrong.items()))
-            what = "words" if found.words else "values"
-            others = f" The same holds for {quoted([*wrong][1:])}." if len(wrong) > 1 else ""
-            by_encoding = cells is not None and categories.is_beyond_ascii(cells).any()
-            raise InputError(
-                f"The model never learnt {percent(np.nanmean(found.shares))} of the {what} that "
-                f"its own members have in {quoted([name])}, so a leak through them could not show."
-                f"{others} {self._to_spell_them(by_encoding)} {_OR_PROVE}"
-            )
-        if lacking:
-            yield f"The model never learnt some rare values of {quoted(lacking)} among its members."
-
-    def _to_spell_them(self, by_encoding: bool) -> str:
-        if by_encoding and (encoding := self.records.encoding):
-            return (
-                f"The records were read in the encoding {encoding}. If they were saved in another, "
-                "name it in data.encoding, such as cp1251 for a Russian Excel's."
-            )
-        return "Spell or number them as they were in training."
+    def _on_columns(self) -> list[Doubt]:
+        if (adapter := self.adapter) is None:
+            return []
+        unknown = [] if self._is_proved else unknown_values(adapter, self.records)
+        return [*unknown, *left_out(adapter, self.records, getattr(self.spec.target,"offset",""))]
 
     def _check_class_order(self) -> None:
         outputs, labels = self._own
@@ -158,10 +124,12 @@ class Guards:
             return
         answers, off = outputs.values, "The model's outputs are not on the labels' scale"
         found = scale.off_scale(answers, labels, self._numbers())
-        if found and found.joined:
-            seem, setting, how = _OFFSETS[found.joined]
-            remedy = f"Set {setting} to that column." if self.adapter else f"Give them {how}."
-            raise InputError(f"{off}: they seem to be {seem} {quoted([found.column])}. {remedy}")
+        if found and found.column:
+            remedy = "Name it in target.offset." if self.adapter else "Give them with it applied."
+            raise InputError(
+                f"{off}: they seem to lack the exposure or offset in {quoted([found.column])}. "
+                f"{remedy}"
+            )
         if found and found.seem:
             remedy = "Give the labels in the form that it was trained on"
             if found.seem == "log-odds":
@@ -176,7 +144,7 @@ class Guards:
             f"{answers.std():.3g}, and the labels {labels.mean():.3g} and {labels.std():.3g}."
         )
         remedy = "Give the labels in the units that it was trained on"
-        remedy += ", and any exposure in target.exposure." if self.adapter else "."
+        remedy += ", and any exposure in target.offset." if self.adapter else "."
         if not (found and found.may_be_a_quantile):
             raise InputError(f"{off}: {figures} {remedy}")
         yield Doubt(

@@ -175,8 +175,7 @@ class TargetBuilder:
         if not stands_in:
             refit = partial(self._refit, adapter, records)
             found = Guards(self.spec, records, outputs, adapter, refit).facts()
-            assumed = [*adapter.notes, *found.assumed]
-            facts |= found | Facts(checked=adapter.check is not None, assumed=assumed)
+            facts |= found | Facts(checked=adapter.check is not None, assumed=list(adapter.notes))
         target = Target.of_outputs(outputs, self.spec.defence)
         return replace(target, load=lambda: model, view=as_given, facts=facts, shape=adapter.shape)
 
@@ -210,7 +209,7 @@ def _facts_of(adapter: Adapter, subject: Subject, records: Records) -> Facts:
         facts |= Facts(missing_guess=adapter.guess)
     if adapter.check:
         facts |= Facts(check=adapter.check)
-    notes = {**adapter.facts, **order_facts(adapter.head, records.task.classes)}
+    notes = {**adapter.facts, **order_facts(adapter.head, records.task.order)}
     return facts | Facts.model_validate(notes)
 
 

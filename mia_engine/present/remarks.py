@@ -12,6 +12,8 @@ def on_target(result: Result) -> str:
     """What was removed, reused or assumed on the way to the target and its shadows."""
     target = result.facts
     notes = [on_check(result), *target.assumed, target.epsilon_note, target.chat_note]
+    if target.precision:
+        notes.append(f"It was run in {target.precision}, as it was saved.")
     if target.prompt:
         notes.append(f"The prompt: “{target.prompt}”")
     notes += [

@@ -16,7 +16,7 @@ ENOUGH_RECORDS = 100
 
 
 def warning(code: str, explanation: str, remedy: str) -> Caution:
-    return Caution(code=code, message=f"{explanation} {remedy}", remedy=remedy)
+    return Caution(code=code, message=f"{explanation} {remedy}".strip(), remedy=remedy)
 
 
 def record_warnings(records: Records) -> Iterator[Caution]:

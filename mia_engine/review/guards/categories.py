@@ -1,40 +1,53 @@
 """Whether a model knows the categories and words that its own members hold.
 
-It need not know them all. A student, or a private model with a public list, lacks rare ones.
+It need not know them all. A student, which was taught on other records, lacks some rare ones.
 """
+
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from mia_engine.models.adapters.adapter import Unknown
+
 # A model that was trained on any records like these has met a value that so many members hold.
 _COMMON = 12
 # Unknown cells up to this share are too few to hide a leak.
-FEW = 0.01
-# A small vocabulary leaves out most words, but not nearly all.
+_FEW = 0.01
+# A short list of categories or words leaves out most, but not nearly all.
 _NEARLY_ALL = 0.95
 
+Knowing = Literal["knows", "lacks-some", "in-doubt", "misread"]
 
-def cannot_be_by_design(shares: np.ndarray, cells: pd.Series | None, *, words: bool) -> bool:
-    """`shares` are of each member's cell that is unknown, and `cells` are the column itself."""
-    own = ~np.isnan(shares)
-    if not own.any() or (unknown := shares[own].mean()) <= FEW:
-        return False
-    if words or unknown > _NEARLY_ALL:
-        return bool(unknown > _NEARLY_ALL)
-    if cells is None:
-        return bool(unknown > 0.5)
-    codes = pd.factorize(cells, use_na_sentinel=False)[0]
-    holders = np.bincount(codes[own], minlength=codes.max() + 1)
-    if (shares[own] * (holders[codes[own]] >= _COMMON)).mean() > FEW:
-        return True
-    # A model that was taught on as many other records would know the values that repeat.
-    repeats = own & (holders[codes] > 2)
-    if repeats.sum() >= 3 * _COMMON and shares[repeats].mean() > 0.5:
-        return True
-    beyond = own & is_beyond_ascii(cells)
-    return bool(beyond.sum() >= _COMMON and shares[beyond].mean() > _NEARLY_ALL)
+
+def knowing(found: Unknown, cells: pd.Series | None, member: np.ndarray) -> Knowing:
+    """`cells` are the column itself, unless it is made inside the model."""
+    filled = ~np.isnan(found.shares)
+    shares, others = found.shares[filled & member], found.shares[filled & ~member]
+    if not len(shares) or shares.mean() <= _FEW:
+        return "knows"
+    if shares.mean() > _NEARLY_ALL:
+        return "misread"
+    if cells is not None and not found.words:
+        own = cells[filled & member]
+        beyond = shares[is_beyond_ascii(own)]
+        if len(beyond) >= _COMMON and beyond.mean() > _NEARLY_ALL:
+            return "misread"
+        if not found.pruned and _lacks_common_values(shares, own):
+            return "misread"
+    if found.pruned:
+        return "knows"
+    # It knows its members' values better than others', so it is no student, and should know all.
+    error = np.sqrt(shares.var() / len(shares) + others.var() / len(others)) if len(others) else 1
+    knows_its_own = len(others) and others.mean() - shares.mean() > 3 * error
+    return "in-doubt" if knows_its_own or shares.mean() > 0.5 else "lacks-some"
 
 
 def is_beyond_ascii(cells: pd.Series) -> np.ndarray:
     """Which cells hold letters that depend on a file's encoding."""
     return np.array([isinstance(one, str) and not one.isascii() for one in cells], dtype=bool)
+
+
+def _lacks_common_values(shares: np.ndarray, cells: pd.Series) -> bool:
+    codes = pd.factorize(cells, use_na_sentinel=False)[0]
+    return bool((shares * (np.bincount(codes)[codes] >= _COMMON)).mean() > _FEW)

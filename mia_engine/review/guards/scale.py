@@ -5,7 +5,6 @@ A fitted model's answers may be drawn towards the middle, but they share the lab
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.special import expit
@@ -27,17 +26,11 @@ _UNDONE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "log-odds": expit,
     "square roots": np.square,
 }
-_JOINED: dict["Joined", Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-    "exposure": np.multiply,
-    "log-exposure": lambda values, column: values * np.exp(column),
-    "baseline": np.add,
-}
-Joined = Literal["exposure", "log-exposure", "baseline"]
 
 
 @dataclass(frozen=True)
 class OffScale:
-    """What the answers seem to be, or which `column` they lack and how it is `joined` to them.
+    """What the answers seem to be, or which `column` holds the exposure or offset that they lack.
 
     With neither, all that is known is that this share of the labels lie `below` the answers.
     """
@@ -45,7 +38,6 @@ class OffScale:
     below: float
     seem: str = ""
     column: str = ""
-    joined: Joined | None = None
 
     @property
     def may_be_a_quantile(self) -> bool:
@@ -85,10 +77,13 @@ def _with_a_column(
     answers: np.ndarray, columns: Mapping[str, np.ndarray], below: float, centred: bool, most: float
 ) -> Iterator[tuple[OffScale, np.ndarray, float]]:
     for name, column in columns.items():
-        for joined, join in _JOINED.items():
-            # A weak model gains from a column that it has not used up. It is then still centred.
-            if not centred or (joined == "exposure" and (column > 0).all()):
-                yield OffScale(below, column=name, joined=joined), join(answers, column), most
+        found = OffScale(below, column=name)
+        if (column > 0).all():
+            yield found, answers * column, most
+        # A weak model gains from a column that it has not used up. It is then still centred.
+        if not centred:
+            yield found, answers * np.exp(column), most
+            yield found, answers + column, most
 
 
 def _share_below(answers: np.ndarray, labels: np.ndarray) -> float:

@@ -20,7 +20,7 @@ from mia_engine.spec.spec import Spec
 FORMAT = 1
 # Raise this with any change to the figures or the verdict that the same spec gives, or to the
 # order of the records. Finished runs keep their own; unfinished ones then start afresh.
-RULES = 3
+RULES = 4
 
 Level = Literal["leak", "no-evidence", "inconclusive"]
 Standing = Literal["within", "beyond", "undecided"]

@@ -1,0 +1,109 @@
+"""The records and models of a trial, and the four ways in which a model is handed over."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from xgboost import XGBClassifier, XGBRegressor
+
+from benchmarks.common import Json
+from mia_engine import Result, audit, audit_predictions
+from mia_engine.data.catalogue import DATASETS
+from mia_engine.data.sources import read_dataset
+
+MEMBERS = 1500
+TRAIN, TEST = slice(MEMBERS), slice(MEMBERS, 2 * MEMBERS)
+# The Quick preset's, less the ensemble, which uses no shadows and could only find more.
+ATTACKS = ["loss", "learned", "lira-offline", "lira-online", "stacked"]
+SETTINGS = {"tolerance.tpr": 0.05, "data.drawn": "random", "shadows.count": 8}
+WAYS = ("estimator", "booster", "function", "outputs")
+Rng = np.random.Generator
+
+
+@dataclass(frozen=True)
+class Given:
+    """What the auditor is handed. The first `MEMBERS` rows are called members."""
+
+    model: Any
+    x: pd.DataFrame
+    y: np.ndarray
+    # Changes the model's answers, as a function or a file of outputs would have them.
+    answers: Callable[[np.ndarray], np.ndarray] = lambda own: own
+    fit: Callable[..., Any] | None = None
+    settings: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Kind:
+    title: str
+    make: Callable[[str, Rng], Given]
+    ways: tuple[str, ...] = WAYS
+
+
+@cache
+def _adult() -> tuple[pd.DataFrame, np.ndarray]:
+    table, labels = read_dataset(DATASETS["adult"], lambda *_: None)
+    kept = ~table.duplicated().to_numpy()
+    return table[kept], pd.factorize(labels[kept], sort=True)[0]
+
+
+def adult(rng: np.random.Generator, rows: int = 2 * MEMBERS) -> tuple[pd.DataFrame, np.ndarray]:
+    """With each category as its place in the alphabet."""
+    table, labels = _adult()
+    words = table.select_dtypes(exclude="number")
+    table = table.assign(**{name: pd.factorize(one, sort=True)[0] for name, one in words.items()})
+    chosen = rng.choice(len(table), rows, replace=False)
+    return table.iloc[chosen].reset_index(drop=True).astype(float), labels[chosen]
+
+
+def made_up(rng: np.random.Generator, rows: int = 2 * MEMBERS) -> tuple[pd.DataFrame, np.ndarray]:
+    """Eight measurements, and a noisy number that follows from four of them."""
+    x = pd.DataFrame(rng.normal(size=(rows, 8)), columns=list("abcdefgh"))
+    return x, (0.7 * x.a + 0.4 * x.b * x.c - 0.3 * x.d + 0.6 * rng.normal(size=rows)).to_numpy()
+
+
+def leaky(way: str, x: pd.DataFrame, y: np.ndarray, *, regression: bool = False) -> Any:
+    """A default XGBoost for a booster or a function, and otherwise a forest."""
+    if way in ("booster", "function"):
+        model = (XGBRegressor if regression else XGBClassifier)(n_jobs=1)
+    else:
+        model = (RandomForestRegressor if regression else RandomForestClassifier)(40)
+    return model.set_params(random_state=0).fit(x[TRAIN], y[TRAIN])
+
+
+def audited(given: Given, way: str, seed: int, attacks: list[str] | None = ATTACKS) -> Result:
+    model, x, y = given.model, given.x, given.y
+    own = model.predict_proba if hasattr(model, "predict_proba") else model.predict
+    how: Json = {"settings": SETTINGS | given.settings, "save": False}
+    if way == "outputs":
+        answers = given.answers(own(x))
+        table = pd.DataFrame(answers).add_prefix("prob_")
+        table = (table if answers.ndim > 1 else pd.DataFrame({"prediction": answers})).join(x)
+        table = table.assign(member=table.index < MEMBERS, label=y)
+        return audit_predictions(table, attacks, seed, **how)
+    if way == "function":
+        model = lambda rows: given.answers(own(rows))  # noqa: E731
+    elif way == "booster":
+        model = model.get_booster()
+    return audit(model, (x[TRAIN], y[TRAIN]), (x[TEST], y[TEST]), attacks, seed, fit=given.fit, **how)
+
+
+def outcome(make: Callable[[str, np.random.Generator], Given], way: str, seed: int) -> Json:
+    with warnings.catch_warnings(action="ignore"):
+        given = make(way, np.random.default_rng(seed))
+        try:
+            found = audited(given, way, seed).to_dict()
+        except ValueError as error:
+            return {"level": "stopped", "standing": "", "why": str(error)}
+    findings = [one["code"] for one in found["assessment"]["findings"]]
+    return {
+        "level": found["verdict"]["level"],
+        "standing": found["tolerance"]["standing"],
+        "why": " ".join(findings),
+        "found": found,
+    }

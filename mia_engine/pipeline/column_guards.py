@@ -1,0 +1,73 @@
+"""Whether each of the user's columns reaches their model, in values that it knows."""
+
+import numpy as np
+
+from mia_engine.core.errors import InputError
+from mia_engine.core.wording import percent
+from mia_engine.data.inputs import Table
+from mia_engine.data.readers.places import quoted
+from mia_engine.data.records import Records
+from mia_engine.models.adapters.adapter import Adapter
+from mia_engine.models.adapters.guard import guarded
+from mia_engine.models.adapters.origins import dropped_inside, users_columns
+from mia_engine.models.facts import Doubt
+from mia_engine.review.guards.categories import Knowing, is_beyond_ascii, knowing
+
+_MOST_OF_A_SIDE = 5000
+_OR_PROVE = "If it is meant to ignore them, give some of its own outputs in target.check."
+_SPELL = "Spell or number them as they were in training."
+
+
+def left_out(adapter: Adapter, records: Records, offset: str) -> list[Doubt]:
+    """Name the columns that the model is not given, or drops by itself."""
+    inputs, features = records.inputs, adapter.features
+    if not isinstance(inputs, Table) or any(code == "column-left-out" for code, _ in records.notes):
+        return []
+    reached = set(users_columns(features, inputs)) - set(dropped_inside(features, inputs))
+    columns = inputs.take(slice(1)).features
+    if not (names := [one for one in columns if one not in reached and one not in offset]):
+        return []
+    explanation = f"The model does not take {quoted(names, 8)}, used only to compare groups."
+    return [Doubt("column-left-out", explanation, "If it should, check that it is the right model.")]
+
+
+def unknown_values(adapter: Adapter, records: Records) -> list[Doubt]:
+    """Stop if the model does not know its own members' categories or words."""
+    if adapter.unknown is None:
+        return []
+    sides = (np.flatnonzero(side)[:_MOST_OF_A_SIDE] for side in (records.trained, ~records.trained))
+    rows = np.concatenate(list(sides))
+    inputs, member = records.inputs.take(rows), records.trained[rows]
+    with guarded(f"The model ({adapter.description}) could not predict", inputs):
+        found = adapter.unknown(adapter.features, inputs)
+    table = inputs.frame if isinstance(inputs, Table) else {}
+    columns: dict[Knowing, list[str]] = {}
+    for name, one in found.items():
+        columns.setdefault(knowing(one, table.get(name), member), []).append(name)
+
+    def sentence(names: list[str]) -> str:
+        one, what = found[names[0]], "words" if found[names[0]].words else "values"
+        more = f" It also lacks some in {quoted(names[1:], 8)}." if names[1:] else ""
+        return (
+            f"The model never learnt {percent(np.nanmean(one.shares[member]))} of the {what} that "
+            f"its own members have in {quoted(names[:1])}.{more}"
+        )
+
+    def remedy(names: list[str]) -> str:
+        cells = (table[name] for name in names if name in table)
+        if not (records.encoding and any(is_beyond_ascii(one).any() for one in cells)):
+            return f"{_SPELL} {_OR_PROVE}"
+        return (
+            f"The records were read in the encoding {records.encoding}. If they were saved in "
+            "another, name it in data.encoding, such as cp1251 for a Russian Excel's."
+        )
+
+    if names := columns.get("misread"):
+        raise InputError(f"{sentence(names)} A leak through those could not show. {remedy(names)}")
+    if names := columns.get("in-doubt"):
+        only = "List as members only the records that it was fitted on."
+        return [Doubt("unknown-values", sentence(names), f"{only} {remedy(names)}")]
+    if names := columns.get("lacks-some"):
+        student = "They are rare, as is usual if it was taught on other records."
+        return [Doubt("rare-values-unknown", f"{sentence(names)} {student}", "")]
+    return []
