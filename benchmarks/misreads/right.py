@@ -158,7 +158,9 @@ KINDS = {
     ),
     "stump": plain("one split", DecisionTreeClassifier(max_depth=1)),
     "few-rounds": plain("ten small trees", XGBClassifier(learning_rate=0.05, **_SMALL)),
-    "five-classes": plain("the same, for five noisy classes", XGBClassifier(**_SMALL), _five_classes),
+    "five-classes": plain(
+        "the same, for five noisy classes", XGBClassifier(**_SMALL), _five_classes
+    ),
     "bayes": plain("naive Bayes", GaussianNB()),
     "svm": plain("a linear SVM", scaled(LinearSVC()), ways=("estimator",)),
     "network": plain("a network, stopped early", scaled(MLPClassifier(16, max_iter=10))),
@@ -191,6 +193,8 @@ KINDS = {
         "a student of made-up rows", XGBClassifier(n_estimators=50, n_jobs=1), made_up_rows=True
     ),
     "pate": student(
-        "a forest taught by ten noisy votes", RandomForestClassifier(40, random_state=0), teachers=10
+        "a forest taught by ten noisy votes",
+        RandomForestClassifier(40, random_state=0),
+        teachers=10,
     ),
 }

@@ -90,7 +90,9 @@ def audited(given: Given, way: str, seed: int, attacks: list[str] | None = ATTAC
         model = lambda rows: given.answers(own(rows))  # noqa: E731
     elif way == "booster":
         model = model.get_booster()
-    return audit(model, (x[TRAIN], y[TRAIN]), (x[TEST], y[TEST]), attacks, seed, fit=given.fit, **how)
+    return audit(
+        model, (x[TRAIN], y[TRAIN]), (x[TEST], y[TEST]), attacks, seed, fit=given.fit, **how
+    )
 
 
 def outcome(make: Callable[[str, np.random.Generator], Given], way: str, seed: int) -> Json:

@@ -1,5 +1,7 @@
 """Whether each of the user's columns reaches their model, in values that it knows."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mia_engine.core.errors import InputError
@@ -18,7 +20,7 @@ _OR_PROVE = "If it is meant to ignore them, give some of its own outputs in targ
 _SPELL = "Spell or number them as they were in training."
 
 
-def left_out(adapter: Adapter, records: Records, offset: str) -> list[Doubt]:
+def left_out(adapter: Adapter, records: Records, offset: Sequence[str]) -> list[Doubt]:
     """Name the columns that the model is not given, or drops by itself."""
     inputs, features = records.inputs, adapter.features
     if not isinstance(inputs, Table) or any(code == "column-left-out" for code, _ in records.notes):
@@ -28,7 +30,9 @@ def left_out(adapter: Adapter, records: Records, offset: str) -> list[Doubt]:
     if not (names := [one for one in columns if one not in reached and one not in offset]):
         return []
     explanation = f"The model does not take {quoted(names, 8)}, used only to compare groups."
-    return [Doubt("column-left-out", explanation, "If it should, check that it is the right model.")]
+    return [
+        Doubt("column-left-out", explanation, "If it should, check that it is the right model.")
+    ]
 
 
 def unknown_values(adapter: Adapter, records: Records) -> list[Doubt]:

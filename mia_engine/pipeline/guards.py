@@ -83,7 +83,7 @@ class Guards:
         if (adapter := self.adapter) is None:
             return []
         unknown = [] if self._is_proved else unknown_values(adapter, self.records)
-        return [*unknown, *left_out(adapter, self.records, getattr(self.spec.target,"offset",""))]
+        return [*unknown, *left_out(adapter, self.records, self.spec.target.offset)]
 
     def _check_class_order(self) -> None:
         outputs, labels = self._own
@@ -123,21 +123,20 @@ class Guards:
         if not isinstance(outputs, Values) or _is_constant(outputs):
             return
         answers, off = outputs.values, "The model's outputs are not on the labels' scale"
-        found = scale.off_scale(answers, labels, self._numbers())
-        if found and found.column:
+        if (found := scale.off_scale(answers, labels, self._numbers())) is None:
+            return
+        if found.column:
             remedy = "Name it in target.offset." if self.adapter else "Give them with it applied."
             raise InputError(
                 f"{off}: they seem to lack the exposure or offset in {quoted([found.column])}. "
                 f"{remedy}"
             )
-        if found and found.seem:
+        if found.seem:
             remedy = "Give the labels in the form that it was trained on"
             if found.seem == "log-odds":
                 remedy = "If the labels are classes, set data.task to classification"
             raise InputError(f"{off}: they seem to be {found.seem}. {remedy}.")
-        if found is None and not scale.is_too_spread(answers, labels):
-            return
-        if found and self._aims_off_centre(found):
+        if self._aims_off_centre(found):
             return
         figures = (
             f"on its members they have a mean of {answers.mean():.3g} and a spread of "
@@ -145,7 +144,7 @@ class Guards:
         )
         remedy = "Give the labels in the units that it was trained on"
         remedy += ", and any exposure in target.offset." if self.adapter else "."
-        if not (found and found.may_be_a_quantile):
+        if not found.may_be_a_quantile:
             raise InputError(f"{off}: {figures} {remedy}")
         yield Doubt(
             "off-scale",

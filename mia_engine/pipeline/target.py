@@ -222,6 +222,8 @@ def _size(adapter: Adapter, subject: Subject) -> str:
         sizes.append(f"{count:,} estimators")
     if isinstance(subject, ModelFile):
         path = subject.path
-        files = [path / name for name in names_below(path)] if path.is_dir() else [path]
+        files = (
+            [path / name for name in names_below(path, any_size=True)] if path.is_dir() else [path]
+        )
         sizes.append(f"{megabytes(sum(one.stat().st_size for one in files))} on disk")
     return ", ".join(sizes)

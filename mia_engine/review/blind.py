@@ -46,7 +46,7 @@ class SplitCheck:
     @cached_property
     def _inputs(self) -> Inputs:
         """The audited inputs, with any sentences read as such. As categories, they show nothing."""
-        inputs = self.records.subjects
+        inputs = self.records.described
         if not isinstance(inputs, Table) or inputs.text:
             return inputs
         text = wordiest_column(inputs.features)

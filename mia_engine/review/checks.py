@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.data.containers import Sparse
 from mia_engine.data.pictures import Reduced
+from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.intervals import auc_interval
@@ -20,28 +21,7 @@ def warning(code: str, explanation: str, remedy: str) -> Caution:
 
 
 def record_warnings(records: Records) -> Iterator[Caution]:
-    members, others = int(records.member.sum()), int((~records.member).sum())
-    twins = records.in_both
-    if any(twins):
-        yield warning(
-            "duplicates",
-            f"{twins[1]:,} of the {others:,} non-members also occur among the members. The model "
-            "has seen them, so they hide leakage.",
-            "Remove them from the non-members, and audit again.",
-        ).replace(share=twins[1] / others)
-    sizes = {"members": members - twins[0], "non-members": others - twins[1]}
-    if short := [
-        f"{ENOUGH_RECORDS - size} more {name}"
-        for name, size in sizes.items()
-        if size < ENOUGH_RECORDS
-    ]:
-        yield warning(
-            "few-records",
-            f"There are {sizes['members']:,} members and {sizes['non-members']:,} non-members"
-            f"{' that occur in one group only' if any(twins) else ''}. "
-            f"It takes at least {ENOUGH_RECORDS} of each to bound a leak.",
-            f"Add {' and '.join(short)}.",
-        )
+    yield from _on_numbers(records)
     if isinstance(inputs := records.inputs, Sparse) and len(inputs.columns) < inputs.given.shape[1]:
         yield warning(
             "wide-matrix",
@@ -60,6 +40,43 @@ def record_warnings(records: Records) -> Iterator[Caution]:
             "task-guessed",
             f"The label could be classes or numbers, and was read as {read}.",
             f"If that is wrong, set data.task to {other}.",
+        )
+
+
+def _on_numbers(records: Records) -> Iterator[Caution]:
+    """Records in both groups, and whether enough are left without them."""
+    members, others = int(records.member.sum()), int((~records.member).sum())
+    twins, column = records.in_both, records.id_column
+    remove = "Remove them from the non-members, and audit again."
+    if column:
+        remove = (
+            "Remove the repeats from the non-members. If each group is numbered on its own, set "
+            f"data.ignore={column}."
+        )
+    if any(twins):
+        how = "also occur among the members. The model"
+        if column:
+            how = (
+                f"have a member's ID in {quoted([column])}. If they are the same records, the model"
+            )
+        yield warning(
+            "duplicates",
+            f"{twins[1]:,} of the {others:,} non-members {how} has seen them, so they hide leakage.",
+            remove,
+        ).replace(share=twins[1] / others)
+    sizes = {"members": members - twins[0], "non-members": others - twins[1]}
+    if short := [
+        f"{ENOUGH_RECORDS - size} more {name}"
+        for name, size in sizes.items()
+        if size < ENOUGH_RECORDS
+    ]:
+        which = f" whose ID in {quoted([column])} is in" if column else " that occur in"
+        yield warning(
+            "few-records",
+            f"There are {sizes['members']:,} members and {sizes['non-members']:,} non-members"
+            f"{f'{which} one group only' if any(twins) else ''}. "
+            f"It takes at least {ENOUGH_RECORDS} of each to bound a leak.",
+            remove if min(members, others) >= ENOUGH_RECORDS else f"Add {' and '.join(short)}.",
         )
 
 

@@ -93,6 +93,9 @@ def _of_warning(result: Result, warning: Caution) -> Finding:
             # Where people were not named, they may be all that differs.
             remedy = next((one.remedy for one in result.warnings if one.column), remedy)
             return replace(found, brief=_on_shift(result), remedy=remedy)
+        case "few-records" if result.warns_of("duplicates"):
+            # Its own sentence names the records that are in both groups.
+            return replace(found, brief="")
         case "duplicates":
             return replace(found, slight=warning.share <= _FEW_DUPLICATES)
         case "people-on-both-sides" if result.people:

@@ -32,58 +32,54 @@ _UNDONE: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 class OffScale:
     """What the answers seem to be, or which `column` holds the exposure or offset that they lack.
 
-    With neither, all that is known is that this share of the labels lie `below` the answers.
+    With neither, they are too high or too low, or swing too widely.
     """
 
-    below: float
     seem: str = ""
     column: str = ""
-
-    @property
-    def may_be_a_quantile(self) -> bool:
-        return not (self.seem or self.column) and _OUTERMOST < self.below < 1 - _OUTERMOST
+    may_be_a_quantile: bool = False
 
 
 def off_scale(
     answers: np.ndarray, labels: np.ndarray, columns: Mapping[str, np.ndarray]
 ) -> OffScale | None:
     """`columns` are the members' numbers, of which one may be an offset."""
-    below, centred = _share_below(answers, labels), _is_centred(answers, labels)
-    lined = _left_by_a_line(answers, labels)
+    lined, centred = _left_by_a_line(answers, labels), _is_centred(answers, labels)
+    as_it_is = centred and not _swings_too_widely(answers, labels, lined)
+    fitting = []
     with np.errstate(all="ignore"):
-        readings = list(_with_a_column(answers, columns, below, centred, _BETTER * lined.mean()))
-        for seem, undo in {} if centred else _UNDONE.items():
-            readings.append((OffScale(below, seem), undo(answers), _AS_GOOD * lined.mean()))
-        fitting = [
-            (error, at)
-            for at, (found, values, most) in enumerate(readings)
-            if (error := np.mean((values - labels) ** 2)) <= most
-            and _is_centred(values, labels)
-            and _surely_less((values - labels) ** 2, lined if found.column else None)
-        ]
+        for found, values in _other_readings(answers, columns, as_it_is):
+            errors = (values - labels) ** 2
+            if found.column:
+                fits = errors.mean() <= _BETTER * lined.mean() and _surely_less(errors, lined)
+            else:
+                fits = errors.mean() <= _AS_GOOD * lined.mean()
+            if fits and _is_centred(values, labels):
+                fitting.append((errors.mean(), found))
     if fitting:
-        return readings[min(fitting)[1]][0]
-    return None if centred else OffScale(below)
+        return min(fitting, key=lambda one: one[0])[1]
+    inside = _OUTERMOST < _share_below(answers, labels) < 1 - _OUTERMOST
+    return None if as_it_is else OffScale(may_be_a_quantile=inside and not centred)
 
 
-def is_too_spread(answers: np.ndarray, labels: np.ndarray) -> bool:
-    """Whether answers that rank the labels well swing so widely that a constant does better."""
-    squares, spread = (answers - labels) ** 2, (labels - labels.mean()) ** 2
-    explained = 1 - _left_by_a_line(answers, labels).mean() / (spread.mean() or 1)
-    return bool(explained > 0.25 and _surely_less(spread, squares))
-
-
-def _with_a_column(
-    answers: np.ndarray, columns: Mapping[str, np.ndarray], below: float, centred: bool, most: float
-) -> Iterator[tuple[OffScale, np.ndarray, float]]:
+def _other_readings(
+    answers: np.ndarray, columns: Mapping[str, np.ndarray], as_it_is: bool
+) -> Iterator[tuple[OffScale, np.ndarray]]:
+    """Exposures near 1 leave the answers looking right. No other mistake here does."""
     for name, column in columns.items():
-        found = OffScale(below, column=name)
         if (column > 0).all():
-            yield found, answers * column, most
-        # A weak model gains from a column that it has not used up. It is then still centred.
-        if not centred:
-            yield found, answers * np.exp(column), most
-            yield found, answers + column, most
+            yield OffScale(column=name), answers * column
+        if not as_it_is:
+            yield OffScale(column=name), answers * np.exp(column)
+            yield OffScale(column=name), answers + column
+    if not as_it_is:
+        yield from ((OffScale(seem), undo(answers)) for seem, undo in _UNDONE.items())
+
+
+def _swings_too_widely(answers: np.ndarray, labels: np.ndarray, lined: np.ndarray) -> bool:
+    """Whether a constant does better than answers that rank the labels well."""
+    spread = (labels - labels.mean()) ** 2
+    return lined.mean() < 0.75 * spread.mean() and _surely_less(spread, (answers - labels) ** 2)
 
 
 def _share_below(answers: np.ndarray, labels: np.ndarray) -> float:
@@ -115,8 +111,6 @@ def _left_by_a_line(answers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return (labels - answers * (answers @ labels) / (answers @ answers or 1)) ** 2
 
 
-def _surely_less(errors: np.ndarray, others: np.ndarray | None) -> bool:
-    if others is None:
-        return True
+def _surely_less(errors: np.ndarray, others: np.ndarray) -> bool:
     gains = others - errors
     return bool(gains.mean() > 2 * gains.std() / len(gains) ** 0.5)
