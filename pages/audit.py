@@ -39,13 +39,13 @@ with model_box, problems_shown():
     st.subheader("2. Model", anchor=False)
     if source.kind == "model":
         source = sources.pick_own_model(source, earlier, like)
-        asking = pick_asking(form, source, earlier)
     if source.kind == "texts":
         source = sources.pick_language_model(source, earlier, like)
     if source.kind == "predictions":
         st.caption("None is needed: the file already holds your model's answers.")
     else:
         recipe = tuning.pick_recipe(form, source, earlier)
+    asking = pick_asking(form, source, earlier)
 generates = bool(recipe and recipe.generates) or source.data.get("task") == "generation"
 with attack_box:
     titles = {AS_BEFORE: "As in the earlier run"} if like else {}

@@ -3,7 +3,9 @@
 import json
 import re
 import struct
+import zipfile
 from codecs import BOM_UTF8
+from pathlib import Path
 
 import xgboost
 
@@ -22,6 +24,7 @@ _VERSION = re.compile(
     rb'"version"\s*:\s*\[\s*(\d+),\s*(\d+),\s*(\d+)|version\[#L\0{7}\x03i(.)i(.)i(.)', re.DOTALL
 )
 _OBJECTIVE = re.compile(rb'name(?:"\s*:\s*"|S%b)([a-z]+:[a-z_]+)' % _LENGTH)
+_PICKLED = re.compile(rb"\x05Model(\{L.*?version\[#L\0{7}\x03i.i.i.\})", re.DOTALL)
 _WEIGHTS = re.compile(rb"weight_drop\[(\$d)?#L(.{8})", re.DOTALL)
 
 
@@ -30,23 +33,48 @@ def read(content: bytes) -> xgboost.Booster:
     form = "ubj" if content.startswith(b"{L") else "json"
     if form == "json":
         content = b'{"' + content.partition(b'"')[2]  # It tells the two apart by the second byte.
-    version = _version(content)
-    newer = version > tuple(map(int, re.findall(r"\d+", xgboost.__version__)[:3]))
+    booster = _loaded(content)
+    lost = _lost(content, form, booster)
+    if lost == ["weight_drop"]:
+        return _with_dropout(booster, _weights(content, form))
+    if lost:
+        raise _too_new(content, f"would leave out its {quoted(lost)}")
+    return booster
+
+
+def check_boosters_in(path: Path) -> None:
+    """Refuse a skops file or an uncompressed pickle with a booster that was not read in full."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            parts = [archive.read(name) for name in archive.namelist() if name.endswith(".bin")]
+    else:
+        parts = [path.read_bytes()]
+    for content in (found for part in parts for found in _PICKLED.findall(part)):
+        if _is_newer(content) and (lost := _lost(content, "ubj", _loaded(content))):
+            raise _too_new(content, f"would leave out its {quoted(lost)}")
+
+
+def _loaded(content: bytes) -> xgboost.Booster:
     try:
-        booster = xgboost.Booster(model_file=bytearray(content))
+        return xgboost.Booster(model_file=bytearray(content))
     except (ValueError, UnicodeError):
         # XGBoost's own message quotes the file, which may be a table of records.
-        if newer:
-            raise _too_new(version, "cannot read it") from None
-        if version and (objective := _OBJECTIVE.findall(content)):
+        if _is_newer(content):
+            raise _too_new(content, "cannot read it") from None
+        if _version(content) and (objective := _OBJECTIVE.findall(content)):
             check_objective(objective[-1].decode())
         raise InputError(_DAMAGED) from None
-    if not newer:
-        return booster
-    lost = _keys(content, form) - _keys(bytes(booster.save_raw(form)), form)
-    if others := sorted(lost - {"weight_drop"}):
-        raise _too_new(version, f"would leave out its {quoted(others)}")
-    return _with_dropout(booster, _weights(content, form)) if lost else booster
+
+
+def _lost(content: bytes, form: str, booster: xgboost.Booster) -> list[str]:
+    """The fields of a later version's file that are gone when the booster is saved again."""
+    if not _is_newer(content):
+        return []
+    return sorted(_keys(content, form) - _keys(bytes(booster.save_raw(form)), form))
+
+
+def _is_newer(content: bytes) -> bool:
+    return _version(content) > tuple(map(int, re.findall(r"\d+", xgboost.__version__)[:3]))
 
 
 def _version(content: bytes) -> tuple[int, ...]:
@@ -82,8 +110,8 @@ def _with_dropout(booster: xgboost.Booster, weights: list[float]) -> xgboost.Boo
     return xgboost.Booster(model_file=bytearray(json.dumps(held), "ascii"))
 
 
-def _too_new(version: tuple[int, ...], fault: str) -> InputError:
-    theirs = ".".join(map(str, version))
+def _too_new(content: bytes, fault: str) -> InputError:
+    theirs = ".".join(map(str, _version(content)))
     return InputError(
         f"It was saved by XGBoost {theirs}, and the one here, {xgboost.__version__}, {fault}. "
         f"Install XGBoost {theirs} here, or audit the model's predictions."

@@ -114,7 +114,9 @@ def adapt(model: Any) -> Adapter:
     settle = partial(with_spellings, categorical, call) if categorical else None
     trees = partial(trees_in, model, partial(_typed, categorical=categorical, texts=texts))
     unknown = partial(not_hashed, model, partial(_pool, categorical, texts))
-    logs = "Its raw scores were read as logarithms, as the loss LogLinQuantile defines them."
+    notes = _on_version(model)
+    if loss == "LogLinQuantile":
+        notes.append("Its raw scores were read as logarithms, as its loss, LogLinQuantile, has it.")
     return Adapter(
         "CatBoost model",
         score.ask,
@@ -123,7 +125,7 @@ def adapt(model: Any) -> Adapter:
         None if loss == "CrossEntropy" else not classifies,
         score.classes,
         settle=settle,
-        notes=(logs,) if loss == "LogLinQuantile" else (),
+        notes=tuple(notes),
         trees=trees,
         unknown=unknown if categorical else None,
         quantile=loss in _OFF_CENTRE,
@@ -201,6 +203,15 @@ def _pool(categorical: list[int], texts: list[int], rows: Any, **more: Any) -> c
     return catboost.Pool(
         rows, cat_features=categorical, text_features=texts, thread_count=1, **more
     )
+
+
+def _on_version(model: Any) -> list[str]:
+    """It refuses a part of a file that it does not know, but would not notice a new field."""
+    about, ours = model.get_metadata().get("catboost_version_info", ""), catboost.__version__
+    built = re.search(r"tags/v(\d+(?:\.\d+)+)", about)
+    if not built or [*map(int, built[1].split("."))] <= [*map(int, re.findall(r"\d+", ours))]:
+        return []
+    return [f"It was saved by CatBoost {built[1]}, and read by the earlier {ours}."]
 
 
 def _held(model: Any) -> dict[str, Any]:

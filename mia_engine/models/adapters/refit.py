@@ -18,6 +18,8 @@ from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.recipe import Job, Prepared, Recipe
 
+_LIBRARIES = ("scikit-learn", "imbalanced-learn", "xgboost", "xgboost-cpu", "lightgbm", "catboost")
+
 
 class OwnSettings(Settings):
     """The model brings its own settings."""
@@ -40,7 +42,7 @@ def recipe_of(adapter: Adapter) -> Recipe | None:
         settings=OwnSettings,
         train=partial(_train, training, features),
         seconds=lambda _, shape: 0.1 + 1e-5 * shape.rows * shape.columns**0.5,
-        libraries=("scikit-learn", "xgboost", "xgboost-cpu", "lightgbm", "catboost"),
+        libraries=_LIBRARIES,
         view=as_given,
         classifies=adapter.regression is not True,
         regresses=adapter.regression is not False,

@@ -18,31 +18,36 @@ from mia_engine.ui.state import Form
 
 def pick_asking(form: Form, source: Source, earlier: Draft) -> dict[str, Any]:
     """The keys that the choices add to `target`."""
-    path = source.data.get("train", "")
-    if not (source.model_file and source.data.get("label") and not path.lower().endswith(".npz")):
+    train = source.data.get("train", "")
+    on_table = source.model_file and source.data.get("label") and Path(train).suffix != ".npz"
+    if not (on_table or source.data.get("predictions")):
         return {}
     start = earlier.get("target", {})
-    start = start if start.get("file") == source.model_file else {}
-    before = ",".join(start.get("offset", ()))
+    start = start if start.get("file", "") == source.model_file else {}
     touched = any(key.startswith("target.") for key in form.edits)
-    table, label = table_of(path), fold(source.data.get("label", ""))
-    names = [name for name, cells in table.items() if is_number(cells) and fold(name) != label]
-    opened = touched or bool(before or start.get("all_rounds") or start.get("quantile"))
-    with st.expander("How you ask it", expanded=opened):
-        offset = form.choice(
-            "Column of its offset or exposure",
-            "target.offset",
-            list(dict.fromkeys(["", *names, before])),
-            before,
-            format_func=lambda name: name or "None",
-            help="What you give it as base_margin, init_score or baseline, or the exposure, such "
-            "as months, that its rates are multiplied by. The result says how it was used.",
-        )
-        chosen = {"offset": [offset] if offset in names else offset}
+    opened = touched or any(map(start.get, ("offset", "quantile", "all_rounds")))
+    with st.expander("Offset and other details" if on_table else "Details", expanded=opened):
+        chosen = _offset(form, train, source.data["label"], start) if on_table else {}
         chosen |= _switch(form, "It predicts a quantile", "quantile", start)
-        if check_model_file(Path(source.model_file), trust_code=False).format == "xgboost":
+        path = Path(source.model_file)
+        if on_table and check_model_file(path, trust_code=False).format == "xgboost":
             chosen |= _switch(form, "Use the rounds past its best", "all_rounds", start)
     return chosen
+
+
+def _offset(form: Form, train: str, label: str, start: Mapping[str, Any]) -> dict[str, Any]:
+    before, columns = ",".join(start.get("offset", ())), table_of(train).items()
+    names = [name for name, cells in columns if is_number(cells) and fold(name) != fold(label)]
+    offset = form.choice(
+        "Column of its offset or exposure",
+        "target.offset",
+        list(dict.fromkeys(["", *names, before])),
+        before,
+        format_func=lambda name: name or "None",
+        help="What you give it as base_margin, init_score or baseline, or the exposure, such as "
+        "months, that its rates are multiplied by. The result says how it was used.",
+    )
+    return {"offset": [offset] if offset in names else offset}
 
 
 def _switch(form: Form, label: str, key: str, start: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,12 @@
 import json
 import re
 import struct
+from contextlib import nullcontext
 
+import joblib
 import lightgbm
 import pytest
+import skops.io
 import xgboost
 
 from mia_engine.core.errors import InputError
@@ -94,6 +97,30 @@ def test_a_file_of_a_later_xgboost(write, tmp_path):
     path.write_bytes(write(held))
     with pytest.raises(InputError, match=r"saved by XGBoost 9\.4\.1.*cannot read it. Install"):
         load_model(path, trust_code=False)
+
+
+def test_a_later_xgboost_inside_an_estimator(tmp_path, monkeypatch):
+    model = xgboost.XGBRegressor(n_estimators=2).fit(ROWS, AMOUNT)
+    held = json.loads(model.get_booster().save_raw("json")) | {"version": [9, 4, 1]}
+    config = json.loads(model.get_booster().save_config()) | {"version": [9, 4, 1]}
+    for more in ({}, {"leaf_slopes": [0.5]}):
+        held["learner"]["gradient_booster"]["model"] |= more
+        state = {"handle": bytearray(as_ubjson({"Config": config, "Model": held}))}
+        monkeypatch.setattr(xgboost.Booster, "__getstate__", lambda _, state=state: dict(state))
+        skops.io.dump(model, tmp_path / "model.skops")
+        joblib.dump(model, tmp_path / "model.pkl")
+        monkeypatch.undo()
+        for name in ("model.skops", "model.pkl"):
+            refusal = pytest.raises(InputError, match=r"9\.4\.1.*leave out its 'leaf_slopes'")
+            with refusal if more else nullcontext():
+                load_model(tmp_path / name, trust_code=True)
+
+
+def test_a_later_catboost_is_named(tmp_path):
+    model = with_catboost(AMOUNT, "RMSE")
+    model.get_metadata()["catboost_version_info"] = "Branch: tags/v9.1"
+    [note] = load_model(saved(model, tmp_path), trust_code=False).notes
+    assert "saved by CatBoost 9.1" in note
 
 
 def test_files_of_other_versions_of_lightgbm(tmp_path):
