@@ -85,7 +85,7 @@ def by_cluster(records: Records, most: int, smallest: int, seed: int) -> Groups:
     from sklearn.cluster import KMeans
     from sklearn.tree import DecisionTreeClassifier
 
-    features, inputs = records.features, records.encoded
+    features, inputs = records.features, records.described.encoded
     if text := records.inputs.text:
         # Hashed words cannot be put into words.
         features = features.drop(columns=text)

@@ -61,3 +61,17 @@ def test_clusters_leave_sentences_out(people):
         by_cluster(records_of(table, "note"), 2, 10, 0)
     names = by_cluster(records_of(table.assign(age=people()["age"]), "note"), 2, 10, 0).names
     assert [name.split()[0] for name in names] == ["age", "age"]
+
+
+def test_spellings_are_one_group_though_models_get_each_as_written():
+    sex = np.resize(["Male", "Female", "Male", "Female", "male", "FEMALE", "male "], 70)
+    sex[0] = "MALE"  # Alone, it would be withheld.
+    records = records_of(pd.DataFrame({"sex": sex, "age": np.arange(70) % 2}))
+    groups = by_column(records, "sex", 10, 1)
+    assert groups.names == ("sex is Female", "sex is Male")
+    assert groups.codes.tolist() == ["f" not in one.lower() for one in sex]
+    clusters = by_cluster(records, 4, 5, 0).codes
+    assert len({*zip(clusters, groups.codes, strict=True)}) == len(set(clusters)) == 4
+    assert len(np.unique(records.described.encoded.values[:, 0])) == 2
+    assert len(np.unique(records.encoded.values[:, 0])) == 6
+    assert records.inputs.given["sex"].tolist() == sex.tolist()

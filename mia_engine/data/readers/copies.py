@@ -20,6 +20,10 @@ def is_same_as(column: pd.Series, outputs: Outputs) -> bool:
     if is_text(column) or column.nunique() <= 2:
         return False
     values = column.to_numpy(dtype=float)
+    if not isinstance(outputs, ClassScores):
+        # A forecast may well come within rounding of a feature, such as the last known value.
+        unrounded = _last_place(values) < 1e-4
+        return unrounded and np.allclose(values, outputs.array, rtol=1e-6)
     for own, scale in _usual_forms(outputs):
         allowed = (_last_place(values) + scale * _last_place(own)) / 2 + 1e-5 * abs(values)
         if not (abs(values - scale * own) > allowed).any():
@@ -27,10 +31,7 @@ def is_same_as(column: pd.Series, outputs: Outputs) -> bool:
     return False
 
 
-def _usual_forms(outputs: Outputs) -> Iterator[tuple[np.ndarray, float]]:
-    if not isinstance(outputs, ClassScores):
-        yield outputs.array, 1
-        return
+def _usual_forms(outputs: ClassScores) -> Iterator[tuple[np.ndarray, float]]:
     for logs in (*outputs.log_probs.T[:_MOST_CLASSES], outputs.log_probs.max(axis=1)):
         yield from ((np.exp(logs), scale) for scale in (1, 100, 1000))
         if np.isfinite(logs).all() and logs.max() < 0:
