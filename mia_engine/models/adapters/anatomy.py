@@ -66,14 +66,24 @@ def is_xgboost(part: Any) -> bool:
     return hasattr(type(part), "get_booster")
 
 
-def steps(model: Any) -> list[Any]:
-    """The estimators that a record passes through, without pipelines and searches around them."""
+def steps(model: Any, *, samplers: bool = False) -> list[Any]:
+    """The estimators that a record passes through, without pipelines and searches around them.
+
+    imbalanced-learn's `samplers` act only in training.
+    """
     if isinstance(model, Pipeline):
         inner = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [found for step in inner for found in steps(step)]
+        inner = [step for step in inner if samplers or not is_sampler(step)]
+        return [found for step in inner for found in steps(step, samplers=samplers)]
     if isinstance(model, FrozenEstimator):
-        return steps(model.estimator)
-    return steps(model.best_estimator_) if hasattr(model, "best_estimator_") else [model]
+        return steps(model.estimator, samplers=samplers)
+    if hasattr(model, "best_estimator_"):
+        return steps(model.best_estimator_, samplers=samplers)
+    return [model]
+
+
+def is_sampler(part: Any) -> bool:
+    return hasattr(part, "fit_resample") and not isinstance(part, Pipeline)
 
 
 def describe(model: Any) -> str:

@@ -66,13 +66,13 @@ def _looks_up(model: Any) -> bool:
 
 
 def _along(model: Any, rows: Any, names: Names) -> Found:
-    chain, sampled = anatomy.steps(model), False
+    chain, sampled = anatomy.steps(model, samplers=True), False
     while any(map(_looks_up, chain)):
         step, *chain = chain
         for name, one in _within(step, rows, names):
             yield name, replace(one, pruned=one.pruned or sampled)
-        if not hasattr(step, "transform"):
-            sampled = True  # A sampler acts only in training, where it may leave records out.
+        if anatomy.is_sampler(step):
+            sampled = True  # It may have left records out of the training.
         elif any(map(_looks_up, chain)):
             before, rows = rows, step.transform(rows)
             names = _names_after(step, before, names, rows)

@@ -3,15 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from zipfile import is_zipfile
-
-import joblib
 
 from mia_engine.core.errors import InputError, naming
 from mia_engine.core.folders import unpacked
-from mia_engine.models.adapters import versions
 from mia_engine.models.adapters.adapter import Adapter
-from mia_engine.models.adapters.files import TO_ONNX, Format, check_model_file, packed_names
+from mia_engine.models.adapters.files import TO_ONNX, Format, check_model_file
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.live import adapt, with_template
 from mia_engine.models.adapters.mlflow import Logged
@@ -56,7 +52,9 @@ def _load(path: Path, kind: Format) -> Adapter:
 
         return adapt(booster_file.read(path.read_bytes()))
     if kind in ("skops", "pickle"):
-        return _estimator(path, kind)
+        from mia_engine.models.adapters import estimator_file
+
+        return estimator_file.read(path, kind)
     if kind == "lightgbm":
         from mia_engine.models.adapters import lightgbm_model
 
@@ -68,29 +66,6 @@ def _load(path: Path, kind: Format) -> Adapter:
     else:
         return _torch(path, kind)
     return with_template(adapt(model), model)
-
-
-def _estimator(path: Path, kind: Format) -> Adapter:
-    from mia_engine.models.adapters.skops_file import read_skops
-
-    if kind == "skops" and not (is_zipfile(path) and "schema.json" in packed_names(path)):
-        raise InputError("The model could not be loaded: this is not a skops file.")
-    version = versions.saved_by(path)
-    try:
-        with guarded("The model could not be loaded"):
-            model = (
-                read_skops(path, foreign=bool(version)) if kind == "skops" else joblib.load(path)
-            )
-            versions.keep_meaning(model)
-            adapter = with_template(adapt(model), model)
-    except InputError as error:
-        raise InputError(f"{error} {versions.way_round(version)}" if version else error) from None
-    if not version:
-        return adapter
-    advice = versions.way_round(version)
-    training = adapter.training and replace(adapter.training, advice=advice)
-    note = versions.both_versions(version)
-    return replace(adapter, training=training, advice=advice, notes=(note,))
 
 
 def _torch(path: Path, kind: Format) -> Adapter:

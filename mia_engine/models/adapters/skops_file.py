@@ -3,7 +3,9 @@
 import io
 import json
 import shutil
+import sys
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import scipy.stats
 import skops.io
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.unsupported import unsupported
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.boosted import library_of
 from mia_engine.models.adapters.trusted import DISTRIBUTIONS, TRUSTED
@@ -35,16 +38,27 @@ class Distribution:
         return family.rvs(*self.args, **self.kwds, random_state=random_state)
 
 
-def read_skops(path: Path, *, foreign: bool) -> Any:
-    """A `foreign` file is another scikit-learn's, whose types no other format would make fit."""
+def read_skops(path: Path, advice: str = "") -> Any:
+    """With `advice` it is another scikit-learn's, whose types no other format would make fit."""
     content = _without_distributions(path)
     trusted = [*TRUSTED, f"{__name__}.{Distribution.__name__}"]
-    if strangers := sorted(set(skops.io.get_untrusted_types(data=content)) - set(trusted)):
-        if foreign:
-            raise InputError(f"It holds types that are not read here: {quoted(strangers)}.")
+    named = set(skops.io.get_untrusted_types(data=content))
+    libraries = {name.partition(".")[0] for name in named}
+    if libraries & {"sksurv", "lifelines"}:
+        raise unsupported("survival", "it comes from a library of such models")
+    if strangers := sorted(named - set(trusted)):
+        if advice and any(name.startswith("sklearn.") for name in strangers):
+            raise InputError(
+                f"It holds types that are not read here: {quoted(strangers)}. {advice}"
+            )
         raise InputError(
             f"The file needs code that is not on the trusted list: {quoted(strangers)}. If you "
             "trust it, save it with joblib and use --trust-code. Or audit its predictions."
+        )
+    if "imblearn" in libraries and not find_spec("imblearn"):
+        raise InputError(
+            "The model needs imbalanced-learn, which is not installed here. Install it with: "
+            f"{sys.executable} -m pip install imbalanced-learn"
         )
     model = skops.io.loads(content, trusted=trusted)
     # Anything else that can be called would be a function of the file's choosing.

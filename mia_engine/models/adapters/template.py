@@ -1,7 +1,9 @@
 """An estimator's hyper-parameters with nothing learnt, from which shadows are fitted."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 import joblib
@@ -15,7 +17,16 @@ from mia_engine.models.adapters.anatomy import is_estimator, is_xgboost, parts
 from mia_engine.models.adapters.boosted import library_of
 
 # Code from these is pinned by its version. Any other may change under the same name.
-_LIBRARIES = {"builtins", "numpy", "scipy", "sklearn", "xgboost", "lightgbm", "catboost"}
+_LIBRARIES = {
+    "builtins",
+    "numpy",
+    "scipy",
+    "sklearn",
+    "imblearn",
+    "xgboost",
+    "lightgbm",
+    "catboost",
+}
 # Settings with which LightGBM or CatBoost would reach for other machines or for files.
 _REACHING = re.compile(
     r"machine|^workers$|^nodes$|^mlist$|^node_|hosts|file|_dir$|snapshot|_borders$|^fs$|^forced"
@@ -91,7 +102,19 @@ def _reset(part: Any, seed: int, classes: Collection[Any] | None) -> None:
         changes["class_weight"] = {key: value for key, value in weights.items() if key in classes}
     if classes is not None and is_xgboost(part) and str(part.objective).startswith("multi:"):
         changes["num_class"] = len(classes)
+    if isinstance(counts := settings.get("sampling_strategy"), dict):
+        sampler = settings.get("sampler") or part
+        adds = getattr(sampler, "_sampling_type", None) == "over-sampling"
+        changes["sampling_strategy"] = partial(_within_reach, counts, max if adds else min)
     part.set_params(**changes)
+
+
+def _within_reach(
+    counts: dict[Any, int], bound: Callable[[int, int], int], labels: Any
+) -> dict[Any, int]:
+    """A sampler's count for each class, which a shadow's own records may already be past."""
+    held = Counter(np.asarray(labels).tolist())
+    return {label: bound(count, held[label]) for label, count in counts.items() if held[label]}
 
 
 def digest(template: Any, *more: Any) -> str | None:

@@ -1,15 +1,54 @@
 """What a skops file may hold besides skops' own defaults. No file can add to this list."""
 
+_LOSSES = (
+    "CyAbsoluteError CyExponentialLoss CyHalfBinomialLoss CyHalfGammaLoss CyHalfMultinomialLoss "
+    "CyHalfPoissonLoss CyHalfSquaredError CyHalfTweedieLoss CyHalfTweedieLossIdentity CyHuberLoss "
+    "CyPinballLoss"
+)
+_ARITHMETIC = "absolute arcsinh cbrt cos exp exp2 expm1 log log10 log1p log2 sin sinh sqrt square"
+_SELECTION = "imblearn.under_sampling._prototype_selection"
+
 _BY_MODULE = {
+    "_loss": _LOSSES,  # What scikit-learn called sklearn._loss._loss before 1.9.
     "builtins": "object slice",
-    "catboost.core": "CatBoost CatBoostClassifier CatBoostRegressor",
+    "catboost.core": "CatBoost CatBoostClassifier CatBoostRanker CatBoostRegressor",
     "collections": "OrderedDict defaultdict",
     "functools": "partial",
+    "imblearn.base": "FunctionSampler",
+    "imblearn.combine._smote_enn": "SMOTEENN",
+    "imblearn.combine._smote_tomek": "SMOTETomek",
+    "imblearn.ensemble._bagging": "BalancedBaggingClassifier",
+    "imblearn.ensemble._easy_ensemble": "EasyEnsembleClassifier",
+    "imblearn.ensemble._forest": "BalancedRandomForestClassifier",
+    "imblearn.ensemble._weight_boosting": "RUSBoostClassifier",
+    "imblearn.metrics._classification": "geometric_mean_score sensitivity_score specificity_score",
+    "imblearn.over_sampling._adasyn": "ADASYN",
+    "imblearn.over_sampling._random_over_sampler": "RandomOverSampler",
+    "imblearn.over_sampling._smote.base": "SMOTE SMOTEN SMOTENC",
+    "imblearn.over_sampling._smote.cluster": "KMeansSMOTE",
+    "imblearn.over_sampling._smote.filter": "BorderlineSMOTE SVMSMOTE",
+    "imblearn.pipeline": "Pipeline",
+    "imblearn.under_sampling._prototype_generation._cluster_centroids": "ClusterCentroids",
+    f"{_SELECTION}._condensed_nearest_neighbour": "CondensedNearestNeighbour",
+    f"{_SELECTION}._edited_nearest_neighbours": (
+        "AllKNN EditedNearestNeighbours RepeatedEditedNearestNeighbours"
+    ),
+    f"{_SELECTION}._instance_hardness_threshold": "InstanceHardnessThreshold",
+    f"{_SELECTION}._nearmiss": "NearMiss",
+    f"{_SELECTION}._neighbourhood_cleaning_rule": "NeighbourhoodCleaningRule",
+    f"{_SELECTION}._one_sided_selection": "OneSidedSelection",
+    f"{_SELECTION}._random_under_sampler": "RandomUnderSampler",
+    f"{_SELECTION}._tomek_links": "TomekLinks",
     "lightgbm.basic": "Booster",
-    "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
-    "numpy": "dtype mean median",
+    "lightgbm.sklearn": "LGBMClassifier LGBMRanker LGBMRegressor",
+    "numpy": f"dtype floating integer mean median number {_ARITHMETIC}",
+    "numpy._core._multiarray_umath": _ARITHMETIC,
+    "numpy.core._multiarray_umath": _ARITHMETIC,
     "scipy._lib.array_api_compat.numpy._aliases": "asarray",
     "scipy.interpolate._bsplines": "BSpline",
+    "scipy.sparse._csc": "csc_array csc_matrix",
+    "scipy.sparse._csr": "csr_array csr_matrix",
+    "sklearn._loss.loss": "HalfTweedieLoss HalfTweedieLossIdentity",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
     "sklearn.compose._column_transformer": "_RemainderColsList make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
@@ -20,6 +59,7 @@ _BY_MODULE = {
         "ConstantKernel DotProduct ExpSineSquared Matern Product RBF RationalQuadratic Sum "
         "WhiteKernel"
     ),
+    "sklearn.impute._iterative": "IterativeImputer _ImputerTriplet",
     "sklearn.metrics._classification": (
         "accuracy_score balanced_accuracy_score brier_score_loss cohen_kappa_score d2_brier_score "
         "d2_log_loss_score f1_score fbeta_score hamming_loss hinge_loss jaccard_score log_loss "
@@ -44,6 +84,9 @@ _BY_MODULE = {
         "homogeneity_score mutual_info_score normalized_mutual_info_score rand_score "
         "v_measure_score"
     ),
+    "sklearn.model_selection._search_successive_halving": (
+        "HalvingGridSearchCV HalvingRandomSearchCV"
+    ),
     "sklearn.model_selection._split": (
         "GroupKFold GroupShuffleSplit KFold LeaveOneGroupOut LeaveOneOut RepeatedKFold "
         "RepeatedStratifiedKFold ShuffleSplit StratifiedGroupKFold StratifiedKFold "
@@ -58,7 +101,7 @@ _BY_MODULE = {
     "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
     "sklearn.utils.validation": "check_array",
     "xgboost.core": "Booster",
-    "xgboost.sklearn": "XGBClassifier XGBRegressor XGBRFClassifier XGBRFRegressor",
+    "xgboost.sklearn": "XGBClassifier XGBRanker XGBRegressor XGBRFClassifier XGBRFRegressor",
 }
 
 # Of scipy.stats, for a random search. `loguniform` is saved as `reciprocal`.
