@@ -1,12 +1,13 @@
 """The categories and words that reach an ONNX graph's encoders, and that they never learnt."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from mia_engine.data.readers.cells import cell_text
 from mia_engine.models.adapters.adapter import Unknown
 from mia_engine.models.adapters.encoders import unknown_cells, unknown_words
 
@@ -20,7 +21,8 @@ Columns = Mapping[str | None, np.ndarray]
 class Lookup:
     """A node that looks up the `value` of that name among what is `known`.
 
-    That value is made from some of the graph's `inputs`. Texts are filled up with a `padding` word.
+    That value is made from some of the graph's `inputs`, and may have been `lowered` in case.
+    Texts are filled up with a `padding` word.
     """
 
     value: str
@@ -28,12 +30,17 @@ class Lookup:
     inputs: frozenset[str]
     words: bool = False
     padding: str = ""
+    lowered: bool = False
 
 
-def empty_word(lookups: Sequence[Lookup], port: str) -> str:
-    """What an empty cell of this input was, when the model was trained."""
-    known = {word for one in lookups if port in one.inputs and not one.words for word in one.known}
-    return next((word for word in _EMPTY_WORDS if word in known), "")
+def speller(lookups: Sequence[Lookup], port: str) -> Callable[[object], str]:
+    """What gives each cell of this input as the model was trained on it."""
+    reached = [one for one in lookups if port in one.inputs]
+    known = {word for one in reached if not one.words for word in one.known}
+    empty = next((word for word in _EMPTY_WORDS if word in known), "")
+    # ONNX Runtime lowers a Turkish İ and a last Greek Σ otherwise than Python does.
+    case = str.lower if reached and all(one.lowered for one in reached) else str
+    return lambda cell: empty if pd.isna(cell) else case(cell_text(cell))
 
 
 def looked_up(

@@ -30,7 +30,7 @@ def whole(file: Path) -> bytes:
     """The model with the weights that lie in files beside it, as MLflow saves them."""
     model = onnx.load_model_from_string(file.read_bytes())
     beside = {one.name for one in file.parent.iterdir()}
-    for tensor in (one for one in _messages(model) if isinstance(one, onnx.TensorProto)):
+    for tensor in (one for one in messages(model) if isinstance(one, onnx.TensorProto)):
         if any(one.key == "location" and one.value not in beside for one in tensor.external_data):
             raise InputError("The model keeps weights in a file that is not beside it.")
     onnx.load_external_data_for_model(model, str(file.parent))
@@ -40,14 +40,14 @@ def whole(file: Path) -> bytes:
 class Graph:
     def __init__(self, content: bytes) -> None:
         model = self._model = onnx.load_model_from_string(content)
-        messages = list(_messages(model))
-        for tensor in (message for message in messages if isinstance(message, onnx.TensorProto)):
+        inner = list(messages(model))
+        for tensor in (message for message in inner if isinstance(message, onnx.TensorProto)):
             if tensor.external_data or tensor.data_location == onnx.TensorProto.EXTERNAL:
                 raise InputError(
                     "The model keeps its weights in other files (external data), which are never "
                     'read. Save it as one file: onnx.save(onnx.load("model.onnx"), "whole.onnx")'
                 )
-        self._nodes = [message for message in messages if isinstance(message, onnx.NodeProto)]
+        self._nodes = [message for message in inner if isinstance(message, onnx.NodeProto)]
         self._makers = {name: node for node in model.graph.node for name in node.output}
         self._constants = {tensor.name: tensor for tensor in model.graph.initializer}
         self._outputs = [output.name for output in model.graph.output]
@@ -56,7 +56,7 @@ class Graph:
     def classes(self) -> tuple[str, ...] | None:
         """The classes of whichever node decides an output. Those of inner models do not count."""
         for node in (node for name in self._outputs for node in self._trail(name)):
-            settings = _attributes(node)
+            settings = attributes(node)
             if listed := next((settings[key] for key in _CLASS_LISTS if settings.get(key)), None):
                 return named(listed)
             if node.op_type == "ArrayFeatureExtractor" and node.input[0] in self._constants:
@@ -72,7 +72,7 @@ class Graph:
     def votes(self) -> int:
         """The number of trees or neighbours, for a forest or a nearest-neighbour model."""
         for node in (node for name in self._outputs for node in self._trail(name)):
-            settings = _attributes(node)
+            settings = attributes(node)
             averaged = settings.get("post_transform", b"NONE") == b"NONE"
             if node.op_type == "TreeEnsembleClassifier" and averaged:
                 return len(set(settings["nodes_treeids"]))
@@ -83,7 +83,7 @@ class Graph:
 
     def tree_shape(self) -> TreeShape | None:
         """The number and depth of its trees, if it is one ensemble of them."""
-        found = [_attributes(one) for one in self._nodes if one.op_type.startswith("TreeEnsemble")]
+        found = [attributes(one) for one in self._nodes if one.op_type.startswith("TreeEnsemble")]
         if len(found) != 1 or "nodes_treeids" not in found[0]:
             return None
         keys = ("treeids", "nodeids", "modes", "truenodeids", "falsenodeids")
@@ -100,14 +100,14 @@ class Graph:
 
     def stores_rows(self) -> bool:
         """Support vectors, or the distances to stored rows that skl2onnx writes as a loop."""
-        supported = any(_attributes(node).get("support_vectors") for node in self._nodes)
+        supported = any(attributes(node).get("support_vectors") for node in self._nodes)
         loop = {"Scan", "ReduceSumSquare"} <= self._operators
         return supported or loop or "CDist" in self._operators
 
     def skips_missing(self) -> bool:
         """Whether XGBoost's trees get the input as it is. Only they split by "less than"."""
         for node in self._nodes:
-            if b"BRANCH_LT" in _attributes(node).get("nodes_modes", ()):
+            if b"BRANCH_LT" in attributes(node).get("nodes_modes", ()):
                 return all(one.op_type in _PLUMBING for one in self._trail(node.input[0]))
         return False
 
@@ -117,13 +117,10 @@ class Graph:
         for node in (one for one in self._model.graph.node if one.op_type in _LOOKUPS):
             needed = self._needed([node.input[0]])
             earlier = [self._makers[name] for name in needed if name in self._makers]
-            settings = _attributes(node)
+            settings = attributes(node)
             known = [one for key in _LOOKUPS[node.op_type] for one in _listed(settings.get(key))]
             if known and needed & ports and not any(o.op_type.endswith(_DECIDING) for o in earlier):
-                words = node.op_type == "TfIdfVectorizer"
-                padding = b"".join(_attributes(one).get("pad_value", b"") for one in earlier)
-                inputs = frozenset(needed & ports)
-                found.append(Lookup(node.input[0], known, inputs, words, padding.decode()))
+                found.append(_lookup(node, known, needed & ports, earlier))
         return found
 
     def unused_inputs(self) -> set[str]:
@@ -151,7 +148,7 @@ class Graph:
         waiting, needed = list(values), set()
         while waiting:
             if (name := waiting.pop()) not in needed and (node := self._makers.get(name)):
-                inner = (one for one in _messages(node) if isinstance(one, onnx.NodeProto))
+                inner = (one for one in messages(node) if isinstance(one, onnx.NodeProto))
                 waiting += [value for one in inner for value in one.input if value]
             needed.add(name)
         return needed
@@ -167,12 +164,27 @@ class Graph:
             name = node.input[0]
 
 
-def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
+def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {
         entry.name: helper.get_attribute_value(entry)
         for entry in node.attribute
         if not entry.ref_attr_name
     }
+
+
+def _lookup(
+    node: onnx.NodeProto, known: list[Any], inputs: set[str], earlier: list[onnx.NodeProto]
+) -> Lookup:
+    inner = (one for outer in earlier for one in messages(outer) if isinstance(one, onnx.NodeProto))
+    settings = {key: value for one in inner for key, value in attributes(one).items()}
+    return Lookup(
+        node.input[0],
+        known,
+        frozenset(inputs),
+        words=node.op_type == "TfIdfVectorizer",
+        padding=settings.get("pad_value", b"").decode(),
+        lowered=settings.get("case_change_action") == b"LOWER",
+    )
 
 
 def _listed(values: Any) -> list[Any]:
@@ -181,7 +193,7 @@ def _listed(values: Any) -> list[Any]:
     return [one.decode() if isinstance(one, bytes) else one for one in values or ()]
 
 
-def _messages(message: Any) -> Iterator[Any]:
+def messages(message: Any) -> Iterator[Any]:
     """Every part of the file: a tensor can also lie in an attribute, a subgraph or a function."""
     yield message
     if isinstance(message, onnx.TensorProto):
@@ -189,4 +201,4 @@ def _messages(message: Any) -> Iterator[Any]:
     for field, value in message.ListFields():
         if field.message_type is not None:
             for child in [value] if hasattr(value, "ListFields") else value:
-                yield from _messages(child)
+                yield from messages(child)

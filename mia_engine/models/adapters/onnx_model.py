@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical
-from mia_engine.data.readers.cells import cell_text
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.adapter import Adapter, Unknown
 from mia_engine.models.adapters.answers import SLACK, Answer, are_probabilities
@@ -23,8 +21,9 @@ from mia_engine.models.adapters.features import (
     in_chunks,
     shaped,
 )
-from mia_engine.models.adapters.onnx_encoders import empty_word, looked_up
+from mia_engine.models.adapters.onnx_encoders import looked_up, speller
 from mia_engine.models.adapters.onnx_graph import Graph
+from mia_engine.models.adapters.onnx_text import reading_texts
 from mia_engine.models.adapters.origins import by_column, users_columns
 
 _FLOATS = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}
@@ -32,6 +31,7 @@ _TEXT = "tensor(string)"
 
 
 def from_onnx(content: bytes) -> Adapter:
+    content, notes = reading_texts(content)
     graph = Graph(content)
     runner = _Runner(_session(content), graph)
     regression = False if runner.classes else (graph.regresses() or None)
@@ -43,6 +43,7 @@ def from_onnx(content: bytes) -> Adapter:
         runner.classes,
         graph.stores_rows(),
         skips_missing=graph.skips_missing() and runner.takes_fractions,
+        notes=notes,
         shape=graph.tree_shape(),
         unknown=runner.unknown,
     )
@@ -65,7 +66,7 @@ class _Runner:
         self._inputs = session.get_inputs()
         self._lookups = graph.lookups()
         self._encoders = graph.up_to([one.value for one in self._lookups])
-        self._empty = {port.name: empty_word(self._lookups, port.name) for port in self._inputs}
+        self._spellers = {port.name: speller(self._lookups, port.name) for port in self._inputs}
         self._votes = graph.votes()
         self.classes = graph.classes()
         if not self._inputs or not all(port.shape for port in self._inputs):
@@ -197,8 +198,9 @@ class _Runner:
         for at, port in enumerate(self._inputs):
             columns = rows.iloc[:, [at]] if len(self._inputs) > 1 else rows
             if port.type == _TEXT:
-                spelt = columns.astype(object).map(partial(_word, self._empty[port.name]))
-                values = spelt.to_numpy(dtype=object)
+                values = (
+                    columns.astype(object).map(self._spellers[port.name]).to_numpy(dtype=object)
+                )
             else:
                 values = as_numbers(columns, _dtype(port))
             feed[port.name] = shaped(values, tuple(map(_side, port.shape[1:])), image_shape(inputs))
@@ -211,10 +213,6 @@ class _Runner:
             order = {canonical(key): key for key in answer[0]}
             answer = [[row[order[name]] for name in self.classes or order] for row in answer]
         return answer[:count] if count < self._batch else answer
-
-
-def _word(empty: str, cell: object) -> str:
-    return empty if pd.isna(cell) else cell_text(cell)
 
 
 def _side(side: object) -> int | None:

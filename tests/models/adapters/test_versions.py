@@ -1,4 +1,4 @@
-"""Files from scikit-learn 1.6 give the predictions that it gave, and their shadows are like them."""
+"""Files from scikit-learn 1.6 give the predictions that it gave, and shadows like themselves."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""Makes the files beside it. Run it with scikit-learn 1.6: PYTHONPATH=.venv/oldest python make.py"""
+"""Makes the files beside it, when run with scikit-learn 1.6, which .venv/oldest holds."""
 
 from pathlib import Path
 from zipfile import ZIP_DEFLATED
