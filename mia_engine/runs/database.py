@@ -11,6 +11,7 @@ from mia_engine.core.errors import InputError, disk_full, explain, is_full
 from mia_engine.core.home import file_lock, make_folder, patiently
 from mia_engine.runs.line import Run, State
 from mia_engine.runs.migrations import DamagedStoreError, NewerFormatError, migrate_store
+from mia_engine.runs.network import is_on_network, presence_in
 
 T = TypeVar("T")
 Work = Callable[[sqlite3.Connection], T]
@@ -52,6 +53,9 @@ class Database:
         self.path = path
         self.lock = file_lock(path.with_name("store.lock"))
         self._recover = recover
+        self._presence = presence_in(path.parent) if is_on_network(path.parent) else None
+        # The write-ahead log needs shared memory, which a network filesystem cannot give.
+        self._journal = f"PRAGMA journal_mode = {'DELETE' if self._presence else 'WAL'}"
         if not path.exists():
             try:
                 make_folder(path.parent)
@@ -117,6 +121,8 @@ class Database:
                     database.execute("PRAGMA locking_mode = EXCLUSIVE")
                     database.execute("PRAGMA journal_mode = MEMORY")
                     database.execute("PRAGMA temp_store = MEMORY")
+                elif self._presence:
+                    database.execute(self._journal)  # It may have been made on another disk.
                 database.execute("PRAGMA synchronous = NORMAL")
                 migrate_store(database)
                 # SQLite would fill the rest of a last page with zeros, and say nothing.
@@ -126,7 +132,7 @@ class Database:
             finally:
                 if in_place:
                     with suppress(sqlite3.Error):
-                        database.execute("PRAGMA journal_mode = WAL")
+                        database.execute(self._journal)
 
     def _is_damage(self, error: Exception) -> bool:
         """A missing file counts, unless the user has removed the whole folder."""
@@ -153,7 +159,7 @@ class Database:
                 with transaction(database):
                     for run in self._recover():
                         insert(database, run)
-                database.execute("PRAGMA journal_mode = WAL")
+                database.execute(self._journal)
             draft.replace(self.path)
 
     def _is_sound(self) -> bool:

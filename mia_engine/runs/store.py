@@ -35,15 +35,16 @@ class Store:
     def __init__(self, home: Path) -> None:
         self.home = home
         self.path = home / "runs.sqlite"
-        self.runs = home / "runs"
-        self._database = Database(self.path, lambda: map(_recovered, self.folders()))
+        self.runs = runs = home / "runs"
+        # With no reference back to the store, it lets go of the home as soon as the store is gone.
+        self._database = Database(self.path, lambda: map(_recovered, _folders(runs)))
 
     def folder(self, run: str) -> Path:
         return self.runs / run
 
     def folders(self) -> list[Path]:
         """Every run's folder, whether or not the list has it."""
-        return [path for path in self.runs.glob("*/") if is_id(path.name)]
+        return _folders(self.runs)
 
     def add(
         self, run: str, title: str, state: State, *, staged: Path | None = None, **columns: Any
@@ -150,6 +151,10 @@ class Store:
 
     def _select(self, clause: str, *values: Any) -> list[Run]:
         return self._database.do(lambda database: select(database, clause, *values))
+
+
+def _folders(runs: Path) -> list[Path]:
+    return [path for path in runs.glob("*/") if is_id(path.name)]
 
 
 def _recovered(folder: Path) -> Run:
