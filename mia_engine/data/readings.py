@@ -75,12 +75,14 @@ def _in_one_column(ours: pd.Series, train: pd.Series, test: pd.Series | None = N
     """A test cell in a spelling that the train file lacks is spelt as that file spells it."""
     if test is None:
         return train
+    is_shared = test.isin(train.dropna().unique()) | (test.isna() & train.hasnans)
+    if is_shared.all():
+        return pd.concat([train, test], ignore_index=True)
     values = as_codes(ours)
     usual, rest = _usual(values.iloc[: len(train)], train), values.iloc[len(train) :]
     places = usual.index.get_indexer(rest)
     respelt = pd.Series(usual.array.take(places, allow_fill=True), rest.index)
     respelt = respelt.where(places >= 0, rest)
-    is_shared = test.isin(train.dropna().unique()) | (test.isna() & train.hasnans)
     test = test.set_axis(rest.index).where(is_shared.to_numpy(), respelt)
     return pd.concat([train, test], ignore_index=True)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mia_engine.data.readers import numbers
 from mia_engine.data.readers.notes import add_note
@@ -15,9 +16,8 @@ from mia_engine.data.readers.places import quoted, refuse_any
 from mia_engine.data.readers.strings import TEXT, as_text, is_text, matches
 
 _FLOAT_COUNT = "[0-9]{1,15}[.,]0"  # A whole number that went through a column of floats.
-_HEAD_ROWS = 20_000
-_LONGEST_CODE = 8
-_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?"
+_HEAD_ROWS, _FEW_VALUES = 20_000, 100
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?(e-[0-9]+)?$"
 
 
 def cell_text(value: object) -> str:
@@ -87,14 +87,16 @@ def is_changed(stored: pd.Series, typed: pd.Series, *, has_nulls: bool) -> bool:
         return False
     if typed.dtype == TEXT:
         return not as_written(stored).equals(typed if has_nulls else typed.fillna(""))
-    head, values = as_written(stored.head(_HEAD_ROWS)), typed.head(_HEAD_ROWS)
-    if head.str.len().min() > _LONGEST_CODE:
+    values = typed.to_numpy()[:_HEAD_ROWS]
+    values = values[~np.isnan(values)]
+    distinct = len(pd.unique(values))
+    if distinct > max(_FEW_VALUES, 0.9 * len(values)):  # Measurements, which nobody takes as text.
         return False
-    head = head.mask(head == "")
-    if head.nunique() > values.nunique():  # As 250.0 and 250.00, or as ? and an empty cell.
-        return True
-    is_measured = values.nunique() > 0.9 * values.count()
-    return not is_measured and not numbers.all_match(head, _PLAIN_NUMBER)
+    cells = pa.array(stored.array if stored.dtype == TEXT else as_written(stored))[:_HEAD_ROWS]
+    spellings = pc.unique(cells)
+    spellings = spellings.filter(pc.not_equal(spellings, ""))
+    plain = pc.all(pc.match_substring_regex(spellings, _PLAIN_NUMBER), min_count=0).as_py()
+    return len(spellings) > distinct or not plain
 
 
 def as_written(column: pd.Series) -> pd.Series:
