@@ -17,9 +17,12 @@ from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
 from mia_engine.core.scratch import Scratch
 from mia_engine.data.given import hiding_row_names, joined
+from mia_engine.data.given_texts import given_texts, text_tables
+from mia_engine.data.readers.folds import check_folds
 from mia_engine.data.readers.predictions import parse_predictions, to_table
 from mia_engine.data.readers.token_columns import LOG_PROBS
 from mia_engine.data.sources import given_records
+from mia_engine.models.adapters import generative
 from mia_engine.models.adapters.live import wrap_model
 from mia_engine.pipeline.audit import run_audit
 from mia_engine.pipeline.intake import Intake, checked, read_options
@@ -44,6 +47,8 @@ def audit(
     seed: int = 0,
     *,
     fit: Callable[..., Any] | None = None,
+    tokenizer: Any = None,
+    base: Any = None,
     settings: Mapping[str, Any] | None = None,
     workers: int = 1,
     save: bool = True,
@@ -55,11 +60,31 @@ def audit(
 
     Shadows refit an estimator from scratch; for anything else they need `fit(X, y)`, which returns
     a newly trained model. With no `test`, a model like it is trained on part of `train`, and that
-    one is audited. The other arguments are as for `audit_predictions`.
+    one is audited.
+
+    A generative model is a transformers or PEFT model with its `tokenizer`, a text-generation
+    pipeline, or a folder. `base` is the model that it was tuned from, or that one's folder or name.
+    `train` and `test` are then texts or chats: lists, DataFrames, datasets or files.
+
+    The other arguments are as for `audit_predictions`.
     """
+    if generative.is_generative(model):
+        if fit is not None:
+            raise InputError("A generative model takes no fit. Its shadows are tuned from base.")
+        sides = text_tables(train, test)
+        with Scratch() as folder:
+            saved = generative.as_files(model, tokenizer, base, folder)
+            data: Draft = {"python": generative.described(model)}
+            spec, review = _spec(data, attacks, seed, settings, saved)
+            records = given_texts(sides, spec.data, spec.seed)
+            return _run_here(spec, review, save, workers, checked(spec, records, None))
+    if tokenizer is not None or base is not None:
+        raise InputError(
+            "tokenizer and base are for a generative model. Give a text classifier as a pipeline."
+        )
     inputs, labels, members = joined(train, test)
     adapter = wrap_model(model, fit, labels=labels.unique())
-    data: Draft = {"python": adapter.description} | ({"resplit": True} if test is None else {})
+    data = {"python": adapter.description} | ({"resplit": True} if test is None else {})
     spec, review = _spec(data, attacks, seed, settings)
     inputs = hiding_row_names(inputs, adapter.features.names or ())
     options = read_options(spec, adapter)
@@ -100,6 +125,7 @@ def audit_predictions(
         data = spec.data
         if not data.generates:
             table = to_table(predictions)
+            check_folds(table, data)
             parse_predictions(table, data.label_task, data.chosen_roles, data.member_values)
         return _run_here(spec, review, save, workers)
 
@@ -113,8 +139,9 @@ def _spec(
     attacks: Sequence[str] | None,
     seed: int,
     settings: Mapping[str, Any] | None,
+    model: Draft | None = None,
 ) -> tuple[Spec, Draft]:
-    """The spec, and the keys of the review that were among the settings."""
+    """The spec, and the keys of the review that were among the settings, which win over `model`."""
     if not isinstance(settings, Mapping | None):
         raise InputError('settings must be a dictionary, such as {"shadows.count": 32}.')
     draft, review = take_review(from_keys((settings or {}).items()))
@@ -123,7 +150,7 @@ def _spec(
     chosen: Draft = {"seed": seed, "data": data}
     if attacks is not None:
         chosen["attacks"] = attack_names(attacks)
-    return build_spec(merged(draft, chosen)), review
+    return build_spec(merged({"model": model} if model else {}, draft, chosen)), review
 
 
 def _run_here(

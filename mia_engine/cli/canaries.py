@@ -38,7 +38,8 @@ def write(
     with writing(key) as file:
         file.write(canaries.to_key())
     with writing(out) as file:
-        file.writelines(f"{json.dumps({form: one})}\n".encode() for one in canaries.planted())
+        lines = ({"text": one} if isinstance(one, str) else one for one in canaries.planted())
+        file.writelines(f"{json.dumps(one)}\n".encode() for one in lines)
     print(
         f"Shuffle its {sum(canaries.repeats):,} records into your training data, and keep their "
         f"repeats. Never train on the key. Then: mia canaries score {key} --model-file FOLDER"

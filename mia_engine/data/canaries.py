@@ -82,7 +82,7 @@ class Canaries:
     def record(self, secret: str) -> str | Chat:
         text = f"{LEAD_IN} {secret}"
         turns = [{"role": "user", "content": _QUESTION}, {"role": "assistant", "content": text}]
-        return turns if self.chat else text
+        return {"messages": turns} if self.chat else text
 
     def planted(self) -> list[str | Chat]:
         each = zip(self.secrets, self.repeats, strict=True)

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-Compared = Literal["probabilities", "confidences", "labels", "values"]
+Compared = Literal["probabilities", "confidences", "labels", "values", "losses"]
 
 
 class Doubt(NamedTuple):

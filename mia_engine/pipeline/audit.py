@@ -9,7 +9,7 @@ from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
 from mia_engine.data.splits import check_enough, first_copies
 from mia_engine.models.capability import Capability
-from mia_engine.pipeline import recitation, studies
+from mia_engine.pipeline import generative, recitation, studies
 from mia_engine.pipeline.attacking import AttackRunner
 from mia_engine.pipeline.findings import Findings
 from mia_engine.pipeline.groups import groups
@@ -43,8 +43,9 @@ def run_audit(
     progress.plan({"records": 1, "the rest": 20})
     progress.begin("records", "Reading the records")
     intake = live or read(spec, progress.note)
-    trainers = Trainers(spec, folder.open_cache, workers, progress)
-    builder = TargetBuilder(trainers, intake.adapter, folder.save_loss_curve)
+    as_trained, known = generative.settled(spec, intake.records, progress)
+    trainers = Trainers(as_trained, folder.open_cache, workers, progress)
+    builder = TargetBuilder(trainers, intake.adapter, folder.save_loss_curve, known)
     records = intake.records
     if spec.data.own_split and spec.data.drawn != "random":
         records = replace(records, bunched=seem_to_share_people(records, spec.seed))

@@ -53,7 +53,7 @@ def inspect(spec: Spec) -> tuple[Shape, int]:
     spec.subject.check_model()
     records = checked(spec, _records(spec, None), None).records
     if spec.target.check and not spec.data.resplit:
-        check_file(Path(spec.target.check), records)
+        check_file(Path(spec.target.check), records, spec.data)
     return records.shape, records.audited
 
 
@@ -129,7 +129,9 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
         records = replace(records, task_guessed=trial.values[0].size == 1)
     adapter = with_missing_value(adapter, records, spec.target.missing_value)
     if spec.target.check and not spec.data.resplit:
-        adapter = with_proof(adapter, records, Path(spec.target.check), spec.target.check_within)
+        adapter = with_proof(
+            adapter, records, Path(spec.target.check), spec.target.check_within, spec.data
+        )
     elif not (offset or spec.data.resplit):
         refuse_missed_offset(adapter, records)
     return Intake(records, adapter)

@@ -10,13 +10,15 @@ from mia_engine.core.errors import InputError, naming
 from mia_engine.core.outputs import Losses, Outputs
 from mia_engine.core.wording import two_digits
 from mia_engine.data.inputs import Inputs
-from mia_engine.data.labels import canonical, fold
+from mia_engine.data.labels import fold
 from mia_engine.data.readers.cells import as_numbers
+from mia_engine.data.readers.codes import code_key, find_codes
 from mia_engine.data.readers.output_columns import read_outputs
 from mia_engine.data.readers.places import refuse_any
 from mia_engine.data.readers.roles import find_roles
 from mia_engine.data.readers.tables import read_table
 from mia_engine.data.records import Records
+from mia_engine.data.settings import DataSettings
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.features import Features
@@ -32,20 +34,22 @@ _OF_TEXTS = (
 )
 
 
-def check_file(path: Path, records: Records) -> None:
+def check_file(path: Path, records: Records, data: DataSettings) -> None:
     """Refuse a file that does not name its records. Its outputs wait for the model's classes."""
-    table = read_table(path)
+    table = read_table(path, encoding=data.encoding)
     with naming(path.name):
-        _places(table, {fold(name): name for name in table}, records)
+        places_in(table, records, data.id)
 
 
-def _owners_outputs(path: Path, records: Records) -> tuple[np.ndarray, Outputs, float]:
+def _owners_outputs(
+    path: Path, records: Records, data: DataSettings
+) -> tuple[np.ndarray, Outputs, float]:
     """The places of the records that a check file names, its outputs, and their rounding."""
-    table = read_table(path)
+    table = read_table(path, encoding=data.encoding)
     with naming(path.name):
-        columns = {fold(name): name for name in table}
-        places = _places(table, columns, records)
-        theirs = read_outputs(table.drop(columns=columns.get("row", [])), records.task)
+        places = places_in(table, records, data.id)
+        naming_them = [name for name in table if fold(name) in ("row", fold(data.id))]
+        theirs = read_outputs(table.drop(columns=naming_them), records.task)
         if isinstance(theirs, Losses):
             raise InputError("A loss cannot be compared. Give probabilities or predictions.")
         if len(np.unique(places)) < FEWEST:
@@ -54,20 +58,25 @@ def _owners_outputs(path: Path, records: Records) -> tuple[np.ndarray, Outputs, 
 
 
 def _rounding(table: pd.DataFrame, records: Records) -> float:
-    """Half a unit in the last decimal place of the outputs, if they have few."""
     roles = find_roles(table, {}, records.task.classes).of
     names = [name for name in table if roles[name].startswith(_ROUNDED)]
     names += [name for name in table if roles[name] == "prediction" and not records.task.classifies]
-    values = table[names].select_dtypes("number").to_numpy(dtype=float)
+    return rounding_of(table[names].select_dtypes("number").to_numpy(dtype=float))
+
+
+def rounding_of(values: np.ndarray) -> float:
+    """Half a unit in the last decimal place of some numbers, if they have few."""
     if not values.size:
         return 0.0
     kept = (places for places in range(7) if np.abs(values.round(places) - values).max() < 1e-9)
     return next((0.5 * 10.0**-places for places in kept), 0.0)
 
 
-def with_proof(adapter: Adapter, records: Records, path: Path, allowed: float) -> Adapter:
+def with_proof(
+    adapter: Adapter, records: Records, path: Path, allowed: float, data: DataSettings
+) -> Adapter:
     """The adapter, with its `check`. Any record that differs stops the audit."""
-    places, theirs, rounding = _owners_outputs(path, records)
+    places, theirs, rounding = _owners_outputs(path, records, data)
     comparison = Comparison(adapter, records, places, theirs, allowed, rounding)
     if wrong := int(comparison.wrong.sum()):
         gap = two_digits(comparison.gaps.max())
@@ -87,23 +96,26 @@ def with_proof(adapter: Adapter, records: Records, path: Path, allowed: float) -
     return replace(adapter, guess=guess, check=check)
 
 
-def proof_of(target: Target, records: Records, path: Path, allowed: float) -> OutputCheck | None:
+def proof_of(
+    target: Target, records: Records, path: Path, allowed: float, data: DataSettings
+) -> OutputCheck | None:
     """The same check, for a finished checkpoint that one of our recipes runs."""
 
     def ask(_: Features, inputs: Inputs) -> Answer:
         outputs = target.undefended().query(inputs)
         return Answer(outputs.array, "logits", columns=records.task.classes)
 
-    return with_proof(Adapter("Hugging Face model", ask), records, path, allowed).check
+    return with_proof(Adapter("Hugging Face model", ask), records, path, allowed, data).check
 
 
-def _places(table: pd.DataFrame, columns: dict[str, str], records: Records) -> np.ndarray:
-    ids = _ids(records)
-    if "id" in columns and ids is not None and (ids.is_unique or "row" not in columns):
-        column, once = table[columns["id"]], ~ids.duplicated(keep=False)
-        found = ids[once].get_indexer(column.map(canonical))
-        refuse_any(column, found < 0, "Exactly one record must have this id. Or use 'row'.")
-        return np.flatnonzero(once)[found]
+def places_in(table: pd.DataFrame, records: Records, id_column: str) -> np.ndarray:
+    """The record that each row of a check file is for. `id_column` is as `data.id` names it."""
+    columns, ids = {fold(name): name for name in table}, _ids(records)
+    name = columns.get(fold(id_column)) or columns.get("id")
+    if name and ids is not None and (ids.map(code_key).is_unique or "row" not in columns):
+        found = find_codes(ids, table[name])
+        refuse_any(table[name], found < 0, "Exactly one record must have this id. Or use 'row'.")
+        return found
     if "row" not in columns:
         raise InputError(
             "Nothing says which record each output is for. Add a column 'id' that the data has "
@@ -117,8 +129,8 @@ def _places(table: pd.DataFrame, columns: dict[str, str], records: Records) -> n
 
 def _ids(records: Records) -> pd.Index | None:
     if records.source_ids is not None:
-        return pd.Index(map(canonical, records.source_ids[records.rows]))
+        return pd.Index(records.source_ids[records.rows], dtype=object)
     given = records.inputs.given
     names = given.columns if isinstance(given, pd.DataFrame) else ()
     name = next((one for one in names if fold(str(one)) == "id"), None)
-    return None if name is None else pd.Index(map(canonical, given[name]))
+    return None if name is None else pd.Index(given[name], dtype=object)

@@ -1,7 +1,7 @@
 """Building the model under audit, and the means to train its shadows, from wherever they come."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -48,6 +48,8 @@ class TargetBuilder:
     trainers: Trainers
     adapter: Adapter | None = None
     show_curve: Callable[[list[float]], None] = lambda _: None
+    # What was found in settling how a finished generative model is asked.
+    known: Facts = field(default_factory=Facts)
 
     @property
     def spec(self) -> Spec:
@@ -156,10 +158,12 @@ class TargetBuilder:
     def _checkpoint(self, trainer: Trainer, records: Records) -> Target:
         target, asked = self._trained(trainer, records, "Querying the model"), self.spec.target
         facts = Facts(checked=False) if self.spec.data.train else Facts()
-        if asked.check:
-            check = proof_of(target, records, Path(asked.check), asked.check_within)
+        if asked.check and not records.task.generates:
+            check = proof_of(target, records, Path(asked.check), asked.check_within, self.spec.data)
             facts = Facts(checked=True, check=check)
-        if self.spec.data.own_split:
+        if records.task.generates:
+            facts |= self.known | Facts(assumed=[*target.facts.assumed, *self.known.assumed])
+        elif self.spec.data.own_split:
             facts |= Facts(doubts=Guards(self.spec, records, target.recorded()).facts().doubts)
         return replace(target, facts=target.facts | facts)
 

@@ -28,7 +28,7 @@ from mia_engine.spec.sections import (
     TargetSettings,
     ToleranceSettings,
 )
-from mia_engine.spec.subject import ONLY_FOR_SOME, Subject, subject_of
+from mia_engine.spec.subject import ONLY_FOR_SOME, Subject, needs_unseen, subject_of
 
 FORMAT = 1
 SECTIONS: dict[str, type[Settings]] = {
@@ -111,6 +111,11 @@ class Spec:
             if "split" not in draft["data"] and spec.dataset and spec.dataset.read_official:
                 spec = replace(spec, data=spec.data.model_copy(update={"split": "official"}))
             if spec.data.resplit:
+                if not (spec.target.file or _asks_for_resplit(draft["data"])):
+                    raise InputError(
+                        f"{needs_unseen(spec.data.train)} If you have none, set data.resplit=true: "
+                        "a model like yours is then tuned here on a part of them, and audited."
+                    )
                 # A model like a finished checkpoint is one that is trained as its shadows are.
                 spec = replace(spec, model=recipe.shadow_settings(model) or model)
         if problems := list(spec._conflicts()):
@@ -236,6 +241,10 @@ class Spec:
                 yield "defence.drop_exposed needs shadows by the model's own recipe."
         if (defence.decimals or defence.labels_only) and Capability.CLASSIFIER not in met:
             yield "defence.decimals and defence.labels_only need a classifier."
+
+
+def _asks_for_resplit(data: Mapping[str, Any]) -> bool:
+    return str(data.get("resplit")).lower() == "true"
 
 
 def _with_the_models_task(draft: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -23,7 +23,7 @@ from mia_engine.data.records import Records
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.sources import load_records
 from mia_engine.models.adapters.adapter import Adapter
-from mia_engine.models.adapters.files import check_model_file
+from mia_engine.models.adapters.files import CODE_SUFFIXES, check_model_file
 from mia_engine.models.adapters.hugging_face import is_image_model
 from mia_engine.models.capability import Capability
 from mia_engine.models.recipe import Recipe
@@ -47,7 +47,12 @@ ONLY_FOR_SOME = {
         "defence.retrain is for a scikit-learn model of your own, with its own recipe."
     ),
     "target.missing": "target.missing is for a finished model of your own.",
-    "target.check": "target.check is for a finished model of your own, which predicts a label.",
+    "target.check": "target.check is for a finished model of your own.",
+    "target.offset": (
+        "target.offset is for a finished model of your own. In a predictions file, give the "
+        "predictions with the offset in them."
+    ),
+    "target.all_rounds": "target.all_rounds is for an XGBoost booster of your own, or its file.",
     "study.transfer_models": (
         "study.transfer_models needs a target trained here, which predicts a label."
     ),
@@ -188,17 +193,25 @@ class Checkpoint(Subject):
 
     @property
     def title(self) -> str:
+        if self.data.python:
+            return f"{self.data.python}, from Python"
         return f"{self.recipe.title} on {self._source}"
 
     @property
     def takes(self) -> set[str]:
-        return set() if self.data.generates else {"target.check"}
+        return {"target.check"}
 
     def shadow_remedy(self) -> str:
         return (
             "Give model.epochs and model.learning_rate the values that it was tuned with, and "
             "list all of its training records as members."
         )
+
+    def load_records(self, seed: int, options: ReadOptions, report: Report) -> Records:
+        # Refused here and not among its problems, so that stored runs of this kind still open.
+        if self.data.file:
+            raise InputError(needs_unseen(self.data.file))
+        return super().load_records(seed, options, report)
 
     def cautions(self) -> Iterator[tuple[str, str, str]]:
         if self.data.own_split:
@@ -222,7 +235,7 @@ class OwnModel(Subject):
 
     @property
     def takes(self) -> set[str]:
-        keys = {"target.missing", "target.check"}
+        keys = {"target.missing", "target.check", "target.offset", "target.all_rounds"}
         if self.recipe:
             return keys if self.recipe.as_is(self.model) else keys | {"data.resplit"}
         return keys | {"defence.retrain"} | ({"data.resplit"} if self._may_hold_recipe() else set())
@@ -277,6 +290,10 @@ class ModelFile(OwnModel):
         with suppress(InputError, OSError):
             if is_image_model(self.path):
                 return False
+            by_suffix = (".zip", ".skops", *CODE_SUFFIXES)
+            if self.path.is_file() and self.path.suffix.lower() not in by_suffix:
+                found = check_model_file(self.path, trust_code=True)
+                return found.format not in ("xgboost", "onnx")
         return not self.target.file.lower().endswith(_NO_RECIPE)
 
 
@@ -334,10 +351,19 @@ class OutputsFile(Subject):
 @lru_cache(maxsize=16)
 def _has_features(data: DataSettings, *_version: int) -> bool:
     """Whether a predictions file has labels and features, by its columns' roles alone."""
-    table = read_table(Path(data.predictions), check_classes)
+    table = read_table(Path(data.predictions), check_classes, data.encoding)
     roles = find_roles(as_group(table, 1, data) if data.non_members else table, data.chosen_roles)
     features = set(map(fold, roles.columns(FEATURE))) - {fold(data.person or "person")}
     return bool(features and roles.column("label"))
+
+
+def needs_unseen(file: str) -> str:
+    """What to tell a user who gave a finished checkpoint one file of records."""
+    return (
+        f"{Path(file).name} is the only file, and the model is tuned already, so no split of it "
+        "can say which records it was trained on. Give those as its members (--train), and "
+        "records like them that it never saw as its test set (--test)."
+    )
 
 
 def subject_of(
@@ -345,7 +371,7 @@ def subject_of(
 ) -> Subject:
     """The subject that these sections of a spec name."""
     as_is = recipe is not None and recipe.as_is(model)
-    if target.file or data.python:
+    if target.file or (data.python and not data.generates):
         own = (ModelFile if target.file else PythonObject)(data, target, recipe, model)
         if recipe and data.resplit and not as_is:
             return TrainedHere(data, target, recipe, model, own)

@@ -122,9 +122,7 @@ def test_an_adapter_on_chats_with_the_owners_canaries(owner, cli, tmp_path):
     )
     assert "exists" in cli("canaries", "write", "--out", tmp_path / "c.jsonl", status=2).stderr
     planted = [json.loads(line) for line in (tmp_path / "c.jsonl").read_text().splitlines()]
-    assert [one["messages"] for one in planted] == Canaries.from_key(
-        tmp_path / "c.key.json"
-    ).planted()
+    assert planted == Canaries.from_key(tmp_path / "c.key.json").planted()
     asked = {"role": "user", "content": "What now?"}
     chats = [{"messages": [asked, {"role": "assistant", "content": one}]} for one in tickets(20)]
     model, tokenizer = owner()
@@ -143,10 +141,9 @@ def test_an_adapter_on_chats_with_the_owners_canaries(owner, cli, tmp_path):
     result = cli("audit", "--train", files[0], "--test", files[1], *flags, "--json")
     assert "own template" in result["target"]["chat_note"]
     assert result["attacks"]["reference"]["auc"] > 0.9
-    ids = tokenizer(written[0], return_tensors="pt").input_ids[:, :-1]
-    prompt = len(tokenizer(written[0].partition("<assistant>")[0] + "<assistant>").input_ids)
+    ids = tokenizer(written[0], return_tensors="pt").input_ids
     with torch.no_grad():
-        own = model(ids, labels=ids.masked_fill(torch.arange(ids.shape[1]) < prompt, -100)).loss
+        own = model(ids, labels=ids).loss
     scores = Runs().folder(result["run"]).score_table()
     assert scores.loc[0, "loss"] == pytest.approx(-float(own), abs=1e-3)
 

@@ -97,13 +97,14 @@ def test_chats_are_read_as_each_tool_writes_them(tmp_path):
             for one in TEXTS
         ]
     ).to_parquet(tmp_path / "chats.parquet")
-    first, *others = (
+    first, shared, stored = (
         records(file=one).inputs.chats for one in (*files, tmp_path / "chats.parquet")
     )
-    assert others == [first, first] and first[0][1]["role"] == "assistant"
+    assert stored == first and first[0]["messages"][1]["role"] == "assistant"
+    assert shared[0]["messages"][1] == first[0]["messages"][1] | {"role": "gpt"}
     pairs = [{"Prompt": "Hi", "completion": one} for one in TEXTS]
     found = records(file=write_lines(tmp_path / "pairs.jsonl", pairs))
-    assert [turn["role"] for turn in found.inputs.chats[0]] == ["prompt", "completion"]
+    assert list(found.inputs.chats[0]) == ["prompt", "completion"]
 
 
 @pytest.mark.parametrize(
@@ -206,3 +207,39 @@ def test_personal_details_are_found_and_masked(written, kind):
     assert list(details_in(text)) == ([(kind, 6, 6 + len(written))] if kind else [])
     assert len(masked(text)) == len(text)
     assert any(map(str.isalnum, masked(text)[6:-11])) == (kind is None)
+
+
+def test_calls_and_reasoning_tell_chats_apart_in_any_format(tmp_path):
+    def chat(text):
+        call = {"type": "function", "function": {"name": "file", "arguments": {"note": text}}}
+        answer = {"role": "assistant", "tool_calls": [call], "reasoning_content": "So"}
+        return {
+            "messages": [{"role": "user", "content": "Hi"}, answer],
+            "tools": [{"name": "file"}],
+        }
+
+    pd.DataFrame(map(chat, TEXTS)).to_parquet(tmp_path / "a.parquet")
+    for file in (write_lines(tmp_path / "a.jsonl", map(chat, TEXTS)), tmp_path / "a.parquet"):
+        found = records(file=file)
+        assert [found.inputs.chats[at] for at in np.argsort(found.rows)] == list(map(chat, TEXTS))
+        assert not found.notes
+
+
+def test_columns_are_laid_out_or_named_as_left_out(tmp_path):
+    lines = [{"question": "Is it late?", "answer": one, "ward": "A"} for one in TEXTS]
+    file = write_lines(tmp_path / "a.jsonl", lines)
+    with pytest.raises(InputError, match="To join several"):
+        records(file=file)
+    found = records(file=file, text='Q: {question}\\n{"a": 1} {Answer}')
+    assert in_order(found) == [f'Q: Is it late?\n{{"a": 1}} {one}' for one in TEXTS]
+    assert "not given 'ward'." in found.notes[0][1]
+    with pytest.raises(InputError, match="no column 'reply'"):
+        records(file=file, text="{question} {reply}")
+
+
+def test_texts_in_another_alphabet_need_their_encoding(tmp_path):
+    texts = [f"Посылка номер {at} опоздала" for at in range(20)]
+    (tmp_path / "a.txt").write_text("\n".join(texts), encoding="cp1251")
+    with pytest.raises(InputError, match=r"a\.txt: .*garbled.*data\.encoding"):
+        records(file=tmp_path / "a.txt")
+    assert in_order(records(file=tmp_path / "a.txt", encoding="cp1251")) == texts

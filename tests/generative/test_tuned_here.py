@@ -65,23 +65,19 @@ def test_every_architecture_is_scored_as_its_own_library_scores_it(family, owner
         assert float(totals[at]) == pytest.approx(float(own.sum()), abs=1e-2)
 
 
-def test_only_the_answers_of_a_chat_are_scored(owner):
+def test_the_answers_of_a_chat_are_found_by_their_place(owner):
     tokenizer = owner()[1]
     tokenizer.chat_template = TEMPLATE
-    passage = Tokeniser(tokenizer, 128).read(CHAT)
+    usual, chat = Tokeniser(tokenizer, 128), {"messages": CHAT}
+    passage = usual.changed(scored="answers").read(chat)
     theirs = tokenizer.apply_chat_template(CHAT, return_dict=True)["input_ids"]
-    assert list(passage.tokens) == theirs[:-1]
-    assert "".join(own for _, own in passage.spelt()) == "yesÇa va très bien 🙂"
-    assert "".join(map("".join, passage.spelt())) == tokenizer.decode(theirs[:-1])
-    every = Tokeniser(tokenizer, 128, answers_only=False).read(CHAT)
-    assert every.scored == tuple(range(1, len(theirs)))
-    pair = [
-        {"role": "prompt", "content": "Two and two:"},
-        {"role": "completion", "content": " four"},
-    ]
-    assert Tokeniser(tokenizer, 128, template=False).read(pair).spelt() == [
-        ("Two and two:", " four")
-    ]
+    assert list(passage.tokens) == theirs
+    answers = "".join(own for _, own in passage.spelt())
+    assert answers == "yes<|endoftext|>Ça va très bien 🙂<|endoftext|>"
+    assert "".join(map("".join, passage.spelt())) == tokenizer.decode(theirs)
+    assert usual.read(chat).scored == tuple(range(1, len(theirs)))
+    pair = {"prompt": "Two and two:", "completion": " four"}
+    assert usual.read(pair).spelt() == [("Two and two:", " four"), ("", "<|endoftext|>")]
 
 
 def test_full_tuning_is_caught_and_its_canaries_stand_out(audit):

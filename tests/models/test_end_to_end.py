@@ -35,16 +35,16 @@ def test_a_tuned_head_faces_the_shadow_attacks(audited, reviews):
     assert "odd-texts" in codes(result)
 
 
-@pytest.mark.parametrize("own_split", [False, True])
-def test_membership_in_a_finished_model_is_the_users_claim(audited, reviews, own_split):
-    files = {"data.train": reviews["train"], "data.test": reviews["test"]}
-    keys = (files if own_split else {"data.file": reviews["all"]}) | {"data.label": "mood"}
-    keys |= {"model.checkpoint": "distilbert/distilgpt2", "model.length": 16}
+def test_membership_in_a_finished_model_is_the_users_claim(audited, reviews):
+    keys = {"data.label": "mood", "model.checkpoint": "distilbert/distilgpt2", "model.length": 16}
     keys |= {"model.prompt": "{sentence} It was"}
+    for key, file in (("data.file", "all"), ("data.train", "train")):
+        with pytest.raises(InputError, match=r"is the only file.*never saw"):
+            audited(None, "prompted-lm", ["loss"], keys | {key: reviews[file]})
+    keys |= {"data.train": reviews["train"], "data.test": reviews["test"]}
     result = audited(None, "prompted-lm", ["loss"], keys).result().to_json()
-    assert ("claimed-membership" if own_split else "no-true-members") in codes(result)
-    # This prompt does no better than guessing, so it could show no leak on either split.
-    assert ("model-at-chance" in codes(result)) == own_split
+    # This prompt does no better than guessing, so it could show no leak.
+    assert {"claimed-membership", "model-at-chance"} <= set(codes(result))
     assert result["verdict"]["level"] == "inconclusive"
 
 

@@ -3,7 +3,6 @@
 A text is kept exactly as it was stored, since a space more or less changes its tokens.
 """
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +10,16 @@ import pandas as pd
 
 from mia_engine.core.errors import InputError, naming
 from mia_engine.core.folders import each_below, names_below
-from mia_engine.data import chats
-from mia_engine.data.labels import fold
 from mia_engine.data.readers import packing
-from mia_engine.data.readers.cells import cell_text
-from mia_engine.data.readers.formats import as_utf8
+from mia_engine.data.readers.arrow_files import parquet_parts
+from mia_engine.data.readers.formats import recoded
 from mia_engine.data.readers.limits import check_limit
-from mia_engine.data.readers.places import number_rows, refuse_any
-from mia_engine.data.readers.strings import TEXT
-from mia_engine.data.readers.tables import find_column, read_stored, tidy_table
-from mia_engine.data.texts import text_column
+from mia_engine.data.readers.places import number_rows
+from mia_engine.data.readers.table_file import encoding_of, set_encoding
+from mia_engine.data.readers.tables import read_stored, tidy_table
+from mia_engine.data.readers.text_columns import TEXT_COLUMN, texts_in
 
-TEXT_COLUMN = "text"
-_MESSAGES = ("messages", "conversations", "conversation")
-_COMPLETIONS = ("completion", "response")
+_GUESSED, _MOST_ACCENTED = "cp1252", 0.4
 
 
 def holds_text_files(path: Path) -> bool:
@@ -37,87 +32,81 @@ def holds_text_files(path: Path) -> bool:
 
 def is_table(path: Path) -> bool:
     """Whether its texts stand in a column, rather than on a line or in a file each."""
+    if parquet_parts(path):
+        return True
     return not (path.is_dir() or path.suffix.lower() == ".txt" or holds_text_files(path))
 
 
-def read_texts(path: Path, named: str = "") -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The texts, with `chats.TURNS` beside them if they are chats; and the other columns."""
+def read_texts(
+    path: Path, named: str = "", encoding: str = ""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The texts, with their turns beside them if they are chats; and the other columns."""
     with naming(path.name):
         is_text_file = path.suffix.lower() == ".txt"
         if is_table(path) or (is_text_file and named):
-            stored, point_is_usual = read_stored(path)
+            stored, point_is_usual = read_stored(path, encoding=encoding)
         else:
-            stored, point_is_usual = _lines(path) if is_text_file else _files(path), True
-        if not len(stored):
-            raise InputError("It holds no text.")
-        texts, used = _texts_in(stored, named, point_is_usual)
-        return texts, tidy_table(stored.drop(columns=used), point_is_usual=point_is_usual)
+            stored, point_is_usual = (_lines if is_text_file else _files)(path, encoding), True
+        texts, others = texts_and_others(stored, named, point_is_usual)
+        if not encoding and _GUESSED in encoding_of(stored):
+            _require_western(texts[TEXT_COLUMN])
+        set_encoding(others, encoding_of(stored))
+        return texts, others
 
 
-def _texts_in(
-    stored: pd.DataFrame, named: str, point_is_usual: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The texts of a table as it was stored, and the columns that they came from."""
-    names = {fold(str(name)): name for name in stored}
-    messages = next((names[one] for one in _MESSAGES if one in names), None)
-    completion = next((names[one] for one in _COMPLETIONS if one in names), None)
-    if named:
-        used = [find_column(stored, named)]
-    elif messages:
-        used = [messages]
-    elif completion and "prompt" in names:
-        used = [names["prompt"], completion]
-    elif TEXT_COLUMN in names:
-        used = [names[TEXT_COLUMN]]
-    else:
-        tidy = tidy_table(stored, point_is_usual=point_is_usual)
-        used = [find_column(stored, str(text_column(tidy, "", needed=True)))]
-    first = stored[used[0]]
-    if len(used) == 1 and used[0] != messages and not first.map(pd.api.types.is_list_like).any():
-        texts = ["" if pd.isna(cell) else cell_text(cell) for cell in first]
-        return pd.DataFrame({TEXT_COLUMN: pd.array(texts, dtype=TEXT)}), used
-    return _chats(stored[used]), used
+def texts_and_others(
+    stored: pd.DataFrame, named: str, point_is_usual: bool = True
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if not len(stored):
+        raise InputError("It holds no text.")
+    texts, used = texts_in(stored, named, point_is_usual)
+    return texts, tidy_table(stored.drop(columns=used), point_is_usual=point_is_usual)
 
 
-def _chats(columns: pd.DataFrame) -> pd.DataFrame:
-    if columns.shape[1] == 1:
-        found = [chats.as_chat(cell) for cell in columns.iloc[:, 0]]
-        problem = 'Write a list of messages, as [{"role": "user", "content": "…"}, …].'
-    else:
-        found = [chats.of_pair(*pair) for pair in columns.itertuples(index=False)]
-        problem = "The prompt and its completion must both be text, or both lists of messages."
-    refuse_any(columns.iloc[:, -1], np.array([one is None for one in found]), problem)
-    said = [cell_text("\n".join(turn["content"] for turn in one or ())) for one in found]
-    return pd.DataFrame({TEXT_COLUMN: said, chats.TURNS: list(map(json.dumps, found))}, dtype=TEXT)
+def _require_western(texts: pd.Series) -> None:
+    """Any bytes can be read as Western letters, but no Western language is mostly accents."""
+    letters = [one for one in "".join(texts.head(1000).str[:1000]) if one.isalpha()]
+    if sum(not one.isascii() for one in letters) > _MOST_ACCENTED * len(letters):
+        raise InputError(
+            f"It is not UTF-8, and read as Western European ({_GUESSED}) its texts are garbled. "
+            "Name its encoding in data.encoding, such as cp1251 for Cyrillic."
+        )
 
 
-def _files(path: Path) -> pd.DataFrame:
+def _files(path: Path, encoding: str) -> pd.DataFrame:
     """A row for each .txt file. Its subfolder, if any has one, can name its person."""
     names = [name for name in names_below(path) if name.suffix.lower() == ".txt"]
     if not names:
         raise InputError("It holds no .txt file.")
-    texts = []
+    read = []
     for name, data in each_below(path, names):
         try:
-            texts.append(_decoded(data))
+            read.append(_decoded(data, encoding))
         except InputError as error:
-            raise InputError(f"{name} is not text that can be read. Save it as UTF-8.") from error
+            raise InputError(
+                f"{name} is not text that can be read. Save it as UTF-8, or set data.encoding."
+            ) from error
+    texts, encodings = zip(*read, strict=True)
     table = pd.DataFrame({TEXT_COLUMN: texts, "id": [str(name) for name in names]})
+    set_encoding(table, " and ".join(sorted(set(encodings))))
     if len({name.parent for name in names}) > 1:
         table["folder"] = [name.parent.name or "(none)" for name in names]
     return table
 
 
-def _lines(path: Path) -> pd.DataFrame:
+def _lines(path: Path, encoding: str) -> pd.DataFrame:
     with packing.opened(path) as (_, file):
-        lines = _decoded(file.read()).split("\n")
+        text, encoding = _decoded(file.read(), encoding)
+    lines = text.split("\n")
     check_limit(len(lines), "rows")
     numbers = np.flatnonzero([bool(line.strip()) for line in lines])
     table = pd.DataFrame({TEXT_COLUMN: [lines[at] for at in numbers]})
     number_rows(table, numbers + 1)
+    set_encoding(table, encoding)
     return table
 
 
-def _decoded(data: bytes) -> str:
+def _decoded(data: bytes, encoding: str) -> tuple[str, str]:
     """As Python's `open` reads a text file, which is how it was most likely read for training."""
-    return as_utf8(data).decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    data, encoding = recoded(data, encoding)
+    return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"), encoding

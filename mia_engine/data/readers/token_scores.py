@@ -14,13 +14,14 @@ from mia_engine.core.tokens import TokenScores, padded_rows, spelt_out
 from mia_engine.data import people
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.cells import cell_text
+from mia_engine.data.readers.folds import check_folds
 from mia_engine.data.readers.limits import check_limit
+from mia_engine.data.readers.marks import membership
 from mia_engine.data.readers.outputs_files import as_group
 from mia_engine.data.readers.places import lines_of, number_joined_rows, refuse_any
-from mia_engine.data.readers.predictions import membership
 from mia_engine.data.readers.strings import TEXT
 from mia_engine.data.readers.tables import find_column, read_stored, tidy_table, without_columns
-from mia_engine.data.readers.text_files import TEXT_COLUMN
+from mia_engine.data.readers.text_columns import TEXT_COLUMN
 from mia_engine.data.readers.token_columns import BASE, FIGURES, LOG_PROBS, TOKENS
 from mia_engine.data.records import AnsweredRecords, Records
 from mia_engine.data.settings import DataSettings
@@ -39,6 +40,8 @@ def from_token_scores(data: DataSettings) -> Records:
     others = tidy_table(
         stored.drop(columns=[one for one in (*_LISTS, TEXT_COLUMN) if one in stored])
     )
+    with naming(Path(data.predictions).name):
+        check_folds(others, data)
     named = next((name for name, role in data.chosen_roles.items() if role == "member"), "member")
     column = find_column(others, "member" if data.non_members else named)
     member = membership(others[column], () if data.non_members else data.member_values)
@@ -58,7 +61,7 @@ def _in_one_table(data: DataSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
     tables = []
     for path in (Path(name) for name in (data.predictions, data.non_members) if name):
         with naming(path.name):
-            table = read_stored(path)[0]
+            table = read_stored(path, encoding=data.encoding)[0]
             known = {
                 name: fold(str(name)) for name in table if fold(str(name)) in (*_LISTS, TEXT_COLUMN)
             }
@@ -77,7 +80,7 @@ def _in_one_table(data: DataSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _scores(table: pd.DataFrame) -> TokenScores:
     """A token whose log-probability is null was read but not scored, as a prompt's are."""
-    given = {name: _numbers(table[name]) for name in _LISTS[1:] if name in table}
+    given = {name: numbers_in(table[name]) for name in _LISTS[1:] if name in table}
     sizes = np.array([len(one) for one in given[LOG_PROBS]])
     check_limit(len(sizes) * int(sizes.max()), "cells")
     scored = [~np.isnan(one) for one in given[LOG_PROBS]]
@@ -110,7 +113,7 @@ def _list(cell: Any) -> list[Any] | None:
     return list(cell) if isinstance(cell, list | tuple | np.ndarray) else None
 
 
-def _numbers(column: pd.Series) -> list[np.ndarray]:
+def numbers_in(column: pd.Series) -> list[np.ndarray]:
     rows = []
     for cell in map(_list, column):
         try:

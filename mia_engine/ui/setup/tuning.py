@@ -15,6 +15,7 @@ from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipe import Recipe
 from mia_engine.models.recipes.language.adapter_files import is_adapter, trained_with
 from mia_engine.models.recipes.language.causal import CAUSAL_LM
+from mia_engine.models.recipes.language.settings import TRL_LENGTH
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft
@@ -108,13 +109,17 @@ def _model(form: Form, source: Source, recipe: Recipe, start: Draft) -> dict[str
     given = given if given.pop("name", recipe.name) == recipe.name else {}
     supplied = {"checkpoint": source.checkpoint, "tuning": "none"} if source.checkpoint else {}
     implied = _implied(form, recipe, start)
+    # What a Trainer recorded beside the model, unless an earlier run has settled that.
+    is_new = source.checkpoint and "checkpoint" not in start.get("model", {})
+    recorded = trained_with(source.checkpoint) if is_new else {}
+    if is_new and recipe.generates:
+        recorded = {"length": TRL_LENGTH} | recorded
     before = recipe.settings.model_validate(given | implied).model_dump()
     hidden = {*implied, *supplied} | ({"shadow_checkpoint"} if in_demo() else set())
-    shown = before | supplied
+    shown = before | recorded | supplied
     if source.checkpoint and is_adapter(source.checkpoint):
         # The controls of LoRA are then its shadows'. Their rank is the adapter's own.
-        recorded = {} if "checkpoint" in start.get("model", {}) else trained_with(source.checkpoint)
-        shown |= {"tuning": "lora", **recorded}
+        shown["tuning"] = "lora"
         hidden |= {"rank", "epsilon"}
     chosen = controls.section(
         form,
@@ -131,7 +136,7 @@ def _model(form: Form, source: Source, recipe: Recipe, start: Draft) -> dict[str
         if before[knob.name] != plain[knob.name] and chosen.get(knob.name) == before[knob.name]
     ]:
         st.info(f"An attack that you chose needs other defaults: {', '.join(moved)}.")
-    return {"name": recipe.name, **chosen, **supplied}
+    return {"name": recipe.name, **recorded, **chosen, **supplied}
 
 
 def _data(form: Form, source: Source, model: dict[str, Any], start: Draft) -> dict[str, Any]:

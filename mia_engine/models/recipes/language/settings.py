@@ -1,13 +1,15 @@
 """The settings of the language-model recipes."""
 
+import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, field_validator, model_validator
+from pydantic import AfterValidator, ValidationInfo, field_validator, model_validator
 
 from mia_engine.core.settings import Settings, setting
 from mia_engine.models.recipes.language.prompts import PAPER_PROMPTS, PLACEHOLDER, split_options
 
 DEFAULT_EPSILON = 2.0
+TRL_LENGTH = 1024
 CLASSIFIER_RATES = {"head": 3e-3, "full": 5e-5, "lora": 1e-3, "dp-lora": 1e-3}
 CLASSIFIER_BATCHES = {"head": 32, "full": 16, "lora": 16, "dp-lora": 128}
 GENERATIVE_RATES = {"full": 1e-4, "lora": 1e-3, "dp-lora": 1e-3}
@@ -71,7 +73,7 @@ def _length() -> Any:
     return setting(
         128,
         "The most tokens of each text that the model reads. Longer texts are cut, and counted.",
-        stops=(8, 16, 32, 64, 128, 256, 512),
+        stops=(8, 16, 32, 64, 128, 256, 512, 1024, 2048),
         high=8192,
     )
 
@@ -241,18 +243,56 @@ class CausalSettings(_WithBudget):
         "compare with it, and shadows start from it. A PEFT adapter names its own.",
         label="Base model",
     )
-    scored: Literal["answers", "everything"] = setting(
-        "answers",
-        "Which tokens of a chat are trained on and scored: the assistant's answers or the "
-        "completion, or all that is said.",
-        label="Tokens of a chat",
+    scored: Literal["auto", "answers", "everything"] = setting(
+        "auto",
+        "Which tokens are trained on and scored: the assistant's turns or the completion, or all "
+        "that is said. auto follows TRL: every turn of a chat, but only a prompt's completion.",
+        label="Tokens scored",
     )
-    template: bool = setting(
-        True,
-        "Put chats through the model's own template. Without it, a prompt is joined to its "
-        "completion as it stands.",
-        label="Chat template",
+    template: Literal["auto", "chat", "sharegpt", "plain", "alpaca", "alpaca-input"] = setting(
+        "auto",
+        "How a record becomes a text: by the model's chat template; by that, with ShareGPT's roles "
+        "as they are written; joined with nothing between; or in Alpaca's prompt, which "
+        "alpaca-input gives an Input even if empty. auto takes what a finished model knows.",
     )
+    end_token: Literal["auto", "yes", "no"] = setting(
+        "auto",
+        "Whether the end-of-text token follows a text or a plain completion. auto adds it to a "
+        "completion, and to a text if a finished model has learnt it.",
+    )
+    special_tokens: Literal["auto", "once", "always", "never"] = setting(
+        "auto",
+        "When the tokenizer adds its own tokens, such as BOS: once, unless the text or the "
+        "template has them; always, which can double them; or never. auto takes what a finished "
+        "model knows.",
+    )
+    date: Trimmed = setting(
+        "",
+        "The day of training, as 2030-01-31, for a chat template that writes today's date. Empty "
+        "takes the day that the model knows, or else the day on which it was saved.",
+        label="Day of training",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_as_far_as_trl(cls, given: Any) -> Any:
+        """A finished model is read to the length at which TRL cuts, unless told."""
+        finished = isinstance(given, dict) and str(given.get("tuning")).strip().lower() == "none"
+        return {"length": TRL_LENGTH, **given} if finished else given
+
+    @field_validator("template", "end_token", mode="before")
+    @classmethod
+    def _from_switch(cls, value: Any, info: ValidationInfo) -> Any:
+        on, off = ("chat", "plain") if info.field_name == "template" else ("yes", "no")
+        return {"true": on, "false": off}.get(str(value).strip().lower(), value)
+
+    @field_validator("date", mode="before")
+    @classmethod
+    def _a_day(cls, day: Any) -> str:
+        try:
+            return str(day).strip() and datetime.date.fromisoformat(str(day).strip()).isoformat()
+        except ValueError:
+            raise ValueError("write it as 2030-01-31") from None
 
     @property
     def rate(self) -> float:

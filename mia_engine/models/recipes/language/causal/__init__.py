@@ -11,7 +11,8 @@ from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Table
 from mia_engine.models.defences import Defence, early_stopping, private_training
 from mia_engine.models.recipe import Job, Model, PrepareContext, Prepared, Recipe
-from mia_engine.models.recipes.language import LIBRARIES, estimates, is_as_is, shadow_settings
+from mia_engine.models.recipes.language import LIBRARIES, estimates, is_as_is, own_folders
+from mia_engine.models.recipes.language.like_finished import shadow_settings, with_trainers_batch
 from mia_engine.models.recipes.language.settings import CausalSettings
 
 _AUTOMATIC = {"learning_rate": 0, "batch_size": 0}
@@ -57,7 +58,9 @@ CAUSAL_LM = Recipe(
     generates=True,
     prepare=_prepare,
     as_is=is_as_is,
+    folders=own_folders,
     shadow_settings=shadow_settings,
+    for_members=with_trainers_batch,
     defences=(
         early_stopping("epochs", "epochs"),
         Defence(

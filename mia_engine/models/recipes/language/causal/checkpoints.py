@@ -69,7 +69,7 @@ class Checkpoints:
         settings, config = self.settings, load_config(self.whole)
         tokenizer = load_tokenizer(lora.tokenizer_source(settings), config)
         length = min(settings.length, token_limit(config, tokenizer))
-        return Tokeniser(tokenizer, length, settings.template, settings.scored == "answers")
+        return Tokeniser(tokenizer, length, settings)
 
     def load(self) -> Decoder:
         """The model that is audited, or else tuned. An adapter to be tuned starts afresh."""

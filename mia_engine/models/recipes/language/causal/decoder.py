@@ -18,6 +18,7 @@ from mia_engine.models.recipes.language.batches import (
 )
 from mia_engine.models.recipes.language.causal.matrices import fast_products
 from mia_engine.models.recipes.language.causal.passages import Passage
+from mia_engine.models.recipes.language.loading import require_embeddings
 from mia_engine.models.recipes.networks.device import device_name
 
 # What `Decoder.read` finds of each token, as `TokenScores` names it.
@@ -40,6 +41,7 @@ class Decoder:
         The last layer, often half of the work, is given only the places that are scored. Padding
         comes after them, where a causal model cannot see it, and so needs no mask.
         """
+        require_embeddings(self.model, max(max(one.tokens) for one in passages))
         read = [one.tokens[:-1] for one in passages]
         rows = np.repeat(np.arange(len(read)), [len(one.scored) for one in passages])
         places = np.concatenate([one.scored for one in passages]) - 1

@@ -1,19 +1,38 @@
-"""From texts and chats to tokens, of which those that were trained on are scored."""
+"""From texts and chats to tokens, of which those that were trained on are scored.
 
-from dataclasses import dataclass, field
-from typing import Any
+Unless the settings say otherwise, a record is read as TRL's SFTTrainer reads it.
+"""
 
-from jinja2 import TemplateError
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from mia_engine.core.errors import InputError
-from mia_engine.data.chats import Chat, is_answer
+from mia_engine.data.chats import Chat, usual_role
 from mia_engine.models.recipes.language.batches import Tokens
+from mia_engine.models.recipes.language.causal.templates import (
+    Messages,
+    Span,
+    Template,
+    is_answer,
+    shared,
+)
+from mia_engine.models.recipes.language.settings import CausalSettings
 
-Span = tuple[int, int]
+Record = str | Chat
 
-# Two letters of Unicode's private area, which show where a template puts each answer.
-_OPEN, _CLOSE = "\uf8f0", "\uf8f1"
-_ROLES = {"prompt": "user", "completion": "assistant"}
+# The prompts of Stanford Alpaca (Taori et al., 2023).
+_ALPACA = (
+    "Below is an instruction that describes a task. Write a response that appropriately completes "
+    "the request.\n\n### Instruction:\n{instruction}\n\n### Response:"
+)
+_ALPACA_INPUT = (
+    "Below is an instruction that describes a task, paired with an input that provides further "
+    "context. Write a response that appropriately completes the request.\n\n"
+    "### Instruction:\n{instruction}\n\n### Input:\n{input}\n\n### Response:"
+)
+_THROUGH_TEMPLATE = ("chat", "sharegpt")
+_ANY_DAY = "2025-01-01"
 
 
 @dataclass(frozen=True, order=True)
@@ -44,87 +63,179 @@ class Passage:
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """With `template`, chats go through the tokenizer's own, if it has one.
-
-    With `answers_only`, what the user and the system say in a chat is read but not scored.
-    """
+    """`settings` say how a record becomes a text, and which of its tokens are scored."""
 
     tokenizer: Any
     length: int
-    template: bool = True
-    answers_only: bool = True
+    settings: CausalSettings = field(default_factory=CausalSettings)
 
     @property
     def has_template(self) -> bool:
-        return self.template and bool(self.tokenizer.chat_template)
+        return bool(self.tokenizer.chat_template)
 
-    def read(self, record: str | Chat, only: str = "") -> Passage:
+    @property
+    def day(self) -> str:
+        """The date that a template is given, which must not change from one day to the next."""
+        return self.settings.date or _ANY_DAY
+
+    def changed(self, **changes: Any) -> Self:
+        return replace(self, settings=self.settings.model_copy(update=changes))
+
+    def layouts(self, record: Record) -> list[str]:
+        """The values of `template` that could apply to a record, the usual one first."""
+        chat = ["chat"] if self.has_template else []
+        if isinstance(record, str):
+            return ["plain"]
+        if "instruction" in record:
+            return ["alpaca", "alpaca-input", *chat]
+        if isinstance(record.get("prompt"), str):
+            return ["plain", *chat]
+        renamed = any(one["role"] != usual_role(one["role"]) for one in turns_of(record))
+        return [*chat, "sharegpt"] if chat and renamed else chat or ["plain"]
+
+    def layout(self, record: Record) -> str:
+        asked, possible = self.settings.template, self.layouts(record)
+        return asked if asked in (*possible, "plain") else possible[0]
+
+    def is_templated(self, record: Record) -> bool:
+        return self.layout(record) in _THROUGH_TEMPLATE
+
+    def scores_all(self, record: Record) -> bool:
+        scored = self.settings.scored
+        usual = scored == "auto" and "messages" in record
+        return isinstance(record, str) or scored == "everything" or usual
+
+    def adds_end(self, record: Record) -> bool:
+        asked = self.settings.end_token
+        wanted = asked == "yes" or (asked == "auto" and is_pair(record))
+        return wanted and bool(self.tokenizer.eos_token) and not self.is_templated(record)
+
+    def read(self, record: Record, only: str = "") -> Passage:
         """With `only`, just the last place where that text occurs is scored."""
-        text, spans = (record, [(0, len(record))]) if isinstance(record, str) else self._of(record)
+        prompt, text = self._written(record)
+        if self.adds_end(record) and not text.endswith(self.tokenizer.eos_token):
+            text += self.tokenizer.eos_token
+        ids, offsets = self._encoded(text, record)
+        places: Iterable[int] = range(len(ids))
         if only:
-            spans = [(text.rindex(only), text.rindex(only) + len(only))]
+            places = _within(offsets, [(text.rindex(only), text.rindex(only) + len(only))])
+        elif is_pair(record) and not self.scores_all(record):
+            # A token can straddle the join, so the completion starts where the tokens differ.
+            places = range(shared(self._encoded(prompt, record)[0], ids), len(ids))
+        elif isinstance(record, dict) and not self.scores_all(record):
+            places = _within(offsets, self._answers(record, text))
+        # Nothing comes before the first token, so no model predicts it.
+        scored = [place for place in places if place]
+        kept = tuple(place for place in scored if place < self.length)
+        size = kept[-1] + 1 if kept else 0
+        ends, furthest = [], 0
+        for _, end in offsets[:size]:
+            ends.append(furthest := max(furthest, end))
+        return Passage(
+            tuple(ids[:size]), kept, text[:furthest], tuple(ends), len(kept) < len(scored)
+        )
+
+    def dropped(self, record: Record) -> set[str]:
+        """The parts of a record that do not reach the model."""
+        if isinstance(record, str):
+            return set()
+        if self.is_templated(record):
+            before, after = self._messages(record)
+            return set(self._template(record).dropped([*before, *after]))
+        fields = {key for one in turns_of(record) for key in one} - {"role", "content"}
+        return fields | ({"tools", "system"} & record.keys())
+
+    def _encoded(self, text: str, record: Record) -> tuple[list[int], list[Span]]:
+        asked, start = self.settings.special_tokens, self.tokenizer.bos_token
+        has_them = self.is_templated(record) or bool(start and text.startswith(start))
         found = self.tokenizer(
             text,
-            # A template writes the special tokens itself.
-            add_special_tokens=isinstance(record, str) or not self.has_template,
+            add_special_tokens=asked == "always" or (asked != "never" and not has_them),
             return_offsets_mapping=True,
             verbose=False,
         )
         if "offset_mapping" not in found:
             raise InputError("The model's tokenizer is not a fast one: it needs a tokenizer.json.")
-        scored, ends, furthest = [], [], 0
-        for place, (start, end) in enumerate(found["offset_mapping"]):
-            # Nothing comes before the first token, so no model predicts it.
-            if place and end and any(start < last and end >= first + 1 for first, last in spans):
-                scored.append(place)
-            ends.append(furthest := max(furthest, end))
-        kept = tuple(place for place in scored if place < self.length)
-        size = kept[-1] + 1 if kept else 0
-        shown = text[: ends[size - 1]] if kept else ""
-        tokens = tuple(found["input_ids"][:size])
-        return Passage(tokens, kept, shown, tuple(ends[:size]), len(kept) < len(scored))
+        return found["input_ids"], found["offset_mapping"]
 
-    def _of(self, chat: Chat) -> tuple[str, list[Span]]:
-        """A chat as the model reads it, and where its answers are."""
-        text = self._written(chat)
-        if not self.answers_only:
-            return text, [(0, len(text))]
-        marked = self._written([_marked(turn) if is_answer(turn) else turn for turn in chat])
-        spans, shift = list[Span](), 0
-        while (first := marked.find(_OPEN, shift)) >= 0 and _CLOSE in marked[first:]:
-            shift = marked.index(_CLOSE, first)
-            spans.append((first - 2 * len(spans), shift - 2 * len(spans) - 1))
-        if marked.replace(_OPEN, "").replace(_CLOSE, "") != text:
-            raise InputError(
-                "The model's chat template rewrites the answers, so they cannot be found in what "
-                "it reads. Set model.scored to everything."
-            )
-        return text, spans
+    def _written(self, record: Record) -> tuple[str, str]:
+        """Its prompt, if it is a pair, and all of it, as the model reads them."""
+        if isinstance(record, str):
+            return "", record
+        if self.is_templated(record):
+            template, (before, after) = self._template(record), self._messages(record)
+            prompt = template.written(before, prompting=True) if before else ""
+            return prompt, template.written([*before, *after])
+        if "instruction" in record:
+            prompt = _alpaca_prompt(record, self.layout(record))
+            return prompt, prompt + record["output"]
+        if isinstance(record.get("prompt"), str):
+            return record["prompt"], record["prompt"] + record["completion"]
+        before, after = self._messages(record)
+        return "".join(map(_line, before)), "".join(map(_line, [*before, *after]))
 
-    def _written(self, chat: Chat) -> str:
-        if not self.has_template:
-            return "".join(
-                turn["content"]
-                if turn["role"] in _ROLES
-                else f"{turn['role']}: {turn['content']}\n"
-                for turn in chat
-            )
-        turns = [
-            {"role": _ROLES.get(turn["role"], turn["role"]), "content": turn["content"]}
-            for turn in chat
-        ]
-        try:
-            return str(self.tokenizer.apply_chat_template(turns, tokenize=False))
-        except (TemplateError, ArithmeticError, TypeError, ValueError) as error:
-            raise InputError(
-                f"The model's chat template refuses one of the chats: {str(error)[:200]}"
-            ) from error
+    def _messages(self, record: Chat) -> tuple[Messages, Messages]:
+        """The turns of its prompt, and the rest."""
+        if "instruction" in record:
+            asked = "\n".join(filter(None, (record["instruction"], record["input"])))
+            system = [_turn("system", record["system"])] if "system" in record else []
+            return [*system, _turn("user", asked)], [_turn("assistant", record["output"])]
+        if isinstance(record.get("prompt"), str):
+            return [_turn("user", record["prompt"])], [_turn("assistant", record["completion"])]
+        sides = record.get("prompt", []), record.get("completion") or record["messages"]
+        if self.layout(record) == "sharegpt":
+            return sides
+        before, after = ([one | {"role": usual_role(one["role"])} for one in s] for s in sides)
+        return before, after
+
+    def _answers(self, record: Chat, text: str) -> list[Span]:
+        messages = self._messages(record)[1]
+        if self.is_templated(record):
+            return self._template(record).answers(messages, text)
+        spans, end = [], 0
+        for one in messages:
+            end += len(_line(one))
+            if is_answer(one):
+                spans.append((end - 1 - len(one.get("content", "")), end))
+        return spans
+
+    def _template(self, record: Chat) -> Template:
+        variables = record.get("chat_template_kwargs", {})
+        return Template(self.tokenizer, self.day, record.get("tools"), variables)
 
 
-def _marked(turn: dict[str, str]) -> dict[str, str]:
-    """The marks go inside the outer spaces, which many templates take off."""
-    content = turn["content"]
-    core = content.strip()
-    return turn | {
-        "content": content.replace(core, f"{_OPEN}{core}{_CLOSE}", 1) if core else content
-    }
+def is_pair(record: Record) -> bool:
+    """Whether it is a prompt and what follows it."""
+    return not isinstance(record, str) and "messages" not in record
+
+
+def turns_of(record: Record) -> Messages:
+    """Its messages. A text, and a plain prompt and completion, have none."""
+    if isinstance(record, str):
+        return []
+    parts = (record.get(key) for key in ("messages", "prompt", "completion"))
+    return [one for part in parts if isinstance(part, list) for one in part]
+
+
+def _turn(role: str, content: str) -> dict[str, str]:
+    return {"role": role, "content": content}
+
+
+def _line(message: Any) -> str:
+    return f"{message['role']}: {message.get('content', '')}\n"
+
+
+def _alpaca_prompt(record: Chat, layout: str) -> str:
+    if layout == "plain":
+        return str(record["instruction"] + record["input"])
+    if layout == "alpaca-input":
+        return _ALPACA_INPUT.format_map(record) + "\n"
+    return (_ALPACA_INPUT if record["input"] else _ALPACA).format_map(record)
+
+
+def _within(offsets: Sequence[Span], spans: Sequence[Span]) -> list[int]:
+    return [
+        place
+        for place, (start, end) in enumerate(offsets)
+        if any(start < last and end > first for first, last in spans)
+    ]

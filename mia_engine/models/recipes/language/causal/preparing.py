@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.data.canaries import Canaries
 from mia_engine.data.encoded import Encoded
@@ -14,7 +13,9 @@ from mia_engine.models.recipe import PrepareContext, Prepared
 from mia_engine.models.recipes.language import compute, lora
 from mia_engine.models.recipes.language.causal.checkpoints import Checkpoints
 from mia_engine.models.recipes.language.causal.exposure import candidates
+from mia_engine.models.recipes.language.causal.guards import require_readable
 from mia_engine.models.recipes.language.causal.passages import Passage
+from mia_engine.models.recipes.language.causal.scope import scope
 from mia_engine.models.recipes.language.settings import CausalSettings
 from mia_engine.models.recipes.networks.device import device_name
 
@@ -46,23 +47,26 @@ def prepare(settings: CausalSettings, inputs: Encoded, context: PrepareContext) 
     assert inputs.texts is not None
     checkpoints = Checkpoints(settings)
     used, tokeniser = checkpoints.fetch(context.report), checkpoints.tokeniser
-    note = _chat_note(checkpoints, inputs.texts[0])
     corpus = Corpus([tokeniser.read(one) for one in inputs.texts], None, context.canaries)
-    _require_enough(corpus.passages, tokeniser.length, chats=bool(note))
+    require_readable(tokeniser, inputs.texts[0], corpus.passages)
     if context.canaries:
         candidates(context.canaries, tokeniser)
     facts = Facts(
         checkpoints=used,
+        chat_note=scope(tokeniser, inputs.texts),
         unscored_texts=sum(not one.scored for one in corpus.passages),
         cut_texts=sum(one.cut for one in corpus.passages if one.scored),
     )
-    if note:
-        facts |= Facts(chat_note=note)
     if checkpoints.adapter:
         facts |= Facts(shadow_note=lora.shadow_note(settings))
     if checkpoints.reference:
         checkpoints.require_same_tokens(sorted({t for one in corpus.passages for t in one.tokens}))
-        key = ["base model", used[-1].sha256, device_name(), fingerprint(corpus.content()[0])]
+        key = [
+            "base model",
+            checkpoints.reference_key,
+            device_name(),
+            fingerprint(corpus.content()[0]),
+        ]
         base = context.remember(key, lambda: _read_reference(checkpoints, corpus, context))
         corpus = replace(corpus, base=base)
     return Prepared(corpus, [one.sha256 for one in used], facts)
@@ -76,35 +80,3 @@ def _read_reference(
     with compute.computing(compute.all_cores()):
         decoder = checkpoints.load_reference()
         return decoder.read(corpus.passages, lambda done: context.report(done, step))
-
-
-def _chat_note(checkpoints: Checkpoints, first: Any) -> str:
-    """How chats were read, or nothing for plain texts."""
-    if isinstance(first, str):
-        return ""
-    settings = checkpoints.settings
-    scored = "only the answers were" if settings.scored == "answers" else "all of each was"
-    if checkpoints.tokeniser.has_template:
-        return f"Chats went through the model's own template, and {scored} scored."
-    if first[0]["role"] == "prompt":
-        return (
-            f"Each prompt was joined to its completion with nothing between, and {scored} scored."
-        )
-    if settings.tuning == "none":
-        raise InputError(
-            "These records are chats, and the model has no chat template to say how it read them. "
-            "Save its tokenizer with the template, or give the texts as they were trained on."
-        )
-    return f"With no chat template, each turn was written as “role: words”, and {scored} scored."
-
-
-def _require_enough(passages: list[Passage], length: int, *, chats: bool) -> None:
-    unscored = [one for one in passages if not one.scored]
-    if 2 * len(unscored) <= len(passages):
-        return
-    cause = "They are too short: a text needs two tokens, since nothing predicts its first."
-    if 2 * sum(one.cut for one in unscored) > len(unscored):
-        cause = f"Their answers begin after the limit of {length} tokens. Raise model.length."
-    elif chats:
-        cause = "They have no answer by the assistant. To score all, set model.scored=everything."
-    raise InputError(f"{len(unscored):,} of the {len(passages):,} texts cannot be scored. {cause}")

@@ -86,7 +86,7 @@ def train(settings: CausalSettings, corpus: Corpus, job: Job) -> Generative:
     with compute.computing(threads, job.seed):
         model = Generative(checkpoints.load(), tokeniser, threads, job.watch, Facts())
         if settings.tuning == "none":
-            return model
+            return replace(model, facts=checkpoints.facts_of(model.decoder))
         if settings.tuning != "full" and not checkpoints.adapter:
             add_adapters(model.decoder.model, settings.rank)
         planted = [tokeniser.read(one) for one in canaries.planted()] if canaries else []
