@@ -1,5 +1,6 @@
 """An estimator in a skops file or a pickle, whichever version of scikit-learn saved it."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from zipfile import is_zipfile
@@ -23,6 +24,10 @@ def read(path: Path, kind: Format) -> Adapter:
     older_estimators.restore_names()
     with guarded("The model could not be loaded", advice=advice):
         model = read_skops(path, advice) if kind == "skops" else joblib.load(path)
+        if "xgboost" in sys.modules:  # Loading imports it, if the file holds one of its models.
+            from mia_engine.models.adapters.booster_file import check_boosters_in
+
+            check_boosters_in(path)
         if not version:
             return with_template(adapt(model), model)
         notes = older_estimators.keep_meaning(model, version)
