@@ -60,7 +60,9 @@ class DataSettings(Settings):
     text: str = setting("", "The column of sentences, if more than one could be meant.")
     text_pair: str = setting("", "The column of each record's second sentence.")
     id: str = setting(
-        "", "The column that names each record, if it is not called `id`. It is no feature."
+        "",
+        "The column that names each record, if it is not called `id`. It is no feature.",
+        label="ID",
     )
     ignore: Columns = setting((), "Columns that are not features, with commas.")
     categories: Columns = setting((), "Columns of numbers that are really codes, with commas.")

@@ -51,3 +51,18 @@ def test_own_names_and_values_are_mapped_and_kept(page, dashboard, predictions, 
     table.to_csv(tmp_path / "again.csv", index=False)
     upload(page, tmp_path / "again.csv")
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text("'proba_high', row 10")
+
+
+def test_the_encoding_is_shown_beside_a_sample_and_can_be_changed(page, dashboard, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"город": rng.choice(["Тверь", "Омск"], 60), "x": rng.normal(size=60)})
+    path = tmp_path / "towns.csv"
+    table.assign(итог=[0, 1] * 30).to_csv(path, index=False, encoding="cp1251")
+    new_audit(page, source="data")
+    upload(page, path)
+    expect(page.get_by_text("Sample: ãîðîä")).to_be_visible()
+    choose(page, "Encoding", "Cyrillic (cp1251)")
+    expect(page.get_by_text("Sample: город, итог")).to_be_visible()
+    expect(page.get_by_text("Read 60 records")).to_be_visible()
+    data = RunFolder(dashboard.home / "runs" / launch(page)).draft()["data"]
+    assert (data["encoding"], data["label"]) == ("cp1251", "итог")

@@ -15,7 +15,7 @@ from mia_engine.data.readers.coded_outputs import read_outputs_table
 from mia_engine.data.readers.limits import LIMITS
 from mia_engine.data.readers.strings import TEXT
 from mia_engine.data.readers.table_file import encoding_of
-from mia_engine.data.readers.tables import read_table
+from mia_engine.data.readers.tables import find_column, read_table
 from mia_engine.data.readers.token_columns import holds_token_scores
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.sources import load_records
@@ -140,6 +140,8 @@ def test_a_named_encoding_is_used_and_remembered(tmp_path):
         guessed, named = read_table(path), read_table(path, encoding="cp1251")
     assert (encoding_of(guessed), encoding_of(named)) == ("cp1252", "cp1251")
     assert named["город"].tolist() == ["Тверь", "Орёл"]
+    with pytest.raises(InputError, match=r"read as cp1252.* data.encoding"):
+        find_column(guessed, "город")
 
 
 def test_a_wrong_or_unknown_encoding_is_refused(tmp_path):

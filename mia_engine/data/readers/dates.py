@@ -36,7 +36,8 @@ _SAYS_DATE = re.compile(
 )
 _HINTS_AT_DATE = re.compile(
     r"\b(day|time|week|month|period|when|data|start|end|visit|admission|admitted|discharged?|"
-    r"created|updated|opened|closed|joined|enrolled|registered|signup)\b"
+    r"created|updated|opened|closed|joined|enrolled|registered|signup|seen|since|due|born|sold|"
+    r"purchased|ordered|issued|received|reported|recorded|hired|expiry)\b"
 )
 _SAY_WHICH = "Set data.dates to day-first or month-first, or write dates as 2024-03-31."
 

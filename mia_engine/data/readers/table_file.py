@@ -49,3 +49,11 @@ def encoding_of(*tables: pd.DataFrame) -> str:
     """The encoding in which their files were read, or nothing if those have none."""
     found = {table.attrs.get(_ENCODING, "") for table in tables}
     return " and ".join(sorted(found - {""}))
+
+
+def garbled_names(table: pd.DataFrame) -> str:
+    """What to add where a column is not found, if the encoding may be the cause."""
+    encoding = encoding_of(table)
+    if encoding in ("", "utf-8") or all(str(name).isascii() for name in table):
+        return ""
+    return f" The text was read as {encoding}: if these names look wrong, set data.encoding."

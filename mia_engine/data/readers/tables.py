@@ -30,7 +30,7 @@ from mia_engine.data.readers.notes import add_note, notes_of
 from mia_engine.data.readers.places import number_joined_rows, quoted
 from mia_engine.data.readers.statistical import read_statistical
 from mia_engine.data.readers.strings import as_text
-from mia_engine.data.readers.table_file import TableFile, encoding_of, set_encoding
+from mia_engine.data.readers.table_file import TableFile, encoding_of, garbled_names, set_encoding
 
 _START_BYTES = 2**20
 
@@ -168,7 +168,8 @@ def find_column(table: pd.DataFrame, name: str) -> str:
     for column in table.columns:
         if fold(str(column)) == fold(name):
             return column
-    raise InputError(f"There is no column {name!r}. The columns are {quoted(table.columns, 50)}.")
+    names = quoted(table.columns, 50)
+    raise InputError(f"There is no column {name!r}. The columns are {names}.{garbled_names(table)}")
 
 
 def without_columns(

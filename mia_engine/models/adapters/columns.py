@@ -15,6 +15,7 @@ from mia_engine.data.readers.codes import code_key
 from mia_engine.data.readers.numbers import MISSING, NOT_AVAILABLE
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import is_text
+from mia_engine.data.readers.table_file import garbled_names
 
 # From the strictest to the loosest. ONNX converters turn other signs into underscores.
 _SPELLINGS: tuple[Callable[[str], str], ...] = (
@@ -60,6 +61,7 @@ def by_name(table: pd.DataFrame, names: Sequence[str], unused: Collection[int]) 
         raise InputError(
             f"The data lacks columns that the model needs: {quoted(missing)}."
             + (f" It has these, which the model does not know: {quoted(extra)}." * bool(len(extra)))
+            + garbled_names(table)
         )
     chosen = table.iloc[:, list(found.values())]
     return chosen.set_axis([names[at] for at in found], axis="columns").reindex(columns=names)

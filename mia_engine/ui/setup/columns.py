@@ -16,7 +16,7 @@ from mia_engine.data.readers.rivals import label_candidates, member_candidates
 from mia_engine.data.readers.roles import FEATURE, IGNORE, documented_role, find_roles
 from mia_engine.data.settings import roles_from
 from mia_engine.ui.setup.questions import outputs_from, reading, settled_roles
-from mia_engine.ui.setup.uploads import table_of
+from mia_engine.ui.setup.uploads import encoding_for, table_of
 from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
@@ -31,7 +31,7 @@ _OUTPUT_ROLES = {
     IGNORE: "ignore",
 }
 _NUMBER, _CATEGORY, _DATE, _SENTENCE = "number", "category", "date", "sentence"
-_SECOND = "second sentence"
+_SECOND, _ID = "second sentence", _OUTPUT_ROLES["id"]
 _DAY_ORDERS = {"day-first": "3 April", "month-first": "March 4"}
 _HEAD_ROWS = 200
 _EXAMPLES = 4
@@ -213,18 +213,19 @@ def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str
         _CATEGORY: earlier.get("categories", ()),
         _SENTENCE: [earlier.get("text")],
         _SECOND: [earlier.get("text_pair")],
+        _ID: [earlier.get("id")],
     }
     start = proposed | {
         name: role for role, names in before.items() for name in names if name in proposed
     }
-    options = _NUMBER, _CATEGORY, _DATE, _SENTENCE, _SECOND, IGNORE
+    options = _NUMBER, _CATEGORY, _DATE, _SENTENCE, _SECOND, _ID, IGNORE
     chosen = _editor(path, {"Role": start}, options)["Role"]
 
     def named(role: str) -> list[str]:
         return [str(name) for name in chosen.index[chosen == role]]
 
     for role in (_NUMBER, _DATE):
-        if others := [name for name in named(role) if proposed[name] not in (role, IGNORE)]:
+        if others := [name for name in named(role) if proposed[name] not in (role, _ID)]:
             st.warning(
                 f"These hold no {role}s, so they stay as they were: {plain(', '.join(others))}."
             )
@@ -233,8 +234,12 @@ def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str
             f"A model of text reads one sentence. If yours takes pairs, make the other the "
             f"“{_SECOND}”; if not, ignore it."
         )
+    ids = [name for name in named(_ID) if fold(name) != "id"]
+    if ids[1:]:
+        st.caption(f"Records go by {plain(ids[0])}. The other IDs are ignored.")
     return {
-        "ignore": [name for name in named(IGNORE) if fold(name) != "id"],
+        "id": next(iter(ids), ""),
+        "ignore": [*(name for name in named(IGNORE) if fold(name) != "id"), *ids[1:]],
         "categories": [name for name in named(_CATEGORY) if proposed[name] in (_NUMBER, _DATE)],
         "text": next(iter(named(_SENTENCE)), ""),
         "text_pair": next(iter(named(_SECOND)), ""),
@@ -243,17 +248,18 @@ def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str
 
 def _kind_of(column: pd.Series) -> str:
     if fold(str(column.name)) == "id":
-        return IGNORE
-    if pd.api.types.is_numeric_dtype(column):
-        return _NUMBER
+        return _ID
     if read_dates(column):
         return _DATE
+    if pd.api.types.is_numeric_dtype(column):
+        return _NUMBER
     return _SENTENCE if column.str.split().str.len().mean() >= 5 else _CATEGORY
 
 
 def day_order(paths: Sequence[str], earlier: Mapping[str, Any], key: str) -> str:
     """Ask how to read dates, if some can be read in two ways."""
-    if not (names := sorted({name for path in paths for name in _ambiguous_dates(path)})):
+    found = (_ambiguous_dates(path, encoding_for(path)) for path in paths)
+    if not (names := sorted({name for some in found for name in some})):
         return "auto"
     orders, before = list(_DAY_ORDERS), earlier.get("dates")
     chosen = st.selectbox(
@@ -270,6 +276,6 @@ def day_order(paths: Sequence[str], earlier: Mapping[str, Any], key: str) -> str
 
 
 @st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
-def _ambiguous_dates(path: str) -> list[str]:
+def _ambiguous_dates(path: str, encoding: str) -> list[str]:
     found = ((name, read_dates(column)) for name, column in table_of(path).items())
     return [name for name, dates in found if dates and dates.ambiguous]

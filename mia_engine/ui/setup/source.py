@@ -199,7 +199,7 @@ def columns_of(data: dict[str, Any]) -> list[str]:
     return [
         name
         for name in table
-        if name not in (data["label"], data.get("person"), *data.get("ignore", ()))
+        if name not in (data["label"], data.get("person"), data.get("id"), *data.get("ignore", ()))
     ]
 
 
