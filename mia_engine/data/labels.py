@@ -8,8 +8,9 @@ from collections.abc import Container, Iterable
 import numpy as np
 import pandas as pd
 
+from mia_engine.core.errors import InputError
 from mia_engine.data.readers.numbers import NOT_AVAILABLE
-from mia_engine.data.readers.places import refuse_any
+from mia_engine.data.readers.places import quoted, refuse_any
 from mia_engine.data.readers.strings import TEXT, as_text
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
@@ -65,3 +66,15 @@ def sorted_classes(names: Iterable[str]) -> list[str]:
     """The distinct names, in numerical order if all are numbers and else in text order."""
     distinct = sorted(set(names.unique() if isinstance(names, pd.Series) else names))
     return sorted(distinct, key=float) if all(map(_NUMBER.fullmatch, distinct)) else distinct
+
+
+def check_told_apart(classes: Iterable[str]) -> None:
+    """As in Adult, whose test labels end in a full stop, and so would give the split away."""
+    spellings: dict[str, str] = {}
+    for name in classes:
+        first = spellings.setdefault(unicodedata.normalize("NFKC", name).removesuffix("."), name)
+        if first != name:
+            raise InputError(
+                f"The labels {quoted([first])} and {quoted([name])} look like one class. Spell "
+                "them alike, or more differently."
+            )

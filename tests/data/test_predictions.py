@@ -50,6 +50,7 @@ def assert_clean(table, classes=("0", "1")):
         CLEAN.rename(columns={"prob_0": "prob_0.0", "prob_1": "Prob_1.0"}),
         CLEAN.drop(columns="prob_0"),
         CLEAN.drop(columns="prob_1"),
+        CLEAN.rename(columns={"prob_0": "Prob 0", "prob_1": "Prob 1"}),
         BASE.assign(prob=P),
         BASE.assign(prob=["25%", "100%", "0%", "60%"]),
     ],
@@ -140,6 +141,7 @@ def test_rounded_probabilities_are_accepted(classes, places, seed):
         (BASE.assign(prob_cat=P), "exactly two classes"),
         (BASE.assign(prediction=P), "name the column 'prob'"),
         (BASE.assign(prediction="cat"), "shares no class"),
+        (BASE.assign(label=["a", "b.", "a", "b"], prediction="a"), "look like one class"),
         (BASE.assign(loss=-P), "change their sign"),
     ],
 )

@@ -17,6 +17,7 @@ from mia_engine.data.readers.outputs_files import from_predictions, parse_tables
 from mia_engine.data.readers.predictions import to_table
 from mia_engine.data.readers.questions import UnsettledError
 from mia_engine.data.settings import DataSettings
+from mia_engine.review.checks import record_warnings
 
 ROWS = 600
 MEMBER = np.arange(ROWS) < ROWS // 2
@@ -272,3 +273,14 @@ def test_folds_stop_the_audit_until_the_user_says_what_made_the_outputs(column, 
     found = read(outputs_from="model")
     assert found.features.columns.empty and name in str(found.notes)
     assert list(read(roles=f"{name}=feature").features) == [name]
+
+
+def test_ids_that_number_each_group_in_any_order_are_not_the_same_records(tmp_path):
+    def read(ids):
+        pd.DataFrame(SOFT | {"id": ids}).to_csv(tmp_path / "p.csv", index=False)
+        return from_predictions(DataSettings(predictions=str(tmp_path / "p.csv")))
+
+    numbers = np.concatenate([RNG.permutation(ROWS // 2) + 1 for _ in range(2)])
+    assert read(numbers).in_both == (0, 0)
+    found = {one.code: one.message for one in record_warnings(read([f"r{at}" for at in numbers]))}
+    assert "ID in 'id'" in found["few-records"] and "data.ignore=id" in found["few-records"]

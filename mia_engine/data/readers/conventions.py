@@ -27,10 +27,19 @@ _SINGLE_SCORES = (
 )
 _VECTORS = ("probability", "probabilities", "probs", "proba")
 # These name outputs and nothing else, so a bad cell under one is reported.
-_SURE_PREFIXES = (".pred_", "prediction_score_", "proba_", "probability_", "prob.")
+_SURE_PREFIXES = (
+    ".pred_",
+    "prediction_score_",
+    "proba_",
+    "probability_",
+    "prob.",
+    "prob ",
+    "proba ",
+    "probability ",
+)
 # These may name features too, so their values must look like outputs. H2O writes p0 for the class
 # 0, and for a class that is not a whole number its name alone.
-_LIKELY_PREFIXES = ("score_", "pred_", "p_", "p", "")
+_LIKELY_PREFIXES = ("score_", "pred_", "p_", "prob", "p", "")
 
 
 class Search:

@@ -10,7 +10,7 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import ClassScores, Losses, Outputs, TopScores, Values
 from mia_engine.core.task import Task
-from mia_engine.data.labels import AS_DIGITS, class_names, sorted_classes
+from mia_engine.data.labels import AS_DIGITS, check_told_apart, class_names, sorted_classes
 from mia_engine.data.readers.cells import as_numbers
 from mia_engine.data.readers.conventions import are_percentages
 from mia_engine.data.readers.limits import check_limit, check_shape
@@ -165,6 +165,7 @@ def _predicted_labels(
             f"labels ({quoted(labels, 5)}). Spell the classes alike in both."
         )
     classes = sorted_classes({*labels, *predicted.unique()})
+    check_told_apart(classes)
     check_limit(len(classes), "classes")
     check_shape(len(column), len(classes))
     codes = pd.Index(classes).get_indexer(predicted)

@@ -31,7 +31,7 @@ def with_one_output(table: pd.DataFrame, roles: Roles, task: TaskChoice) -> Role
         return roles
     sample = table.iloc[np.sort(some_rows(len(table)))]
     ours = _read(sample, roles, task)
-    for rival in _rivals(table, roles):
+    for rival in _rivals(sample, roles):
         others, theirs = rival.outputs(), _read(sample, rival, task)
         said, said_of_rival = (bool(one.keys() & roles.chosen) for one in (used, others))
         if ours and theirs and _agree(ours, theirs):
