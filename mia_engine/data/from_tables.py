@@ -89,8 +89,7 @@ def _as_named(file: TableFile, data: DataSettings, options: ReadOptions) -> pd.D
 def _predicts_codes(codes: pd.Series, options: ReadOptions) -> bool:
     """Whether the model predicts the codes of a column that has value labels."""
     own = set(map(canonical, codes.dropna().unique()))
-    known = map(str, range(len(own))) if options.classes is None else options.classes
-    return options.task == "regression" or (options.as_trained and own <= set(known))
+    return options.task == "regression" or own <= set(options.classes or ())
 
 
 def _labels(column: pd.Series, files: Sequence[TableFile], options: ReadOptions) -> pd.Series:

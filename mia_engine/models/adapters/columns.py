@@ -85,6 +85,7 @@ def as_trained(column: pd.Series, categories: Sequence[Any] | None) -> pd.Series
         known = dict.fromkeys(MISSING, np.nan) | known
     cases = Counter(map(canonical, categories))
     known = {canonical(one): one for one in categories if cases[canonical(one)] == 1} | known
+    known[""] = np.nan  # A category of spaces alone is not the empty text.
     changes = {
         value: known[key]
         for value in column.dropna().unique()

@@ -115,6 +115,7 @@ SITUATIONS = {
     "pandas' gaps": (GAPS, ".csv", csv, one_hot),
     "pandas' gaps, imputed": (GAPS, ".csv", csv, imputed),
     "pandas' gaps, XGBoost": (GAPS, ".csv", partial(csv, kind="category"), xgboost),
+    "pandas' gaps, LightGBM": (GAPS, ".csv", partial(csv, kind="category"), lightgbm),
     "pandas' gaps, CatBoost": (GAPS, ".csv", partial(csv, fill="missing"), catboost),
     "gaps filled": (GAPS, ".csv", partial(csv, fill="Unknown"), one_hot),
     "no gaps": (GAPS, ".csv", literally, one_hot),
