@@ -1,5 +1,6 @@
 """Loading a generative checkpoint or its adapter, and checking that it is one."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ from mia_engine.models.recipes.networks.device import device_name
 
 _OF_TEXT = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 _MULTIMODAL = modeling_auto.MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
+_LANGUAGE_MODEL = re.compile(r"\.(language|text)_model\.")
 
 
 @dataclass(frozen=True)
@@ -159,11 +161,16 @@ def _load(checkpoint: str, held: Precision, adapter: Collection[str] = ()) -> An
 
 def _class_for(checkpoint: str, adapter: Collection[str]) -> Any:
     """A multimodal model loads whole, or as its language model alone, as its adapter's did."""
-    kind = load_config(checkpoint).model_type
-    is_whole = kind not in _OF_TEXT or any(".language_model." in name for name in adapter)
-    if kind in _MULTIMODAL and is_whole:
-        return transformers.AutoModelForMultimodalLM
-    return transformers.AutoModelForCausalLM
+    config = load_config(checkpoint)
+    if config.model_type not in _MULTIMODAL:
+        return transformers.AutoModelForCausalLM
+    text = config.get_text_config()
+    is_whole = not adapter or any(_LANGUAGE_MODEL.search(name) for name in adapter)
+    if text.model_type in _OF_TEXT and not is_whole:
+        return getattr(transformers, _OF_TEXT[text.model_type])
+    if config.model_type in _OF_TEXT and not adapter:
+        return transformers.AutoModelForCausalLM
+    return transformers.AutoModelForMultimodalLM
 
 
 def _packs(model: Any) -> bool:
