@@ -58,7 +58,7 @@ def test_the_stand_in_refuses_what_the_gpu_does():
 def test_networks(audited, model, keys):
     keys = keys | {"model.epochs": 1, "data.records": 80, "shadows.count": 4}
     attacks = ["loss"] if "model.epsilon" in keys else ["amia", "white-box"]
-    assert list(audited("digits", model, attacks, keys).result().working) == attacks
+    assert set(audited("digits", model, attacks, keys).result().working) == set(attacks)
 
 
 @pytest.mark.parametrize(

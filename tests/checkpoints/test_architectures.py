@@ -66,7 +66,10 @@ def test_it_answers_as_for_its_owner_and_every_new_adapter_learns(tmp_path, kind
     ],
 )
 def test_an_adapter_goes_on_the_class_that_it_was_trained_on(tmp_path, kind, loader, lora):
-    model = getattr(transformers, loader).from_pretrained(saved(made(kind), tmp_path / "base"))
+    # As transformers 4 found Gemma's language model by itself.
+    names = {"key_mapping": {r"^language_model\.": ""}} if loader == "Gemma3ForCausalLM" else {}
+    base = saved(made(kind), tmp_path / "base")
+    model = getattr(transformers, loader).from_pretrained(base, **names)
     model = peft.get_peft_model(model, peft.LoraConfig(target_modules=["q_proj"], **lora))
     as_if_trained(model).save_pretrained(tmp_path / "adapter")
     assert recipe_for(tmp_path / "adapter") == "causal-lm"

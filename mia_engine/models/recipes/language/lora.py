@@ -161,7 +161,9 @@ def facts_of(settings: AdapterSettings, model: Any) -> Facts:
         shapes = [file.get_slice(key).get_shape() for key in file.keys()]  # noqa: SIM118
     tied = getattr(model.config, "tie_word_embeddings", False)
     matrices = 1 if tied or model.get_output_embeddings() is None else 2
-    if added <= 0 or sum(shape[0] == size for shape in shapes if len(shape) == 2) >= matrices:
+    held = sum(shape[0] == size for shape in shapes if len(shape) == 2)
+    held += set(range(size - added, size)) <= set(adapter_tokens(settings.checkpoint)) and not held
+    if added <= 0 or held >= matrices:
         return facts
     note = (
         f"The adapter was saved without some embeddings of its {added:,} added tokens. Those are "

@@ -8,6 +8,7 @@ from torch import nn
 
 from mia_engine.models.gradient_norms import gradient_norms
 from mia_engine.models.recipes.networks.device import device_name, repeatable
+from mia_engine.models.recipes.networks.modules import AsImages
 
 # In standard deviations of the target. float32 cannot tell a smaller error from none.
 SMALLEST_ERROR = 1e-6
@@ -25,6 +26,9 @@ def logits(module: nn.Module, features: np.ndarray) -> np.ndarray:
 
 
 def weight_gradient_norms(module: nn.Module, features: np.ndarray) -> np.ndarray:
+    for layer in module.modules():
+        if isinstance(layer, AsImages):
+            layer.memory_format = torch.contiguous_format  # vmap can make no other.
     with repeatable():
         return gradient_norms(module, torch.from_numpy(features).to(device_name()))
 

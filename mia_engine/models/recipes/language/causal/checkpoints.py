@@ -33,6 +33,7 @@ from mia_engine.models.recipes.networks.device import device_name
 _OF_TEXT = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 _MULTIMODAL = modeling_auto.MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
 _LANGUAGE_MODEL = re.compile(r"\.(language|text)_model\.")
+_TEXT_ALONE = {r"^language_model\.": "", r"^model\.language_model\.": "model."}
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,8 @@ def _require_decoder(checkpoint: str) -> None:
 
 def _load(checkpoint: str, held: Precision, adapter: Collection[str] = ()) -> Any:
     """`adapter` has the names of the weights of one that will be put on it."""
-    model, absent = load_weights(checkpoint, _class_for(checkpoint, adapter), held)
+    kind, options = _class_for(checkpoint, adapter)
+    model, absent = load_weights(checkpoint, kind, held, **options)
     # BERT loads as a generative model too, and would then see the token that it is asked about.
     with torch.inference_mode(), reading(checkpoint):
         given = torch.tensor([[5, 6, 7], [5, 8, 9]])
@@ -159,18 +161,18 @@ def _load(checkpoint: str, held: Precision, adapter: Collection[str] = ()) -> An
     return model
 
 
-def _class_for(checkpoint: str, adapter: Collection[str]) -> Any:
+def _class_for(checkpoint: str, adapter: Collection[str]) -> tuple[Any, dict[str, Any]]:
     """A multimodal model loads whole, or as its language model alone, as its adapter's did."""
     config = load_config(checkpoint)
-    if config.model_type not in _MULTIMODAL:
-        return transformers.AutoModelForCausalLM
-    text = config.get_text_config()
-    is_whole = not adapter or any(_LANGUAGE_MODEL.search(name) for name in adapter)
-    if text.model_type in _OF_TEXT and not is_whole:
-        return getattr(transformers, _OF_TEXT[text.model_type])
-    if config.model_type in _OF_TEXT and not adapter:
-        return transformers.AutoModelForCausalLM
-    return transformers.AutoModelForMultimodalLM
+    kind, text = config.model_type, config.get_text_config().model_type
+    if kind not in _MULTIMODAL:
+        return transformers.AutoModelForCausalLM, {}
+    if not any(_LANGUAGE_MODEL.search(name) for name in adapter):
+        if _OF_TEXT.get(kind, _MULTIMODAL[kind]) != _MULTIMODAL[kind]:
+            return transformers.AutoModelForCausalLM, {}
+        if adapter and text in _OF_TEXT:
+            return getattr(transformers, _OF_TEXT[text]), {"key_mapping": _TEXT_ALONE}
+    return transformers.AutoModelForMultimodalLM, {}
 
 
 def _packs(model: Any) -> bool:
