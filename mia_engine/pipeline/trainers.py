@@ -31,6 +31,7 @@ class Trainers:
             kind = "numbers" if records.task.regresses else "classes"
             raise InputError(f"The label holds {kind}, which {recipe.name} cannot predict.")
         inputs, cache = recipe.view(records.inputs), self.cache_for(records)
+        settings = recipe.for_members(settings, records.resplit_of or int(records.trained.sum()))
         trainer = Trainer(
             recipe, settings, inputs, cache, self.workers, self.progress, self.spec.defence
         )
