@@ -20,7 +20,7 @@ from mia_engine.models.adapters.features import Features
 from mia_engine.models.recipes.language import files
 from mia_engine.models.recipes.language.hub import locate
 from mia_engine.models.recipes.language.loading import SAFELY, load_model, reading
-from mia_engine.models.recipes.language.precision import as_saved, widened_products
+from mia_engine.models.recipes.language.precision import as_saved, facts_of, widened_products
 from mia_engine.models.recipes.networks.device import device_name
 
 _BATCH = 8
@@ -73,6 +73,7 @@ def from_image_classifier(model: Any, processor: Any) -> Adapter:
         regression=False,
         head=head_of(model.config),
         takes_pictures=True,
+        facts=facts_of(model.dtype).to_json(),
     )
 
 

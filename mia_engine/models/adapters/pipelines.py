@@ -26,6 +26,7 @@ from mia_engine.models.recipes.language.batches import score
 from mia_engine.models.recipes.language.classifiers import OwnHeadClassifier
 from mia_engine.models.recipes.language.loading import token_limit
 from mia_engine.models.recipes.language.lora import shadow_note, tune_adapter
+from mia_engine.models.recipes.language.precision import facts_of
 from mia_engine.models.recipes.language.reader import Reader, Text
 from mia_engine.models.recipes.language.settings import TransformerSettings
 from mia_engine.models.recipes.networks.device import device_name, on_device
@@ -65,7 +66,8 @@ def from_pipeline(pipeline: Any) -> Adapter:
     fit = partial(_fit_lora, model, reader)
     note = shadow_note(_TUNING, model.active_peft_config.r)
     note += " To train them in your own way, give `fit`."
-    return replace(adapter, training=Training(fit, adapt, labels), facts={"shadow_note": note})
+    facts = {**adapter.facts, "shadow_note": note}
+    return replace(adapter, training=Training(fit, adapt, labels), facts=facts)
 
 
 def _from_text_classifier(reader: Reader, model: Any) -> Adapter:
@@ -82,7 +84,10 @@ def _from_text_classifier(reader: Reader, model: Any) -> Adapter:
 
     description = f"Hugging Face {model.config.model_type} text classifier"
     features = _Sentences(text=True)
-    return Adapter(description, ask, features, regression=False, head=head, unknown=unknown)
+    facts = facts_of(model.dtype).to_json()
+    return Adapter(
+        description, ask, features, regression=False, head=head, facts=facts, unknown=unknown
+    )
 
 
 def _texts(given: Sequence[Any]) -> list[Text]:
