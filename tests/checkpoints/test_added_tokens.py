@@ -101,6 +101,14 @@ def test_rows_that_were_never_saved_are_said_to_be_made_up(tmp_path):
         ours(found.load(), ROWS)
 
 
+def test_added_tokens_need_their_tokenizer(tmp_path):
+    model, _ = grown(saved(llama(), tmp_path / "base"))
+    peft.get_peft_model(model, peft.LoraConfig(task_type="CAUSAL_LM")).save_pretrained(tmp_path)
+    found = checkpoints(tmp_path)
+    with pytest.raises(InputError, match=r"tokenizer\.save_pretrained"):
+        found.facts_of(found.load())
+
+
 def test_a_whole_models_shadows_and_reference_get_its_tokens(tmp_path):
     model, reader = grown(base := saved(llama(), tmp_path / "base"))
     found = checkpoints(saved(model, tmp_path / "tuned", reader), shadow_checkpoint=base)

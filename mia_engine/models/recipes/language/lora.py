@@ -156,20 +156,30 @@ def facts_of(settings: AdapterSettings, model: Any) -> Facts:
     if settings.tuning != "none" or not is_adapter(settings.checkpoint):
         return facts
     size = model.config.get_text_config().vocab_size
-    added = size - load_config(base_of(settings)).get_text_config().vocab_size
-    with safe_open(hub.locate(settings.checkpoint) / files.ADAPTER_WEIGHTS, "pt") as file:
-        shapes = [file.get_slice(key).get_shape() for key in file.keys()]  # noqa: SIM118
-    tied = getattr(model.config, "tie_word_embeddings", False)
-    matrices = 1 if tied or model.get_output_embeddings() is None else 2
-    held = sum(shape[0] == size for shape in shapes if len(shape) == 2)
-    held += set(range(size - added, size)) <= set(adapter_tokens(settings.checkpoint)) and not held
-    if added <= 0 or held >= matrices:
+    added = range(load_config(base_of(settings)).get_text_config().vocab_size, size)
+    if added and tokenizer_source(settings) != settings.checkpoint:
+        raise InputError(
+            f"'{Path(settings.checkpoint).name}' was trained with added tokens, and has no "
+            "tokenizer to say what they are. Save that beside it: tokenizer.save_pretrained(folder)."
+        )
+    if not added or _holds_rows(settings.checkpoint, model, added):
         return facts
     note = (
-        f"The adapter was saved without some embeddings of its {added:,} added tokens. Those are "
-        "the mean of the others, as transformers makes them."
+        f"The adapter was saved without some embeddings of its {len(added):,} added tokens. Those "
+        "are the mean of the others, as transformers makes them."
     )
     return facts | Facts(assumed=[note])
+
+
+def _holds_rows(adapter: str, model: Any, added: range) -> bool:
+    """Whether its file has these tokens' rows, for the model's input and for its output."""
+    with safe_open(hub.locate(adapter) / files.ADAPTER_WEIGHTS, "pt") as file:
+        shapes = [part.get_shape() for part in map(file.get_slice, file.keys())]
+    whole = sum(len(shape) == 2 and shape[0] == added.stop for shape in shapes)
+    is_tied = getattr(model.config, "tie_word_embeddings", False)
+    if model.get_output_embeddings() is not None and not is_tied:
+        return whole >= 2
+    return whole >= 1 or set(added) <= set(adapter_tokens(adapter))
 
 
 def load_classifier(
