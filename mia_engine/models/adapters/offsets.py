@@ -13,10 +13,11 @@ from mia_engine.data.containers import Sparse
 from mia_engine.data.inputs import Inputs, Table, feature_name
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.tables import find_column
+from mia_engine.data.records import Records
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.columns import without_id
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.adapters.links import RawScore
+from mia_engine.models.adapters.links import LOG, RawScore
 
 Use = Literal["start", "rate", "residual"]
 
@@ -113,12 +114,16 @@ def without_offset(features: Features, inputs: Inputs, offset: Offset) -> Featur
     return features
 
 
-def ways_to_use(offset: Offset, score: RawScore | None, inputs: Inputs) -> Iterator[Offset]:
+def ways_to_use(offset: Offset, score: RawScore | None, records: Records) -> Iterator[Offset]:
     """Each way in which owners use such a column. Of two that agree, the likelier comes first."""
-    uses: list[Use] = ["rate", "residual"]
+    uses: list[Use] = ["rate"] if score and score.link == LOG else ["rate", "residual"]
     if score:
         uses.insert(len(uses) if score.starts_from_mean else 0, "start")
-    could_be_exposure = not offset.logged and (offset.of(inputs) >= 0).all()
+        # XGBoost keeps the mean of what it was fitted on, which then was no rate or residual.
+        kept = score.link.numbers(score.intercept())
+        if np.allclose(kept, records.labels_of(records.trained).mean(), rtol=1e-5, atol=0):
+            uses = ["start"]
+    could_be_exposure = not offset.logged and (offset.of(records.inputs) >= 0).all()
     for logged in (False, True) if could_be_exposure else (offset.logged,):
         for use in (use for use in uses if not (logged and use == "residual")):
             yield replace(offset, logged=logged, use=use)

@@ -117,7 +117,7 @@ def with_scale(
             "target.offset needs a column for each raw score that the model gives, and it gives "
             f"{raw.shape[1]}. Name as many, with commas, in the order of its classes."
         )
-    ways = [*ways_to_use(offset, adapter.score, records.inputs)] if offset else [None]
+    ways = [*ways_to_use(offset, adapter.score, records)] if offset else [None]
     members = _Members(adapter, raw, inputs, records.labels_of(rows), records.task, ways)
     chosen = members.best([score.link])
     if score.custom:

@@ -65,6 +65,14 @@ def test_each_library_with_its_own_offset(target, column, objectives, link, tmp_
             assert asked.adapter.notes == ("Its raw score was offset by the log of 'months'.",)
 
 
+def test_a_booster_that_has_barely_left_its_offset_is_not_taken_for_one_of_rates():
+    years, claims = MONTHS / 36, (VISITS > 20).astype(int)
+    model = with_xgboost(claims, {"objective": "count:poisson"}, 6, np.log(years))
+    theirs = model.predict(xgboost.DMatrix(ROWS, base_margin=np.log(years)))
+    asked = live(model, ROWS.assign(years=years), claims, offset="years")
+    assert asked.answers == pytest.approx(theirs, rel=1e-5)
+
+
 def test_models_that_were_fitted_on_rates(tmp_path):
     for model in (
         PoissonRegressor(alpha=0.01, tol=1e-8),
@@ -160,3 +168,9 @@ def test_an_offset_that_nobody_named_is_asked_for(objective):
     for rounds in (1, 5, 30):
         model = with_lightgbm(labels, settings, rounds)
         assert live(model, table, labels).answers == pytest.approx(model.predict(ROWS))
+
+
+def test_so_is_an_exposure():
+    model = with_xgboost(VISITS, {"objective": "count:poisson", "max_depth": 6}, 40, LOGS)
+    with pytest.raises(InputError, match=r"Set target\.offset=months\."):
+        live(model, TABLE, VISITS)
