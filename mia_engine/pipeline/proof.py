@@ -28,6 +28,8 @@ from mia_engine.pipeline.mismatch import Comparison, likely_cause
 
 FEWEST = 10
 _ROUNDED = ("prob", "logit", "confidence")
+# In half precision, another batching alone moves a probability by up to this.
+_IN_HALF = {"bfloat16": 0.05, "float16": 0.005}
 _OF_TEXTS = (
     "Check that the texts are cleaned as they were for the model, that they are cut at the same "
     "length (model.length), and that the classes are in its order."
@@ -77,6 +79,7 @@ def with_proof(
 ) -> Adapter:
     """The adapter, with its `check`. Any record that differs stops the audit."""
     places, theirs, rounding = _owners_outputs(path, records, data)
+    allowed = max(allowed, _IN_HALF.get(adapter.facts.get("precision", ""), 0))
     comparison = Comparison(adapter, records, places, theirs, allowed, rounding)
     if wrong := int(comparison.wrong.sum()):
         gap = two_digits(comparison.gaps.max())
@@ -105,7 +108,8 @@ def proof_of(
         outputs = target.undefended().query(inputs)
         return Answer(outputs.array, "logits", columns=records.task.classes)
 
-    return with_proof(Adapter("Hugging Face model", ask), records, path, allowed, data).check
+    adapter = Adapter("Hugging Face model", ask, facts={"precision": target.facts.precision})
+    return with_proof(adapter, records, path, allowed, data).check
 
 
 def places_in(table: pd.DataFrame, records: Records, id_column: str) -> np.ndarray:

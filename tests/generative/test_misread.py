@@ -105,7 +105,7 @@ def test_a_barely_tuned_or_noisy_model_passes_every_guard(owned):
 
 def own_losses(owned, *, answers=False):
     rows = []
-    for chat in owned.train[:10]:
+    for chat in owned.train[-5:] + owned.test[:5]:
         found = owned.tokenizer.apply_chat_template(
             chat["messages"], return_assistant_tokens_mask=True, return_tensors="pt"
         )
@@ -118,7 +118,7 @@ def own_losses(owned, *, answers=False):
 
 def test_the_owners_losses_prove_the_reading_or_name_the_cause(owned, tmp_path):
     def checked(**columns):
-        rows = pd.DataFrame({"row": range(10), **columns}).to_dict("records")
+        rows = pd.DataFrame({"row": range(sft.EACH - 5, sft.EACH + 5), **columns}).to_dict("records")
         return audit_of(owned, settings={"target.check": write_lines(tmp_path / "own.jsonl", rows)})
 
     losses, size = own_losses(owned)
