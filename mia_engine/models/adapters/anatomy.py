@@ -218,7 +218,7 @@ def _categories(chain: Sequence[Any], columns: Sequence[int]) -> dict[int, list[
         for branch, taken, _ in _column_branches(step):
             found |= _categories(steps(branch), [columns[at] for at in taken])
     elif (known := getattr(step, "categories_", None)) is not None:
-        imputed = [np.nan] if step is not chain[0] else []
+        imputed = [one.missing_values for one in chain[: chain.index(step)]]
         found = {at: [*listed(seen), *imputed] for at, seen in zip(columns, known, strict=True)}
     elif hasattr(step, "predict") and hasattr(step, "feature_names_in_"):
         # Voting, stacking and calibration hand the table on to pipelines of their own.

@@ -3,14 +3,15 @@
 import sys
 from collections import UserList
 from inspect import Parameter, signature
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 import sklearn
 from scipy.interpolate import BSpline
-from sklearn._loss import _loss
+from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator
-from sklearn.compose import ColumnTransformer, _column_transformer
+from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, RidgeClassifierCV
@@ -43,13 +44,17 @@ class OneVsRestLogisticRegression(LogisticRegression):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return self._predict_proba_lr(X)
+        margins = self.decision_function(X)
+        each = np.column_stack([-margins, margins]) if margins.ndim == 1 else margins
+        return softmax(log_expit(each), axis=1)
 
 
 def restore_names() -> None:
     """Older files name a module and a class that newer versions lack."""
-    sys.modules.setdefault("_loss", _loss)
-    vars(_column_transformer).setdefault("_RemainderColsList", UserList)
+    # Should a later version move its losses again, only the files that name them fail.
+    losses = sys.modules.get("sklearn._loss._loss", ModuleType("_loss"))
+    sys.modules.setdefault("_loss", losses)
+    vars(sys.modules[ColumnTransformer.__module__]).setdefault("_RemainderColsList", UserList)
 
 
 def keep_meaning(model: Any, version: str) -> list[str]:
@@ -121,7 +126,7 @@ def _is_old_adaboost(model: AdaBoostClassifier) -> bool:
 
 def _keep_multi_class(part: LogisticRegression, model: Any) -> bool:
     """Whether its probabilities are, or could be made, those that its `multi_class` gave."""
-    if "multi_class" in part._get_param_names() or "multi_class" not in vars(part):
+    if "multi_class" in part.get_params() or "multi_class" not in vars(part):
         return True
     count, plain = len(getattr(part, "classes_", ())), type(part) is LogisticRegression
     if count != 2 and (part.multi_class == "ovr" or part.solver == "liblinear"):
