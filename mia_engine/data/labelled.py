@@ -1,7 +1,6 @@
 """From inputs and labels, however they came, to records that are not yet split."""
 
 from dataclasses import dataclass
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,8 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.task import REGRESSION, Task
 from mia_engine.data.class_order import class_orders
 from mia_engine.data.inputs import Images, Inputs, Table
-from mia_engine.data.labels import class_names, sorted_classes
+from mia_engine.data.labels import check_told_apart, class_names, sorted_classes
 from mia_engine.data.readers.notes import Note
-from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import as_text
 from mia_engine.data.records import Records
 from mia_engine.data.sentences import left_out, with_sentences
@@ -94,12 +92,4 @@ def _check_classes(classes: list[str], names: pd.Series) -> None:
             f"The label column has {len(classes):,} different values in {len(names):,} rows, which "
             "is too many for classes. If they are numbers, choose a model that does regression."
         )
-    # As in Adult, whose test labels end in a full stop, and so would give the split away.
-    spellings: dict[str, str] = {}
-    for name in classes:
-        first = spellings.setdefault(normalize("NFKC", name).removesuffix("."), name)
-        if first != name:
-            raise InputError(
-                f"The labels {quoted([first])} and {quoted([name])} look like one class. Spell "
-                "them alike, or more differently."
-            )
+    check_told_apart(classes)

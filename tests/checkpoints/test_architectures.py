@@ -46,7 +46,9 @@ def test_it_answers_as_for_its_owner_and_every_new_adapter_learns(tmp_path, kind
     model = made(kind)
     saved(model, tmp_path)
     assert recipe_for(tmp_path) == "causal-lm"
-    decoder = checkpoints(tmp_path).load()
+    found = checkpoints(tmp_path)
+    assert found.tokeniser.tokenizer("w1 w2").input_ids == [5, 6]
+    decoder = found.load()
     assert decoder.packs == (kind in ("gemma3", "mistral3"))
     assert torch.allclose(ours(decoder, ROWS), owners(model, ROWS), atol=1e-4)
     add_adapters(decoder.model, 2)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from mia_engine.core.errors import InputError
 from mia_engine.models.recipes.language.batches import Tokens, padded
+from mia_engine.models.recipes.language.decoder_classes import decoder_class, has_decoder_class
 from mia_engine.models.recipes.language.loading import Precision, in_float32, load_model
 from mia_engine.models.recipes.language.precision import widened_products
 from mia_engine.models.recipes.language.questions import Questions
@@ -23,11 +24,10 @@ class Answerer(nn.Module):
         config = questions.config
         # transformers will also load BERT as a decoder, though it would see its own answer.
         masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-        causal = type(config) in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
         if config.is_encoder_decoder:
             kind: type = transformers.AutoModelForSeq2SeqLM
-        elif causal and (not masked or getattr(config, "is_decoder", False)):
-            kind = transformers.AutoModelForCausalLM
+        elif has_decoder_class(config) and (not masked or getattr(config, "is_decoder", False)):
+            kind, _ = decoder_class(config)
         else:
             raise InputError(
                 f"'{checkpoint}' is not a generative model, so it cannot answer a prompt. Audit "

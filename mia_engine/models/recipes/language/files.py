@@ -105,6 +105,14 @@ def require_no_remote_code(checkpoint: str, folder: Path) -> None:
             )
 
 
+def has_plain_tokenizer(checkpoint: str, folder: Path) -> bool:
+    """Whether it was saved as its tokenizer.json alone, and of no architecture's class."""
+    if not {"tokenizer.json", "tokenizer_config.json"} <= names_in(folder):
+        return False
+    named = _read(checkpoint, folder / "tokenizer_config.json").get("tokenizer_class")
+    return named in ("TokenizersBackend", "PreTrainedTokenizerFast")
+
+
 def checksum(folder: Path) -> str:
     """The SHA-256 of the weights, the tokenizer, the image processor and the configuration."""
     return _checksum(folder, stamp(folder))

@@ -10,6 +10,7 @@ import torch
 import transformers
 
 from mia_engine.core.errors import InputError
+from mia_engine.models.recipes.language.files import has_plain_tokenizer
 from mia_engine.models.recipes.language.hub import locate
 
 SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
@@ -30,10 +31,13 @@ def load_config(checkpoint: str) -> Any:
 
 def load_tokenizer(checkpoint: str, config: Any = None) -> Any:
     """`config` is the model's, for a folder that has none of its own."""
+    folder = locate(checkpoint)
     with reading(checkpoint):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            locate(checkpoint), config=config, **SAFELY
-        )
+        # For Qwen and some others, AutoTokenizer would put their usual one in its place.
+        if has_plain_tokenizer(checkpoint, folder):
+            tokenizer: Any = transformers.TokenizersBackend.from_pretrained(folder, **SAFELY)
+        else:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, config=config, **SAFELY)
     tokenizer.truncation_side = "right"
     return tokenizer
 

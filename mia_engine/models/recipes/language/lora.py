@@ -160,7 +160,8 @@ def facts_of(settings: AdapterSettings, model: Any) -> Facts:
     if added and tokenizer_source(settings) != settings.checkpoint:
         raise InputError(
             f"'{Path(settings.checkpoint).name}' was trained with added tokens, and has no "
-            "tokenizer to say what they are. Save that beside it: tokenizer.save_pretrained(folder)."
+            "tokenizer to say what they are. Save that beside it, with "
+            "tokenizer.save_pretrained(folder)."
         )
     if not added or _holds_rows(settings.checkpoint, model, added):
         return facts

@@ -1,6 +1,5 @@
 """Loading a generative checkpoint or its adapter, and checking that it is one."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,8 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
-from transformers.models.auto import modeling_auto
 
 from mia_engine.core.errors import InputError
 from mia_engine.models.facts import Facts, UsedCheckpoint
@@ -18,6 +15,7 @@ from mia_engine.models.recipes.language import embeddings, hub, lora, precision
 from mia_engine.models.recipes.language.adapter_files import is_adapter
 from mia_engine.models.recipes.language.causal.decoder import Decoder, packed
 from mia_engine.models.recipes.language.causal.passages import Tokeniser
+from mia_engine.models.recipes.language.decoder_classes import decoder_class, has_decoder_class
 from mia_engine.models.recipes.language.like_finished import LikeFinished
 from mia_engine.models.recipes.language.loading import (
     Precision,
@@ -29,11 +27,6 @@ from mia_engine.models.recipes.language.loading import (
 )
 from mia_engine.models.recipes.language.settings import CausalSettings
 from mia_engine.models.recipes.networks.device import device_name
-
-_OF_TEXT = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-_MULTIMODAL = modeling_auto.MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
-_LANGUAGE_MODEL = re.compile(r"\.(language|text)_model\.")
-_TEXT_ALONE = {r"^language_model\.": "", r"^model\.language_model\.": "model."}
 
 
 @dataclass(frozen=True)
@@ -141,13 +134,13 @@ def _require_decoder(checkpoint: str) -> None:
     config = load_config(checkpoint)
     if config.is_encoder_decoder:
         raise _refusal(checkpoint, "an encoder-decoder model", "prompted-lm")
-    if not {config.model_type} & {*_OF_TEXT, *_MULTIMODAL}:
+    if not has_decoder_class(config):
         raise _refusal(checkpoint, "an encoder-only model, or no model of text", "transformer")
 
 
 def _load(checkpoint: str, held: Precision, adapter: Collection[str] = ()) -> Any:
     """`adapter` has the names of the weights of one that will be put on it."""
-    kind, options = _class_for(checkpoint, adapter)
+    kind, options = decoder_class(load_config(checkpoint), adapter)
     model, absent = load_weights(checkpoint, kind, held, **options)
     # BERT loads as a generative model too, and would then see the token that it is asked about.
     with torch.inference_mode(), reading(checkpoint):
@@ -159,20 +152,6 @@ def _load(checkpoint: str, held: Precision, adapter: Collection[str] = ()) -> An
     if absent:
         raise InputError(f"'{checkpoint}' cannot generate text: its weights lack {absent[0]}.")
     return model
-
-
-def _class_for(checkpoint: str, adapter: Collection[str]) -> tuple[Any, dict[str, Any]]:
-    """A multimodal model loads whole, or as its language model alone, as its adapter's did."""
-    config = load_config(checkpoint)
-    kind, text = config.model_type, config.get_text_config().model_type
-    if kind not in _MULTIMODAL:
-        return transformers.AutoModelForCausalLM, {}
-    if not any(_LANGUAGE_MODEL.search(name) for name in adapter):
-        if _OF_TEXT.get(kind, _MULTIMODAL[kind]) != _MULTIMODAL[kind]:
-            return transformers.AutoModelForCausalLM, {}
-        if adapter and text in _OF_TEXT:
-            return getattr(transformers, _OF_TEXT[text]), {"key_mapping": _TEXT_ALONE}
-    return transformers.AutoModelForMultimodalLM, {}
 
 
 def _packs(model: Any) -> bool:
