@@ -26,8 +26,9 @@ def left_out(adapter: Adapter, records: Records, offset: Sequence[str]) -> list[
     if not isinstance(inputs, Table) or any(code == "column-left-out" for code, _ in records.notes):
         return []
     reached = set(users_columns(features, inputs)) - set(dropped_inside(features, inputs))
+    offsets = {name.removeprefix("log(").removesuffix(")") for name in offset}
     columns = inputs.take(slice(1)).features
-    if not (names := [one for one in columns if one not in reached and one not in offset]):
+    if not (names := [one for one in columns if one not in reached and one not in offsets]):
         return []
     explanation = f"The model does not take {quoted(names, 8)}, used only to compare groups."
     return [

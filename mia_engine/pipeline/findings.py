@@ -41,7 +41,7 @@ class Findings:
     def __init__(self, folder: RunFiles, spec: Spec, evidence: Evidence) -> None:
         self._folder, self._spec, self._evidence = folder, spec, evidence
         libraries = (*_LIBRARIES, *(spec.recipe.libraries if spec.recipe else ()))
-        stored, target = folder.result(), _target_facts(evidence)
+        stored, target = folder.result(), _target_facts(evidence, spec)
         self.scores: dict[str, Scored] = {
             name: folder.scores_and_halves(name) for name in stored.working
         }
@@ -149,7 +149,8 @@ class Findings:
         if shared is None or self._shadows_checked:
             return
         self._shadows_checked = True
-        self._shadow_warnings = shadow_warnings(shared, shadowed, self._spec)
+        match = self._result.guess.match if self._result.guess else 1.0
+        self._shadow_warnings = shadow_warnings(shared, shadowed, self._spec, match)
         if not shared.are_guessed:
             train, test = shared.scores.mean(axis=0)
             facts = self._result.facts.replace(shadow_train_score=train, shadow_test_score=test)
@@ -170,7 +171,7 @@ class Findings:
         yield from self._shadow_warnings
 
 
-def _target_facts(evidence: Evidence) -> TargetFacts:
+def _target_facts(evidence: Evidence, spec: Spec) -> TargetFacts:
     records, target = evidence.records, evidence.target
     train = test = None
     if isinstance(signals := signals_of(target.recorded(), records.all_labels), ScoredSignals):
@@ -185,6 +186,8 @@ def _target_facts(evidence: Evidence) -> TargetFacts:
         repeats_removed=records.repeats_removed,
         **target.facts.reported(),
     )
+    if spec.data.own_split and not spec.subject.trained_here:
+        facts = facts.replace(fits_members_better=checks.loss_auc_interval(evidence, 0.05)[0] > 0.5)
     if records.resplit_of:
         facts = facts.replace(resplit_of=records.resplit_of)
     if repeats := _repeated_members(records):

@@ -54,15 +54,11 @@ def _on_numbers(records: Records) -> Iterator[Caution]:
             f"data.ignore={column}."
         )
     if any(twins):
-        how = "also occur among the members. The model"
+        how = "also occur among the members. The model has seen them, so they hide leakage."
         if column:
-            how = (
-                f"have a member's ID in {quoted([column])}. If they are the same records, the model"
-            )
+            how = f"have a member's ID in {quoted([column])}. The same records would hide leakage."
         yield warning(
-            "duplicates",
-            f"{twins[1]:,} of the {others:,} non-members {how} has seen them, so they hide leakage.",
-            remove,
+            "duplicates", f"{twins[1]:,} of the {others:,} non-members {how}", remove
         ).replace(share=twins[1] / others)
     sizes = {"members": members - twins[0], "non-members": others - twins[1]}
     if short := [
@@ -84,7 +80,7 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
     facts = evidence.target.facts
     # Only a model that was trained elsewhere can have been given to us wrongly.
     given = subject.data.own_split and not subject.trained_here
-    if given and _is_swapped(evidence):
+    if given and loss_auc_interval(evidence, 0.01)[1] < 0.5:
         yield warning(
             "swapped",
             "The model does clearly better on the non-members than on the members.",
@@ -153,10 +149,11 @@ def _text_warnings(evidence: Evidence) -> Iterator[Caution]:
         )
 
 
-def _is_swapped(evidence: Evidence) -> bool:
+def loss_auc_interval(evidence: Evidence, alpha: float) -> tuple[float, float]:
+    """How well a low loss tells members from the rest. At ½, they are fitted alike."""
     records, scores = evidence.records, -evidence.signals.loss
     effects = design_effects(records.member, scores, records.likely_person)
-    return auc_interval(Roc.of(records.member, scores), 0.01, effects)[1] < 0.5
+    return auc_interval(Roc.of(records.member, scores), alpha, effects)
 
 
 def candidate_warnings(result: Result) -> Iterator[Caution]:

@@ -76,7 +76,7 @@ def caveats(result: Result, found: Verdict) -> str:
     if found.level == "leak" and result.facts.stores_rows:
         sentences.append("Only its answers were attacked. Its file holds training rows outright.")
     if found.level != "inconclusive":
-        sentences.append(_assumption(result, found))
+        sentences += [_assumption(result, found), _on_fit(result)]
     return " ".join(filter(None, sentences))
 
 
@@ -141,3 +141,17 @@ def _assumption(result: Result, found: Verdict) -> str:
     if found.level == "leak":
         return "The two groups differ, and this is what is left once that is allowed for."
     return "This holds for the matched records, assuming that the two groups are alike."
+
+
+def _on_fit(result: Result) -> str:
+    """A model that does not leak looks just like one whose members were misread."""
+    data, facts = result.spec.data, result.facts
+    if facts.fits_members_better is not False:
+        return ""
+    assumed = "it was trained on them, and is given them as it was then"
+    if data.predictions:
+        assumed = "these are the final model's own outputs, not out-of-bag or cross-validated ones"
+        assumed += ", as stated" if data.outputs_from == "model" else ""
+    elif facts.checked:
+        assumed = "it was trained on them"
+    return f"Members fit no better than the rest, so this assumes that {assumed}."

@@ -28,6 +28,24 @@ def beats_chance(outputs: Outputs, labels: np.ndarray) -> bool:
     return bool(fit > _BEYOND_CHANCE * np.sqrt(variance) > 0)
 
 
+def skill(outputs: Outputs, labels: np.ndarray) -> np.ndarray:
+    """Each record's part of 2 AUC − 1, or of a rank correlation: 0 by chance, and at most 1."""
+    if not isinstance(outputs, ClassScores):
+        ranks, order = _ranks(outputs), _centred_ranks(labels)
+        return np.asarray(ranks * order / (ranks.std() * order.std() or 1))
+    found = np.zeros(len(labels))
+    for code in np.unique(labels):
+        scores, inside = outputs.log_probs[:, code], labels == code
+        below = rankdata(scores)[inside] - rankdata(scores[inside])
+        found[inside] = 2 * below / max(1, (~inside).sum()) - 1
+    return found
+
+
+def error_of(skills: np.ndarray) -> float:
+    """The standard error of their mean."""
+    return float(skills.std() / np.sqrt(len(skills)))
+
+
 def better_order(outputs: ClassScores, labels: np.ndarray) -> np.ndarray | None:
     """For each class, the output that ranks it, if those are surely not the outputs given.
 

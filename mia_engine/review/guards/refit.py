@@ -1,9 +1,9 @@
 """Whether a model does far worse on its members than one trained like it does on its own."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from mia_engine.core.outputs import ClassScores, Outputs
+from mia_engine.review.guards.ranking import error_of, skill
 
 _STANDARD_ERRORS = 3
 # Far worse is this much less skill, or twice the shortfall from perfect and a little more.
@@ -22,13 +22,13 @@ def misread(own: Outputs, refit: Outputs, labels: np.ndarray, member: np.ndarray
     ours, theirs = (_skill(one.take(member), labels[member]) for one in (own, refit))
     behind = theirs - ours
     if behind.mean() < max(
-        min(_FAR, 1 - theirs.mean() + _LITTLE), _STANDARD_ERRORS * _error(behind)
+        min(_FAR, 1 - theirs.mean() + _LITTLE), _STANDARD_ERRORS * error_of(behind)
     ):
         return ""
     others, their_others = (_skill(one.take(~member), labels[~member]) for one in (own, refit))
     ahead = others - their_others
-    has_no_gap = ours.mean() - others.mean() < 2.5 * np.hypot(_error(ours), _error(others))
-    if ahead.mean() > (-_STUDENTS_LOSS - _error(ahead) if has_no_gap else _error(ahead)):
+    has_no_gap = ours.mean() - others.mean() < 2.5 * np.hypot(error_of(ours), error_of(others))
+    if ahead.mean() > (-_STUDENTS_LOSS - error_of(ahead) if has_no_gap else error_of(ahead)):
         return ""
     if isinstance(own, ClassScores):
         return f"an AUC of {(1 + ours.mean()) / 2:.2f} against {(1 + theirs.mean()) / 2:.2f}"
@@ -36,16 +36,7 @@ def misread(own: Outputs, refit: Outputs, labels: np.ndarray, member: np.ndarray
 
 
 def _skill(outputs: Outputs, labels: np.ndarray) -> np.ndarray:
-    """Each record's part of R², or of 2 AUC − 1, which weights on the classes do not move."""
-    if not isinstance(outputs, ClassScores):
-        return 1 - (outputs.array - labels) ** 2 / (labels.var() or 1)
-    skill = np.zeros(len(labels))
-    for code in np.unique(labels):
-        scores, inside = outputs.log_probs[:, code], labels == code
-        below = rankdata(scores)[inside] - rankdata(scores[inside])
-        skill[inside] = 2 * below / max(1, (~inside).sum()) - 1
-    return skill
-
-
-def _error(values: np.ndarray) -> float:
-    return float(values.std() / np.sqrt(len(values)))
+    """A refit shares the model's scale, so a regressor is judged by each record's part of R²."""
+    if isinstance(outputs, ClassScores):
+        return skill(outputs, labels)
+    return 1 - (outputs.array - labels) ** 2 / (labels.var() or 1)

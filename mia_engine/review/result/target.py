@@ -19,6 +19,8 @@ class _OnRecords(Part):
     resplit_of: Count = 0
     # How many of a generative model's training texts are further copies of another.
     repeated_members: Count = 0
+    # Whether a finished model's loss is surely lower on its members.
+    fits_members_better: bool | None = None
     # Only for shadows that were not guessed.
     shadow_train_score: float | None = None
     shadow_test_score: float | None = None
