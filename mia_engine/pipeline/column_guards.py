@@ -1,21 +1,24 @@
-"""Whether each of the user's columns reaches their model, in values that it knows."""
+"""Whether the user's columns reach their model, holding what they held in its training."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, RunError
 from mia_engine.core.wording import percent
+from mia_engine.data.containers import Sparse
 from mia_engine.data.inputs import Table
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
-from mia_engine.models.adapters.adapter import Adapter
+from mia_engine.models.adapters.adapter import AdaptedModel, Adapter
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.origins import dropped_inside, users_columns
 from mia_engine.models.facts import Doubt
 from mia_engine.review.guards.categories import Knowing, is_beyond_ascii, knowing
+from mia_engine.review.guards.leaves import unreached
+from mia_engine.review.guards.units import off_range
 
-_MOST_OF_A_SIDE = 5000
+_MOST_OF_A_SIDE = 10_000
 _OR_PROVE = "If it is meant to ignore them, give some of its own outputs in target.check."
 _SPELL = "Spell or number them as they were in training."
 
@@ -40,8 +43,7 @@ def unknown_values(adapter: Adapter, records: Records) -> list[Doubt]:
     """Stop if the model does not know its own members' categories or words."""
     if adapter.unknown is None:
         return []
-    sides = (np.flatnonzero(side)[:_MOST_OF_A_SIDE] for side in (records.trained, ~records.trained))
-    rows = np.concatenate(list(sides))
+    rows = _sample(records)
     inputs, member = records.inputs.take(rows), records.trained[rows]
     with guarded(f"The model ({adapter.description}) could not predict", inputs):
         found = adapter.unknown(adapter.features, inputs)
@@ -76,3 +78,52 @@ def unknown_values(adapter: Adapter, records: Records) -> list[Doubt]:
         student = "They are rare, as is usual if it was taught on other records."
         return [Doubt("rare-values-unknown", f"{sentence(names)} {student}", "")]
     return []
+
+
+def other_units(adapter: Adapter, records: Records) -> list[Doubt]:
+    """Ask about a few altered records, unless each question may cost its owner."""
+    inputs = records.inputs
+    if adapter.costly or not isinstance(inputs, Table) or isinstance(inputs, Sparse) or inputs.text:
+        return []
+    try:
+        names = off_range(
+            lambda some: adapter.predict(some, records.task).array, inputs.take(_sample(records))
+        )
+    except InputError:
+        return []  # It takes only certain values, such as whole numbers.
+    explanation = (
+        f"The model makes no difference between any of the values in {quoted(names, 8)}, but does "
+        "between others far from them. It seems to have been trained on other units."
+    )
+    remedy = "Give the columns in the order and the units of its training."
+    return [Doubt("other-units", explanation, remedy)] if names else []
+
+
+def empty_leaves(adapter: Adapter, records: Records) -> list[Doubt]:
+    """Follow the records through the model's trees, if it has any that can be read."""
+    rows = _sample(records)
+    try:
+        if not (trees := AdaptedModel(adapter, records.task).trees()):
+            return []
+        places = trees.leaves(records.inputs.take(rows))
+    except RunError:
+        return []
+    weight, task = 1.0, records.task
+    if task.classifies:
+        # XGBoost weighs a row by the second derivative of its loss.
+        share = np.mean(records.labels_of(records.trained) == 0).clip(0.001, 0.999)
+        weight = share * (1 - share) * (1 if len(task.classes) == 2 else 2)
+    if not (empty := unreached(trees, places, records.trained[rows], weight)):
+        return []
+    explanation = (
+        f"No member reaches {percent(empty)} of the model's leaves, though each leaf was grown "
+        "from training records. They seem not to be given as they were in training."
+    )
+    remedy = "Give some of its own outputs in target.check, which finds the cause."
+    return [Doubt("model-misread", explanation, remedy)]
+
+
+def _sample(records: Records) -> np.ndarray:
+    """The records are in a random order, so the first of each side are a sample."""
+    sides = records.trained, ~records.trained
+    return np.concatenate([np.flatnonzero(side)[:_MOST_OF_A_SIDE] for side in sides])

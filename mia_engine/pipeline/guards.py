@@ -18,7 +18,7 @@ from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.facts import Doubt, Facts
-from mia_engine.pipeline.column_guards import left_out, unknown_values
+from mia_engine.pipeline.column_guards import empty_leaves, left_out, other_units, unknown_values
 from mia_engine.review.guards import ranking, scale
 from mia_engine.review.guards.refit import misread
 from mia_engine.spec.spec import Spec
@@ -48,7 +48,13 @@ class Guards:
                 return Facts(doubts=doubts)
             self._check_class_order()
             doubts += [*self._on_ranking()] or [*self._on_scale()]
-        return Facts(doubts=doubts, misread=self._against_the_refit())
+        worse = self._against_the_refit()
+        # A refit that does no better vouches for the rest. One that does leaves the cause open.
+        if (adapter := self.adapter) and not self._is_proved and (worse or self._refit is None):
+            doubts += other_units(adapter, self.records) or (
+                [] if worse else empty_leaves(adapter, self.records)
+            )
+        return Facts(doubts=doubts, misread=worse)
 
     @property
     def _source(self) -> str:

@@ -102,11 +102,18 @@ def likely_cause(whole: Comparison) -> str:
         )
     chosen = np.flatnonzero(whole.wrong)[:_TRIED_ON]
     some = replace(whole, places=whole.places[chosen], theirs=whole.theirs.take(chosen))
-    cause = _order_of_outputs(whole) or _missing_values(some)
+    cause = _rounds(some) or _order_of_outputs(whole) or _missing_values(some)
     if not cause and not whole.adapter.costly:
         cause = _scaling(some) or _column_order(some)
     cause = cause or _where_it_differs(whole)
     return f"The likely cause is {cause}" if cause else _UNKNOWN
+
+
+def _rounds(some: Comparison) -> str:
+    whole = some.adapter.with_all_rounds
+    if not whole or some.left_by(some.inputs, replace(some.adapter, ask=whole().ask)) >= _LEFT:
+        return ""
+    return "the rounds: yours uses them all, not only up to its best. Set target.all_rounds=true."
 
 
 def _order_of_outputs(whole: Comparison) -> str:

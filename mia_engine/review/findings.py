@@ -25,6 +25,7 @@ RULES_OUT = {
     # The model may have been asked wrongly.
     "no-true-members": Out.EVERYTHING,
     "swapped": Out.EVERYTHING,
+    "other-units": Out.EVERYTHING,
     "model-misread": Out.EVERYTHING,
     "model-at-chance": Out.EVERYTHING,
     "outputs-at-chance": Out.EVERYTHING,
