@@ -56,7 +56,7 @@ def _costs(rng: Rng) -> tuple[pd.DataFrame, np.ndarray]:
 
 def _counts(rng: Rng) -> tuple[pd.DataFrame, np.ndarray]:
     x, value = made_up(rng)
-    return x, rng.poisson(np.exp(value - 1)) * 100.0
+    return x, rng.poisson(np.exp(value - 0.5)) * rng.lognormal(4, 0.5, len(x))
 
 
 class _Private:

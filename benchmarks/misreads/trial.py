@@ -1,10 +1,12 @@
 """The records and models of a trial, and the four ways in which a model is handed over."""
 
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,12 @@ from benchmarks.common import Json
 from mia_engine import Result, audit, audit_predictions
 from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.sources import read_dataset
+from mia_engine.pipeline import findings
+from mia_engine.pipeline.guards import Guards
 
 MEMBERS = 1500
 TRAIN, TEST = slice(MEMBERS), slice(MEMBERS, 2 * MEMBERS)
-# The Quick preset's, less the ensemble, which uses no shadows and could only find more.
-ATTACKS = ["loss", "learned", "lira-offline", "lira-online", "stacked"]
-SETTINGS = {"tolerance.tpr": 0.05, "data.drawn": "random", "shadows.count": 8}
+SETTINGS = {"tolerance.tpr": 0.05, "data.drawn": "random"}
 WAYS = ("estimator", "booster", "function", "outputs")
 Rng = np.random.Generator
 
@@ -32,8 +34,6 @@ class Given:
     model: Any
     x: pd.DataFrame
     y: np.ndarray
-    # Changes the model's answers, as a function or a file of outputs would have them.
-    answers: Callable[[np.ndarray], np.ndarray] = lambda own: own
     fit: Callable[..., Any] | None = None
     settings: Json = field(default_factory=dict)
 
@@ -76,36 +76,50 @@ def leaky(way: str, x: pd.DataFrame, y: np.ndarray, *, regression: bool = False)
     return model.set_params(random_state=0).fit(x[TRAIN], y[TRAIN])
 
 
-def audited(given: Given, way: str, seed: int, attacks: list[str] | None = ATTACKS) -> Result:
+def audited(given: Given, way: str, seed: int) -> Result:
     model, x, y = given.model, given.x, given.y
     own = model.predict_proba if hasattr(model, "predict_proba") else model.predict
     how: Json = {"settings": SETTINGS | given.settings, "save": False}
     if way == "outputs":
-        answers = given.answers(own(x))
+        answers = own(x)
         table = pd.DataFrame(answers).add_prefix("prob_")
         table = (table if answers.ndim > 1 else pd.DataFrame({"prediction": answers})).join(x)
         table = table.assign(member=table.index < MEMBERS, label=y)
-        return audit_predictions(table, attacks, seed, **how)
+        return audit_predictions(table, None, seed, **how)
     if way == "function":
-        model = lambda rows: given.answers(own(rows))  # noqa: E731
+        model = own
     elif way == "booster":
         model = model.get_booster()
-    return audit(
-        model, (x[TRAIN], y[TRAIN]), (x[TEST], y[TEST]), attacks, seed, fit=given.fit, **how
-    )
+    return audit(model, (x[TRAIN], y[TRAIN]), (x[TEST], y[TEST]), None, seed, fit=given.fit, **how)
 
 
-def outcome(make: Callable[[str, np.random.Generator], Given], way: str, seed: int) -> Json:
-    with warnings.catch_warnings(action="ignore"):
-        given = make(way, np.random.default_rng(seed))
+def outcome(make: Callable[[str, Rng], Given], way: str, seed: int) -> Json:
+    """How the audit ended, with the processor's seconds in the guards and in all."""
+    spent: list[float] = []
+    with (
+        warnings.catch_warnings(action="ignore"),
+        patch.object(Guards, "facts", _timed(Guards.facts, spent)),
+        patch.object(findings, "shadow_warnings", _timed(findings.shadow_warnings, spent)),
+    ):
+        given, began = make(way, np.random.default_rng(seed)), time.process_time()
         try:
             found = audited(given, way, seed).to_dict()
         except ValueError as error:
             return {"level": "stopped", "standing": "", "why": str(error)}
-    findings = [one["code"] for one in found["assessment"]["findings"]]
     return {
         "level": found["verdict"]["level"],
         "standing": found["tolerance"]["standing"],
-        "why": " ".join(findings),
-        "found": found,
+        "why": " ".join(one["code"] for one in found["assessment"]["findings"]),
+        "guards": sum(spent),
+        "seconds": time.process_time() - began,
     }
+
+
+def _timed(function: Callable[..., Any], spent: list[float]) -> Callable[..., Any]:
+    def timed(*arguments: Any) -> Any:
+        began = time.process_time()
+        found = function(*arguments)
+        spent.append(time.process_time() - began)
+        return found
+
+    return timed
