@@ -15,6 +15,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 from benchmarks.common import Json
 from mia_engine import Result, audit, audit_predictions
+from mia_engine.core.errors import InputError
 from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.sources import read_dataset
 from mia_engine.pipeline import findings
@@ -78,7 +79,11 @@ def leaky(way: str, x: pd.DataFrame, y: np.ndarray, *, regression: bool = False)
 
 def audited(given: Given, way: str, seed: int) -> Result:
     model, x, y = given.model, given.x, given.y
-    own = model.predict_proba if hasattr(model, "predict_proba") else model.predict
+
+    def own(rows: pd.DataFrame) -> np.ndarray:
+        predict = getattr(given.model, "predict_proba", given.model.predict)
+        return np.asarray(predict(rows.drop(columns="months", errors="ignore")))
+
     how: Json = {"settings": SETTINGS | given.settings, "save": False}
     if way == "outputs":
         answers = own(x)
@@ -104,7 +109,7 @@ def outcome(make: Callable[[str, Rng], Given], way: str, seed: int) -> Json:
         given, began = make(way, np.random.default_rng(seed)), time.process_time()
         try:
             found = audited(given, way, seed).to_dict()
-        except ValueError as error:
+        except InputError as error:
             return {"level": "stopped", "standing": "", "why": str(error)}
     return {
         "level": found["verdict"]["level"],

@@ -142,7 +142,7 @@ KINDS = {
     "sides": Kind("train and test swapped", _swapped_sides),
     "logs": of_labels("trained on logarithms", np.log),
     "standardised": of_labels("trained on standardised labels", lambda y: (y - y.mean()) / y.std()),
-    "rates": Kind("rates against counts", _rates, ("estimator", "booster", "outputs")),
+    "rates": Kind("rates against counts", _rates),
     "no-exposure": Kind(
         "the same, with no column of exposures", lambda way, rng: _rates(way, rng, listed=False)
     ),

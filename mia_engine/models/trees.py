@@ -27,7 +27,7 @@ class Trees:
     """`leaves` gives each record's leaf in each tree, as a place in that tree's arrays.
 
     `sizes` are the leaves' training weights as the file holds them: rows, or for XGBoost the sum
-    of their second derivatives. `values` have a column for each of the model's outputs.
+    of their second derivatives. Other nodes have 0. `values` have a column for each output.
     """
 
     leaves: Callable[[Any], np.ndarray]
@@ -75,7 +75,7 @@ def _of_scikit_learn(model: Any) -> Trees:
     values = [one.tree_.value[:, 0] for one in held.flat]
     if held.ndim == 2:
         values = _by_output([one[:, 0] for one in values], held.shape[1])
-    sizes = [one.tree_.n_node_samples for one in held.flat]
+    sizes = [one.tree_.n_node_samples * (one.tree_.children_left < 0) for one in held.flat]
     if held.ndim == 1:
         return Trees(partial(_as_places, model.apply), sizes, values)
 
@@ -90,7 +90,7 @@ def _of_histogram_boosting(model: Any) -> Trees:
     """scikit-learn has no public way to these leaves, so a copy's trees answer with their own."""
     numbered = copy.deepcopy(model)
     each = [one for stage in numbered._predictors for one in stage]
-    sizes = [one.nodes["count"] for one in each]
+    sizes = [one.nodes["count"] * one.nodes["is_leaf"] for one in each]
     values = _by_output([one.nodes["value"].copy() for one in each], model.n_trees_per_iteration_)
     for one in each:
         one.nodes["value"] = np.arange(len(one.nodes))
@@ -120,8 +120,14 @@ def _of_xgboost(model: Any) -> Trees | None:
         matrix = xgboost.DMatrix(rows, missing=missing, enable_categorical=True)
         return booster.predict(matrix, pred_leaf=True, validate_features=False)
 
-    sizes = [np.array(tree["sum_hessian"]) for tree in held["trees"]]
-    return Trees(partial(_as_places, leaves), sizes, values)
+    return Trees(partial(_as_places, leaves), list(map(_xgboost_sizes, held["trees"])), values)
+
+
+def _xgboost_sizes(tree: dict[str, Any]) -> np.ndarray:
+    """A leaf that was pruned away stays in the file, as no node's child."""
+    children = np.array([tree["left_children"], tree["right_children"]])
+    attached = np.isin(np.arange(children.shape[1]), [0, *children.ravel()])
+    return np.array(tree["sum_hessian"]) * (attached & (children[0] < 0))
 
 
 def xgboost_model(booster: Any) -> dict[str, Any]:
