@@ -20,7 +20,8 @@ def pick_asking(form: Form, source: Source, earlier: Draft) -> dict[str, Any]:
     """The keys that the choices add to `target`."""
     train = source.data.get("train", "")
     on_table = source.model_file and source.data.get("label") and Path(train).suffix != ".npz"
-    if not (on_table or source.data.get("predictions")):
+    of_outputs = source.data.get("predictions") and source.data.get("task") != "generation"
+    if not (on_table or of_outputs):
         return {}
     start = earlier.get("target", {})
     start = start if start.get("file", "") == source.model_file else {}
