@@ -1,6 +1,7 @@
 """Models that are read rightly: plain, weak, private, and students. No guard should mind them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -129,6 +130,13 @@ def student(title: str, model: Any, *, teachers: int = 1, made_up_rows: bool = F
     return Kind(title, make, (*_WITHOUT_A_FILE, *(("booster",) if boosted else ())))
 
 
+def _without_fit(kind: Kind) -> Kind:
+    def make(way: str, rng: Rng) -> Given:
+        return replace(kind.make(way, rng), fit=None)
+
+    return Kind(f"{kind.title}, with no `fit`", make, ("estimator",))
+
+
 def _a_sample(_: str, rng: Rng) -> Given:
     x, y = adult(rng, 8 * MEMBERS)
     trained = np.r_[:MEMBERS, 2 * MEMBERS : 8 * MEMBERS]
@@ -141,7 +149,7 @@ def _declared(kind: Kind) -> Kind:
 
     def make(way: str, rng: Rng) -> Given:
         given = kind.make(way, rng)
-        return Given(given.model, given.x, given.y, settings={"target.quantile": way in _UNSAID})
+        return replace(given, settings={"target.quantile": way in _UNSAID})
 
     return Kind(kind.title, make, kind.ways)
 
@@ -198,3 +206,4 @@ KINDS = {
         teachers=10,
     ),
 }
+KINDS["no-fit"] = _without_fit(KINDS["pate"])

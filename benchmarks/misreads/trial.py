@@ -105,6 +105,7 @@ def outcome(make: Callable[[str, Rng], Given], way: str, seed: int) -> Json:
         warnings.catch_warnings(action="ignore"),
         patch.object(Guards, "facts", _timed(Guards.facts, spent)),
         patch.object(findings, "shadow_warnings", _timed(findings.shadow_warnings, spent)),
+        patch.object(findings, "ranks_poorly", _timed(findings.ranks_poorly, spent)),
     ):
         given, began = make(way, np.random.default_rng(seed)), time.process_time()
         try:

@@ -18,7 +18,7 @@ from mia_engine.review.guards.categories import Knowing, is_beyond_ascii, knowin
 from mia_engine.review.guards.leaves import unreached
 from mia_engine.review.guards.units import off_range
 
-_MOST_OF_A_SIDE = 10_000
+_MOST_OF_A_SIDE = 5000
 _OR_PROVE = "If it is meant to ignore them, give some of its own outputs in target.check."
 _SPELL = "Spell or number them as they were in training."
 
@@ -101,23 +101,17 @@ def other_units(adapter: Adapter, records: Records) -> list[Doubt]:
 
 def empty_leaves(adapter: Adapter, records: Records) -> list[Doubt]:
     """Follow the records through the model's trees, if it has any that can be read."""
-    rows = _sample(records)
     try:
         if not (trees := AdaptedModel(adapter, records.task).trees()):
             return []
-        places = trees.leaves(records.inputs.take(rows))
+        places = trees.leaves(records.inputs.take(_sample(records)))
     except RunError:
         return []
-    weight, task = 1.0, records.task
-    if task.classifies:
-        # XGBoost weighs a row by the second derivative of its loss.
-        share = np.mean(records.labels_of(records.trained) == 0).clip(0.001, 0.999)
-        weight = share * (1 - share) * (1 if len(task.classes) == 2 else 2)
-    if not (empty := unreached(trees, places, records.trained[rows], weight)):
+    if not (empty := unreached(trees, places)):
         return []
     explanation = (
-        f"No member reaches {percent(empty)} of the model's leaves, though each leaf was grown "
-        "from training records. They seem not to be given as they were in training."
+        f"No record reaches the leaves that held {percent(empty)} of the model's training rows, so "
+        "the records seem not to be given as they were in training."
     )
     remedy = "Give some of its own outputs in target.check, which finds the cause."
     return [Doubt("model-misread", explanation, remedy)]

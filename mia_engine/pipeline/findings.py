@@ -12,6 +12,7 @@ from mia_engine.review.attackers import guessed_recipe, study_skipped
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.drift.cautions import split_warnings
 from mia_engine.review.exposure import Scored
+from mia_engine.review.guards.guessed import ranks_poorly
 from mia_engine.review.judge import Judged
 from mia_engine.review.people import count_people, people_warnings
 from mia_engine.review.people_verdict import people_verdict
@@ -30,6 +31,7 @@ from mia_engine.spec.spec import Spec
 _LIBRARIES = ("mia-dashboard", "numpy", "scipy", "pandas", "scikit-learn")
 # Keys of the result that are there from the start, and so mark no step as done.
 _ALWAYS = ("target", "shadows")
+_OF_SHADOWS = ("shadow-mismatch", "ranks-poorly")
 
 
 class Findings:
@@ -57,7 +59,7 @@ class Findings:
         self._shadowed = evidence
         self._model_warnings = list(checks.model_warnings(evidence, spec.subject))
         self._shadows_checked = False
-        self._shadow_warnings = [one for one in stored.warnings if one.code == "shadow-mismatch"]
+        self._shadow_warnings = [one for one in stored.warnings if one.code in _OF_SHADOWS]
 
     @property
     def working(self) -> dict[str, Measured]:
@@ -149,8 +151,10 @@ class Findings:
         if shared is None or self._shadows_checked:
             return
         self._shadows_checked = True
-        match = self._result.guess.match if self._result.guess else 1.0
-        self._shadow_warnings = shadow_warnings(shared, shadowed, self._spec, match)
+        self._shadow_warnings = shadow_warnings(shared, shadowed, self._spec)
+        guess = self._result.guess
+        if shared.are_guessed and guess and not self._spec.subject.trained_here:
+            self._shadow_warnings += ranks_poorly(shared, shadowed, guess.match)
         if not shared.are_guessed:
             train, test = shared.scores.mean(axis=0)
             facts = self._result.facts.replace(shadow_train_score=train, shadow_test_score=test)

@@ -25,6 +25,7 @@ _BRIEF = {
     "outputs-at-chance": "The outputs are no better than guesses, so they may be misread.",
     "model-misread": "The model's answers here are not known to be those that it gives its owner.",
     "off-scale": "The outputs run higher or lower than the labels, so they may be misread.",
+    "ranks-poorly": "The model does far worse than others like it, so it may be misread.",
     "no-reference": "Without the base model, the attacks are too weak to rule a leak out.",
     "no-true-members": "The model was not trained on these members, so no leak could have shown.",
     "dependent-records": "The rows seem to share people, which may hide more.",

@@ -48,6 +48,7 @@ RULES_OUT = {
     "dependent-records": Out.ANY_PASS,
     "people-on-both-sides": Out.ANY_PASS,
     "duplicates": Out.ANY_PASS,
+    "ranks-poorly": Out.ANY_PASS,
     "unknown-values": Out.ANY_PASS,
     "missing-guessed": Out.ANY_PASS,
     "classes-guessed": Out.ANY_PASS,

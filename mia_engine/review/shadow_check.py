@@ -10,8 +10,7 @@ from mia_engine.core.settings import knobs
 from mia_engine.metrics.curve import Roc, unit_ranks
 from mia_engine.metrics.intervals import auc_interval
 from mia_engine.metrics.people import design_effect, design_effects, of_rows
-from mia_engine.review.checks import warning
-from mia_engine.review.guards.ranking import error_of, skill
+from mia_engine.review.checks import loss_auc_interval, warning
 from mia_engine.review.result import Caution
 from mia_engine.shadows.bank import COMPARED, Shadows
 from mia_engine.shadows.plan import share_trained_on
@@ -24,28 +23,18 @@ _SIZE_TOLERANCE, _SCORE_TOLERANCE, _AUC_TOLERANCE = 0.1, 0.03, 0.03
 _STANDARD_ERRORS, _BEYOND_THEM = 3, 0.0027
 # A guess need not be exact: it passes if it overfits at least this share as much as the target.
 _LEAST_OVERFITTING = 0.4
-# A guess follows a weak model well. It follows a misread one less than this, and ranks far better.
-_POOR_MATCH, _FAR_BETTER, _BETTER = 0.35, 0.15, 0.1
-_RANKED = 4
 _CONFIDENCE_TOLERANCE, _SPREAD_TOLERANCE = 0.04, 0.2
-_MISREAD = "Check that the model gets its columns in the order, units and codes of its training."
 
 
-def shadow_warnings(
-    shadows: Shadows, evidence: Evidence, spec: Spec, match: float
-) -> list[Caution]:
-    """Warn if the shadows differ from the target in size, in their fit or in their confidence.
-
-    `match` is how well they follow its answers, if their recipe is a guess.
-    """
+def shadow_warnings(shadows: Shadows, evidence: Evidence, spec: Spec) -> list[Caution]:
+    """Warn if the shadows differ from the target in size, in their fit or in their confidence."""
     remedy, size = spec.subject.shadow_remedy(), evidence.records.shape.rows
-    if not shadows.are_guessed:
+    if shadows.are_guessed:
+        differences = [*_in_overfitting(shadows, evidence)]
+    else:
         differences = [*_in_scores(shadows, evidence)] or [*_in_confidence(shadows, evidence)]
-    elif (
-        not (differences := [*_in_overfitting(shadows, evidence)]) and not spec.subject.trained_here
-    ):
-        differences = [*_in_ranking(shadows, evidence, match)]
-        remedy = f"{_MISREAD} If it does: {remedy}"
+        if spec.target.file and loss_auc_interval(evidence, 0.05)[0] <= 0.5:
+            remedy += " If it is a student, taught on other records, set shadows.recipe to guess."
     if shadows.are_guessed and spec.shadows.recipe == "guess" and spec.subject.trains_shadows:
         remedy = "Set shadows.recipe to auto, so that they follow its own recipe where it has one."
     if not _is_near(shadows.training_size, size, shadows):
@@ -121,35 +110,6 @@ def _in_confidence(shadows: Shadows, evidence: Evidence) -> Iterator[str]:
             what = "a mean confidence" if classifies else "answers with a spread"
             yield f"have {what} of {np.mean(each):.3g} on {where} records to its {own:.3g}"
             return
-
-
-def _in_ranking(shadows: Shadows, evidence: Evidence, match: float) -> Iterator[str]:
-    """A weak model also ranks worse than a guess, but it is easy to follow and does not overfit."""
-    records = evidence.records
-    outputs, labels = evidence.target.undefended().outputs(slice(records.audited)), records.labels
-    if evidence.target.facts.check or len(np.unique(outputs.array)) <= 2:
-        return
-    own, others = (
-        skill(outputs.take(one), labels[one]) for one in (records.member, ~records.member)
-    )
-    each = [
-        [
-            skill(shadows.signals(at).outputs.take(one), labels[one]).mean()
-            for one in (inside, ~inside)
-        ]
-        for at, inside in enumerate(shadows.member[:_RANKED])
-    ]
-    on_members, on_others = np.mean(each, axis=0)
-    error = _STANDARD_ERRORS * np.hypot(error_of(own), error_of(others))
-    behind = min(on_others - others.mean(), on_members - own.mean())
-    overfits = own.mean() - others.mean() > max(_BETTER, error)
-    if behind > max(error, _BETTER if overfits else _FAR_BETTER) and (
-        overfits or match < _POOR_MATCH
-    ):
-        yield (
-            f"rank unseen records far better, at {on_others:.2f} to its {others.mean():.2f}, where "
-            "0 is chance and 1 is perfect"
-        )
 
 
 def _in_overfitting(shadows: Shadows, evidence: Evidence) -> Iterator[str]:

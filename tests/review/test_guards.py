@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression, QuantileRegressor, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from xgboost import XGBClassifier
 
 from mia_engine import audit, audit_predictions
 from mia_engine.core.outputs import ClassScores, Values
@@ -163,3 +165,70 @@ def test_categories_that_it_never_learnt_stop_it_and_columns_that_it_drops_are_n
     with pytest.raises(ValueError, match=r"never learnt 33\S* of the values .* 'town'") as error:
         of_model(model, x.replace({"Rye": "Rye, Sussex"}), y)
     assert "Sussex" not in str(error.value)
+
+
+WIDE = pd.DataFrame(np.random.default_rng(1).normal(size=(1800, 5)), columns=list("abcde"))
+NOISY = (WIDE["a"] + WIDE["b"] + np.random.default_rng(3).normal(size=1800) > 0).to_numpy() * 1
+OWN, LABELS = WIDE[:1200], NOISY[:1200]
+
+
+def booster():
+    return XGBClassifier(n_estimators=40, n_jobs=1).fit(WIDE[:600], NOISY[:600]).get_booster()
+
+
+def test_a_booster_with_no_recipe_shows_a_column_in_other_units_or_without_its_sign():
+    model = booster()
+    assert not {"other-units", "model-misread"} & set(messages(of_model(model, OWN, LABELS)))
+    warmer = of_model(model, OWN.assign(c=OWN["c"] + 273), LABELS)
+    assert "any of the values in 'c'" in messages(warmer)["other-units"]
+    halved = of_model(model, OWN.assign(a=OWN["a"].abs()), LABELS)
+    assert "No record reaches" in messages(halved)["model-misread"]
+
+
+@pytest.mark.parametrize("rows", [np.r_[:600, 1200:1800], np.r_[1200:1800]], ids=["more", "others"])
+def test_leaves_may_be_empty_for_a_sample_of_the_members_or_for_a_student(rows):
+    model = XGBClassifier(n_estimators=40, n_jobs=1).fit(WIDE.iloc[rows], NOISY[rows])
+    assert set(messages(of_model(model.get_booster(), OWN, LABELS))) <= {"weak-attacks"}
+
+
+def test_a_student_passes_and_its_verdict_says_what_it_assumes():
+    teacher = LogisticRegression().fit(OWN[MEMBER], LABELS[MEMBER])
+    student = RandomForestClassifier(20, random_state=0)
+    student.fit(WIDE[1200:], teacher.predict(WIDE[1200:]))
+    verdict = of_model(student, OWN, LABELS)["verdict"]
+    assert verdict["level"] == "no-evidence"
+    assert "no better than the rest, so this assumes that it was trained on" in verdict["summary"]
+
+
+def test_out_of_bag_outputs_are_named_in_the_verdict_and_a_leak_needs_no_such_word():
+    forest = RandomForestClassifier(60, min_samples_leaf=3, oob_score=True, random_state=0)
+    prob = forest.fit(OWN[MEMBER], LABELS[MEMBER]).predict_proba(OWN)[:, 1]
+    assert "assumes that" not in of_outputs(LABELS, prob=prob)["verdict"]["summary"]
+    prob[MEMBER] = forest.oob_decision_function_[:, 1]
+    assert (
+        "not out-of-bag or cross-validated" in of_outputs(LABELS, prob=prob)["verdict"]["summary"]
+    )
+
+
+def test_shadows_that_are_as_accurate_but_less_confident_rule_out_a_pass():
+    model = LogisticRegression().fit(OWN[MEMBER], LABELS[MEMBER])
+    sides = (OWN[MEMBER], LABELS[MEMBER]), (OWN[~MEMBER], LABELS[~MEMBER])
+    found = audit(
+        model,
+        *sides,
+        ["lira-online"],
+        fit=lambda x, y: LogisticRegression(C=0.005).fit(x, y),
+        settings=RANDOM | {"shadows.count": 4},
+        save=False,
+    ).to_dict()
+    assert "mean confidence" in messages(found)["shadow-mismatch"]
+    assert found["verdict"]["level"] == "inconclusive"
+
+
+def test_outputs_that_a_guess_neither_follows_nor_needs_much_to_beat_rule_out_a_pass():
+    forest = RandomForestClassifier(30, random_state=0).fit(OWN[MEMBER], LABELS[MEMBER])
+    prob = forest.predict_proba(OWN.assign(b=OWN["c"], c=OWN["b"], d=OWN["e"], e=OWN["d"]))[:, 1]
+    table = OWN.assign(member=MEMBER, label=LABELS, prob=prob)
+    settings = RANDOM | {"shadows.count": 4}
+    found = audit_predictions(table, ["lira-online"], settings=settings, save=False).to_dict()
+    assert "may be misread" in messages(found)["ranks-poorly"]
