@@ -108,7 +108,9 @@ class Table(Inputs):
         for name, cells in changed.items():
             pairs = pd.DataFrame({"cell": cells, "meaning": frame[name]})[cells.notna()]
             pairs = pairs.drop_duplicates()
-            if pairs["cell"].is_unique:
+            # As categories, running numbers would hide a drift that the model can see.
+            is_running = is_number(cells) and len(pairs) > len(cells) / 2
+            if pairs["cell"].is_unique and not is_running:
                 meanings[name] = pairs.set_index("cell")["meaning"]
             frame[name] = cells
         return replace(self, given=frame, meanings=meanings).with_categories()

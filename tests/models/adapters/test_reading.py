@@ -41,8 +41,8 @@ def one_hot(x, y, *before):
     return make_pipeline(encoder, LogisticRegression(C=100)).fit(x, y)
 
 
-def imputed(x, y):
-    return one_hot(x, y, SimpleImputer(strategy="most_frequent"))
+def imputed(x, y, missing=np.nan):
+    return one_hot(x, y, SimpleImputer(missing_values=missing, strategy="most_frequent"))
 
 
 def xgboost(x, y):
@@ -120,6 +120,7 @@ SITUATIONS = {
     "gaps filled": (GAPS, ".csv", partial(csv, fill="Unknown"), one_hot),
     "no gaps": (GAPS, ".csv", literally, one_hot),
     "? is a gap": (GAPS, ".csv", partial(csv, na_values=["?"]), imputed),
+    "? is imputed": (["a", "b", "?"], ".csv", csv, partial(imputed, missing="?")),
     "? among numbers": (["0.0", "1.0", "2.0", "?", ""], ".csv", csv, one_hot),
     "? among numbers is a gap": ([0, 1, 2, "?"], ".csv", partial(csv, na_values="?"), xgboost),
     "padded": (["a", "a ", " a", " b", " NA"], ".csv", csv, one_hot),
@@ -166,6 +167,13 @@ def test_zeros_that_a_spreadsheet_took_are_put_back_or_refused(tmp_path):
     model = one_hot(table[["c", "x"]][:ROWS], table["y"][:ROWS])
     with pytest.raises(InputError, match=r"codes in 'c'.* has lost its zeros"):
         audited(model, without_zeros(table), tmp_path)
+
+
+def test_running_numbers_with_zeros_are_numbers_to_the_checks_too(tmp_path):
+    table = table_of([1, 2]).assign(c=np.arange(2 * ROWS))
+    model = xgboost(table[["c", "x"]], table["y"])
+    records = audited(model, table.assign(c=table["c"].map("{:05}".format)), tmp_path).records
+    assert np.array_equal(records.features["c"], records.rows)
 
 
 def test_an_id_that_the_model_uses_stays_a_feature(tmp_path):
