@@ -55,7 +55,8 @@ def read_parts(path: Path, parts: list[PurePosixPath], check_names: CheckNames) 
     """The rows of every part in the order of their names, with a column for each partition."""
     _check_one_table(parts)
     _check_footers(_footers(path, parts), check_names)
-    tables, size = [], 0
+    tables: list[pa.Table] = []
+    size = 0
     for name, source in _each_part(path, parts):
         with naming(str(name)), _reading("Parquet"), pq.ParquetFile(source) as file:
             table = _gathered(file.iter_batches(batch_size=8192), file.schema_arrow, size)
