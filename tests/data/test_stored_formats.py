@@ -1,6 +1,7 @@
 """Stata, SPSS, SAS, Feather, folders of Parquet, and text in a named encoding."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -166,3 +167,9 @@ def test_outputs_may_be_for_a_labels_codes_or_its_value_labels(tmp_path, column,
     table.to_stata(path := tmp_path / "t.dta", value_labels={"label": {0: "well", 1: "ill"}})
     read = read_outputs_table(path, DataSettings(predictions=str(path)))
     assert read["label"].tolist() == classes
+
+
+def test_a_sas_table_takes_its_labels_from_the_catalog_beside_it():
+    """Both were written with ReadStat's C library, since no Python library writes them."""
+    table = read_table(Path(__file__).with_name("sas_with_catalog.zip"))
+    assert table["sex"].tolist() == ["male", "female", "male"]
