@@ -92,7 +92,8 @@ def print_result(run: Run, found: Assessment) -> None:
     if resplit.would_help(found):
         console.print(resplit.SETTING)
     if result.spec.data.generates:
-        console.print(recitation.NOT_PRETRAINING)
+        scope = [recitation.NOT_PRETRAINING, result.facts.chat_note, *result.facts.assumed]
+        console.print(" ".join(filter(None, scope)))
     if run.state.active and (reading := first_reading(result)):
         console.print(f"\nProvisional: {'. '.join(reading)}")
     if result.verdict.note:

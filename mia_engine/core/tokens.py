@@ -11,6 +11,9 @@ import numpy as np
 from mia_engine.core.outputs import Outputs
 
 _BASE = "base:"
+_STANDARD_ERRORS = 3
+# A tuned model whose loss on its members is above its base's by this share may be misread.
+WORSE = 0.02
 
 
 @dataclass(frozen=True)
@@ -115,3 +118,14 @@ def spelt_out(texts: Sequence[Sequence[tuple[str, str]]]) -> TokenScores:
 def prompt_lengths(lengths: np.ndarray) -> np.ndarray:
     """How many of each text's scored tokens are given to the model, to see if it gives the rest."""
     return lengths // 2
+
+
+def is_clear(
+    values: np.ndarray, against: np.ndarray | None = None, errors: float = _STANDARD_ERRORS
+) -> bool:
+    """Whether the mean of some texts' values is clearly above 0, or above that of others."""
+    sides = [values] if against is None else [values, -against]
+    if min(map(len, sides)) < 2:
+        return False
+    error = np.sqrt(sum(one.var(ddof=1) / len(one) for one in sides))
+    return bool(sum(one.mean() for one in sides) > errors * error + 1e-4)

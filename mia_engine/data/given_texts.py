@@ -55,9 +55,11 @@ def _table(given: Any) -> pd.DataFrame | Path:
         table = given.reset_index(drop=True)
     elif isinstance(given, Mapping):
         raise InputError(f"It is a dictionary. If it holds several splits, choose one. {_FORMS}")
-    elif isinstance(given, Iterable):
+    elif hasattr(given, "with_format"):
         # A dataset's own format, such as torch's, would turn its cells into tensors.
-        table = _of_records(list(given.with_format(None) if hasattr(given, "features") else given))
+        table = _of_records(list(given.with_format(None)))
+    elif isinstance(given, Iterable):
+        table = _of_records(list(given))
     else:
         raise InputError(_FORMS)
     if "input_ids" in table and set(table) <= _OF_TOKENS:

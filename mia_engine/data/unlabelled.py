@@ -65,7 +65,7 @@ def _form(texts: pd.DataFrame) -> str:
 
 
 def _not_given(columns: list[str]) -> Note:
-    message = f"The model was not given {quoted(columns)}. If it was trained on them too, {LAY_OUT}"
+    message = f"The model was not given {quoted(columns)}. If it read more in training, {LAY_OUT}"
     return "column-left-out", message
 
 

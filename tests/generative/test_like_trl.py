@@ -158,12 +158,12 @@ def as_alpaca(record, _):
     ("shape", "how", "said"),
     [
         (asked, {}, "Every turn was scored"),
-        (called, {"assistant_only_loss": True}, "model.scored was taken as answers"),
+        (called, {"assistant_only_loss": True}, "We took model.scored=answers"),
         (paired, {}, "nothing between. Only the completion was scored, with the end-of-text"),
-        (paired, {"written": as_chat}, "model.template was taken as chat"),
-        (private_prompt, {"completion_only_loss": False}, "model.scored was taken as everything"),
+        (paired, {"written": as_chat}, "We took model.template=chat"),
+        (private_prompt, {"completion_only_loss": False}, "We took model.scored=everything"),
         (shared, {}, "roles as written"),
-        (asked, {"written": with_two_bos}, "model.special_tokens was taken as always"),
+        (asked, {"written": with_two_bos}, "We took model.special_tokens=always"),
         (lambda private: {"text": private()}, {}, "with the end-of-text token"),
         (
             lambda private: {"instruction": "file", "input": "", "output": f" {private()}"},

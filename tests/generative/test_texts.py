@@ -173,6 +173,14 @@ def test_a_file_of_log_probabilities_says_what_it_lacks(tmp_path):
     assert both.member.sum() == 200 and both.outputs.base is not None
 
 
+def test_a_file_whose_model_fits_worse_than_its_base_never_passes():
+    table = scores_table()
+    table["log_probs"] = [[one and one - 1 for one in row] for row in table["log_probs"]]
+    result = audit_predictions(table, ["reference"], save=False).to_dict()
+    assert result["verdict"]["level"] == "inconclusive"
+    assert "model-misread" in {one["code"] for one in result["warnings"]}
+
+
 @pytest.mark.parametrize(
     ("column", "cell", "message"),
     [

@@ -51,7 +51,9 @@ def texts_in(
     names = {fold(str(name)): name for name in stored}
     if is_layout(named) and fold(named) not in names:
         return _laid_out(stored, named)
-    shape = next((one for one in _SHAPES if all(name in names for name in one)), ())
+    shape: tuple[str, ...] = next(
+        (one for one in _SHAPES if all(name in names for name in one)), ()
+    )
     if named:
         used = [find_column(stored, named)]
     else:

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.core.errors import InputError, naming
-from mia_engine.core.tokens import TokenScores, padded_rows, spelt_out
+from mia_engine.core.tokens import WORSE, TokenScores, is_clear, padded_rows, spelt_out
 from mia_engine.data import people
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.cells import cell_text
 from mia_engine.data.readers.folds import check_folds
 from mia_engine.data.readers.limits import check_limit
 from mia_engine.data.readers.marks import membership
+from mia_engine.data.readers.notes import Note
 from mia_engine.data.readers.outputs_files import as_group
 from mia_engine.data.readers.places import lines_of, number_joined_rows, refuse_any
 from mia_engine.data.readers.strings import TEXT
@@ -53,7 +54,24 @@ def from_token_scores(data: DataSettings) -> Records:
     records = text_records(_texts(stored, scores), others, data)
     own = {field.name: getattr(records, field.name) for field in fields(records)}
     records = replace(AnsweredRecords(**own, outputs=scores), trained=member, source_lines=lines)
+    records = replace(records, notes=(*records.notes, *_doubts(scores, member)))
     return with_suspect(records, [whole], sided=True)
+
+
+def _doubts(scores: TokenScores, member: np.ndarray) -> tuple[Note, ...]:
+    """Tuning makes its own texts likelier, so a model that it made worse was asked wrongly."""
+    if scores.base is None:
+        return ()
+    scored = member & (scores.lengths > 0)
+    own, base = (-scores.means(one.log_probs)[scored] for one in (scores, scores.base))
+    if not is_clear(own - (1 + WORSE) * base):
+        return ()
+    message = (
+        "The model fits its own members worse than its base model does, with a loss of "
+        f"{own.mean():.2f} against {base.mean():.2f}. Check that {LOG_PROBS} and {BASE}{LOG_PROBS} "
+        "are not swapped, and that the texts were put in the template or prompt of training."
+    )
+    return (("model-misread", message),)
 
 
 def _in_one_table(data: DataSettings) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -17,7 +17,10 @@ def is_generative(model: Any) -> bool:
     """Whether this is a decoder-only model, a pipeline of one, or the folder or name of one."""
     if _is_place(model):
         path = Path(model).expanduser()
-        return not path.exists() or bool(as_checkpoint(path) and recipe_for(path) == _RECIPE)
+        if not path.exists():
+            # A name on Hugging Face has its owner before a slash. Fetching it says if it is none.
+            return "/" in path.as_posix()
+        return bool(as_checkpoint(path) and recipe_for(path) == _RECIPE)
     if "transformers" not in sys.modules:
         return False
     inner = _parts(model, None)[0]

@@ -25,7 +25,7 @@ _SHOWN = 5
 def pick_texts(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[str, Any]:
     """The `data` section, which is empty until the files are there."""
     path = uploads.upload("Texts", f"{key}.texts", start.get("file") or start.get("train"))
-    label = "These were trained on, and I have others that were not"
+    label = "I have other texts, not trained on"
     # No split of ours can say which texts a model that is tuned already was trained on.
     tuned = st.session_state.get(f"{key}.tuned", False)
     both = tuned or st.toggle(label, bool(start.get("test")), key=f"{key}.own-texts")

@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.tokens import WORSE, is_clear
 from mia_engine.models.recipes.language.causal.passages import Passage, Record, Tokeniser, turns_of
-from mia_engine.models.recipes.language.causal.trial import Trial, is_clear
+from mia_engine.models.recipes.language.causal.trial import Trial
 
 # A model is at chance if its loss is this share of a blind guess's, or of shuffled tokens'.
 _NEAR_BLIND, _NEAR_SHUFFLED = 0.9, 0.98
 # A model that is unsure expects to be wrong. A misread one is this many nats more surprised.
 _SURPRISE = 1.0
-# By this share of the base's loss, a worse fit is a doubt, and by this a stop. DP-SGD adds less.
-_WORSE, _FAR_WORSE = 0.02, 0.1
+# A loss that is above the base model's by this share is more than a doubt.
+_FAR_WORSE = 0.1
 _OR_CHECK = "If all that is right, show it with the model's own losses in target.check."
 
 
@@ -87,7 +88,7 @@ def doubt_of(trial: Trial, tokeniser: Tokeniser, *, claimed: bool) -> str:
             )
         if loss > _NEAR_BLIND * blind:
             return f"The model answers as an untrained one does: {figures}."
-    if not (claimed and base and is_clear(own.loss - (1 + _WORSE) * base.loss)):
+    if not (claimed and base and is_clear(own.loss - (1 + WORSE) * base.loss)):
         return ""
     worse = (
         f"fits its own members worse than its base model does, with a loss of {loss:.2f} against "

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mia_engine.core.tokens import is_clear
 from mia_engine.models.recipes.language import hub
 from mia_engine.models.recipes.language.causal.passages import Passage, Tokeniser, is_pair
 from mia_engine.models.recipes.language.causal.templates import (
@@ -18,7 +19,7 @@ from mia_engine.models.recipes.language.causal.templates import (
     shared,
     writes_date,
 )
-from mia_engine.models.recipes.language.causal.trial import Trial, is_clear
+from mia_engine.models.recipes.language.causal.trial import Trial
 from mia_engine.models.recipes.language.trainer_files import arguments_of
 
 # Another form must take this share off the loss, and this many nats.
@@ -50,7 +51,7 @@ def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, list[str]
                 best = rival if _is_better(trial, rival, best) else best
         if best is not tokeniser:
             notes.append(
-                f"model.{key} was taken as {getattr(best.settings, key)}, since the model knows "
+                f"We took model.{key}={getattr(best.settings, key)}, since the model knows "
                 "its members best in that form."
             )
         tokeniser = best
@@ -60,7 +61,7 @@ def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, list[str]
         scored, reason = _recorded(tokeniser, trial) or _trained_on(trial, tokeniser)
         if scored:
             tokeniser = tokeniser.changed(scored=scored)
-            notes.append(f"model.scored was taken as {scored}, since {reason}.")
+            notes.append(f"We took model.scored={scored}, since {reason}.")
     return tokeniser, notes
 
 
@@ -134,12 +135,12 @@ def _trained_on(trial: Trial, tokeniser: Tokeniser) -> tuple[str, str]:
     if is_pair(trial.members[0]):
         # Prompts that the model itself cannot tell apart need no pass through the base.
         own = [_means(trial.losses(one)) for one in prompts]
-        if is_clear(own[1], own[0]) and is_clear(*_gains(trial, prompts), _LEAK_ERRORS):
+        if is_clear(own[1], own[0]) and _leak(trial, prompts, _LEAK_ERRORS):
             return "everything", "the model knows its members' prompts better than the others'"
         return "", ""
     members, answered = _gains(trial, [prompts[0], answers])
     only_answers = is_clear(-members) and is_clear(answered)
-    if only_answers and not is_clear(*_gains(trial, prompts), errors=2):
+    if only_answers and not _leak(trial, prompts, 2):
         return "answers", "tuning made the assistant's turns likelier, and the rest less likely"
     return "", ""
 
@@ -154,6 +155,11 @@ def _prompts(trial: Trial, tokeniser: Tokeniser, *, others: bool) -> list[Passag
         replace(one, scored=tuple(sorted({*one.scored} - {*part.scored})))
         for one, part in zip(whole, answers, strict=True)
     ]
+
+
+def _leak(trial: Trial, sides: list[list[Passage]], errors: float) -> bool:
+    members, others = _gains(trial, sides)
+    return is_clear(members, others, errors)
 
 
 def _gains(trial: Trial, groups: list[list[Passage]]) -> list[np.ndarray]:

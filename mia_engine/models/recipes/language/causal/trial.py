@@ -10,8 +10,6 @@ from mia_engine.models.recipes.language.causal.checkpoints import Checkpoints
 from mia_engine.models.recipes.language.causal.decoder import FIGURES, Decoder
 from mia_engine.models.recipes.language.causal.passages import Passage, Record, Tokeniser
 
-_STANDARD_ERRORS = 3
-
 
 @dataclass(frozen=True)
 class Fit:
@@ -76,14 +74,3 @@ class Trial:
         means = np.reshape([one.mean(axis=1) for one in found if one.size], (-1, len(FIGURES)))
         named = dict(zip(FIGURES, means.T, strict=True))
         return Fit(-named["log_probs"], -named["usual"], named["entropy"])
-
-
-def is_clear(
-    values: np.ndarray, against: np.ndarray | None = None, errors: float = _STANDARD_ERRORS
-) -> bool:
-    """Whether the mean of some values is clearly above 0, or above that of others."""
-    sides = [values] if against is None else [values, -against]
-    if min(map(len, sides)) < 2:
-        return False
-    error = np.sqrt(sum(one.var(ddof=1) / len(one) for one in sides))
-    return bool(sum(one.mean() for one in sides) > errors * error + 1e-4)
