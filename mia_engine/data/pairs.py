@@ -25,7 +25,7 @@ class Pairs(Table):
 
     @classmethod
     def of(cls, table: Table, first: str, second: str) -> Self:
-        parts = _parts(table) | {"given": table.frame, "text": first}
+        parts: dict[str, Any] = _parts(table) | {"given": table.frame, "text": first}
         return cls(**parts, second=second)
 
     @property

@@ -97,7 +97,8 @@ def test_shadows_are_new_adapters_of_the_same_shape(bench, adapter):
 
 
 def test_with_no_test_records_a_new_adapter_is_trained(adapter):
-    flags = {"data.train": "a.csv", "data.label": "mood", **model_file_keys(adapter, None)}
+    flags = {"data.train": "a.csv", "data.label": "mood", "data.resplit": True}
+    flags |= model_file_keys(adapter, None)
     spec = build_spec(draft_from(None, flags, [], trust_code=False))
     assert spec.subject.trained_here and spec.model.tuning == "lora"
 
