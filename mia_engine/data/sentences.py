@@ -66,9 +66,10 @@ def _refuse_a_second(features: pd.DataFrame, named: str) -> None:
     found = sentence_columns(features)
     first = find_column(features, named) if named else next(iter(found), "")
     if others := [name for name in found if name != first]:
+        both = [name for name in features if name in (first, *others)]
         raise InputError(
-            f"There are sentences in {quoted([first, *others])}, and nothing says which the model "
-            f"reads. If it takes pairs, name them in its own order, as in data.text={first} and "
-            f"data.text_pair={others[0]}. If it reads one alone, set the rest aside, as in "
-            f"data.ignore={','.join(others)}."
+            f"The records have sentences in {quoted(both)}, and nothing says which the model "
+            f"reads. If it takes pairs, name them in its own order, as in data.text={both[0]} and "
+            f"data.text_pair={both[1]}. If it reads one alone, set the rest aside, as in "
+            f"data.ignore={','.join(others)}. In the dashboard, these are the columns' roles."
         )
