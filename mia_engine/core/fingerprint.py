@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 # Part of every key. Raise it when a cache entry's layout, or what a recipe trains, changes.
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
 
 
 def fingerprint(*parts: Any) -> str:

@@ -1,4 +1,4 @@
-"""The records as groups and checks see them. Models get each cell as it was written."""
+"""The records as groups see them. Models and blind baselines get each cell as it was written."""
 
 from dataclasses import replace
 

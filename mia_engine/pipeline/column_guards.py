@@ -8,6 +8,7 @@ from mia_engine.core.errors import InputError, RunError
 from mia_engine.core.wording import percent
 from mia_engine.data.containers import Sparse
 from mia_engine.data.inputs import Table
+from mia_engine.data.labels import fold
 from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter
@@ -26,12 +27,14 @@ _SPELL = "Spell or number them as they were in training."
 def left_out(adapter: Adapter, records: Records, offset: Sequence[str]) -> list[Doubt]:
     """Name the columns that the model is not given, or drops by itself."""
     inputs, features = records.inputs, adapter.features
-    if not isinstance(inputs, Table) or any(code == "column-left-out" for code, _ in records.notes):
+    if not isinstance(inputs, Table):
         return []
     reached = set(users_columns(features, inputs)) - set(dropped_inside(features, inputs))
-    offsets = {name.removeprefix("log(").removesuffix(")") for name in offset}
-    columns = inputs.take(slice(1)).features
-    if not (names := [one for one in columns if one not in reached and one not in offsets]):
+    reached |= {fold(name.removeprefix("log(").removesuffix(")")) for name in offset}
+    said = " ".join(message for code, message in records.notes if code == "column-left-out")
+    columns = map(str, inputs.take(slice(1)).features)
+    names = [one for one in columns if not {one, fold(one)} & reached and quoted([one]) not in said]
+    if not names:
         return []
     explanation = f"The model does not take {quoted(names, 8)}, used only to compare groups."
     return [

@@ -118,7 +118,9 @@ class Result:
         lines += [f"⚠ {message}" for _, message in answer.things_to_know(found)]
         lines += [f"{title}. {line}" for title, line in drift_lines(result).items()]
         lines += [result.verdict.note, *skipped_lines(result)]
-        lines += [recitation.NOT_PRETRAINING] if result.spec.data.generates else []
+        if result.spec.data.generates:
+            lines += [recitation.NOT_PRETRAINING, result.facts.chat_note]
+        lines += result.facts.assumed
         return cards + "".join(f"<p>{escape(line)}</p>" for line in lines if line)
 
     def _groups(self) -> str:

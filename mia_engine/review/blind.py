@@ -46,7 +46,8 @@ class SplitCheck:
     @cached_property
     def _inputs(self) -> Inputs:
         """The audited inputs, with any sentences read as such. As categories, they show nothing."""
-        inputs = self.records.described
+        # As written, since a model may react to a spelling that only one side has.
+        inputs = self.records.subjects
         if not isinstance(inputs, Table) or inputs.text:
             return inputs
         text = wordiest_column(inputs.features)

@@ -19,7 +19,7 @@ from mia_engine.signals.measures import signals_of
 # What people write in a table of numbers for "not known".
 _STAND_INS = (0, -1, -9, -99, -999, -9999, 999, 9999)
 _MOST_COMPARED = 2000
-_STANDARD_ERRORS = 3
+_STANDARD_ERRORS, _MAY_UNCOVER = 3, 1.5
 _FEW_CHANGED = 0.05
 
 
@@ -79,27 +79,40 @@ def with_missing_value(adapter: Adapter, records: Records, missing: float | None
         return replace(adapter, features=replace(features, missing=missing, dense=True))
     if not adapter.skips_missing:
         return adapter
-    rows = np.flatnonzero(records.trained)[:_MOST_COMPARED]
-    inputs, labels = records.inputs.take(rows), records.labels_of(rows)
+    sides = [np.flatnonzero(side)[:_MOST_COMPARED] for side in (records.trained, ~records.trained)]
+    rows = np.concatenate(sides)
+    inputs, labels, member = (
+        records.inputs.take(rows),
+        records.labels_of(rows),
+        records.trained[rows],
+    )
 
     def loss(form: Features) -> np.ndarray:
         outputs = replace(adapter, features=form).predict(inputs, records.task)
         return signals_of(outputs, labels).loss
 
-    usual, gains = loss(features), []
-    for form, words in _other_readings(features, inputs):
-        gain = usual - loss(form)
-        evidence = gain.mean() / (gain.std() / np.sqrt(len(gain)) + 1e-300)
-        gains.append((evidence > _STANDARD_ERRORS, gain.mean(), evidence, gain, form, words))
-    if any(clear for clear, *_ in gains):
-        *_, form, words = max(gains, key=lambda one: one[:2])
+    usual = loss(features)
+    gains = [(usual - loss(form), form, words) for form, words in _other_readings(features, inputs)]
+    if clear := [one for one in gains if _in_errors(one[0][member]) > _STANDARD_ERRORS]:
+        _, form, words = max(clear, key=lambda one: one[0][member].mean())
         guess = f"It fits its members far better with {words}, and so was asked that way."
         return replace(adapter, features=form, guess=guess)
-    for *_, evidence, gain, _, words in gains:
-        if evidence > -_STANDARD_ERRORS and np.mean(gain != 0) > _FEW_CHANGED:
+    for gain, _, words in gains:
+        own, others = gain[member], gain[~member]
+        is_open = _in_errors(own) > -_STANDARD_ERRORS and np.mean(own != 0) > _FEW_CHANGED
+        # A reading that helps members no more than others could uncover no leak.
+        if is_open and _in_errors(own, others) > _MAY_UNCOVER:
             guess = f"It was asked as given, but fits its members as well with {words}."
             return replace(adapter, guess=guess)
     return adapter
+
+
+def _in_errors(values: np.ndarray, others: np.ndarray | None = None) -> float:
+    """Their mean, less that of any `others`, in standard errors."""
+    lead, variance = values.mean(), values.var() / len(values)
+    if others is not None and len(others):
+        lead, variance = lead - others.mean(), variance + others.var() / len(others)
+    return float(lead / (np.sqrt(variance) + 1e-300))
 
 
 def _other_readings(features: Features, inputs: Inputs) -> Iterator[tuple[Features, str]]:
