@@ -3,6 +3,10 @@
 Where rows share people, `effects` are the design effects of the members and of the non-members.
 """
 
+import json
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri
 
@@ -13,6 +17,8 @@ Effects = tuple[float, float]
 
 INDEPENDENT = (1.0, 1.0)
 _DRAWS = 4000
+# So many curves stay in the processor's cache.
+_AT_ONCE = 200
 
 
 def share_interval(hits: float, total: float, alpha: float = 0.05) -> Interval:
@@ -73,21 +79,42 @@ def curve_bounds(
     The upper bound allows for splitting a tie by lot. If every member ties with 2% of the
     non-members, no threshold finds anyone at 1% false alarms, but a coin finds half.
     """
-    shares = np.diff(np.append(rates, 1.0))
     independent = max(1, round(roc.non_members / effects[1]))
-    above = np.cumsum(rng.multinomial(independent, shares, size=_DRAWS), axis=1)
-    above = np.hstack([np.zeros((_DRAWS, 1), dtype=int), above[:, :-1]])
-    rank, next_rank = (one * roc.non_members // independent for one in (above, above + 1))
-    fewest = np.append(0, roc.caught)[rank] / effects[0]
-    most = roc.caught_with_a_coin[np.minimum(next_rank - 1, roc.non_members)] / effects[0] + 1
+    state = json.dumps(rng.bit_generator.state)
+    above, rng.bit_generator.state = _drawn_above(independent, tuple(rates), state)
+    rank = np.arange(independent + 2) * roc.non_members // independent
+    fewest = np.append(0, roc.caught)[rank[:-1]] / effects[0]
+    most = roc.caught_with_a_coin[np.minimum(rank[1:] - 1, roc.non_members)] / effects[0] + 1
     everyone = roc.members / effects[0] + 1
-    tpr, rta = [], []
-    for ranks, quantile in ((fewest, alpha / 2), (most, 1 - alpha / 2)):
-        gaps = rng.standard_gamma(np.diff(ranks, axis=1, prepend=0, append=everyone))
-        curves = np.cumsum(gaps, axis=1)[:, :-1] / gaps.sum(axis=1, keepdims=True)
-        tpr.append(np.quantile(curves, quantile, axis=0))
-        rta.append(np.quantile(running_mean(curves, rates), quantile, axis=0))
-    return np.clip(tpr, 0, 1), np.clip(rta, 0, 1)
+    bounds, drawn = [], np.empty((2, len(rates), _DRAWS))
+    for caught, quantile in ((fewest, alpha / 2), (most, 1 - alpha / 2)):
+        for start in range(0, _DRAWS, _AT_ONCE):
+            some = slice(start, start + _AT_ONCE)
+            gaps = rng.standard_gamma(np.diff(caught[above[some]], prepend=0, append=everyone))
+            curves = np.cumsum(gaps, axis=1)[:, :-1] / gaps.sum(axis=1, keepdims=True)
+            drawn[0, :, some], drawn[1, :, some] = curves.T, running_mean(curves, rates).T
+        bounds.append(_quantile(drawn, quantile))
+    tpr, rta = np.clip(np.stack(bounds, axis=1), 0, 1)
+    return tpr, rta
+
+
+@lru_cache(maxsize=8)
+def _drawn_above(count: int, rates: tuple[float, ...], state: str) -> tuple[np.ndarray, Any]:
+    """How many of `count` non-members lie above each rate's threshold, in each draw.
+
+    Every attack of an audit draws the same. So this takes a generator's state, and gives the next.
+    """
+    rng = np.random.default_rng()
+    rng.bit_generator.state = json.loads(state)
+    between = rng.multinomial(count, np.diff([*rates, 1.0]), size=_DRAWS)
+    return np.cumsum(between, axis=1) - between, rng.bit_generator.state
+
+
+def _quantile(values: np.ndarray, share: float) -> np.ndarray:
+    """NumPy's, along the last axis, but three times as quick. It reorders the values."""
+    below, fraction = divmod((values.shape[-1] - 1) * share, 1)
+    values.partition(at := int(below) + 1)
+    return np.quantile([values[..., :at].max(axis=-1), values[..., at]], fraction, axis=0)
 
 
 def running_mean(curves: np.ndarray, rates: np.ndarray) -> np.ndarray:
