@@ -6,6 +6,7 @@ knows a spelling if, and only if, it answers otherwise than for a word that it n
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from mia_engine.models.adapters.columns import as_word
 
 _UNSEEN = "\x01 a word that no table holds"
 _ROWS_EACH = 40
+# A call costs as much as this many rows, so several spellings are tried in one.
+_ROWS_A_CALL = 2000
 _MOST_DIGITS = 10
 # CatBoost refuses an empty cell in a category, so its owner wrote something there.
 _FILLS = (
@@ -42,8 +45,8 @@ def with_spellings(
             spellings[at] = _spellings(table[column.notna()], at, call)
         if column.hasnans:
             gaps, held = table[column.isna()].head(5 * _ROWS_EACH), spellings.setdefault(at, {})
-            tried = (fill for fill in _FILLS if fill not in held.values())
-            known = next((fill for fill in tried if _is_known(gaps, at, fill, call).any()), None)
+            tried = [fill for fill in _FILLS if fill not in held.values()]
+            known = next(compress(tried, _are_known(gaps, at, tried, call).any(axis=1)), None)
             held[None] = "nan" if known is None else known
             how = "a category that it never saw" if known is None else f"{known!r}, which it knows"
             notes.append(f"Empty cells in {quoted([column.name])} went to the model as {how}.")
@@ -56,15 +59,18 @@ def _spellings(table: pd.DataFrame, at: int, call: Callable[[Any], Any]) -> dict
     words = words.groupby(words).head(_ROWS_EACH)
     found: dict[str, str] = {}
     usual: Callable[[str], str] = str
-    most = 0
-    for rule in _rules(words):
-        left = words[~words.isin(found)]
-        if left.empty:
+    most, rules = 0, _rules(words)
+    while len(left := words[~words.isin(found)]):
+        if not (some := list(islice(rules, max(1, _ROWS_A_CALL // len(left))))):
             break
-        known = left[_is_known(table.loc[left.index], at, left.map(rule), call)].unique()
-        found |= {word: rule(word) for word in known}
-        if len(known) > most:
-            usual, most = rule, len(known)
+        spelt = [list(map(rule, left)) for rule in some]
+        for rule, hits in zip(
+            some, _are_known(table.loc[left.index], at, spelt, call), strict=True
+        ):
+            known = set(left.to_numpy()[hits]) - set(found)
+            found |= {word: rule(word) for word in known}
+            if len(known) > most:
+                usual, most = rule, len(known)
     return {word: found.get(word, usual(word)) for word in words.unique()}
 
 
@@ -78,10 +84,14 @@ def _rules(words: pd.Series) -> Iterator[Any]:
             yield lambda word, width=width: word.zfill(width)
 
 
-def _is_known(rows: pd.DataFrame, at: int, words: Any, call: Callable[[Any], Any]) -> np.ndarray:
-    answers = []
-    for cells in (words, _UNSEEN):
-        changed = rows.copy()
-        changed.isetitem(at, pd.Series(cells, rows.index, dtype=object))
-        answers.append(np.reshape(call(changed), (len(rows), -1)))
-    return (answers[0] != answers[1]).any(axis=1)
+def _are_known(
+    rows: pd.DataFrame, at: int, tried: Sequence[Any], call: Callable[[Any], Any]
+) -> np.ndarray:
+    """For each word tried, or list with a word for each row: which rows show it known."""
+    cells = np.empty((len(tried) + 1, len(rows)), dtype=object)
+    for place, words in enumerate([_UNSEEN, *tried]):
+        cells[place] = words
+    changed = rows.iloc[np.tile(np.arange(len(rows)), len(cells))].reset_index(drop=True)
+    changed.isetitem(at, pd.Series(cells.ravel(), dtype=object))
+    answers = np.reshape(call(changed), (*cells.shape, -1))
+    return (answers[1:] != answers[0]).any(axis=2)
