@@ -38,7 +38,7 @@ def joined(train: Any, test: Any) -> tuple[Inputs, pd.Series, int]:
     ):
         inputs = replace(inputs, listed=True)
     labels = pd.Series(np.concatenate([y, y2]), name="label").infer_objects()
-    kind = getattr(train[1], "dtype", None) if isinstance(train, tuple | list) else None
+    kind: Any = getattr(train[1], "dtype", None) if isinstance(train, tuple | list) else None
     worded = isinstance(kind, pd.CategoricalDtype) and not pd.api.types.is_numeric_dtype(labels)
     if worded and labels.isin(kind.categories).all():
         labels = labels.astype(kind)  # Its order may be that of the model's outputs.

@@ -1,6 +1,6 @@
 """The categories and words that a scikit-learn model is given, and never learnt."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,7 @@ from mia_engine.data.inputs import Inputs, Table
 from mia_engine.models.adapters import anatomy
 from mia_engine.models.adapters.adapter import Unknown
 from mia_engine.models.adapters.boosted import library_of
+from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.origins import by_column, users_columns
 
@@ -59,7 +60,7 @@ def _looks_up(model: Any) -> bool:
     return any(
         isinstance(step, (*_ENCODERS, CountVectorizer))
         or getattr(step, "is_categorical_", None) is not None
-        or library_of(step, inherited=True)
+        or _is_boosted(step)
         or any(_looks_up(one.model) for one in anatomy.branches(step, 0))
         for step in anatomy.steps(model)
     )
@@ -88,12 +89,10 @@ def _within(step: Any, rows: Any, names: Names) -> Found:
         yield names[0], _words(step, rows)
     elif getattr(step, "is_categorical_", None) is not None:
         yield from _within(step._preprocessor, rows, names)
-    elif library := library_of(step, inherited=True):
-        adapter = library.adapt(step)
-        if adapter.unknown and isinstance(rows, pd.DataFrame):
-            own = dict(zip(users_columns(Features(as_given=True), Table(rows)), names, strict=True))
-            for name, one in adapter.unknown(adapter.features, Table(rows)).items():
-                yield own[name], one
+    elif _is_boosted(step):
+        if isinstance(rows, pd.DataFrame):
+            for column, one in _to_boosted(step, Table(rows)).items():
+                yield dict(zip(map(str, rows.columns), names, strict=True)).get(column), one
     else:
         bagged = hasattr(step, "estimators_features_")
         for model, columns, flat in anatomy.branches(step, len(names)):
@@ -101,6 +100,22 @@ def _within(step: Any, rows: Any, names: Names) -> Found:
                 taken = _columns(np.asarray(_table(rows)) if bagged else rows, columns, flat)
                 for name, one in _along(model, taken, [names[at] for at in columns]):
                     yield name, replace(one, pruned=one.pruned or bagged)
+
+
+def _is_boosted(step: Any) -> bool:
+    return anatomy.is_xgboost(step) or library_of(step, inherited=True) is not None
+
+
+def _to_boosted(step: Any, inputs: Table) -> Mapping[str, Unknown]:
+    if not (library := library_of(step, inherited=True)):
+        return not_listed(anatomy.features_of(step), inputs)
+    adapter = library.adapt(step)
+    if not adapter.unknown:
+        return {}
+    # The columns are the very ones that it was fitted on, but LightGBM changes their names.
+    adapter = replace(adapter, features=replace(adapter.features, names=None, keeps_table=True))
+    settled = adapter.settle(adapter, inputs) if adapter.settle else adapter
+    return adapter.unknown(settled.features, inputs)
 
 
 def _words(vectorizer: CountVectorizer, texts: Iterable[str]) -> Unknown:

@@ -25,6 +25,11 @@ from mia_engine.models.adapters.versions import release, way_round
 
 # From this release on, a forest's class weights decide how often a record is drawn for a tree.
 _WEIGHTED_DRAWS = (1, 9)
+_OLD_DEFAULTS: dict[str, Any] = {
+    "eta0": 0,
+    "store_cv_results": None,
+    "categorical_features": "warn",
+}
 _OTHER_DRAWS = "Its forest weighed classes in a way that this version's shadows cannot repeat."
 
 
@@ -38,7 +43,7 @@ class OneVsRestLogisticRegression(LogisticRegression):
             LogisticRegression(**settings).fit(X, np.asarray(y) == one, weights)
             for one in (classes if len(classes) > 2 else classes[1:])
         ]
-        vars(self).update(vars(each[0]) | self.get_params(), classes_=classes)
+        self.__dict__.update(each[0].__dict__ | self.get_params(), classes_=classes)
         self.coef_ = np.vstack([one.coef_ for one in each])
         self.intercept_ = np.hstack([one.intercept_ for one in each])
         return self
@@ -90,7 +95,7 @@ def _update_settings(part: Any) -> None:
             state.setdefault(name, setting.default)
     if "n_alphas" in state and "n_alphas" not in known and isinstance(part.alphas, str | None):
         part.alphas = part.n_alphas if isinstance(part.n_alphas, int) else 100
-    for name, unset in (("eta0", 0), ("store_cv_results", None), ("categorical_features", "warn")):
+    for name, unset in _OLD_DEFAULTS.items():
         if name in known and np.array_equal(state[name], unset):
             state[name] = known[name].default
 

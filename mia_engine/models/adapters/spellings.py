@@ -46,7 +46,7 @@ def with_spellings(
         if column.hasnans:
             gaps, held = table[column.isna()].head(5 * _ROWS_EACH), spellings.setdefault(at, {})
             tried = [fill for fill in _FILLS if fill not in held.values()]
-            known = next(compress(tried, _are_known(gaps, at, tried, call).any(axis=1)), None)
+            known = next(compress(tried, map(any, _are_known(gaps, at, tried, call))), None)
             held[None] = "nan" if known is None else known
             how = "a category that it never saw" if known is None else f"{known!r}, which it knows"
             notes.append(f"Empty cells in {quoted([column.name])} went to the model as {how}.")

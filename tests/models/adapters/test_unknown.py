@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 import pandas as pd
 import pytest
+from catboost import CatBoostClassifier
+from lightgbm import LGBMClassifier
 from skl2onnx import to_onnx
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -25,6 +27,7 @@ from sklearn.preprocessing import (
     StandardScaler,
     TargetEncoder,
 )
+from xgboost import XGBClassifier
 
 from mia_engine.data.inputs import Table
 from mia_engine.models.adapters.live import wrap_model
@@ -111,6 +114,22 @@ def test_categories_are_followed_to_their_encoders(model):
     assert_shares(found, ward=WARD, code=CODE)
     assert not any(one.words or one.pruned for one in found.values())
     assert dropped_inside(adapter.features, Table(ASKED)) == ["note"]
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        LGBMClassifier(n_estimators=1, min_child_samples=1, verbose=-1),
+        XGBClassifier(n_estimators=1, enable_categorical=True),
+        CatBoostClassifier(
+            9, cat_features=["ward"], one_hot_max_size=0, verbose=0, allow_writing_files=False
+        ),
+    ],
+)
+def test_a_boosted_models_own_categories_behind_other_steps(last):
+    typed = FunctionTransformer(lambda table: table[["age", "ward"]].astype({"ward": "category"}))
+    adapter = wrap_model(make_pipeline(typed, last).fit(TRAINED, TRAINED.ward == "east"))
+    assert_shares(unknown(adapter), ward=WARD)
 
 
 def test_cells_are_judged_after_the_earlier_steps_and_named_as_the_user_does():
