@@ -20,6 +20,9 @@ def test_texts_are_previewed_masked_and_survive_back(page, tmp_path):
     page.go_back()
     expect(page.get_by_text("Using My tickets.jsonl, as before.")).to_be_visible()
     expect(page.get_by_role("button", name="Launch")).to_be_visible()
+    page.get_by_text("My model is tuned already").click()
+    expect(page.get_by_text("add texts like these that it never saw")).to_be_visible()
+    expect(page.get_by_role("button", name="Launch")).to_have_count(0)
 
 
 def test_tokens_are_shaded_until_the_raw_data_is_removed(page, tmp_path):

@@ -60,9 +60,10 @@ def trainer_for(model, tokenizer, rows, folder, peft_config=None, **settings):
     import trl
 
     datasets.disable_progress_bars()
-    usual = {"max_steps": 50, "learning_rate": 0.02, "per_device_train_batch_size": EACH}
-    usual |= {"per_device_eval_batch_size": EACH, "gradient_checkpointing": False, "bf16": False}
+    usual = {"max_steps": 30, "learning_rate": 0.02, "per_device_train_batch_size": EACH}
+    usual |= {"per_device_eval_batch_size": EACH, "bf16": False}
     usual |= {"use_cpu": True, "report_to": [], "save_strategy": "no", "disable_tqdm": True}
+    usual |= {"activation_checkpointing": False, "dataloader_pin_memory": False}
     data = datasets.Dataset.from_list(rows)
     arguments = trl.SFTConfig(str(folder), **usual | settings)
     return trl.SFTTrainer(

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trl
+from tokenizers import ByteLevelBPETokenizer
+from transformers import PreTrainedTokenizerFast
 
 from mia_engine.data.readers.text_files import read_texts
 from mia_engine.models.recipes.language.causal.passages import Tokeniser
@@ -39,11 +41,11 @@ def as_read(record, tmp_path):
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    from transformers import AutoTokenizer
-
-    from tests.generative.conftest import TINY
-
-    return AutoTokenizer.from_pretrained(TINY, pad_token="<|padding|>")
+    """Like GPT-2's, it joins a space to the next word."""
+    core = ByteLevelBPETokenizer()
+    core.train_from_iterator(["The sky is blue."] * 2, show_progress=False)
+    special = {"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<pad>"}
+    return PreTrainedTokenizerFast(tokenizer_object=core._tokenizer, **special)
 
 
 @pytest.mark.parametrize(
@@ -179,6 +181,8 @@ def test_a_model_from_trl_gets_trls_loss_with_no_setting(shape, how, said, tmp_p
     assert np.log(target["train_score"]) == pytest.approx(owned.loss, abs=1e-3)
     assert said in " ".join([target["chat_note"], *target["assumed"]])
     assert result["attacks"]["loss"]["auc"] > 0.95
+    doubted = any(one["code"] == "model-misread" for one in result["warnings"])
+    assert doubted == ("assistant_only_loss" in how)
 
 
 def test_a_template_is_given_the_day_of_training(tmp_path):

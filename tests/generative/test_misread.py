@@ -20,7 +20,7 @@ def answered(private):
 
 @pytest.fixture(scope="module")
 def owned(tmp_path_factory):
-    return tuned_by_trl(answered, tmp_path_factory.mktemp("trl"), max_steps=80)
+    return tuned_by_trl(answered, tmp_path_factory.mktemp("trl"), max_steps=50)
 
 
 def codes(result):
@@ -88,7 +88,7 @@ def test_a_misread_model_is_stopped_with_the_cause(owned, changes, message):
 
 
 def test_a_model_that_fits_worse_than_its_base_never_passes(owned, tmp_path):
-    weaker = tuned_by_trl(answered, tmp_path, max_steps=25)
+    weaker = tuned_by_trl(answered, tmp_path, max_steps=15)
     with pytest.raises(InputError, match=r"worse than its base.*model\.shadow_checkpoint"):
         audit_of(weaker, base=owned.model)
     assert "swapped" in codes(audit_of(owned, train=owned.test, test=owned.train))
@@ -118,7 +118,9 @@ def own_losses(owned, *, answers=False):
 
 def test_the_owners_losses_prove_the_reading_or_name_the_cause(owned, tmp_path):
     def checked(**columns):
-        rows = pd.DataFrame({"row": range(sft.EACH - 5, sft.EACH + 5), **columns}).to_dict("records")
+        rows = pd.DataFrame({"row": range(sft.EACH - 5, sft.EACH + 5), **columns}).to_dict(
+            "records"
+        )
         return audit_of(owned, settings={"target.check": write_lines(tmp_path / "own.jsonl", rows)})
 
     losses, size = own_losses(owned)

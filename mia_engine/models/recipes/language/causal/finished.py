@@ -33,13 +33,14 @@ def settled(
     trial, tokeniser = Trial(checkpoints, members, others), checkpoints.tokeniser
     require_template(tokeniser, members[0])
     with compute.computing(compute.all_cores()):
-        tokeniser, notes = as_trained(trial, tokeniser)
+        tokeniser, found = as_trained(trial, tokeniser)
         require_readable(tokeniser, members[0], trial.passages(tokeniser))
         if theirs:
             same, check = proved(trial, tokeniser, theirs)
-            notes = notes if same is tokeniser else [one for one in notes if "model.scored" in one]
+            # The owner's losses may have overruled what the trial found.
+            notes = found.assumed if same is tokeniser else []
             return same.settings, Facts(assumed=notes, checked=True, check=check)
         doubt = doubt_of(trial, tokeniser, claimed=claimed)
     remedy = "Give some of its own losses in target.check, which finds the cause."
-    doubts = [Doubt("model-misread", doubt, remedy)] if doubt else []
-    return tokeniser.settings, Facts(assumed=notes, doubts=doubts)
+    doubts = [Doubt("model-misread", doubt, remedy)] if doubt else found.doubts
+    return tokeniser.settings, found | Facts(doubts=doubts)

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from mia_engine.core.tokens import is_clear
+from mia_engine.models.facts import Doubt, Facts
 from mia_engine.models.recipes.language import hub
 from mia_engine.models.recipes.language.causal.passages import Passage, Tokeniser, is_pair
 from mia_engine.models.recipes.language.causal.templates import (
@@ -28,17 +29,24 @@ _BETTER_BY, _AT_LEAST = 0.03, 0.005
 _KNOWN_END = 4.0
 # Membership decides whether prompts are scored only on evidence that chance hardly ever gives.
 _LEAK_ERRORS = 5
+_FIRST_TRIED_ON = 4
 _YEARS_BACK = 3
 # Any day differs from one of these in each of its digits.
 _UNLIKE_DAYS = (datetime.date(1987, 3, 4), datetime.date(1876, 11, 25))
 # The loss of the tokens that spell a date that the model was trained on is less than this.
 _KNOWN_DATE = 1.5
 _SPECIAL_TOKENS = ("once", "always", "never")
+_OR_WRONG_TEMPLATE = Doubt(
+    "model-misread",
+    "Outside the assistant's turns, the model fits its members worse than its base does. So it was "
+    "trained on those turns alone, or with another chat template than the one saved with it.",
+    "If it was trained on those turns alone, set model.scored=answers.",
+)
 
 
-def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, list[str]]:
+def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, Facts]:
     """The tokeniser that reads as the trainer did, and what was found that is not TRL's way."""
-    notes = []
+    notes, doubts = [], []
     if tokeniser.has_template and writes_date(tokeniser.tokenizer) and not tokeniser.settings.date:
         tokeniser = tokeniser.changed(date=_day_of_training(trial, tokeniser).isoformat())
     # The end token is read from the start, so that leaving it out later takes no other pass.
@@ -58,11 +66,14 @@ def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, list[str]
     if asked.end_token == "auto" and not _knows_the_end(trial, tokeniser):
         tokeniser = tokeniser.changed(end_token="no")
     if asked.scored == "auto" and not isinstance(trial.members[0], str):
-        scored, reason = _recorded(tokeniser, trial) or _trained_on(trial, tokeniser)
+        recorded = _recorded(tokeniser, trial)
+        scored, reason = recorded or _trained_on(trial, tokeniser)
+        if scored == "answers" and not recorded:
+            doubts.append(_OR_WRONG_TEMPLATE)
         if scored:
             tokeniser = tokeniser.changed(scored=scored)
             notes.append(f"We took model.scored={scored}, since {reason}.")
-    return tokeniser, notes
+    return tokeniser, Facts(assumed=notes, doubts=doubts)
 
 
 def _open_choices(tokeniser: Tokeniser, trial: Trial) -> dict[str, list[str]]:
@@ -80,9 +91,11 @@ def _is_better(trial: Trial, rival: Tokeniser, usual: Tokeniser) -> bool:
         new, old = (trial.passages(one.changed(scored=scored)) for one in (rival, usual))
         if new == old:
             return False
-        ours, theirs = _alike(trial, new, old)
-        if is_clear((1 - _BETTER_BY) * ours - _AT_LEAST - theirs):
-            return False
+        # Most rivals are so much worse that a few texts show it.
+        for count in (_FIRST_TRIED_ON, len(new)):
+            ours, theirs = _alike(trial, new[:count], old[:count])
+            if is_clear((1 - _BETTER_BY) * ours - _AT_LEAST - theirs):
+                return False
         if is_clear((1 - _BETTER_BY) * theirs - _AT_LEAST - ours):
             if not trial.has_base:
                 return True

@@ -28,6 +28,7 @@ class Trial:
     members: Sequence[Record]
     others: Sequence[Record]
     _loaded: dict[bool, Decoder] = field(default_factory=dict)
+    _passages: dict[object, list[Passage]] = field(default_factory=dict)
     _read: dict[bool, dict[Tokens, np.ndarray]] = field(default_factory=dict)
 
     @property
@@ -50,7 +51,7 @@ class Trial:
             return next((one for one in known if one[: len(tokens)] == tokens), None)
 
         if unread := {one.tokens for one in passages if one.scored and not longer(one.tokens)}:
-            if base:
+            if base and not known:
                 self.checkpoints.require_same_tokens(sorted({t for one in unread for t in one}))
             whole = [Passage(one, tuple(range(1, len(one)))) for one in sorted(unread)]
             found = self.decoder(base=base).read(whole)
@@ -63,7 +64,10 @@ class Trial:
         ]
 
     def passages(self, tokeniser: Tokeniser, *, others: bool = False) -> list[Passage]:
-        return [tokeniser.read(one) for one in (self.others if others else self.members)]
+        if (key := (tokeniser.settings, others)) not in self._passages:
+            records = self.others if others else self.members
+            self._passages[key] = [tokeniser.read(one) for one in records]
+        return self._passages[key]
 
     def losses(self, passages: Sequence[Passage], *, base: bool = False) -> list[np.ndarray]:
         return [-one[0] for one in self.figures(passages, base=base)]
