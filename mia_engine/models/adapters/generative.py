@@ -21,11 +21,10 @@ def is_generative(model: Any) -> bool:
             # A name on Hugging Face has its owner before a slash. Fetching it says if it is none.
             return "/" in path.as_posix()
         return bool(as_checkpoint(path) and recipe_for(path) == _RECIPE)
-    if "transformers" not in sys.modules:
+    inner, torch = _parts(model, None)[0], sys.modules.get("torch")
+    if not (torch and isinstance(inner, torch.nn.Module) and hasattr(inner, "can_generate")):
         return False
-    inner = _parts(model, None)[0]
-    can_generate = getattr(inner, "can_generate", None)
-    return callable(can_generate) and can_generate() and not inner.config.is_encoder_decoder
+    return bool(inner.can_generate()) and not inner.config.is_encoder_decoder
 
 
 def described(model: Any) -> str:
