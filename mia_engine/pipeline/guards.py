@@ -46,8 +46,7 @@ class Guards:
             doubts = self._on_columns()
             if len(self._members) < _FEWEST_MEMBERS or not self._are_labelled:
                 return Facts(doubts=doubts)
-            self._check_class_order()
-            doubts += [*self._on_ranking()] or [*self._on_scale()]
+            doubts += [*self._on_class_order()] or [*self._on_ranking()] or [*self._on_scale()]
         worse = self._against_the_refit()
         # A refit that does no better vouches for the rest. One that does leaves the cause open.
         if (adapter := self.adapter) and not self._is_proved and (worse or self._refit is None):
@@ -91,7 +90,7 @@ class Guards:
         unknown = [] if self._is_proved else unknown_values(adapter, self.records)
         return [*unknown, *left_out(adapter, self.records, self.spec.target.offset)]
 
-    def _check_class_order(self) -> None:
+    def _on_class_order(self) -> Iterator[Doubt]:
         outputs, labels = self._own
         if not isinstance(outputs, ClassScores):
             return
@@ -105,10 +104,17 @@ class Guards:
             remedy = "Label each record with the number of its output, from 0."
         moved = int((order != np.arange(len(order))).sum())
         which = "the two classes" if len(order) == 2 else f"{moved} of its {len(order)} classes"
-        raise InputError(
+        explanation = (
             f"The order of the classes does not fit. The outputs predict the members' labels far "
-            f"better with {which} changed round, and as they stand no leak could show. {remedy}"
+            f"better with {which} changed round, and as they stand no leak could show."
         )
+        member = self.records.trained[: 2 * len(labels)]
+        rows = slice(len(member))
+        turned = ClassScores(self.outputs.array[rows][:, order])
+        # A noisy or untrained model may point the wrong way by chance, but not so well.
+        if ranking.has_learnt(turned, self.records.labels_of(rows), member):
+            raise InputError(f"{explanation} {remedy}")
+        yield Doubt("class-order", explanation, remedy)
 
     def _on_ranking(self) -> Iterator[Doubt]:
         outputs, labels = self._own

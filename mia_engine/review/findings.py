@@ -29,6 +29,7 @@ RULES_OUT = {
     "model-misread": Out.EVERYTHING,
     "model-at-chance": Out.EVERYTHING,
     "outputs-at-chance": Out.EVERYTHING,
+    "class-order": Out.EVERYTHING,
     "off-scale": Out.EVERYTHING,
     # The split may pass for a leak, or hide one.
     "people-may-explain": Out.EVERYTHING,

@@ -32,7 +32,7 @@ HIDING = [
     *("swapped", "model-at-chance", "outputs-at-chance", "model-misread", "no-true-members"),
     *("distribution-shift", "few-records", "no-reference", "dependent-records", "unscored-texts"),
     *("missing-guessed", "classes-guessed", "shadow-mismatch", "missing-candidates"),
-    *("off-scale", "other-units", "ranks-poorly", "unknown-values"),
+    *("class-order", "off-scale", "other-units", "ranks-poorly", "unknown-values"),
     "a-code-of-a-later-release",
 ]
 

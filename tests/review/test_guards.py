@@ -64,6 +64,12 @@ def test_a_classifier_passes_if_it_ranks_its_members_and_is_stopped_if_reversed(
         of_outputs(RARE, prob_0=prob, prob_1=1 - prob)
 
 
+def test_a_weak_model_that_points_the_wrong_way_is_in_doubt_and_not_stopped():
+    prob = 1 / (1 + np.exp(SIGNAL + 2 * X["b"]))
+    verdict = of_outputs((VALUE > 0) * 1, prob_0=1 - prob, prob_1=prob)["verdict"]
+    assert verdict["level"] == "inconclusive" and "order of the classes" in verdict["summary"]
+
+
 @pytest.mark.parametrize("order", [[1, 0, 2, 3, 4], [1, 2, 3, 4, 0], [0, 1, 4, 3, 2]])
 def test_the_order_that_fits_is_found(order):
     rng = np.random.default_rng(0)

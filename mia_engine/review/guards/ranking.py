@@ -13,6 +13,8 @@ from mia_engine.core.outputs import ClassScores, Outputs
 _BEYOND_CHANCE = 3
 # Another order of the classes must be this sure, and add this much to their mean AUC.
 _SURELY, _MUCH_BETTER = 3, 0.15
+# The skill of an AUC of 0.85.
+_WELL = 0.7
 
 
 def beats_chance(outputs: Outputs, labels: np.ndarray) -> bool:
@@ -44,6 +46,14 @@ def skill(outputs: Outputs, labels: np.ndarray) -> np.ndarray:
 def error_of(skills: np.ndarray) -> float:
     """The standard error of their mean."""
     return float(skills.std() / np.sqrt(len(skills)))
+
+
+def has_learnt(outputs: Outputs, labels: np.ndarray, member: np.ndarray) -> bool:
+    """Whether the answers rank the members' labels well, or surely better than the others'."""
+    own, others = (skill(outputs.take(side), labels[side]) for side in (member, ~member))
+    if own.mean() > _WELL or not len(others):
+        return True
+    return bool(own.mean() - others.mean() > _SURELY * np.hypot(error_of(own), error_of(others)))
 
 
 def better_order(outputs: ClassScores, labels: np.ndarray) -> np.ndarray | None:
