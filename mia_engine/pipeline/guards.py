@@ -137,6 +137,8 @@ class Guards:
         answers, off = outputs.values, "The model's outputs are not on the labels' scale"
         if (found := scale.off_scale(answers, labels, self._numbers())) is None:
             return
+        if self._aims_off_centre(found):
+            return
         if found.column:
             remedy = "Name it in target.offset." if self.adapter else "Give them with it applied."
             raise InputError(
@@ -148,21 +150,27 @@ class Guards:
             if found.seem == "log-odds":
                 remedy = "If the labels are classes, set data.task to classification"
             raise InputError(f"{off}: they seem to be {found.seem}. {remedy}.")
-        if self._aims_off_centre(found):
-            return
         figures = (
             f"on its members they have a mean of {answers.mean():.3g} and a spread of "
             f"{answers.std():.3g}, and the labels {labels.mean():.3g} and {labels.std():.3g}."
         )
         remedy = "Give the labels in the units that it was trained on"
         remedy += ", and any exposure in target.offset." if self.adapter else "."
-        if not found.may_be_a_quantile:
-            raise InputError(f"{off}: {figures} {remedy}")
-        yield Doubt(
-            "off-scale",
-            f"The model's outputs may not be on the labels' scale: {figures}",
-            f"{remedy} If it predicts a quantile, set target.quantile to true.",
-        )
+        if found.may_be_a_quantile:
+            remedy += " If it predicts a quantile, set target.quantile to true."
+        elif not (self.spec.target.quantile or self._may_have_stopped_short(answers)):
+            meant = "If it is meant to run so high or low, set target.quantile to true."
+            raise InputError(f"{off}: {figures} {remedy} {meant}")
+        explanation = f"The model's outputs may not be on the labels' scale: {figures}"
+        yield Doubt("off-scale", explanation, remedy)
+
+    def _may_have_stopped_short(self, answers: np.ndarray) -> bool:
+        """Boosting that does not start from the labels' mean takes many rounds to reach it."""
+        score = self.adapter.score if self.adapter else None
+        if score is None or self._refit is not None:
+            return False
+        start = np.mean(score.link.numbers(score.intercept()))
+        return bool(self.spec.target.offset or abs(start - answers.mean()) > answers.std())
 
     def _aims_off_centre(self, found: scale.OffScale) -> bool:
         """Whether it is a quantile's model, or one that is trained like it is as far off."""

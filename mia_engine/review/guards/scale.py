@@ -46,11 +46,13 @@ def off_scale(
     """`columns` are the members' numbers, of which one may be an offset."""
     lined, centred = _left_by_a_line(answers, labels), _is_centred(answers, labels)
     as_it_is = centred and not _swings_too_widely(answers, labels, lined)
+    lopsided = not centred and _OUTERMOST < _share_below(answers, labels) < 1 - _OUTERMOST
     fitting = []
     with np.errstate(all="ignore"):
         for found, values in _other_readings(answers, columns, as_it_is):
             errors = (values - labels) ** 2
-            if found.column:
+            # A weak model that only runs high or low may land on the mean under any reading.
+            if found.column or lopsided:
                 fits = errors.mean() <= _BETTER * lined.mean() and _surely_less(errors, lined)
             else:
                 fits = errors.mean() <= _AS_GOOD * lined.mean()
@@ -58,8 +60,7 @@ def off_scale(
                 fitting.append((errors.mean(), found))
     if fitting:
         return min(fitting, key=lambda one: one[0])[1]
-    inside = _OUTERMOST < _share_below(answers, labels) < 1 - _OUTERMOST
-    return None if as_it_is else OffScale(may_be_a_quantile=inside and not centred)
+    return None if as_it_is else OffScale(may_be_a_quantile=lopsided)
 
 
 def _other_readings(
