@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import trl
 from tokenizers import ByteLevelBPETokenizer
 from transformers import PreTrainedTokenizerFast
 
 from mia_engine.data.readers.text_files import read_texts
+from mia_engine.models.recipes.language.adapter_files import trained_with
 from mia_engine.models.recipes.language.causal.passages import Tokeniser
 from mia_engine.models.recipes.language.causal.scope import scope
 from tests.generative import sft
@@ -27,7 +29,12 @@ CHAT = [
     turn("tool", "Booked for 9:30"),
     turn("assistant", "<think>\nIt worked.\n</think>\n\nÇa y est 🙂"),
 ]
+LONGER = [*CHAT, turn("user", "Thanks"), turn("assistant", "Bye")]
 SHARED = [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}]
+ANSWERS_WITH_REASONING = (
+    {"assistant_only_loss": True},
+    {"scored": "answers", "template": "reasoning"},
+)
 
 
 def real_template(name):
@@ -53,6 +60,8 @@ def tokenizer():
     [
         ("qwen3", {"messages": CHAT, "tools": [TOOL]}, {}, {}),
         ("qwen3", {"messages": CHAT}, {"assistant_only_loss": True}, {"scored": "answers"}),
+        ("qwen3", {"messages": LONGER}, *ANSWERS_WITH_REASONING),
+        ("qwen3", {"prompt": LONGER[:2], "completion": LONGER[2:]}, *ANSWERS_WITH_REASONING),
         ("llama3_2", {"messages": CHAT, "tools": json.dumps([TOOL])}, {}, {}),
         ("llama3_2", {"messages": CHAT}, {"assistant_only_loss": True}, {"scored": "answers"}),
         ("qwen3", {"prompt": CHAT[:2], "completion": CHAT[2:]}, {}, {}),
@@ -103,7 +112,7 @@ def test_answers_are_found_under_a_template_that_does_not_mark_them(name, tokeni
 
 
 def test_what_a_template_drops_is_named(tokenizer):
-    chat = {"messages": [*CHAT, turn("user", "Thanks"), turn("assistant", "Bye")], "tools": [TOOL]}
+    chat = {"messages": LONGER, "tools": [TOOL]}
     for name, dropped in (
         ("smollm2", "'reasoning_content', 'tool_calls', 'tools'"),
         ("qwen3", "'reasoning in <think>', 'reasoning_content'"),
@@ -201,3 +210,38 @@ def test_the_trainers_saved_arguments_are_followed(tmp_path):
     owned.trainer.save_model(tmp_path / "saved")
     target = audit_of(owned, tmp_path / "saved", tokenizer=None, base=None)["target"]
     assert np.log(target["train_score"]) == pytest.approx(owned.loss, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The .*keep_end.* truncation mode is deprecated")
+def test_the_end_of_a_long_text_is_scored_if_the_trainer_kept_that(tmp_path):
+    def long(private):
+        return {"text": f"please file the note now {private()}"}
+
+    owned = tuned_by_trl(long, tmp_path, truncation_mode="keep_end", max_length=8, max_steps=10)
+    owned.trainer.save_model(tmp_path / "saved")
+    target = audit_of(owned, tmp_path / "saved", tokenizer=None, base=None)["target"]
+    assert np.log(target["train_score"]) == pytest.approx(owned.loss, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "length"),
+    [
+        ({"max_length": None}, 8192),
+        ({"max_length": 64, "packing": True, "packing_strategy": "wrapped"}, 8192),
+        ({"max_length": 64, "packing": True}, 64),
+    ],
+)
+def test_texts_are_cut_only_where_the_trainer_cut_them(settings, length, tmp_path):
+    arguments = trl.SFTConfig(str(tmp_path), use_cpu=True, bf16=False, **settings)
+    torch.save(arguments, tmp_path / "training_args.bin")
+    sft.new_model(sft.new_tokenizer()).save_pretrained(tmp_path)
+    assert trained_with(str(tmp_path))["length"] == length
+
+
+def test_prompts_that_were_learnt_and_not_scored_keep_the_audit_from_passing(tmp_path):
+    owned = tuned_by_trl(paired, tmp_path, completion_only_loss=False, max_steps=10)
+    result = audit_of(owned, owned.trainer, tokenizer=None)
+    [doubt] = [one["message"] for one in result["warnings"] if one["code"] == "model-misread"]
+    assert "model.scored=everything" in doubt
+    mended = audit_of(owned, settings={"model.scored": "everything"})
+    assert np.log(mended["target"]["train_score"]) == pytest.approx(owned.loss, abs=1e-3)

@@ -65,6 +65,31 @@ def test_a_peft_model_brings_its_own_base(tmp_path):
     assert any("lora" in name for name, _ in owned.model.named_parameters())
 
 
+def test_an_adapter_that_changed_its_base_in_memory_needs_the_original(tmp_path):
+    import peft
+
+    lora = peft.LoraConfig(target_modules="all-linear", init_lora_weights="pissa")
+    owned = tuned_by_trl(answered, tmp_path, peft_config=lora, max_steps=5)
+    with pytest.raises(InputError, match="base=folder"):
+        audit_of(owned, base=None)
+    owned.base.save_pretrained(tmp_path / "base")
+    owned.tokenizer.save_pretrained(tmp_path / "base")
+    owned.model.active_peft_config.base_model_name_or_path = str(tmp_path / "base")
+    target = audit_of(owned, base=None)["target"]
+    assert np.log(target["train_score"]) == pytest.approx(owned.loss, abs=1e-3)
+
+
+def test_a_tuned_prompt_is_not_told_to_merge(owned, tmp_path):
+    import peft
+
+    prompt = peft.PromptTuningConfig(task_type="CAUSAL_LM", num_virtual_tokens=2)
+    model = peft.get_peft_model(sft.new_model(owned.tokenizer), prompt)
+    model.save_pretrained(tmp_path)
+    for given, tokenizer in ((model, owned.tokenizer), (tmp_path, None)):
+        with pytest.raises(InputError, match=r"cannot be merged.*--predictions"):
+            audit_of(owned, given, tokenizer=tokenizer, base=None)
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

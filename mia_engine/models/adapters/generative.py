@@ -9,6 +9,7 @@ from typing import Any
 from mia_engine.core.errors import InputError
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.hugging_face import as_checkpoint, recipe_for
+from mia_engine.models.recipes.language.adapter_files import SOFT_PROMPT
 
 _RECIPE = "causal-lm"
 
@@ -48,6 +49,10 @@ def as_files(model: Any, tokenizer: Any, base: Any, folder: Path) -> dict[str, A
             "A generative model needs the tokenizer that it was trained with. Give it as "
             "audit(model, train, test, tokenizer=tokenizer)."
         )
+    if _is_peft(model) and model.active_peft_config.is_prompt_learning:
+        raise InputError(f"The adapter {SOFT_PROMPT}")
+    if base is None and _is_peft(model) and (start := _start_from_weights(model)):
+        base = _original_base(model, start)
     own = folder / described(model)
     with guarded("The model could not be saved for the audit"):
         # Saving writes in a model's configuration, and taking an adapter off changes it.
@@ -79,10 +84,13 @@ def _is_peft(model: Any) -> bool:
 
 
 def _parts(model: Any, tokenizer: Any) -> tuple[Any, Any]:
-    """The model itself and its tokenizer, from a pipeline, a pair or a compiled model."""
+    """The model itself and its tokenizer, from a pipeline, trainer, pair or compiled model."""
+    trainers = sys.modules.get("transformers.trainer")
     pipelines = sys.modules.get("transformers.pipelines.base")
     if pipelines and isinstance(model, pipelines.Pipeline):
         model, own = model.model, model.tokenizer
+    elif trainers and isinstance(model, trainers.Trainer):
+        model, own = model.model, model.processing_class
     elif isinstance(model, tuple) and len(model) == 2:
         model, own = model
     else:
@@ -111,6 +119,21 @@ def _save(model: Any, tokenizer: Any, folder: Path, *, embeddings: bool = False)
     else:
         model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
+
+
+def _start_from_weights(model: Any) -> str:
+    """How an adapter was begun, if that took it out of the base model's own weights."""
+    start = getattr(model.active_peft_config, "init_lora_weights", True)
+    return str(start) if str(start).lower().startswith(("pissa", "olora")) else ""
+
+
+def _original_base(model: Any, start: str) -> str:
+    if named := model.active_peft_config.base_model_name_or_path:
+        return str(named)
+    raise InputError(
+        f"The adapter was begun by {start}, which changes the base model's weights in memory. Give "
+        "the base model as it was before, as audit(model, train, test, base=folder)."
+    )
 
 
 def _without_adapter(model: Any) -> Any:

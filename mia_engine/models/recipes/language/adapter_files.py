@@ -13,6 +13,7 @@ from mia_engine.models.recipes.language.files import ADAPTER_CONFIG, ADAPTER_WEI
 from mia_engine.models.recipes.language.trainer_files import (
     DAMAGE,
     arguments_of,
+    choice_of,
     processes_of,
     state_of,
 )
@@ -61,6 +62,10 @@ MERGE = (
     "Merge it into its base model, and give that folder: "
     "model.merge_and_unload().save_pretrained(folder), with the tokenizer or image processor."
 )
+SOFT_PROMPT = (
+    "is a tuned prompt or prefix, which is not read here and cannot be merged. Write its outputs, "
+    "or its tokens' log-probabilities, to a file, and audit that with --predictions."
+)
 
 
 def is_adapter(checkpoint: str) -> bool:
@@ -82,6 +87,8 @@ def is_generative_adapter(checkpoint: str) -> bool:
 def lora_settings(checkpoint: str, task: str = "SEQ_CLS") -> dict[str, Any]:
     """The arguments of the adapter's `LoraConfig`. Any other kind of adapter is refused."""
     config, name = _config(checkpoint), Path(checkpoint).name
+    if "num_virtual_tokens" in config:
+        raise InputError(f"'{name}' {SOFT_PROMPT}")
     if config.get("peft_type") != "LORA":
         raise InputError(f"'{name}' is an adapter of another kind than LoRA. {MERGE}")
     if config.get("task_type") not in (task, None):
@@ -128,6 +135,10 @@ def trained_with(checkpoint: str) -> dict[str, float]:
         # The highest that was logged is a little too low, if the schedule decays.
         logged = [one.get("learning_rate", 0) for one in state.get("log_history", ())]
         length = given.get("max_length") or given.get("max_seq_length")
+        # TRL cuts nothing off if it has no limit, or carries a text over into the next sequence.
+        carried = given.get("packing") and choice_of(path, "packing_strategy") != "bfd"
+        if carried or ("packing" in given and not length):
+            length = _MOST["length"]
         found = {
             "length": max(8, int(length)) if length else 0,
             "epochs": max(1, round(epochs)) if epochs else 0,

@@ -249,11 +249,20 @@ class CausalSettings(_WithBudget):
         "that is said. auto follows TRL: every turn of a chat, but only a prompt's completion.",
         label="Tokens scored",
     )
-    template: Literal["auto", "chat", "sharegpt", "plain", "alpaca", "alpaca-input"] = setting(
+    template: Literal[
+        "auto", "chat", "reasoning", "sharegpt", "plain", "alpaca", "alpaca-input"
+    ] = setting(
         "auto",
-        "How a record becomes a text: by the model's chat template; by that, with ShareGPT's roles "
-        "as they are written; joined with nothing between; or in Alpaca's prompt, which "
-        "alpaca-input gives an Input even if empty. auto takes what a finished model knows.",
+        "How a record becomes a text: by the model's chat template; by that, keeping the reasoning "
+        "that Qwen3's drops from earlier turns; by that, with ShareGPT's roles as they are "
+        "written; joined with nothing between; or in Alpaca's prompt, which alpaca-input gives an "
+        "Input even if empty. auto takes what a finished model knows.",
+    )
+    keep: Literal["auto", "start", "end"] = setting(
+        "auto",
+        "Which part is kept of a text that is over the length. auto keeps the start, unless a "
+        "finished model's trainer recorded otherwise.",
+        label="Part of a long text",
     )
     end_token: Literal["auto", "yes", "no"] = setting(
         "auto",

@@ -28,10 +28,17 @@ def state_of(path: Path) -> dict[str, Any]:
 
 
 def arguments_of(path: Path) -> dict[str, float]:
-    """The numbers that follow a name in the pickle's list of instructions, none of which is run.
+    """The arguments that are numbers. True and false are 1 and 0."""
+    return {name: one for name, one in _followers(path).items() if isinstance(one, int | float)}
 
-    True and false are 1 and 0.
-    """
+
+def choice_of(path: Path, name: str) -> str:
+    """An argument that is a word, or "" if it is not recorded."""
+    return str(_followers(path).get(name) or "")
+
+
+def _followers(path: Path) -> dict[str, Any]:
+    """What first follows each name in the pickle's list of instructions, none of which is run."""
     with suppress(*DAMAGE, EOFError, RuntimeError, StopIteration, zipfile.BadZipFile):
         archive = zipfile.ZipFile(io.BytesIO(read_model_file(path, _ARGUMENTS, _MOST_BYTES)))
         with archive.open(next(n for n in archive.namelist() if n.endswith("/data.pkl"))) as file:
@@ -41,11 +48,8 @@ def arguments_of(path: Path) -> dict[str, float]:
             for code, one, _ in instructions
             if not code.name.endswith(("PUT", "MEMOIZE"))
         ]
-        return {
-            name: number
-            for name, number in reversed([*pairwise(values)])
-            if isinstance(name, str) and isinstance(number, int | float)
-        }
+        pairs = reversed([*pairwise(values)])
+        return {name: one for name, one in pairs if isinstance(name, str) and one is not None}
     return {}
 
 

@@ -84,7 +84,7 @@ def doubt_of(trial: Trial, tokeniser: Tokeniser, *, claimed: bool) -> str:
             raise InputError(
                 f"'{name}' does not know the tokens that it is given: {figures}. Most likely the "
                 "tokenizer in model.checkpoint is not the one that it was trained with. Or the "
-                f"texts are garbled (data.encoding). {_causes(tokeniser, trial)} {_OR_CHECK}"
+                f"texts are garbled (data.encoding). {_causes(trial)} {_OR_CHECK}"
             )
         if loss > _NEAR_BLIND * blind:
             return f"The model answers as an untrained one does: {figures}."
@@ -97,10 +97,10 @@ def doubt_of(trial: Trial, tokeniser: Tokeniser, *, claimed: bool) -> str:
     if loss > (1 + _FAR_WORSE) * base.loss.mean() and not _knows_only_others(trial, tokeniser):
         raise InputError(
             f"'{name}' {worse}, so it is not being asked as it was trained. "
-            f"{_causes(tokeniser, trial)} Check too that model.shadow_checkpoint is its base, and "
+            f"{_causes(trial)} Check too that model.shadow_checkpoint is its base, and "
             f"that it was tuned on these members. {_OR_CHECK}"
         )
-    return f"The model {worse}. {_causes(tokeniser, trial)}"
+    return f"The model {worse}. {_causes(trial)}"
 
 
 def _name(tokeniser: Tokeniser) -> str:
@@ -113,7 +113,13 @@ def _knows_only_others(trial: Trial, tokeniser: Tokeniser) -> bool:
     return is_clear(members, others)
 
 
-def _causes(tokeniser: Tokeniser, trial: Trial) -> str:
-    if tokeniser.is_templated(trial.members[0]):
-        return "Check that the chat template saved with it is the one that it was trained with."
-    return "If the texts were put in a prompt or template for training, lay that out in data.text."
+def _causes(trial: Trial) -> str:
+    if turns_of(trial.members[0]):
+        return (
+            "Check that the chat template saved with it is the one that it was trained with, and "
+            "that the chats hold any system prompt that was added for training."
+        )
+    return (
+        "If it was trained on another column, or the texts were put in a prompt or template, give "
+        "that in data.text."
+    )

@@ -14,14 +14,15 @@ import numpy as np
 from mia_engine.core.tokens import is_clear
 from mia_engine.models.facts import Doubt, Facts
 from mia_engine.models.recipes.language import hub
-from mia_engine.models.recipes.language.causal.passages import Passage, Tokeniser, is_pair
+from mia_engine.models.recipes.language.causal.passages import Passage, Record, Tokeniser, is_pair
 from mia_engine.models.recipes.language.causal.templates import (
     TemplateRefusalError,
+    marks_answers,
     shared,
     writes_date,
 )
 from mia_engine.models.recipes.language.causal.trial import Trial
-from mia_engine.models.recipes.language.trainer_files import arguments_of
+from mia_engine.models.recipes.language.trainer_files import arguments_of, choice_of
 
 # Another form must take this share off the loss, and this many nats.
 _BETTER_BY, _AT_LEAST = 0.03, 0.005
@@ -29,6 +30,8 @@ _BETTER_BY, _AT_LEAST = 0.03, 0.005
 _KNOWN_END = 4.0
 # Membership decides whether prompts are scored only on evidence that chance hardly ever gives.
 _LEAK_ERRORS = 5
+# Prompts may have been trained on if tuning took this share off their loss.
+_LEARNT_BY = 0.1
 _FIRST_TRIED_ON = 4
 _YEARS_BACK = 3
 # Any day differs from one of these in each of its digits.
@@ -42,11 +45,22 @@ _OR_WRONG_TEMPLATE = Doubt(
     "trained on those turns alone, or with another chat template than the one saved with it.",
     "If it was trained on those turns alone, set model.scored=answers.",
 )
+_OR_PROMPTS_TOO = Doubt(
+    "model-misread",
+    "Tuning made the prompts far likelier too, and only the completions were scored.",
+    "If it was trained on the prompts too, set model.scored=everything. If not, set "
+    "model.scored=answers.",
+)
 
 
 def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, Facts]:
     """The tokeniser that reads as the trainer did, and what was found that is not TRL's way."""
     notes, doubts = [], []
+    recorded = _recorded(tokeniser, trial.members[0])
+    for key, (value, reason) in recorded.items():
+        if getattr(tokeniser.settings, key) == "auto":
+            tokeniser = tokeniser.changed(**{key: value})
+            notes.append(f"We took model.{key}={value}, since its trainer's arguments {reason}.")
     if tokeniser.has_template and writes_date(tokeniser.tokenizer) and not tokeniser.settings.date:
         tokeniser = tokeniser.changed(date=_day_of_training(trial, tokeniser).isoformat())
     # The end token is read from the start, so that leaving it out later takes no other pass.
@@ -66,10 +80,11 @@ def as_trained(trial: Trial, tokeniser: Tokeniser) -> tuple[Tokeniser, Facts]:
     if asked.end_token == "auto" and not _knows_the_end(trial, tokeniser):
         tokeniser = tokeniser.changed(end_token="no")
     if asked.scored == "auto" and not isinstance(trial.members[0], str):
-        recorded = _recorded(tokeniser, trial)
-        scored, reason = recorded or _trained_on(trial, tokeniser)
-        if scored == "answers" and not recorded:
+        scored, reason = _trained_on(trial, tokeniser)
+        if scored == "answers":
             doubts.append(_OR_WRONG_TEMPLATE)
+        elif not scored and _learnt_the_prompts(trial, tokeniser):
+            doubts.append(_OR_PROMPTS_TOO)
         if scored:
             tokeniser = tokeniser.changed(scored=scored)
             notes.append(f"We took model.scored={scored}, since {reason}.")
@@ -87,7 +102,7 @@ def _open_choices(tokeniser: Tokeniser, trial: Trial) -> dict[str, list[str]]:
 
 def _is_better(trial: Trial, rival: Tokeniser, usual: Tokeniser) -> bool:
     """The answers decide, since they were surely trained on. If they cannot, all of a chat does."""
-    for scored in ("answers", "everything")[: 1 if is_pair(trial.members[0]) else 2]:
+    for scored in (_surely_trained(trial), "everything")[: 1 if is_pair(trial.members[0]) else 2]:
         new, old = (trial.passages(one.changed(scored=scored)) for one in (rival, usual))
         if new == old:
             return False
@@ -105,6 +120,11 @@ def _is_better(trial: Trial, rival: Tokeniser, usual: Tokeniser) -> bool:
     return False
 
 
+def _surely_trained(trial: Trial) -> str:
+    """The value of `scored` for a pair's completion, or a chat's answers."""
+    return "auto" if is_pair(trial.members[0]) else "answers"
+
+
 def _alike(
     trial: Trial, first: list[Passage], second: list[Passage], *, base: bool = False
 ) -> np.ndarray:
@@ -117,7 +137,8 @@ def _alike(
 def _knows_the_end(trial: Trial, tokeniser: Tokeniser) -> bool:
     """Training on the end token makes it likelier, and training without it less so."""
     first = trial.members[0]
-    ends = [one for one in trial.passages(tokeniser) if one.scored and not one.cut]
+    keeps_end = tokeniser.settings.keep == "end"
+    ends = [one for one in trial.passages(tokeniser) if one.scored and (keeps_end or not one.cut)]
     if not (ends and tokeniser.adds_end(first)):
         return is_pair(first)
     own = np.array([one[-1] for one in trial.losses(ends)])
@@ -129,21 +150,35 @@ def _knows_the_end(trial: Trial, tokeniser: Tokeniser) -> bool:
     return not is_clear(-gain) if is_pair(first) else is_clear(gain)
 
 
-def _recorded(tokeniser: Tokeniser, trial: Trial) -> tuple[str, str] | None:
-    """The value of `scored` that TRL's saved arguments call for, if it is not TRL's default."""
+def _recorded(tokeniser: Tokeniser, first: Record) -> dict[str, tuple[str, str]]:
+    """The settings that TRL's saved arguments call for, if not its defaults, each with why."""
+    folder = hub.locate(tokeniser.settings.checkpoint)
+    arguments, found = arguments_of(folder), {}
+    if choice_of(folder, "truncation_mode") == "keep_end":
+        found["keep"] = "end", "have truncation_mode=keep_end"
+    if arguments.get("assistant_only_loss") and not isinstance(first, str):
+        found["scored"] = "answers", "have assistant_only_loss"
+        if "reasoning" in tokeniser.layouts(first) and not marks_answers(tokeniser.tokenizer):
+            found["template"] = "reasoning", "made TRL take its own template for training"
+    elif is_pair(first) and arguments.get("completion_only_loss") == 0:
+        found["scored"] = "everything", "turn completion_only_loss off"
+    return found
+
+
+def _learnt_the_prompts(trial: Trial, tokeniser: Tokeniser) -> bool:
+    """Whether tuning made prompts far likelier, which training on completions alone seldom does."""
     arguments = arguments_of(hub.locate(tokeniser.settings.checkpoint))
-    if arguments.get("assistant_only_loss"):
-        return "answers", "its trainer's arguments have assistant_only_loss"
-    if is_pair(trial.members[0]) and arguments.get("completion_only_loss") == 0:
-        return "everything", "its trainer's arguments turn completion_only_loss off"
-    return None
+    if not (trial.has_base and is_pair(trial.members[0])) or arguments.get("completion_only_loss"):
+        return False
+    prompts = _prompts(trial, tokeniser, others=False)
+    own, before = (_means(trial.losses(prompts, base=one)) for one in (False, True))
+    return is_clear((1 - _LEARNT_BY) * before - own)
 
 
 def _trained_on(trial: Trial, tokeniser: Tokeniser) -> tuple[str, str]:
     """The value of `scored` that the model itself shows, if it is not TRL's default."""
     if not trial.has_base:
         return "", ""
-    answers = trial.passages(tokeniser.changed(scored="answers"))
     prompts = [_prompts(trial, tokeniser, others=side) for side in (False, True)]
     if is_pair(trial.members[0]):
         # Prompts that the model itself cannot tell apart need no pass through the base.
@@ -151,6 +186,7 @@ def _trained_on(trial: Trial, tokeniser: Tokeniser) -> tuple[str, str]:
         if is_clear(own[1], own[0]) and _leak(trial, prompts, _LEAK_ERRORS):
             return "everything", "the model knows its members' prompts better than the others'"
         return "", ""
+    answers = trial.passages(tokeniser.changed(scored="answers"))
     members, answered = _gains(trial, [prompts[0], answers])
     only_answers = is_clear(-members) and is_clear(answered)
     if only_answers and not _leak(trial, prompts, 2):
@@ -162,7 +198,7 @@ def _prompts(trial: Trial, tokeniser: Tokeniser, *, others: bool) -> list[Passag
     """The passages, scored on all but their answers."""
     whole, answers = (
         trial.passages(tokeniser.changed(scored=one), others=others)
-        for one in ("everything", "answers")
+        for one in ("everything", _surely_trained(trial))
     )
     return [
         replace(one, scored=tuple(sorted({*one.scored} - {*part.scored})))

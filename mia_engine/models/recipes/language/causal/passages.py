@@ -14,6 +14,7 @@ from mia_engine.models.recipes.language.causal.templates import (
     Messages,
     Span,
     Template,
+    drops_reasoning,
     is_answer,
     shared,
 )
@@ -31,7 +32,7 @@ _ALPACA_INPUT = (
     "context. Write a response that appropriately completes the request.\n\n"
     "### Instruction:\n{instruction}\n\n### Input:\n{input}\n\n### Response:"
 )
-_THROUGH_TEMPLATE = ("chat", "sharegpt")
+_THROUGH_TEMPLATE = ("chat", "reasoning", "sharegpt")
 _ANY_DAY = "2025-01-01"
 
 
@@ -90,6 +91,7 @@ class Tokeniser:
             return ["alpaca", "alpaca-input", *chat]
         if isinstance(record.get("prompt"), str):
             return ["plain", *chat]
+        chat += ["reasoning"] * drops_reasoning(self.tokenizer)
         renamed = any(one["role"] != usual_role(one["role"]) for one in turns_of(record))
         return [*chat, "sharegpt"] if chat and renamed else chat or ["plain"]
 
@@ -122,11 +124,16 @@ class Tokeniser:
         elif is_pair(record) and not self.scores_all(record):
             # A token can straddle the join, so the completion starts where the tokens differ.
             places = range(shared(self._encoded(prompt, record)[0], ids), len(ids))
+            if self.settings.scored == "answers" and turns_of(record):
+                answers = _within(offsets, self._answers(record, text))
+                places = [place for place in answers if place in places]
         elif isinstance(record, dict) and not self.scores_all(record):
             places = _within(offsets, self._answers(record, text))
+        lost = max(0, len(ids) - self.length) if self.settings.keep == "end" else 0
+        ids, offsets = ids[lost:], offsets[lost:]
         # Nothing comes before the first token, so no model predicts it.
-        scored = [place for place in places if place]
-        kept = tuple(place for place in scored if place < self.length)
+        scored = [place - lost for place in places if place]
+        kept = tuple(place for place in scored if 0 < place < self.length)
         size = kept[-1] + 1 if kept else 0
         ends, furthest = [], 0
         for _, end in offsets[:size]:
@@ -189,7 +196,7 @@ class Tokeniser:
         return before, after
 
     def _answers(self, record: Chat, text: str) -> list[Span]:
-        messages = self._messages(record)[1]
+        messages = [one for side in self._messages(record) for one in side]
         if self.is_templated(record):
             return self._template(record).answers(messages, text)
         spans, end = [], 0
@@ -201,7 +208,8 @@ class Tokeniser:
 
     def _template(self, record: Chat) -> Template:
         variables = record.get("chat_template_kwargs", {})
-        return Template(self.tokenizer, self.day, record.get("tools"), variables)
+        keeps = self.layout(record) == "reasoning"
+        return Template(self.tokenizer, self.day, record.get("tools"), variables, keeps)
 
 
 def is_pair(record: Record) -> bool:

@@ -10,6 +10,10 @@ from mia_engine.models.recipes.language.causal.templates import writes_date
 
 # Finding what a template drops takes it once more for each field, so a few of each shape do.
 _OF_EACH_SHAPE = 3
+_VARIANTS = {
+    "sharegpt": ", with their roles as written",
+    "reasoning": ", with the reasoning of every answer kept",
+}
 
 
 def scope(tokeniser: Tokeniser, records: Sequence[Record] | np.ndarray) -> str:
@@ -21,6 +25,8 @@ def scope(tokeniser: Tokeniser, records: Sequence[Record] | np.ndarray) -> str:
         sentences = [_layout(tokeniser, first), _scored(tokeniser, first, ended)]
     if tokeniser.is_templated(first) and writes_date(tokeniser.tokenizer):
         sentences.append(f"The template writes the date, given as {tokeniser.day} (model.date).")
+    if settings.keep == "end":
+        sentences.append(f"Of a longer text, the last {tokeniser.length:,} tokens were kept.")
     if settings.special_tokens in ("always", "never"):
         added = "added" if settings.special_tokens == "always" else "did not add"
         sentences.append(f"The tokenizer {added} its own tokens, such as BOS.")
@@ -33,8 +39,7 @@ def scope(tokeniser: Tokeniser, records: Sequence[Record] | np.ndarray) -> str:
 def _layout(tokeniser: Tokeniser, record: Record) -> str:
     layout = tokeniser.layout(record)
     if tokeniser.is_templated(record):
-        roles = ", with their roles as written" if layout == "sharegpt" else ""
-        return f"The records went through the model's own template{roles}."
+        return f"The records went through the model's own template{_VARIANTS.get(layout, '')}."
     if layout != "plain":
         return "Each instruction was put in Alpaca's prompt."
     if turns_of(record):
@@ -49,6 +54,8 @@ def _scored(tokeniser: Tokeniser, record: Record, ended: str) -> str:
             f"{what} scored{ended}. If only the answers were trained on, set model.scored=answers."
         )
     what = "the completion was" if is_pair(record) else "the assistant's turns were"
+    if is_pair(record) and turns_of(record) and tokeniser.settings.scored == "answers":
+        what = "the assistant's turns in the completion were"
     return (
         f"Only {what} scored{ended}. If the rest was trained on too, set model.scored=everything."
     )

@@ -20,6 +20,10 @@ Messages = Sequence[Mapping[str, Any]]
 _ASKED, _ANSWERED = "\uf8f0", "\uf8f1"
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _MARKS_ANSWERS = re.compile(r"\{%-?\s*generation\s*-?%\}")
+# Qwen3 and its kin write an answer's reasoning only if these hold. Training templates always do.
+_IF_RECENT = re.compile(
+    r"loop\.index0 > ns\.last_query_index|loop\.last or \(not loop\.last and reasoning_content\)"
+)
 _FAULTS = (TemplateError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 # A record may set the template's variables, but not these arguments of transformers'.
 _RESERVED = ("chat_template", "tokenize", "continue_final_message", "return_assistant_tokens_mask")
@@ -33,6 +37,15 @@ class TemplateRefusalError(InputError):
 
 def writes_date(tokenizer: Any) -> bool:
     return "strftime_now(" in str(tokenizer.chat_template)
+
+
+def drops_reasoning(tokenizer: Any) -> bool:
+    """Whether it leaves out that of earlier answers, in a way that can be undone."""
+    return bool(_IF_RECENT.search(str(tokenizer.chat_template)))
+
+
+def marks_answers(tokenizer: Any) -> bool:
+    return bool(_MARKS_ANSWERS.search(str(tokenizer.chat_template)))
 
 
 def is_answer(message: Mapping[str, Any]) -> bool:
@@ -53,6 +66,7 @@ class Template:
     day: str
     tools: Any = None
     variables: Mapping[str, Any] = field(default_factory=dict)
+    keeps_reasoning: bool = False
 
     def written(self, messages: Messages, *, prompting: bool = False) -> str:
         """With `prompting`, it ends by opening an answer."""
@@ -69,7 +83,9 @@ class Template:
         between = self.written(hidden).split(_ASKED)
         marked = self.written([_marked(one) if is_answer(one) else one for one in hidden])
         has_words = [_ANSWERED in gap for gap in marked.split(_ASKED)]
-        opening, closing = self._around_an_answer(messages)
+        usual, closing = self._around_an_answer(messages)
+        # An answer with reasoning lacks the empty block that may open the others.
+        short = usual.partition("<think>")[0]
         spans, done = [], 0
         for at, gap in enumerate(between):
             start = len(text) - len(gap) if at == len(between) - 1 else text.find(gap, done)
@@ -79,6 +95,7 @@ class Template:
                     "found in what it writes. Set model.scored=everything."
                 )
             done = start + len(gap)
+            opening = usual if usual in gap else short
             is_opened = bool(opening.strip()) and opening in gap
             if is_opened or any(has_words[at : at + 1]):
                 first = gap.index(opening) + len(opening) if is_opened else 0
@@ -114,6 +131,7 @@ class Template:
     @cached_property
     def _source(self) -> str:
         source = str(self.tokenizer.get_chat_template(tools=self.tools))
+        source = _IF_RECENT.sub("true", source) if self.keeps_reasoning else source
         day = datetime.date.fromisoformat(self.day)
         return _TODAY.sub(lambda call: json.dumps(day.strftime(call[2])), source)
 
