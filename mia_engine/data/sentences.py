@@ -1,5 +1,6 @@
 """Which of a table's columns a model of text reads: one of sentences, or a pair of them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -16,6 +17,12 @@ from mia_engine.data.texts import sentence_columns, text_column
 
 # What transformers itself calls the two sentences.
 _PAIR = ("text", "text_pair")
+# What half of a pair is often called. It may be only a word or two long.
+_OF_A_PAIR = re.compile(
+    r"(sent(ence)?|text|question)[ _]?([12ab]|pair)|query|question|hypothesis|claim|anchor"
+    r"|aspect([ _]?(term|category))?",
+    re.IGNORECASE,
+)
 
 
 def with_sentences(table: Table, first: str, second: str, *, needed: bool, finished: bool) -> Table:
@@ -37,7 +44,7 @@ def with_sentences(table: Table, first: str, second: str, *, needed: bool, finis
             )
         return Pairs.of(table, str(text_column(others, first, needed=True)), second)
     if needed and (finished or not first):
-        _refuse_a_second(table.features, first)
+        _refuse_a_second(table.features, first, finished=finished)
     return replace(table, text=text_column(table.features, first, needed=needed))
 
 
@@ -62,8 +69,11 @@ def _unpacked(table: Table) -> Table:
     return table
 
 
-def _refuse_a_second(features: pd.DataFrame, named: str) -> None:
+def _refuse_a_second(features: pd.DataFrame, named: str, *, finished: bool) -> None:
     found = sentence_columns(features)
+    if finished:
+        worded = features.select_dtypes(exclude=["number", "bool"])
+        found += [name for name in worded if name not in found and _OF_A_PAIR.fullmatch(name)]
     first = find_column(features, named) if named else next(iter(found), "")
     if others := [name for name in found if name != first]:
         both = [name for name in features if name in (first, *others)]

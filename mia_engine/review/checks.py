@@ -131,7 +131,7 @@ def _text_warnings(evidence: Evidence) -> Iterator[Caution]:
     if cut:
         yield warning(
             "odd-texts",
-            f"{cut:,} texts are longer than the limit, so only their first tokens were tested.",
+            f"{cut:,} texts are longer than the limit, so only a part of each was tested.",
             "Raise model.length to test the rest.",
         )
     if unscored := int((tokens.lengths == 0).sum()):

@@ -79,6 +79,11 @@ def test_a_doubt_about_the_sentences_stops_the_audit(audit_files, more, cause):
     assert cause in audit_files(more, status=2).stderr
 
 
+def test_a_second_text_of_one_word_is_known_by_its_name(theirs, audit_files):
+    table = theirs.table.assign(aspect=theirs.table.claim.str.split().str[0]).drop(columns="claim")
+    assert "data.text_pair=aspect" in audit_files(table=table, status=2).stderr
+
+
 def test_texts_that_the_tokenizer_does_not_know_stop_the_audit(theirs, audit_files):
     garbled = theirs.table.assign(claim=theirs.table.claim.str.replace("w", "Ã¤"))
     assert "data.encoding" in audit_files(PAIR, garbled, status=2).stderr

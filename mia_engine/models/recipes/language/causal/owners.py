@@ -155,5 +155,6 @@ def _cause(
         return "Yours are those of the base model. Compute them with the tuned one."
     return (
         "Check that model.checkpoint holds the same weights, tokenizer and chat template, that the "
-        "texts were put in no other prompt (data.text), and that your losses leave padding out."
+        "texts were put in no other prompt (data.text), that your losses leave padding out, and "
+        "that any 'row' counts from 0."
     )
