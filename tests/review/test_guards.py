@@ -132,9 +132,9 @@ def test_models_of_the_mean_or_the_median_are_on_scale(model, labels):
 
 def test_a_booster_that_has_not_reached_the_mean_is_in_doubt_and_not_stopped():
     model = XGBRegressor(n_estimators=30, learning_rate=0.02, base_score=0.5, n_jobs=1)
-    model.fit(X[MEMBER], 50 + VALUE[MEMBER])
-    assert "off-scale" not in messages(of_model(model, X, 50 + VALUE))
-    assert "off-scale" in messages(of_model(model.get_booster(), X, 50 + VALUE))
+    model.fit(X[MEMBER], 50 + 6 * VALUE[MEMBER])
+    assert "off-scale" not in messages(of_model(model, X, 50 + 6 * VALUE))
+    assert "off-scale" in messages(of_model(model.get_booster(), X, 50 + 6 * VALUE))
 
 
 def test_a_quantile_is_in_doubt_until_the_model_or_its_owner_says_that_it_is_one():
