@@ -52,7 +52,9 @@ def from_tables(data: DataSettings, options: ReadOptions) -> Records:
     codes = [find_column(features, name) for name in data.categories]
     dates, doubts = find_dates(features.drop(columns=[*codes, *hidden]), data.dates)
     inputs = Table(features, from_file=True, hidden=hidden, dates=dates)
-    records = people.with_people(labelled(inputs, labels, options, data.text), person)
+    with naming(" and ".join(path.name for path in paths)):
+        records = labelled(inputs, labels, options, data.text)
+    records = people.with_people(records, person)
     records = replace(
         records,
         trained=records.rows < len(whole[0]) * bool(data.train),
@@ -93,11 +95,19 @@ def _predicts_codes(codes: pd.Series, options: ReadOptions) -> bool:
 
 
 def _labels(column: pd.Series, files: Sequence[TableFile], options: ReadOptions) -> pd.Series:
-    """Value labels keep the order of their codes, by which a model may number its classes."""
+    """A model may number its classes in the order of their codes, or of their value labels."""
+    if column.name in files[0].codes and not is_text(column) and options.classes:
+        by_label = np.argsort(files[0].written[column.name].astype(str).to_numpy(), kind="stable")
+        return _in_order(column, by_label)
     if not (is_text(column) and column.name in files[0].codes):
         return column if options.task == "classification" else as_measured(column)
     by_code = np.argsort(files[0].codes[column.name].to_numpy(), kind="stable")
-    order = pd.concat([column.iloc[by_code], column]).dropna().unique()
+    return _in_order(column, by_code)
+
+
+def _in_order(column: pd.Series, rows: np.ndarray) -> pd.Series:
+    """The column with its categories as they first occur in these rows."""
+    order = pd.concat([column.iloc[rows], column]).dropna().unique()
     return column.astype(pd.CategoricalDtype(list(order)))
 
 

@@ -13,6 +13,7 @@ from mia_engine.data.readers.places import quoted
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter
 from mia_engine.models.adapters.guard import guarded
+from mia_engine.models.adapters.offsets import parts_of
 from mia_engine.models.adapters.origins import dropped_inside, users_columns
 from mia_engine.models.facts import Doubt
 from mia_engine.review.guards.categories import Knowing, is_beyond_ascii, knowing
@@ -30,7 +31,7 @@ def left_out(adapter: Adapter, records: Records, offset: Sequence[str]) -> list[
     if not isinstance(inputs, Table):
         return []
     reached = set(users_columns(features, inputs)) - set(dropped_inside(features, inputs))
-    reached |= {fold(name.removeprefix("log(").removesuffix(")")) for name in offset}
+    reached |= {fold(one) for name in offset for one in (name, parts_of(name)[0])}
     said = " ".join(message for code, message in records.notes if code == "column-left-out")
     columns = map(str, inputs.take(slice(1)).features)
     names = [one for one in columns if not {one, fold(one)} & reached and quoted([one]) not in said]

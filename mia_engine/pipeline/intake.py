@@ -1,6 +1,6 @@
 """Reading the records and the model that a spec names, and checking them against what it asks."""
 
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, naming
 from mia_engine.data.download import Report
 from mia_engine.data.encoded import Shape
 from mia_engine.data.groupings import asked_columns
@@ -78,7 +78,7 @@ def read_options(spec: Spec, adapter: Adapter | None) -> ReadOptions:
         task=task,
         sentences=(spec.data.text, spec.data.text_pair),
         columns=used_columns(adapter) if adapter else (),
-        classes=adapter.classes if adapter else None,
+        classes=(adapter.classes or adapter.numbers) if adapter else None,
     )
 
 
@@ -121,8 +121,10 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
             scaled, known = settled(adapter, records)
             judge = replace(adapter, ask=scaled.ask, regression=scaled.regression)
             records = replace(records, task=known.task, all_labels=known.all_labels)
-    judge, records = as_its_owner_read(judge, records)
-    adapter, records = settled(open_to(replace(adapter, notes=judge.notes), records.task), records)
+    with _naming_the_model(spec):
+        judge, records = as_its_owner_read(judge, records)
+        adapter = open_to(replace(adapter, notes=judge.notes), records.task)
+        adapter, records = settled(adapter, records)
     if records.task_guessed and records.task.classifies:
         # An output for each class leaves no doubt that they are classes.
         trial = adapter.answer(records.inputs.take(slice(TRIAL_ROWS)), records.task)
@@ -133,8 +135,13 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
             adapter, records, Path(spec.target.check), spec.target.check_within, spec.data
         )
     elif not (offset or spec.data.resplit):
-        refuse_missed_offset(adapter, records)
+        with _naming_the_model(spec):
+            refuse_missed_offset(adapter, records)
     return Intake(records, adapter)
+
+
+def _naming_the_model(spec: Spec) -> AbstractContextManager[None]:
+    return naming(Path(spec.target.file).name) if spec.target.file else nullcontext()
 
 
 def _settled(

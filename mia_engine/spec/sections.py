@@ -33,7 +33,7 @@ class TargetSettings(Settings):
         (),
         "The column of your model's offset (base_margin, init_score or baseline), or of an "
         "exposure such as months. It is used in the way that fits the members, and the result "
-        "says which. log(COLUMN) marks an exposure.",
+        "says which. log(COLUMN) marks an exposure, and days/365 gives one in other units.",
     )
     all_rounds: bool = setting(
         False, "Audit every round of an XGBoost booster that stopped early, and not its best."

@@ -173,3 +173,15 @@ def test_a_sas_table_takes_its_labels_from_the_catalog_beside_it():
     """Both were written with ReadStat's C library, since no Python library writes them."""
     table = read_table(Path(__file__).with_name("sas_with_catalog.zip"))
     assert table["sex"].tolist() == ["male", "female", "male"]
+
+
+@pytest.mark.parametrize("version", [5, 8])
+def test_a_transport_file_that_is_cut_short_is_refused(tmp_path, version):
+    table, path = pd.DataFrame({"age": range(100), "ward": "north"}), tmp_path / "t.xpt"
+    pyreadstat.write_xport(table, path, file_format_version=version)
+    assert len(read_table(path)) == 100
+    whole = path.read_bytes()
+    for lost in (160, 203):
+        path.write_bytes(whole[:-lost])
+        with pytest.raises(InputError, match=r"t\.xpt: The file is cut short"):
+            read_table(path)

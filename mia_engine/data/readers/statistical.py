@@ -23,6 +23,7 @@ _KINDS = {
     ".sas7bdat": ("SAS", "read_sas7bdat"),
     ".xpt": ("SAS", "read_xport"),
 }
+_LINE = 80
 
 
 def read_statistical(
@@ -64,6 +65,8 @@ def read_statistical(
     most = min(LIMITS["rows"], LIMITS["cells"] // max(1, about.number_columns))
     table, about = read(data, reader, **({} if about.number_rows else {"row_limit": most + 1}))
     check_shape(*table.shape)
+    if suffix == ".xpt":
+        _check_whole(data, len(table) * sum(about.variable_storage_width.values()))
     sets = read(catalog, "read_sas7bcat")[1].value_labels if catalog else about.value_labels
     codes, labels = {}, {}
     for name in table.columns:
@@ -79,6 +82,15 @@ def read_statistical(
     number_rows(table, np.arange(1, len(table) + 1))
     set_encoding(table, encoding or (about.file_encoding or "").lower())
     return TableFile(table, labels, codes, typed=True)
+
+
+def _check_whole(data: bytes, size: int) -> None:
+    """A transport file does not count its rows, but pads their `size` with blanks to 80 bytes."""
+    rows = re.search(rb"HEADER RECORD\*{7}OBS(?:  |V8) +HEADER RECORD", data)
+    rest = data[rows.start() + _LINE + size :] if rows else b""
+    # The next table of a library would start with a header of its own.
+    if len(data) % _LINE or rest.lstrip(b" \0")[:13] not in (b"", b"HEADER RECORD"):
+        raise InputError("The file is cut short, in the middle of a row. Copy or save it again.")
 
 
 def _with_whole_numbers(column: pd.Series) -> pd.Series:

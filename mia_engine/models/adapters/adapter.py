@@ -80,6 +80,7 @@ class Adapter:
     `unknown` looks at each column that the model takes as categories or words, by its name.
     One that predicts a `quantile` or the like is meant to be too high or too low.
     A boosted one has a raw `score`. If it stopped early, it can be had `with_all_rounds` too.
+    One that can only be taught `numbers` has those in place of `classes`.
     """
 
     description: str
@@ -106,6 +107,7 @@ class Adapter:
     quantile: bool = False
     score: RawScore | None = None
     with_all_rounds: Callable[[], "Adapter"] | None = None
+    numbers: tuple[str, ...] | None = None
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
         return interpret(self.answer(inputs, task), task)

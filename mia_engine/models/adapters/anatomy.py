@@ -18,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from mia_engine.models.adapters.features import Features
+from mia_engine.models.adapters.xgboost_names import xgboost_categories
 
 # Where neighbours, SVMs, kernel methods, Gaussian processes and label spreading keep their rows.
 _ROW_STORES = {"_fit_X", "support_vectors_", "X_fit_", "X_train_", "X_", "component_indices_"}
@@ -122,15 +123,6 @@ def features_of(model: Any) -> Features:
         categorical=() if flags is None else tuple(np.flatnonzero(flags).tolist()),
         categories=categories,
     )
-
-
-def xgboost_categories(booster: Any) -> dict[int, list[Any]]:
-    """The categories of each column, which XGBoost keeps from version 3.1 on."""
-    if "c" not in (booster.feature_types or ()):
-        return {}
-    held = booster.get_categories(export_to_arrow=True)
-    columns = [] if held.empty() else held.to_arrow()
-    return {at: one.to_pylist() for at, (_, one) in enumerate(columns) if one is not None}
 
 
 def _unused(model: Any, count: int) -> tuple[int, ...]:

@@ -11,11 +11,16 @@ import xgboost
 from mia_engine.core.errors import InputError
 from mia_engine.core.unsupported import Kind, unsupported
 from mia_engine.models.adapters.adapter import Adapter
-from mia_engine.models.adapters.anatomy import xgboost_categories
 from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.links import IDENTITY, LOG, LOG_ODDS, RawScore, unknown_objective
+from mia_engine.models.adapters.xgboost_names import (
+    damaged_categories,
+    whole_names,
+    with_whole_names,
+    xgboost_categories,
+)
 from mia_engine.models.trees import TreeShape, deepest, trees_in, xgboost_model
 
 OFFSET = "base_margin"
@@ -49,9 +54,11 @@ def from_booster(booster: xgboost.Booster, *, all_rounds: bool = False) -> Adapt
     )
     best, every = _best_round(booster), booster.num_boosted_rounds()
     rounds = 0 if all_rounds else best
+    damaged = damaged_categories(booster)
+    known = partial(_known_only, categories, damaged)
 
     def call(rows: Any) -> Any:
-        matrix = xgboost.DMatrix(_known_only(categories, rows), enable_categorical=True)
+        matrix = xgboost.DMatrix(known(rows), enable_categorical=True)
         return booster.predict(
             matrix, output_margin=True, iteration_range=(0, rounds), validate_features=False
         )
@@ -79,7 +86,8 @@ def from_booster(booster: xgboost.Booster, *, all_rounds: bool = False) -> Adapt
         skips_missing=True,
         notes=notes,
         shape=_shape(booster, rounds or every),
-        trees=partial(trees_in, booster, partial(_known_only, categories)),
+        trees=partial(trees_in, booster, known),
+        settle=partial(with_whole_names, damaged) if damaged else None,
         unknown=not_listed,
         quantile=objective in _OFF_CENTRE,
         score=score,
@@ -91,7 +99,8 @@ def adapt(model: xgboost.XGBModel) -> Adapter:
     """What an estimator adds to a pipeline: its raw score and its trees. It may change it."""
     booster = model.get_booster()
     objective, outputs = _objective(booster)
-    known = partial(_known_only, xgboost_categories(booster))
+    damaged = damaged_categories(booster)
+    known = partial(_known_only, xgboost_categories(booster), damaged)
     classes = named(model.classes_) if isinstance(model, xgboost.XGBClassifier) else None
     score = RawScore(
         lambda rows: model.predict(known(rows), output_margin=True),
@@ -107,6 +116,7 @@ def adapt(model: xgboost.XGBModel) -> Adapter:
         score.ask,
         notes=(_stopped_early(booster),) if _best_round(booster) else (),
         trees=partial(trees_in, model, known),
+        settle=partial(with_whole_names, damaged) if damaged else None,
         quantile=objective in _OFF_CENTRE,
         score=score,
     )
@@ -162,13 +172,18 @@ def _intercept(booster: xgboost.Booster) -> np.ndarray:
     return whole - raw(xgboost.DMatrix(empty.get_data(), base_margin=np.zeros_like(whole)))
 
 
-def _known_only(categories: dict[int, list[Any]], rows: Any) -> Any:
+def _known_only(
+    categories: dict[int, list[Any]], damaged: dict[int, list[bytes]], rows: Any
+) -> Any:
     """The rows with any new category as an empty cell. XGBoost would fail, or take another."""
     for at, known in categories.items() if isinstance(rows, pd.DataFrame) else ():
         column = rows.iloc[:, at]
         if isinstance(column.dtype, pd.CategoricalDtype):
             new = column.cat.categories.difference(known, sort=False)
             rows.isetitem(at, column.cat.remove_categories(new) if len(new) else column)
+    for at, pieces in damaged.items() if isinstance(rows, pd.DataFrame) else ():
+        if isinstance((column := rows.iloc[:, at]).dtype, pd.CategoricalDtype):
+            rows.isetitem(at, column.cat.set_categories(whole_names(pieces, column)))
     return rows
 
 

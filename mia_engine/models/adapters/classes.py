@@ -25,7 +25,8 @@ def named(classes: Iterable[object]) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise InputError(
             "Some of the model's classes differ only in letter case, spacing or the spelling of "
-            "a number, so labels cannot be matched to them."
+            "a number, such as 0420 and 420, so labels cannot be matched to them. Audit its "
+            "predictions, with the classes numbered from 0."
         )
     return names
 

@@ -55,17 +55,22 @@ def from_estimator(model: Any) -> Adapter:
             library.confine(part)
     inner, boosted = _boosted_inside(model), _boosted_last(last)
     score = _score(model, boosted, names)
+    # XGBoost takes no classes but 0, 1, 2…, so these say nothing of the labels.
+    numbered = score and anatomy.is_xgboost(last) and names == named(range(len(names or ())))
+    score = replace(score, classes=None) if score and numbered else score
     starts_with_xgboost = anatomy.is_xgboost(anatomy.steps(model)[0])
     unknown = not_listed if starts_with_xgboost else partial(unknown_to, model)
+    first = boosted if starts_with_xgboost else inner
     return Adapter(
         description,
         score.ask if score else partial(_answer, model, names),
         inner.features if inner else anatomy.features_of(model),
         regression=names is None,
-        classes=names,
+        classes=None if numbered else names,
+        numbers=names if numbered else None,
         stores_rows=anatomy.stores_rows(model),
         skips_missing=starts_with_xgboost,
-        settle=inner.settle if inner else None,
+        settle=first.settle if first else None,
         notes=boosted.notes if boosted else (),
         trees=partial(_trees, model, boosted) if is_of_trees(last) else None,
         unknown=inner.unknown if inner else unknown,

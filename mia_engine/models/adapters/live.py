@@ -84,7 +84,7 @@ def with_template(adapter: Adapter, model: Any) -> Adapter:
         return replace(adapter, training=library.training_of(model))
     if not _is_sklearn(model) or (blank := template.template_of(model)) is None:
         return adapter
-    labels = getattr(model, "classes_", None) if adapter.classes else None
+    labels = getattr(model, "classes_", None) if adapter.classes or adapter.numbers else None
     numbered = anatomy.is_xgboost(anatomy.steps(model)[-1])
     return replace(adapter, training=_training(blank, labels, numbered, {}))
 

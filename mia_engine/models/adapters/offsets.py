@@ -22,6 +22,7 @@ from mia_engine.models.adapters.links import LOG, RawScore
 Use = Literal["start", "rate", "residual"]
 
 _LOGGED = re.compile(r"log\((.+)\)", re.IGNORECASE)
+_SCALED = re.compile(r"(.+?) *([*/]) *([0-9]*\.?[0-9]+(?:e-?[0-9]+)?)")
 _SMALLEST = 1e-300
 
 
@@ -30,15 +31,17 @@ class Offset:
     """The values of these `columns`, or their logs. There is one for each of the model's outputs.
 
     Boosting may `start` from them. Or the model was fitted on the `rate`, which is the label over
-    their exponential, or on the `residual`, which is the label less them.
+    their exponential, or on the `residual`, which is the label less them. An exposure is
+    multiplied by its `factor`, if its owner gave one.
     """
 
     columns: tuple[Hashable, ...]
     logged: bool
     use: Use = "start"
+    factor: float | None = None
 
     def of(self, inputs: Inputs) -> np.ndarray:
-        values = inputs.frame[list(self.columns)].astype(float).to_numpy()
+        values = inputs.frame[list(self.columns)].astype(float).to_numpy() * (self.factor or 1)
         # An exposure may be 0, and an attack that alters records may take it below.
         return np.log(values.clip(_SMALLEST)) if self.logged else values
 
@@ -62,6 +65,8 @@ class Offset:
 
     def in_words(self) -> str:
         names = quoted(map(feature_name, self.columns))
+        if self.factor and self.factor != 1:
+            names += f" × {self.factor:.6g}" if self.factor > 1 else f" ÷ {1 / self.factor:.6g}"
         value = f"the log of {names}" if self.logged else names
         if self.use == "start":
             return f"Its raw score was offset by {value}."
@@ -72,22 +77,35 @@ class Offset:
 
 
 def offset_in(inputs: Inputs, names: Sequence[str]) -> Offset:
-    """The offset that the setting names: columns, each of which may be written `log(COLUMN)`."""
+    """The offset that the setting names: columns, or exposures as `parts_of` reads them."""
     with naming("target.offset"):
         if not isinstance(inputs, Table) or isinstance(inputs, Sparse):
             raise InputError("It names a column, so give the records as a table that has it.")
         table = inputs.frame.rename(columns=feature_name)
-        logs = [None if name in table else _LOGGED.fullmatch(name.strip()) for name in names]
-        if any(logs) and not all(logs):
+        terms = [(name, False, None) if name in table else parts_of(name) for name in names]
+        if len({term[1:] for term in terms}) > 1:
             raise InputError("Write log() around every column, or around none.")
-        wanted = (log[1] if log else name for log, name in zip(logs, names, strict=True))
+        _, logged, factor = terms[0]
+        if factor is not None and not 0 < factor < np.inf:
+            raise InputError("An exposure's factor must be above 0, as in days/365.")
         try:
-            found = [find_column(table, name) for name in wanted]
+            found = [find_column(table, name) for name, _, _ in terms]
         except InputError as error:
             raise InputError(f"{error} It cannot be the label, or in data.ignore.") from None
         for name in found:
-            _check_cells(table[name], logged=any(logs))
-    return Offset(tuple(inputs.frame.columns[table.columns.get_indexer(found)]), any(logs))
+            _check_cells(table[name], logged=logged)
+    columns = tuple(inputs.frame.columns[table.columns.get_indexer(found)])
+    return Offset(columns, logged, factor=factor)
+
+
+def parts_of(term: str) -> tuple[str, bool, float | None]:
+    """The column in `log(days/365)` or the like, whether it is an exposure, and its factor."""
+    log = _LOGGED.fullmatch(term.strip())
+    name = log[1] if log else term
+    if not (scaled := _SCALED.fullmatch(name.strip())):
+        return name, bool(log), None
+    number = float(scaled[3])
+    return scaled[1], True, 1 / number if scaled[2] == "/" and number else number
 
 
 def _check_cells(column: pd.Series, *, logged: bool) -> None:

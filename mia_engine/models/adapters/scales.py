@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import kl_div
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.task import Task
@@ -34,6 +35,11 @@ _MOST_COMPARED = 20_000
 _STANDARD_ERRORS = 3
 # Two readings that are one but for single precision's rounding.
 _TIED = 1 + 1e-4
+# Answers share the labels' mean within this factor, and show an exposure's unit within this one.
+_LEVEL, _IN_UNITS = 1.25, 1.1
+# The spread of raw scores that have begun to tell records apart.
+_LEARNT = 0.1
+_UNITS = (12, 52, 100, 365, 1000, 10_000, 100_000)
 
 
 @dataclass(frozen=True)
@@ -81,9 +87,12 @@ class _Members:
             return (1 - np.exp(outputs.array[np.arange(len(truth)), truth])) ** 2
         if reading.classifies:
             truth = truth == task.classes.index(task.order[1])
-        answer = replace(reading, classifies=False).answer(self.adapter, self.raw, self.inputs)
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.nan_to_num((answer.values[:, 0] - truth) ** 2, nan=np.inf, posinf=np.inf)
+            return np.nan_to_num((self.values(reading) - truth) ** 2, nan=np.inf, posinf=np.inf)
+
+    def values(self, reading: _Reading) -> np.ndarray:
+        answer = replace(reading, classifies=False).answer(self.adapter, self.raw, self.inputs)
+        return answer.values[:, 0]
 
 
 def open_to(adapter: Adapter, task: Task) -> Adapter:
@@ -132,7 +141,7 @@ def with_scale(
             other = members.best([LOG, LOG_OF_ONE_MORE, LOG_ODDS])
             chosen = other if members.errors(other).mean() < members.labels.var() else chosen
     if offset:
-        _check_gain(members.errors(replace(chosen, offset=None)) - members.errors(chosen), offset)
+        chosen = _at_any_level(members, chosen) or _checked(members, chosen, offset)
     return _read_as(chosen, adapter), records
 
 
@@ -164,7 +173,75 @@ def _adapt_shadow(reading: _Reading, adapt: Callable[[Any], Adapter], model: Any
     return reading.of(adapt(model))
 
 
-def _check_gain(gain: np.ndarray, offset: Offset) -> None:
+def _at_any_level(members: _Members, chosen: _Reading) -> _Reading | None:
+    """The reading of an exposure whose answers are all too high or too low, if it is one.
+
+    Boosting from an offset takes many rounds to reach the labels' mean. Until then, or if the
+    exposure is in other units, the errors favour whichever reading happens to lie nearest.
+    """
+    labels = members.labels
+    if chosen.classifies or chosen.link != LOG or labels.min() < 0 or not labels.any():
+        return None
+    readings = [replace(chosen, offset=way) for way in members.ways]
+    with np.errstate(all="ignore"):
+        misfits = {one: _misfit(members.values(one), labels) for one in readings}
+        means = np.array([misfit.mean() for misfit in misfits.values()])
+        found = readings[np.argmax(means <= _TIED * means.min())]
+        level = members.values(found).mean() / labels.mean()
+        is_level = _is_near(members.values(chosen).mean(), labels.mean(), _LEVEL)
+        if not np.isfinite(level) or (
+            is_level and not _surely_more(misfits[chosen], misfits[found])
+        ):
+            return None
+        plain = members.values(replace(chosen, offset=None))
+        if _is_near(plain.mean(), labels.mean(), _LEVEL) and not _is_near(level, 1, _LEVEL):
+            return None  # It was most likely trained with none.
+        if _surely_more(misfits[found], _misfit(plain, labels)):
+            return None
+    assert found.offset
+    if found.offset.logged and found.offset.factor is None and not _is_near(level, 1, _LEVEL):
+        _check_units(members, found.offset, level)
+    return found
+
+
+def _check_units(members: _Members, offset: Offset, level: float) -> None:
+    """`level` is the mean of the answers, as a multiple of the labels'."""
+    if members.raw.std() < _LEARNT:
+        return  # It spent its rounds on the way to the labels' mean, so it may lie anywhere.
+    name = feature_name(offset.columns[0])
+    rate = members.labels.sum() / np.exp(offset.of(members.inputs)).sum()
+    terms = [f"{name}/{unit}" for unit in _UNITS if _is_near(level, unit, _IN_UNITS)]
+    terms += [f"{name}*{unit}" for unit in _UNITS if _is_near(1 / level, unit, _IN_UNITS)]
+    # Its trees leave the level where it was, so it may have started from the members' own rate.
+    if _is_near(level * rate, 1, _IN_UNITS):
+        terms.append(f"{name}*{rate:.6g}")
+    if terms:
+        raise InputError(
+            f"target.offset: with {quoted([name])} as its exposure, the model's answers are "
+            f"{level:.3g} times the labels. Write the exposure as it was in training, such as "
+            f"target.offset={terms[0]}. If your own answers are as far off, write {name}*1."
+        )
+
+
+def _misfit(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each member's Poisson deviance, once the answers have been scaled to the labels' mean."""
+    deviance = kl_div(labels, values * labels.mean() / values.mean())
+    return np.nan_to_num(deviance, nan=np.inf, posinf=np.inf)
+
+
+def _surely_more(these: np.ndarray, others: np.ndarray) -> bool:
+    gap = these - others
+    if not np.isfinite(gap).all():
+        return bool(np.isfinite(others).all())
+    return bool(gap.mean() > 2 * gap.std() / np.sqrt(len(gap)) + 1e-6 * these.mean())
+
+
+def _is_near(one: float, other: float, factor: float) -> bool:
+    return bool(other / factor < one < other * factor)
+
+
+def _checked(members: _Members, chosen: _Reading, offset: Offset) -> _Reading:
+    gain = members.errors(replace(chosen, offset=None)) - members.errors(chosen)
     with np.errstate(over="ignore", invalid="ignore"):
         margin = _STANDARD_ERRORS * gain.std() / np.sqrt(len(gain))
     if not np.isfinite(margin) or gain.mean() < -margin:
@@ -173,6 +250,7 @@ def _check_gain(gain: np.ndarray, offset: Offset) -> None:
             f"{quoted(map(feature_name, offset.columns))}, however that is used. Name the column "
             "that it was trained with, in the same units, or none if its labels were rates."
         )
+    return chosen
 
 
 def _score_of(adapter: Adapter) -> RawScore:

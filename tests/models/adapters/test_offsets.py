@@ -174,3 +174,25 @@ def test_so_is_an_exposure():
     model = with_xgboost(VISITS, {"objective": "count:poisson", "max_depth": 6}, 40, LOGS)
     with pytest.raises(InputError, match=r"Set target\.offset=months\."):
         live(model, TABLE, VISITS)
+
+
+@pytest.mark.parametrize("rounds", [2, 10])
+def test_a_booster_that_is_still_far_from_its_labels_keeps_its_exposure(rounds):
+    claims = np.random.default_rng(1).poisson(MONTHS * np.exp(-4 + 0.5 * ROWS.a))
+    model = with_lightgbm(claims, {"objective": "poisson", "learning_rate": 0.1}, rounds, LOGS)
+    answers = live(model, TABLE, claims, offset="months").answers
+    assert answers == pytest.approx(model.predict(ROWS) * MONTHS)
+
+
+@pytest.mark.parametrize("term", ["months/12", "months*"])
+def test_an_exposure_in_other_units_is_asked_for_and_then_used(term, tmp_path):
+    rate = VISITS[MEMBERS].sum() / MONTHS[MEMBERS].sum()
+    exposure = MONTHS / 12 if "/" in term else MONTHS * rate
+    model = with_lightgbm(VISITS, {"objective": "poisson"}, 40, np.log(exposure))
+    path, table = saved(model, tmp_path), ROWS.assign(months=MONTHS)
+    with pytest.raises(InputError, match=r"^model\.bst: target\.offset: ") as refusal:
+        from_file(path, table, VISITS, offset="months")
+    advised = str(refusal.value).partition("target.offset=")[2].partition(". ")[0]
+    assert advised.startswith(term)
+    answers = from_file(path, table, VISITS, offset=advised).answers
+    assert answers == pytest.approx(model.predict(ROWS) * exposure, rel=1e-5)
