@@ -180,34 +180,42 @@ def _at_any_level(members: _Members, chosen: _Reading) -> _Reading | None:
     exposure is in other units, the errors favour whichever reading happens to lie nearest.
     """
     labels = members.labels
-    if chosen.classifies or chosen.link != LOG or labels.min() < 0 or not labels.any():
+    if chosen.classifies or labels.min() < 0 or not labels.any():
         return None
-    readings = [replace(chosen, offset=way) for way in members.ways]
+    readings, plain = (
+        [replace(chosen, offset=way) for way in members.ways],
+        replace(chosen, offset=None),
+    )
     with np.errstate(all="ignore"):
-        misfits = {one: _misfit(members.values(one), labels) for one in readings}
-        means = np.array([misfit.mean() for misfit in misfits.values()])
-        found = readings[np.argmax(means <= _TIED * means.min())]
-        level = members.values(found).mean() / labels.mean()
-        is_level = _is_near(members.values(chosen).mean(), labels.mean(), _LEVEL)
-        if not np.isfinite(level) or (
-            is_level and not _surely_more(misfits[chosen], misfits[found])
-        ):
-            return None
-        plain = members.values(replace(chosen, offset=None))
-        if _is_near(plain.mean(), labels.mean(), _LEVEL) and not _is_near(level, 1, _LEVEL):
-            return None  # It was most likely trained with none.
-        if _surely_more(misfits[found], _misfit(plain, labels)):
-            return None
-    assert found.offset
-    if found.offset.logged and found.offset.factor is None and not _is_near(level, 1, _LEVEL):
-        _check_units(members, found.offset, level)
-    return found
+        values = {one: members.values(one) for one in (*readings, plain)}
+        levels = {one: own.mean() / labels.mean() for one, own in values.items()}
+        misfits = {one: _misfit(own, labels) for one, own in values.items()}
+    means = np.array([misfits[one].mean() for one in readings])
+    found = readings[np.argmax(means <= _TIED * means.min())]
+    if not np.isfinite(means.min()) or _is_near(levels[found], 1, _LEVEL):
+        return None
+    if _is_near(levels[chosen], 1, _LEVEL) and not _surely_more(misfits[chosen], misfits[found]):
+        return None
+    on_its_way = chosen.link == LOG and not _score_of(members.adapter).starts_from_mean
+    # One that has spent its rounds on the way to the labels' mean may lie anywhere.
+    has_only_begun = on_its_way and members.raw.std() < _LEARNT
+    if _surely_more(misfits[found], misfits[plain]):
+        return None
+    if not (has_only_begun or misfits[found].mean() < misfits[plain].mean()):
+        return None
+    way = found.offset
+    assert way
+    if way.logged and way.factor is None and not has_only_begun:
+        _check_units(members, way, levels[found])
+    if not on_its_way:
+        return None
+    moved = np.log(values[found].mean() / np.exp(way.of(members.inputs)).mean())
+    came_nearer = -np.sign(np.log(levels[found])) * moved > np.log(_LEVEL)
+    return found if has_only_begun or came_nearer else None
 
 
 def _check_units(members: _Members, offset: Offset, level: float) -> None:
     """`level` is the mean of the answers, as a multiple of the labels'."""
-    if members.raw.std() < _LEARNT:
-        return  # It spent its rounds on the way to the labels' mean, so it may lie anywhere.
     name = feature_name(offset.columns[0])
     rate = members.labels.sum() / np.exp(offset.of(members.inputs)).sum()
     terms = [f"{name}/{unit}" for unit in _UNITS if _is_near(level, unit, _IN_UNITS)]
@@ -248,7 +256,8 @@ def _checked(members: _Members, chosen: _Reading, offset: Offset) -> _Reading:
         raise InputError(
             f"target.offset: the model fits its own members better without "
             f"{quoted(map(feature_name, offset.columns))}, however that is used. Name the column "
-            "that it was trained with, in the same units, or none if its labels were rates."
+            "that it was trained with, in the same units (as in days/365), or none if its labels "
+            "were rates."
         )
     return chosen
 

@@ -196,3 +196,9 @@ def test_an_exposure_in_other_units_is_asked_for_and_then_used(term, tmp_path):
     assert advised.startswith(term)
     answers = from_file(path, table, VISITS, offset=advised).answers
     assert answers == pytest.approx(model.predict(ROWS) * exposure, rel=1e-5)
+
+
+def test_an_exposure_that_xgboost_never_had_is_refused():
+    model = with_xgboost(VISITS, {"objective": "count:poisson", "max_depth": 6}, 40)
+    with pytest.raises(InputError, match="better without 'years'"):
+        live(model, ROWS.assign(years=MONTHS / 36), VISITS, offset="years")
