@@ -124,7 +124,7 @@ class Tokeniser:
         elif is_pair(record) and not self.scores_all(record):
             # A token can straddle the join, so the completion starts where the tokens differ.
             places = range(shared(self._encoded(prompt, record)[0], ids), len(ids))
-            if self.settings.scored == "answers" and turns_of(record):
+            if isinstance(record, dict) and self.settings.scored == "answers" and turns_of(record):
                 answers = _within(offsets, self._answers(record, text))
                 places = [place for place in answers if place in places]
         elif isinstance(record, dict) and not self.scores_all(record):
