@@ -20,6 +20,7 @@ from mia_engine.data.records import Records
 from mia_engine.data.settings import FILE_KEYS
 from mia_engine.data.task import TaskChoice
 from mia_engine.models.adapters.adapter import TRIAL_ROWS, Adapter
+from mia_engine.models.adapters.filled_gaps import refuse_filled_gaps
 from mia_engine.models.adapters.forms import with_missing_value, with_working_form
 from mia_engine.models.adapters.missed_offset import refuse_missed_offset
 from mia_engine.models.adapters.numbering import with_class_order
@@ -134,9 +135,11 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
         adapter = with_proof(
             adapter, records, Path(spec.target.check), spec.target.check_within, spec.data
         )
-    elif not (offset or spec.data.resplit):
+    elif not spec.data.resplit:
         with _naming_the_model(spec):
-            refuse_missed_offset(adapter, records)
+            refuse_filled_gaps(adapter, records)
+            if not offset:
+                refuse_missed_offset(adapter, records)
     return Intake(records, adapter)
 
 
