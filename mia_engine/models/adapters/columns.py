@@ -61,7 +61,7 @@ def by_name(table: pd.DataFrame, names: Sequence[str], unused: Collection[int]) 
         raise InputError(
             f"The data lacks columns that the model needs: {quoted(missing)}."
             + (f" It has these, which the model does not know: {quoted(extra)}." * bool(len(extra)))
-            + garbled_names(table)
+            + (garbled_names(table) or " Give the columns as the model got them in training.")
         )
     chosen = table.iloc[:, list(found.values())]
     return chosen.set_axis([names[at] for at in found], axis="columns").reindex(columns=names)
