@@ -30,6 +30,4 @@ def test_only_presets_and_lessons_name_attacks():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.Constant) and node.value in names
     ]
-    # Here the word is a regressor's loss, or the setting that declares one.
-    of_a_loss = {(name, "quantile") for name in ("estimator.py", "lightgbm_model.py", "asking.py")}
-    assert [one for one in found if one not in of_a_loss] == []
+    assert found == []

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-# Part of every key. Raise it when a cache entry's layout, or what a recipe trains, changes.
-CACHE_FORMAT = 3
+# Part of every hash. Results hold such hashes of their records, so this never changes.
+_PREFIX = 2
 
 
 def fingerprint(*parts: Any) -> str:
     """A hash of arrays and JSON values."""
     digest = hashlib.sha256()
-    for part in (CACHE_FORMAT, *parts):
+    for part in (_PREFIX, *parts):
         if isinstance(part, np.ndarray):
             digest.update(f"{part.dtype.str}{part.shape}".encode())
             digest.update(np.ascontiguousarray(part).tobytes())

@@ -83,7 +83,7 @@ def run_audit(
     findings.save()
     evidence = replace(evidence, alike=findings.alike)
 
-    guesser = Guesser(trainers, evidence, check, findings.add_guess)
+    guesser = Guesser(trainers, evidence, check, findings.add_guess, findings.add_failed_guess)
     runner = AttackRunner(spec, evidence, check, guesser, findings.show if watched else None)
     for name in runner.order():
         if not findings.has_attack(name):

@@ -23,6 +23,7 @@ from mia_engine.review.result.part import Part
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.review.shadow_check import shadow_warnings
 from mia_engine.review.verdict import verdict
+from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import version_of
 from mia_engine.signals.measures import ScoredSignals, signals_of
 from mia_engine.spec.estimate import attack_step
@@ -91,6 +92,10 @@ class Findings:
         if self._evidence.must_guess:
             self._shadowed = guessed
         self.add("guess", guess)
+
+    def add_failed_guess(self, nearest: Shadows, evidence: Evidence) -> None:
+        if self._evidence.must_guess and not self._spec.subject.trained_here:
+            self._shadow_warnings = ranks_poorly(nearest, evidence, match=0)
 
     def show(self, reading: Reading) -> None:
         """Publish a provisional figure, which goes when its attack ends."""

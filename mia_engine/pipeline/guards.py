@@ -31,14 +31,15 @@ _MOST_RANKED = 2_000_000
 class Guards:
     """`outputs` are the model's own, before any defence, on all of the `records`.
 
-    `train_refit` gives those of a model with its settings and its members, if one can be trained.
+    `refit` gives those of a model with its settings and its members, if one can be trained.
+    It is called as often as it is needed, so it must keep its answer.
     """
 
     spec: Spec
     records: Records
     outputs: Outputs
     adapter: Adapter | None = None
-    train_refit: Callable[[], Outputs | None] = lambda: None
+    refit: Callable[[], Outputs | None] = lambda: None
 
     def facts(self) -> Facts:
         """What is in doubt. It raises an InputError where a misread is plain."""
@@ -49,7 +50,7 @@ class Guards:
             doubts += [*self._on_class_order()] or [*self._on_ranking()] or [*self._on_scale()]
         worse = self._against_the_refit()
         # A refit that does no better vouches for the rest. One that does leaves the cause open.
-        if (adapter := self.adapter) and not self._is_proved and (worse or self._refit is None):
+        if (adapter := self.adapter) and not self._is_proved and (worse or self.refit() is None):
             doubts += other_units(adapter, self.records) or (
                 [] if worse else empty_leaves(adapter, self.records)
             )
@@ -79,10 +80,6 @@ class Guards:
     def _own(self) -> tuple[Outputs, np.ndarray]:
         rows = self._members[: max(_FEWEST_MEMBERS, _MOST_RANKED // self.outputs.array[0].size)]
         return self.outputs.take(rows), self.records.labels_of(rows)
-
-    @cached_property
-    def _refit(self) -> Outputs | None:
-        return self.train_refit()
 
     def _on_columns(self) -> list[Doubt]:
         if (adapter := self.adapter) is None:
@@ -120,7 +117,7 @@ class Guards:
         outputs, labels = self._own
         if ranking.beats_chance(outputs, labels):
             return
-        if _is_constant(outputs) and (self._is_proved or _is_constant(self._refit)):
+        if _is_constant(outputs) and (self._is_proved or _is_constant(self.refit())):
             return
         yield Doubt(
             self.spec.subject.at_chance,
@@ -167,7 +164,7 @@ class Guards:
     def _may_have_stopped_short(self, answers: np.ndarray) -> bool:
         """Boosting that does not start from the labels' mean takes many rounds to reach it."""
         score = self.adapter.score if self.adapter else None
-        if score is None or self._refit is not None:
+        if score is None or self.refit() is not None:
             return False
         start = np.mean(score.link.numbers(score.intercept()))
         return bool(self.spec.target.offset or abs(start - answers.mean()) > answers.std())
@@ -177,9 +174,9 @@ class Guards:
         declared = self.spec.target.quantile or (self.adapter and self.adapter.quantile)
         if declared and found.may_be_a_quantile:
             return True
-        if self._refit is None:
+        if (refit := self.refit()) is None:
             return False
-        (own, labels), theirs = self._own, self._refit.take(self._members).array
+        (own, labels), theirs = self._own, refit.take(self._members).array
         return bool(
             abs(theirs.mean() - own.array.mean()) < abs(labels.mean() - own.array.mean()) / 3
         )
@@ -192,10 +189,10 @@ class Guards:
         return {str(name): one.to_numpy(float) for name, one in table.items() if is_number(one)}
 
     def _against_the_refit(self) -> str:
-        if self._is_proved or self._refit is None:
+        if self._is_proved or (refit := self.refit()) is None:
             return ""
         records = self.records
-        return misread(self.outputs, self._refit, records.labels_of(slice(None)), records.trained)
+        return misread(self.outputs, refit, records.labels_of(slice(None)), records.trained)
 
 
 def _is_constant(outputs: Outputs | None) -> bool:

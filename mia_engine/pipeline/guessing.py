@@ -15,9 +15,11 @@ from mia_engine.models.target import Target
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.result.guess import Guess, GuessedRecipe
-from mia_engine.shadows.guess import guess_recipe
+from mia_engine.shadows.bank import Shadows
+from mia_engine.shadows.guess import NoMatchError, guess_recipe
 from mia_engine.shadows.settings import MOST_GUESSED_FROM
-from mia_engine.shadows.training import GuessedShadowTrainer
+from mia_engine.shadows.trainer import Trainer
+from mia_engine.shadows.training import GuessedShadowTrainer, pair_of_jobs
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,16 @@ class Guessing:
 
 @dataclass(frozen=True)
 class Guesser:
-    """It guesses once, when an attack first needs it to, and tells `on_guess`."""
+    """It guesses once, when an attack first needs it to, and tells `on_guess`.
+
+    If no recipe follows the model, `on_no_match` gets a pair of shadows by the nearest.
+    """
 
     trainers: Trainers
     whole: Evidence
     check: SplitCheck | None
     on_guess: Callable[[Guess, Evidence], None]
+    on_no_match: Callable[[Shadows, Evidence], None]
 
     def guessing(self) -> Guessing:
         if isinstance(self._outcome, str):
@@ -61,7 +67,12 @@ class Guesser:
             check = check and replace(check, records=records)
         records, phi, shape = evidence.records, evidence.signals.phi, evidence.target.shape
         trainer_of = partial(self.trainers.of, records=records)
-        guessed = guess_recipe(records, phi, shape, trainer_of, spec.seed, evidence.progress.report)
+        try:
+            report = evidence.progress.report
+            guessed = guess_recipe(records, phi, shape, trainer_of, spec.seed, report)
+        except NoMatchError as error:
+            self.on_no_match(_pair(error.nearest, records, spec.seed), evidence)
+            raise
         first, *others = guessed.trainers
         trainer = GuessedShadowTrainer(first, spec.shadows, evidence.target, tuple(others), phi)
         found = Guess(
@@ -81,6 +92,14 @@ class Guesser:
         evidence = replace(evidence, shadow_trainer=trainer)
         self.on_guess(found, evidence)
         return Guessing(evidence, check, places)
+
+
+def _pair(trainer: Trainer, records: Records, seed: int) -> Shadows:
+    """The search has trained these already."""
+    jobs = pair_of_jobs(records, seed)
+    member = np.array([np.isin(np.arange(records.audited), job.rows) for job in jobs])
+    models = trainer.train(jobs, records.audited, "Guessing how the model was trained")
+    return Shadows(member, models, records.labels, len(jobs[0].rows))
 
 
 def _at(target: Target, places: np.ndarray) -> Outputs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -177,7 +177,7 @@ class TargetBuilder:
         outputs = model.predict(records.inputs)
         facts = _facts_of(adapter, self.spec.subject, records)
         if not stands_in:
-            refit = partial(self._refit, adapter, records)
+            refit = cache(partial(self._refit, adapter, records))
             found = Guards(self.spec, records, outputs, adapter, refit).facts()
             facts |= found | Facts(checked=adapter.check is not None, assumed=list(adapter.notes))
         target = Target.of_outputs(outputs, self.spec.defence)

@@ -54,6 +54,17 @@ class Guessed:
     tried: int
 
 
+class NoMatchError(NotApplicableError):
+    """No candidate follows the target. `nearest` trains the one that came closest."""
+
+    def __init__(self, nearest: Trainer) -> None:
+        super().__init__(
+            "No recipe of ours behaves like the model on these columns, so there are no shadow "
+            "models. Its columns may be missing, or its answers too noisy to tell its recipe by."
+        )
+        self.nearest = nearest
+
+
 def guess_recipe(
     records: Records,
     phi: np.ndarray,
@@ -84,10 +95,7 @@ def guess_recipe(
     chosen = search.best_blend()
     match = search.match(chosen)
     if match < least_match(records.audited):
-        raise NotApplicableError(
-            "No recipe of ours behaves like the model on these columns, so there are no shadow "
-            "models. Its columns may be missing, or its answers too noisy to tell its recipe by."
-        )
+        raise NoMatchError(search.trainer(chosen[0]))
     return Guessed(chosen, tuple(map(search.trainer, chosen)), match, len(search.pairs))
 
 

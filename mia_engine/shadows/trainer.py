@@ -23,6 +23,9 @@ from mia_engine.models.target import Target, TrainedAgain
 from mia_engine.shadows.cache import Cache, Trained
 from mia_engine.signals.defence import DefenceSettings
 
+# Part of every key. Raise it when a cache entry's layout, or what a recipe trains, changes.
+CACHE_FORMAT = 3
+
 
 @dataclass(frozen=True)
 class Trainer:
@@ -50,7 +53,9 @@ class Trainer:
 
         def remember(key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
             checked = partial(_unless_changed, begun.recipe, begun.settings, begun.folders, compute)
-            return self.cache.remember(fingerprint(key, *self.inputs.content()), checked)
+            return self.cache.remember(
+                fingerprint(CACHE_FORMAT, key, *self.inputs.content()), checked
+            )
 
         context = PrepareContext(task, self.progress.note, remember, canaries)
         ready = self.recipe.prepare(self.settings, self.inputs, context)
@@ -106,6 +111,7 @@ class Trainer:
         # Records past those that the jobs touch are left out, so adding a pool retrains nothing.
         touched = max(queried, *(int(job.rows.max()) + 1 for job in jobs))
         common = fingerprint(
+            CACHE_FORMAT,
             self.recipe.name,
             self.settings.model_dump(mode="json"),
             self.identity,

@@ -238,10 +238,14 @@ def test_shadows_that_are_as_accurate_but_less_confident_rule_out_a_pass():
     assert found["verdict"]["level"] == "inconclusive"
 
 
-def test_outputs_that_a_guess_neither_follows_nor_needs_much_to_beat_rule_out_a_pass():
+@pytest.mark.parametrize("least_match", [0, 1], ids=["a-poor-match", "none"])
+def test_outputs_that_a_guess_far_outranks_rule_out_a_pass(least_match, monkeypatch):
+    monkeypatch.setattr("mia_engine.shadows.guess.least_match", lambda _: least_match)
     forest = RandomForestClassifier(30, random_state=0).fit(OWN[MEMBER], LABELS[MEMBER])
     prob = forest.predict_proba(OWN.assign(b=OWN["c"], c=OWN["b"], d=OWN["e"], e=OWN["d"]))[:, 1]
     table = OWN.assign(member=MEMBER, label=LABELS, prob=prob)
     settings = RANDOM | {"shadows.count": 4}
-    found = audit_predictions(table, ["lira-online"], settings=settings, save=False).to_dict()
+    found = audit_predictions(
+        table, ["loss", "lira-online"], settings=settings, save=False
+    ).to_dict()
     assert "may be misread" in messages(found)["ranks-poorly"]

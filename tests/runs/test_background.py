@@ -1,5 +1,6 @@
 """With real worker processes."""
 
+import multiprocessing.util
 import os
 import signal
 import tempfile
@@ -70,6 +71,8 @@ def test_after_a_native_crash_the_queue_goes_on_unwatched(home):
 
 
 def test_faults_lose_change_and_leave_nothing(tmp_path, monkeypatch):
+    # A socket's path must be short, so its folder is chosen first.
+    multiprocessing.util.get_temp_dir()
     (temporary := tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(temporary))
     monkeypatch.setattr(tempfile, "tempdir", None)

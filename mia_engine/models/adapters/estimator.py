@@ -24,7 +24,7 @@ from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.encoders import unknown_to
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.adapters.links import RawScore
+from mia_engine.models.adapters.links import OFF_CENTRE, RawScore
 from mia_engine.models.trees import Trees, is_of_trees, trees_in
 
 _PREDICTING = ("predict", "predict_proba")
@@ -102,7 +102,8 @@ def _score(model: Any, boosted: Adapter | None, classes: tuple[str, ...] | None)
 
 
 def _predicts_quantile(last: Any) -> bool:
-    return isinstance(last, QuantileRegressor) or getattr(last, "loss", None) == "quantile"
+    loss = str(getattr(last, "loss", ""))
+    return isinstance(last, QuantileRegressor) or bool(OFF_CENTRE.fullmatch(loss))
 
 
 def _trees(model: Any, boosted: Adapter | None) -> Trees | None:

@@ -22,6 +22,7 @@ from mia_engine.models.adapters.links import (
     IDENTITY,
     LOG,
     LOG_ODDS,
+    OFF_CENTRE,
     ONE_AGAINST_ALL,
     ROOT,
     RawScore,
@@ -33,7 +34,7 @@ OFFSET = "init_score"
 _CLASSIFYING = ("binary", "multiclass", "multiclassova")
 # These serve both for classes and for proportions.
 _EITHER = ("cross_entropy", "cross_entropy_lambda")
-_OFF_CENTRE = ("quantile", "mape")
+_OFF_CENTRE = OFF_CENTRE.pattern.split("|")
 LINKS = {
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", *_OFF_CENTRE), IDENTITY),
     **dict.fromkeys(("poisson", "gamma", "tweedie"), LOG),

@@ -1,5 +1,6 @@
 """From the sum of a boosted model's trees to its prediction."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,9 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.features import Features
+
+# The losses of scikit-learn and LightGBM that aim above or below the middle.
+OFF_CENTRE = re.compile("quantile|mape")
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from mia_engine.ui.setup.source import Source
 from mia_engine.ui.setup.uploads import table_of
 from mia_engine.ui.state import Form
 
+_KEYS = ("target.offset", "target.quantile", "target.all_rounds")
+
 
 def pick_asking(form: Form, source: Source, earlier: Draft) -> dict[str, Any]:
     """The keys that the choices add to `target`."""
@@ -26,13 +28,13 @@ def pick_asking(form: Form, source: Source, earlier: Draft) -> dict[str, Any]:
     start = earlier.get("target", {})
     start = start if start.get("file", "") == source.model_file else {}
     touched = any(key.startswith("target.") for key in form.edits)
-    opened = touched or any(map(start.get, ("offset", "quantile", "all_rounds")))
+    opened = touched or any(start.get(key.removeprefix("target.")) for key in _KEYS)
     with st.expander("Offset and other details" if on_table else "Details", expanded=opened):
         chosen = _offset(form, train, source.data["label"], start) if on_table else {}
-        chosen |= _switch(form, "It predicts a quantile", "quantile", start)
+        chosen |= _switch(form, "It predicts a quantile", "target.quantile", start)
         path = Path(source.model_file)
         if on_table and check_model_file(path, trust_code=False).format == "xgboost":
-            chosen |= _switch(form, "Use the rounds past its best", "all_rounds", start)
+            chosen |= _switch(form, "Use the rounds past its best", "target.all_rounds", start)
     return chosen
 
 
@@ -52,5 +54,6 @@ def _offset(form: Form, train: str, label: str, start: Mapping[str, Any]) -> dic
 
 
 def _switch(form: Form, label: str, key: str, start: Mapping[str, Any]) -> dict[str, Any]:
-    about = TargetSettings.model_fields[key].description
-    return {key: form.switch(label, f"target.{key}", bool(start.get(key)), help=about)}
+    name = key.removeprefix("target.")
+    about = TargetSettings.model_fields[name].description
+    return {name: form.switch(label, key, bool(start.get(name)), help=about)}
