@@ -65,10 +65,9 @@ class _Private:
 
     def __init__(self, epsilon: float, hidden: int, x: pd.DataFrame, y: np.ndarray) -> None:
         self.regresses, self.mean, self.spread = y.dtype.kind == "f", x.mean(), x.std()
-        sizes = [x.shape[1], *([hidden] if hidden else []), 1]
-        layers = [torch.nn.Linear(*sizes[-2:])]
+        layers: list[torch.nn.Module] = [torch.nn.Linear(hidden or x.shape[1], 1)]
         if hidden:
-            layers = [torch.nn.Linear(*sizes[:2]), torch.nn.ReLU(), *layers]
+            layers = [torch.nn.Linear(x.shape[1], hidden), torch.nn.ReLU(), *layers]
         rows = torch.utils.data.TensorDataset(self._rows(x), torch.tensor(y).float())
         self.network = torch.nn.Sequential(*layers)
         network, optimiser, batches = PrivacyEngine(accountant="rdp").make_private_with_epsilon(
