@@ -37,10 +37,9 @@ def left_out(adapter: Adapter, records: Records, offset: Sequence[str]) -> list[
     names = [one for one in columns if not {one, fold(one)} & reached and quoted([one]) not in said]
     if not names:
         return []
-    explanation = f"The model does not take {quoted(names, 8)}, used only to compare groups."
-    return [
-        Doubt("column-left-out", explanation, "If it should, check that it is the right model.")
-    ]
+    used = "It served" if len(names) == 1 else "They served"
+    said = f"The model does not take {quoted(names, 8)}. {used} only to compare groups."
+    return [Doubt("column-left-out", said, "")]
 
 
 def unknown_values(adapter: Adapter, records: Records) -> list[Doubt]:

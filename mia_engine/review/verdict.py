@@ -148,10 +148,10 @@ def _on_fit(result: Result) -> str:
     data, facts = result.spec.data, result.facts
     if facts.fits_members_better is not False:
         return ""
-    assumed = "it was trained on them, and is given them as it was then"
+    assumed = "the model was trained on them, in the form given here"
     if data.predictions:
         assumed = "these are the final model's own outputs, not out-of-bag or cross-validated ones"
         assumed += ", as stated" if data.outputs_from == "model" else ""
     elif facts.checked:
-        assumed = "it was trained on them"
+        assumed = "the model was trained on them"
     return f"Members fit no better than the rest, so this assumes that {assumed}."

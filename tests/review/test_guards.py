@@ -210,7 +210,7 @@ def test_a_student_passes_and_its_verdict_says_what_it_assumes():
     student.fit(WIDE[1200:], teacher.predict(WIDE[1200:]))
     verdict = of_model(student, OWN, LABELS)["verdict"]
     assert verdict["level"] == "no-evidence"
-    assert "no better than the rest, so this assumes that it was trained on" in verdict["summary"]
+    assert "no better than the rest, so this assumes that the model was" in verdict["summary"]
 
 
 def test_out_of_bag_outputs_are_named_in_the_verdict_and_a_leak_needs_no_such_word():
