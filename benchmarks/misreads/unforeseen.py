@@ -72,7 +72,9 @@ KINDS = {
     "from-one": of_columns("categories counted from 1, not 0", _counted_from_one),
     "coarse": of_columns("two columns rounded", _coarse),
     "lost": of_columns("two columns replaced by a constant", _a_column_lost),
-    "log-columns": of_columns("trained on the columns' logarithms", trained=np.log1p),
+    "log-columns": of_columns(
+        "trained on the columns' logarithms", trained=lambda x: np.log1p(x.abs())
+    ),
     "other-scaler": Kind("another scaler", _scaled_again),
     "other-split": Kind("the split drawn again with another seed", _another_split),
     "last-year": Kind("an earlier model, which saw neither group", _last_years),
