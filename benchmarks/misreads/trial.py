@@ -103,9 +103,9 @@ def outcome(make: Callable[[str, Rng], Given], way: str, seed: int) -> Json:
     spent: list[float] = []
     with (
         warnings.catch_warnings(action="ignore"),
-        patch.object(Guards, "facts", _timed(Guards.facts, spent)),
-        patch.object(findings, "shadow_warnings", _timed(findings.shadow_warnings, spent)),
-        patch.object(findings, "ranks_poorly", _timed(findings.ranks_poorly, spent)),
+        patch.object(Guards, "facts", timed(Guards.facts, spent)),
+        patch.object(findings, "shadow_warnings", timed(findings.shadow_warnings, spent)),
+        patch.object(findings, "ranks_poorly", timed(findings.ranks_poorly, spent)),
     ):
         given, began = make(way, np.random.default_rng(seed)), time.process_time()
         try:
@@ -121,11 +121,11 @@ def outcome(make: Callable[[str, Rng], Given], way: str, seed: int) -> Json:
     }
 
 
-def _timed(function: Callable[..., Any], spent: list[float]) -> Callable[..., Any]:
-    def timed(*arguments: Any) -> Any:
+def timed(function: Callable[..., Any], spent: list[float]) -> Callable[..., Any]:
+    def wrapped(*arguments: Any) -> Any:
         began = time.process_time()
         found = function(*arguments)
         spent.append(time.process_time() - began)
         return found
 
-    return timed
+    return wrapped
