@@ -122,9 +122,9 @@ def outcome(make: Callable[[str, Rng], Given], way: str, seed: int) -> Json:
 
 
 def timed(function: Callable[..., Any], spent: list[float]) -> Callable[..., Any]:
-    def wrapped(*arguments: Any) -> Any:
+    def wrapped(*arguments: Any, **named: Any) -> Any:
         began = time.process_time()
-        found = function(*arguments)
+        found = function(*arguments, **named)
         spent.append(time.process_time() - began)
         return found
 
