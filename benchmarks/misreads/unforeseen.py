@@ -1,4 +1,4 @@
-"""Misreads that were written after the guards, and that no guard was changed for."""
+"""Misreads that no guard was designed for or tuned on."""
 
 from dataclasses import replace
 
