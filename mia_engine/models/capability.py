@@ -24,6 +24,10 @@ class Capability(Enum):
         "scikit-learn, XGBoost, LightGBM or CatBoost. ONNX, a function, and a Hugging Face folder "
         "or pipeline are only asked."
     )
+    PARTS = (
+        "It reads the model's file, and only the model's answers are here. Give the model itself, "
+        "as a file or as an object in Python."
+    )
     SHADOWS = (
         "It needs shadow models: a recipe to train them by, your own shadows' outputs, or the "
         "records' features and labels, from which to guess a recipe."

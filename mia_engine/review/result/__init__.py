@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mia_engine.review.result.attacks import Attribute, Baseline, Estimate, Measured, NotRun
 from mia_engine.review.result.drift import Drift, Hidden
+from mia_engine.review.result.file import FileRead
 from mia_engine.review.result.groups import Groups
 from mia_engine.review.result.guess import Guess, Reading
 from mia_engine.review.result.part import Count, Json, Part, Share
@@ -20,7 +21,7 @@ from mia_engine.spec.spec import Spec
 FORMAT = 1
 # Raise this with any change to the figures or the verdict that the same spec gives, or to the
 # order of the records. Finished runs keep their own; unfinished ones then start afresh.
-RULES = 4
+RULES = 5
 
 Level = Literal["leak", "no-evidence", "inconclusive"]
 Standing = Literal["within", "beyond", "undecided"]
@@ -117,6 +118,7 @@ class Result(Part):
     tolerance: ToleranceFinding | None = None
     people: People | None = None
     attribute: Attribute | None = None
+    file: FileRead | None = None
     groups: Groups | None = None
     guess: Guess | None = None
     # These three are for a generative model.

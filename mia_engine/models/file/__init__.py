@@ -1,0 +1,1 @@
+"""What a model's file holds of its training rows: its parts, their values and their sums."""
