@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from mia_engine.core.home import home
 
@@ -23,6 +24,14 @@ class InputError(ValueError):
 
 class NotApplicableError(InputError):
     """An attack cannot run on this model or these records. The message says what would work."""
+
+
+class NothingToReadError(NotApplicableError):
+    """A model's file holds nothing for an attack to work on. `file` is what it learnt of that."""
+
+    def __init__(self, message: str, file: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.file = file or {}
 
 
 class RunError(RuntimeError):
