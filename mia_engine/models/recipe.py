@@ -59,7 +59,9 @@ def encoded_view(inputs: Inputs | Encoded) -> Encoded:
 
 
 class Model(Protocol):
-    """A trained model. One that can be looked into also has `trees` or `gradient_norms`."""
+    """A trained model. One that can be looked into may have `parts`, `trees` or
+    `gradient_norms`.
+    """
 
     @property
     def facts(self) -> Facts:

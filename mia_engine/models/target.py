@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,6 +12,9 @@ from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.capability import Capability
 from mia_engine.models.facts import Facts
+from mia_engine.models.file.parts import FilePart, after, named_apart, on_rows
+from mia_engine.models.file.quietly import quiet_part, quietly
+from mia_engine.models.file.sums import UnreadError
 from mia_engine.models.recipe import Model, Network, encoded_view
 from mia_engine.models.trees import Trees, TreeShape
 from mia_engine.signals.defence import DefenceSettings
@@ -70,6 +73,21 @@ class Target:
         read = getattr(self._model(), "trees", None)
         found = read() if read else None
         return found.after(self.view) if found else None
+
+    def parts(self) -> list[FilePart]:
+        """The parts of its file, whose `feed` takes the run's inputs with their labels."""
+        return self._parts
+
+    @cached_property
+    def _parts(self) -> list[FilePart]:
+        read = getattr(self._model(), "parts", list)
+        try:
+            found, why = quietly("It could not be taken apart", read), "Its kind is not read."
+        except UnreadError as error:
+            found, why = [], str(error)
+        if not found:
+            return [FilePart("The model", "All that it learnt.", unread=why)]
+        return named_apart(map(quiet_part, after(found, on_rows(self.view))))
 
     def gradient_norms(self, inputs: Inputs) -> np.ndarray | None:
         """The lengths of each record's gradient in the weights, if it is a network."""

@@ -12,13 +12,15 @@ from mia_engine.core.outputs import ClassScores, Outputs
 from mia_engine.core.task import Task
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical
-from mia_engine.models.adapters.answers import Answer, interpret
-from mia_engine.models.adapters.classes import head_classes, with_model_classes
+from mia_engine.models.adapters.answers import Answer, interpret, output_classes
+from mia_engine.models.adapters.classes import head_classes, positions, with_model_classes
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.links import RawScore
 from mia_engine.models.adapters.offsets import Offset
 from mia_engine.models.facts import Facts, OutputCheck
+from mia_engine.models.file.parts import FilePart, after, renumbered
+from mia_engine.models.file.sums import Candidates
 from mia_engine.models.trees import Trees, TreeShape
 
 # How many records show what a model takes and gives.
@@ -76,10 +78,11 @@ class Adapter:
     `notes` say what was assumed in reading it, and `advice` ends the message of any failure.
     A `costly` one may be a served model, and is asked no more than need be.
     What its file shows is in `shape`, and in `trees` or `gradient_norms`, which take the records
-    in the model's own form.
+    in the model's own form. So do its `parts`, with each label as a place among its outputs.
     `unknown` looks at each column that the model takes as categories or words, by its name.
     One that predicts a `quantile` or the like is meant to be too high or too low.
     A boosted one has a raw `score`. If it stopped early, it can be had `with_all_rounds` too.
+    Its answers include the `offset`, if the user named one.
     One that can only be taught `numbers` has those in place of `classes`.
     """
 
@@ -108,6 +111,8 @@ class Adapter:
     score: RawScore | None = None
     with_all_rounds: Callable[[], "Adapter"] | None = None
     numbers: tuple[str, ...] | None = None
+    parts: Callable[[], list[FilePart]] | None = None
+    offset: Offset | None = None
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
         return interpret(self.answer(inputs, task), task)
@@ -166,9 +171,30 @@ class AdaptedModel:
         if answer.kind == "labels" and self.meaning:
             given = [self.meaning[canonical(label)] for label in answer.values.ravel()]
             answer = replace(answer, values=np.array(given), columns=None)
-        elif answer.columns is not None:
-            answer = replace(answer, columns=tuple(self.meaning.get(c, c) for c in answer.columns))
-        return interpret(answer, self.task, self.seen)
+        return interpret(self._as_meant(answer), self.task, self.seen)
+
+    def parts(self) -> list[FilePart]:
+        adapter = self.adapter
+        if not (adapter and adapter.parts):
+            return []
+        return after(adapter.parts(), partial(self._as_it_takes, adapter))
+
+    def _as_it_takes(self, adapter: Adapter, candidates: Candidates) -> Candidates:
+        inputs, labels, more = candidates.rows, candidates.labels, {}
+        if self.task.classifies:
+            answer = self._as_meant(adapter.answer(inputs.take(slice(TRIAL_ROWS)), self.task))
+            width = len(answer.columns) if answer.columns else max(2, answer.values[0].size)
+            classes = output_classes(answer, width, self.task, self.seen)
+            labels = renumbered(labels, positions(classes, self.task.classes))
+        if adapter.offset:
+            labels, more = adapter.offset.in_training(inputs, labels)
+        rows = adapter.features.arguments(inputs)(slice(None))
+        return Candidates(rows, labels, more.get("offset"))
+
+    def _as_meant(self, answer: Answer) -> Answer:
+        if answer.columns is None:
+            return answer
+        return replace(answer, columns=tuple(self.meaning.get(c, c) for c in answer.columns))
 
     def trees(self) -> Trees | None:
         adapter = self.adapter

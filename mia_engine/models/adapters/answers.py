@@ -1,5 +1,6 @@
 """Reading a model's raw output as log-probabilities of the data's classes, or as values."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -44,14 +45,18 @@ def interpret(answer: Answer, task: Task, seen: tuple[str, ...] = ()) -> Outputs
     if answer.kind == "labels" or (answer.kind == "unknown" and _are_labels(values)):
         return _one_hot(values, answer.columns, task)
     outputs = _scores(_numbers(values), answer)
-    width = outputs.log_probs.shape[1]
-    order = seen if len(seen) == width else task.order
-    if seen and answer.columns:  # A shadow's own names are the data's, even if they are numbers.
-        order = tuple(sorted_classes(order))
-    columns = column_names(answer.columns, width, order)
+    columns = output_classes(answer, outputs.log_probs.shape[1], task, seen)
     if values.shape[1] == 1 and answer.columns is None and len(names) > 2 and len(seen) != 2:
         raise InputError(f"The model gives one score, but the data has {len(names)} classes.")
     return outputs.spread(positions(columns, names), len(names))
+
+
+def output_classes(answer: Answer, width: int, task: Task, seen: tuple[str, ...]) -> Sequence[str]:
+    """The data's class for each of a classifier's outputs."""
+    order = seen if len(seen) == width else task.order
+    if seen and answer.columns:  # A shadow's own names are the data's, even if they are numbers.
+        order = tuple(sorted_classes(order))
+    return column_names(answer.columns, width, order)
 
 
 def are_probabilities(values: np.ndarray) -> bool:

@@ -25,6 +25,7 @@ from mia_engine.models.adapters.classes import named
 from mia_engine.models.adapters.encoders import unknown_to
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.links import OFF_CENTRE, RawScore
+from mia_engine.models.file.walk import parts_of
 from mia_engine.models.trees import Trees, is_of_trees, trees_in
 
 _PREDICTING = ("predict", "predict_proba")
@@ -76,6 +77,7 @@ def from_estimator(model: Any) -> Adapter:
         unknown=inner.unknown if inner else unknown,
         quantile=boosted.quantile if boosted else _predicts_quantile(last),
         score=score,
+        parts=partial(parts_of, model),
     )
 
 

@@ -57,7 +57,7 @@ class _Reading:
         def ask(features: Features, inputs: Inputs) -> Answer:
             return self.answer(adapter, _raw(adapter, features, inputs), inputs)
 
-        return replace(adapter, ask=ask, regression=not self.classifies)
+        return replace(adapter, ask=ask, regression=not self.classifies, offset=self.offset)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """One fitted part of a model, and what it holds of the training rows."""
 
-from collections.abc import Callable
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -51,3 +53,48 @@ class FilePart:
     def after(self, convert: Callable[[Candidates], Candidates]) -> Self:
         """This part, in a model that first converts the candidates so."""
         return replace(self, feed=lambda candidates: self.feed(convert(candidates)))
+
+
+def after(parts: Iterable[FilePart], convert: Callable[[Candidates], Candidates]) -> list[FilePart]:
+    """These parts, in a model that first converts the candidates. They share that work."""
+    shared = _Remembered(convert)
+    return [part.after(shared) for part in parts]
+
+
+def on_rows(convert: Callable[[Any], Any]) -> Callable[[Candidates], Candidates]:
+    """A conversion that changes only the candidates' rows."""
+    return lambda candidates: replace(candidates, rows=convert(candidates.rows))
+
+
+def renumbered(labels: np.ndarray, kept: Iterable[int]) -> np.ndarray:
+    """Each label's place among the `kept` ones, or -1."""
+    places = np.full(len(labels), -1)
+    for place, label in enumerate(kept):
+        places[labels == label] = place
+    return places
+
+
+def named_apart(parts: Iterable[FilePart]) -> list[FilePart]:
+    """The parts, with a number after any name that an earlier one has."""
+    seen: Counter[str] = Counter()
+    found = []
+    for part in parts:
+        seen[part.name] += 1
+        count = seen[part.name]
+        found.append(replace(part, name=f"{part.name} ({count})") if count > 1 else part)
+    return found
+
+
+class _Remembered:
+    """A conversion that keeps its last result for as long as those candidates are in use."""
+
+    def __init__(self, convert: Callable[[Candidates], Candidates]) -> None:
+        self._convert = convert
+        self._last: list[tuple[weakref.ref[Candidates], Candidates]] = []
+
+    def __call__(self, candidates: Candidates) -> Candidates:
+        last = self._last
+        if not (last and last[0][0]() is candidates):
+            converted = replace(self._convert(candidates))
+            last[:] = [(weakref.ref(candidates, lambda _: last.clear()), converted)]
+        return last[0][1]

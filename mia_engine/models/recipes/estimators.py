@@ -11,6 +11,9 @@ from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.core.task import Task
 from mia_engine.data.encoded import Encoded, Preprocessor
 from mia_engine.models.facts import Facts
+from mia_engine.models.file.parts import FilePart, after, renumbered
+from mia_engine.models.file.preprocessor import preprocessor_part
+from mia_engine.models.file.sums import Candidates
 from mia_engine.models.recipe import Job
 from mia_engine.models.trees import Trees, trees_in
 
@@ -49,6 +52,20 @@ class FittedEstimator:
             return None
         estimator = getattr(self.estimator, "wrapped", self.estimator)
         return trees_in(estimator, self.preprocessor.transform)
+
+    def parts(self) -> list[FilePart]:
+        from mia_engine.models.file.walk import parts_of
+
+        estimator = getattr(self.estimator, "wrapped", self.estimator)
+        fitted = [] if len(self.seen) == 1 else parts_of(estimator)
+        return [preprocessor_part(self.preprocessor), *after(fitted, self._as_it_takes)]
+
+    def _as_it_takes(self, candidates: Candidates) -> Candidates:
+        labels = candidates.labels
+        return Candidates(
+            self.preprocessor.transform(candidates.rows),
+            renumbered(labels, self.seen) if self.task.classifies else labels,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,18 @@
+"""Which reader takes a fitted model whole, such as a forest or a network."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mia_engine.models.file.parts import FilePart
+
+# Each gives None for a model that is not of its kind. Its part takes the rows that the model's
+# own `predict` does, with each label as a place among the model's classes.
+_READERS: tuple[Callable[[Any], FilePart | None], ...] = (
+    # LightGBM and XGBoost
+    # scikit-learn's trees and linear models, and CatBoost
+    # scikit-learn's networks
+)
+
+
+def read_whole(model: Any) -> FilePart | None:
+    return next((part for read in _READERS if (part := read(model))), None)
