@@ -27,13 +27,23 @@ class LightgbmSettings(Settings):
     leaves: int = setting(
         31,
         "The most leaves in a tree. More memorise more.",
-        stops=(2, 4, 7, 15, 31, 63, 127, 255, 1023),
+        stops=(2, 4, 8, 15, 31, 63, 127, 255, 1023),
         high=4096,
         main=True,
     )
     learning_rate: float = rate_setting(0.1)
     min_samples_leaf: int = leaf_setting(20)
     l2: float = penalty_setting(0.0, main=True)
+    subsample: float = setting(
+        1.0,
+        "The share of the training rows that each tree sees, drawn at random. Fewer blur the "
+        "sums that its file holds.",
+        stops=(0.2, 0.3, 0.5, 0.8, 0.9, 1.0),
+        low=0.1,
+        form="share",
+        label="Row sampling",
+        main=True,
+    )
 
 
 class CatboostSettings(Settings):
@@ -54,6 +64,9 @@ def _lightgbm(settings: LightgbmSettings, job: Job) -> Any:
         learning_rate=settings.learning_rate,
         min_child_samples=settings.min_samples_leaf,
         reg_lambda=settings.l2,
+        subsample=settings.subsample,
+        # LightGBM ignores `subsample` unless it is told how often to draw.
+        subsample_freq=int(settings.subsample < 1),
         random_state=job.seed % 2**31,
         n_jobs=1,
         verbosity=-1,
