@@ -58,6 +58,7 @@ class Replay:
     `batches` yields the sums lazily, in the order of the trees, of which there are `count`.
     It takes a value for each setting that the file has `omitted`. Those list the values to try,
     the likeliest first. `trained_on` is the number of training rows, if the file shows it.
+    A model of one fold, or one that held rows back, was trained on only a `share` of the members.
     `notes` say what was assumed or left out.
     """
 
@@ -66,6 +67,7 @@ class Replay:
     omitted: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     trained_on: float | None = None
     notes: tuple[str, ...] = ()
+    share: float = 1.0
 
 
 # Raises an UnreadError if the training cannot be replayed.
