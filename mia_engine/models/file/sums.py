@@ -68,6 +68,8 @@ class Replay:
     trained_on: float | None = None
     notes: tuple[str, ...] = ()
     share: float = 1.0
+    # The omitted settings that are positive numbers, and may lie between the values listed.
+    smooth: tuple[str, ...] = ()
 
 
 # Raises an UnreadError if the training cannot be replayed.

@@ -1,0 +1,41 @@
+"""What the attacker believes of a candidate before reading the file."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mia_engine.models.file.sums import Replay
+
+
+@dataclass(frozen=True)
+class Prior:
+    """This `share` of the candidates trained the model, and `missing` rows for each candidate too.
+
+    Those other rows add to the sums much as the candidates would, so each candidate's 0 or 1 is
+    blurred by a noise, with a mean of `missing` and a variance of `blur`.
+    """
+
+    share: float
+    missing: float = 0.0
+
+    @classmethod
+    def of(cls, replay: Replay, candidates: int, members: int, unlisted: int = 0) -> Self:
+        """For a list with so many `members`. A file that shows its size is believed over that."""
+        listed, whole = members * replay.share, (members + unlisted) * replay.share
+        trained_on = replay.trained_on or whole
+        listed *= min(1, trained_on / whole)
+        share = np.clip(listed / candidates, 1e-4, 1 - 1e-4)
+        return cls(float(share), max(0, trained_on - listed) / candidates)
+
+    @property
+    def blur(self) -> float:
+        return self.missing * (1 + self.missing)
+
+    @property
+    def mean(self) -> float:
+        return self.share + self.missing
+
+    @property
+    def variance(self) -> float:
+        return self.share * (1 - self.share) + self.blur

@@ -1,0 +1,139 @@
+"""From a model's sums to linear equations in membership, each with a noise of its own."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from mia_engine.models.file.sums import Batch, Kind, UnreadError
+
+# Every variance here is relative to an equation whose terms have a length of 1.
+# This much is left for our own arithmetic.
+LEAST_NOISE = 1e-9
+# An equation with more noise than this says nothing.
+_MOST_NOISE = 1e3
+
+
+@dataclass(frozen=True)
+class Noise:
+    """What the sums are allowed beyond the file's rounding and its own sampling.
+
+    `sampling` is added to each batch's. `of_kind` is for errors in one kind of sum alone.
+    """
+
+    sampling: float = 0.0
+    of_kind: Mapping[Kind, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class System:
+    """`terms` @ membership = `totals`, give or take errors with the variances in `noise`."""
+
+    terms: sparse.csr_array
+    totals: np.ndarray
+    noise: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.totals)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.terms[rows], self.totals[rows], self.noise[rows])
+
+    @classmethod
+    def joined(cls, systems: Iterable[Self]) -> Self:
+        each = list(systems)
+        return cls(
+            sparse.vstack([one.terms for one in each], format="csr"),
+            np.concatenate([one.totals for one in each]),
+            np.concatenate([one.noise for one in each]),
+        )
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """A batch with each sum scaled to a length of 1. A sum that cannot be used is all zeros.
+
+    `terms` has a row for each candidate. The others start with an axis for the leaves: `overlap`
+    is the product of a leaf's terms with themselves, and `rounding` holds variances.
+    """
+
+    leaf: np.ndarray
+    terms: np.ndarray
+    totals: np.ndarray
+    overlap: np.ndarray
+    rounding: np.ndarray
+    kinds: tuple[Kind, ...]
+    sampling: np.ndarray | float
+
+    @classmethod
+    def of(cls, batch: Batch) -> Self:
+        terms = batch.terms.toarray() if sparse.issparse(batch.terms) else batch.terms
+        terms, totals = np.asarray(terms, float), np.asarray(batch.totals, float)
+        leaf, count = np.asarray(batch.leaf), len(totals)
+        if not (np.isfinite(terms).all() and 0 <= leaf.min() <= leaf.max() < count):
+            raise UnreadError("Its training could not be replayed for some of the records.")
+        lengths = np.sqrt(_in_leaves(leaf, count, terms**2))
+        rounding = np.broadcast_to(batch.rounding, totals.shape)
+        usable = np.isfinite(totals + rounding) & (lengths > 1e-100)
+        scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=usable)
+        terms = terms * scale[leaf]
+        if count == 1:
+            overlap = (terms.T @ terms)[None]
+        else:
+            overlap = np.stack(
+                [_in_leaves(leaf, count, terms * one[:, None]) for one in terms.T], 1
+            )
+        totals, rounding = (np.where(usable, one, 0) * scale for one in (totals, rounding))
+        rounding = np.minimum(rounding, 1e6) ** 2
+        return cls(leaf, terms, totals, overlap, rounding, batch.kinds, batch.sampling)
+
+    @property
+    def usable(self) -> np.ndarray:
+        return np.diagonal(self.overlap, axis1=1, axis2=2) > 0
+
+    def left_by(self, membership: np.ndarray) -> np.ndarray:
+        """What is left of each total once these members' terms are taken from it."""
+        return self.totals - _in_leaves(
+            self.leaf, len(self.totals), self.terms * membership[:, None]
+        )
+
+    def errors(self, share: float, noise: Noise) -> np.ndarray:
+        """The covariance of each leaf's errors, when this share of the candidates are members."""
+        own = np.array([noise.of_kind.get(kind, 0.0) for kind in self.kinds])
+        alone = (self.rounding + own + LEAST_NOISE)[:, :, None] * np.eye(len(own))
+        return (share * self.sampling + noise.sampling) * self.overlap + alone
+
+    def with_more_noise(self, variance: np.ndarray) -> Self:
+        return replace(self, rounding=self.rounding + variance)
+
+    def independent(self, share: float, noise: Noise) -> System:
+        """The same equations, mixed within each leaf so that no two overlap or share an error."""
+        whiten = np.linalg.inv(np.linalg.cholesky(self.errors(share, noise)))
+        strength, turn = np.linalg.eigh(whiten @ self.overlap @ whiten.transpose(0, 2, 1))
+        # The last test drops what is only the rounding of the eigenvalues.
+        kept = (strength > 1 / _MOST_NOISE) & (strength > 1e-11 * strength[:, -1:])
+        mix = turn.transpose(0, 2, 1) @ whiten / np.sqrt(np.where(kept, strength, 1))[:, :, None]
+        if len(mix) == 1:
+            terms = self.terms @ mix[0].T
+        else:
+            terms = np.column_stack(
+                [(mix[self.leaf, at] * self.terms).sum(axis=1) for at in range(mix.shape[1])]
+            )
+        totals = (mix @ self.totals[:, :, None])[:, :, 0]
+        return System(self.rows_of(terms, kept), totals[kept], 1 / strength[kept])
+
+    def rows_of(self, terms: np.ndarray, kept: np.ndarray) -> sparse.csr_array:
+        """A row for each of the leaves' sums that is `kept`, with a column for each candidate."""
+        number, inside = (np.cumsum(kept, dtype=np.int32) - 1).reshape(kept.shape), kept[self.leaf]
+        starts = np.append(0, np.cumsum(inside.sum(axis=1))).astype(np.int32)
+        shape = (int(kept.sum()), len(self.leaf))
+        return sparse.csc_array((terms[inside], number[self.leaf][inside], starts), shape).tocsr()
+
+
+def _in_leaves(leaf: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
+    """The sum of each column in each leaf."""
+    if count == 1:
+        return values.sum(axis=0, keepdims=True)
+    return np.column_stack([np.bincount(leaf, one, count) for one in values.T])
