@@ -97,6 +97,8 @@ class Attack:
     searches_subsets: bool = False
     # Whether it also works on a generative model, though it does not need one.
     suits_any_model: bool = False
+    # The attacks whose scores it finds in `Evidence.earlier`, where the audit has them.
+    builds_on: tuple[str, ...] = ()
 
     def is_of_the_kind(self, met: Set[Capability]) -> bool:
         """Whether it is meant for this kind of model: one that predicts, or one that generates."""

@@ -1,6 +1,6 @@
 """All that an attack may look at."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +42,8 @@ class Evidence:
     banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
     # The shadows whose outputs the user brought.
     given_shadows: Shadows | None = None
+    # The scores of the attacks that this one `builds_on`, if they worked. NaN outside a sample.
+    earlier: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def signals(self) -> Signals:

@@ -1,7 +1,7 @@
 """Running one attack on the evidence that suits it, and judging its scores."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,14 @@ import numpy as np
 from mia_engine.attacks.attack import Scores
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.core.errors import InputError, NotApplicableError, RunError, explain
+from mia_engine.core.errors import (
+    ClusterError,
+    InputError,
+    NotApplicableError,
+    NothingToReadError,
+    RunError,
+    explain,
+)
 from mia_engine.core.progress import Progress
 from mia_engine.core.seeds import subseed
 from mia_engine.metrics.curve import Roc
@@ -19,9 +26,11 @@ from mia_engine.metrics.summary import curves, read_off
 from mia_engine.models.capability import Capability, obstacle
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.review.blind import SplitCheck
-from mia_engine.review.judge import Judged, judge
+from mia_engine.review.exposure import Scored
+from mia_engine.review.judge import Judged, Unscored, judge
 from mia_engine.review.people import p_values_if_people, person_level_figures
 from mia_engine.review.result.attacks import NotRun, Sample
+from mia_engine.review.result.file import Learnt
 from mia_engine.review.result.guess import Reading
 from mia_engine.shadows.settings import FEWEST_SHADOWS
 from mia_engine.spec.estimate import attack_step
@@ -52,34 +61,49 @@ class AttackRunner:
         # Quick shadows keep no cheap attack waiting, so then only the very first goes before them.
         if (self.evidence.target.facts.seconds or math.inf) < _QUICK_MODEL_SECONDS:
             start = min(start, 1)
-        return names[:start] + sorted(names[start:], key=lambda one: not ATTACKS[one].reads_early)
+        names[start:] = sorted(names[start:], key=lambda one: not ATTACKS[one].reads_early)
+        for name in spec.attacks:
+            bases = [names.index(one) for one in ATTACKS[name].builds_on if one in names]
+            if (last := max(bases, default=0)) > names.index(name):
+                names.remove(name)
+                names.insert(last, name)
+        return names
 
     def run(
-        self, name: str, checkpoint: Path, publish: Callable[[dict[str, Any]], None]
-    ) -> Judged | NotRun:
-        """Run one attack. Its failure is recorded, so that the others go on.
+        self,
+        name: str,
+        scores: Mapping[str, Scored],
+        checkpoint: Path,
+        publish: Callable[[dict[str, Any]], None],
+    ) -> Judged | Unscored:
+        """Run one attack, after those that gave `scores`. If it fails, the others go on.
 
         A long attack keeps its state in the file `checkpoint`, and can `publish` details.
         """
         needs, evidence, check, places = self.spec.needs(name), self.evidence, self.check, None
         if reason := obstacle(needs, evidence.target.capabilities):
-            return NotRun(status="skipped", reason=reason)
+            return Unscored(NotRun(status="skipped", reason=reason))
+        reads_parts = Capability.PARTS in needs
+        earlier = {one: scores[one][0] for one in ATTACKS[name].builds_on if one in scores}
         try:
-            if evidence.is_uniform:
+            if evidence.is_uniform and not reads_parts:
                 raise RunError(
                     "The model gives every record the same answer, so no attack can work."
                 )
             if Capability.GUESS in needs or (Capability.SHADOWS in needs and evidence.must_guess):
                 guessing = self.guesser.guessing()
                 evidence, check, places = guessing.evidence, guessing.check, guessing.places
-            evidence = replace(evidence, checkpoint=checkpoint, publish=publish)
+            evidence = replace(evidence, checkpoint=checkpoint, publish=publish, earlier=earlier)
             judged = self._judged(name, evidence, check)
+        except NothingToReadError as error:
+            skipped = NotRun(status="skipped", reason=str(error), gap=False)
+            return Unscored(skipped, Learnt(**error.file))
         except NotApplicableError as error:
-            return NotRun(status="skipped", reason=str(error))
-        except InputError:
-            raise
-        except (RunError, ArithmeticError, ValueError) as error:
-            return NotRun(status="failed", reason=explain(error))
+            return Unscored(NotRun(status="skipped", reason=str(error)))
+        except Exception as error:
+            if _stops_the_audit(error, reads_parts=reads_parts):
+                raise
+            return Unscored(NotRun(status="failed", reason=explain(error)))
         return judged if places is None else self._of_sample(judged, places)
 
     def _judged(self, name: str, evidence: Evidence, check: SplitCheck | None) -> Judged:
@@ -144,3 +168,11 @@ class AttackRunner:
                     tpr=tpr,
                     tpr_interval=(interval[0], interval[1]),
                 )
+
+
+def _stops_the_audit(error: Exception, *, reads_parts: bool) -> bool:
+    """A file may be damaged in any way, and the model's answers can still be audited."""
+    if reads_parts:
+        return isinstance(error, ClusterError | OSError)
+    failed = isinstance(error, RunError | ArithmeticError | ValueError)
+    return isinstance(error, InputError) or not failed

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import InputError
 from mia_engine.data.records import Records
 from mia_engine.data.splits import first_copies
+from mia_engine.pipeline.file import file_read, parts_of
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.review import checks
 from mia_engine.review.attackers import guessed_recipe, study_skipped
@@ -13,7 +15,7 @@ from mia_engine.review.blind import SplitCheck
 from mia_engine.review.drift.cautions import split_warnings
 from mia_engine.review.exposure import Scored
 from mia_engine.review.guards.guessed import ranks_poorly
-from mia_engine.review.judge import Judged
+from mia_engine.review.judge import Judged, Unscored
 from mia_engine.review.people import count_people, people_warnings
 from mia_engine.review.people_verdict import people_verdict
 from mia_engine.review.result import Caution, ShadowCount
@@ -48,6 +50,8 @@ class Findings:
         self.scores: dict[str, Scored] = {
             name: folder.scores_and_halves(name) for name in stored.working
         }
+        self._parts = parts_of(evidence.target, spec)
+        self._learnt = {name: one for name in stored.working if (one := folder.learnt(name))}
         self._result = stored.replace(
             attacks=stored.working,
             target=stored.target.replace(**target.to_json()) if stored.target else target,
@@ -106,7 +110,7 @@ class Findings:
         drift = check.drift(self._spec.data.drawn)
         self._result = self._result.replace(baselines=check.baselines(), drift=drift)
 
-    def add_attack(self, name: str, outcome: Judged | NotRun) -> None:
+    def add_attack(self, name: str, outcome: Judged | Unscored) -> None:
         """Add an attack's figures. Those for people, and for a sensitive column, stand apart."""
         if isinstance(outcome, Judged):
             self._folder.save_attack(name, outcome)
@@ -117,20 +121,28 @@ class Findings:
                 self.add("people", people.replace(attacks=each))
             # If it failed before a resume, the groups were compared without it.
             self._result = self._result.without("groups")
-        entry = outcome.figures if isinstance(outcome, Judged) else outcome
-        attacks = self._in_order(self._result.attacks | {name: entry})
+            for later in self._result.attacks:
+                if name in ATTACKS[later].builds_on:
+                    self._forget(later)
+        if outcome.file:
+            self._learnt[name] = outcome.file
+        attacks = self._in_order(self._result.attacks | {name: outcome.figures})
         self._result = self._result.replace(attacks=attacks).without("provisional")
         self.save()
 
     def check_that_some_attack_applied(self) -> None:
         not_run = self._result.not_run
-        if not self.working and all(one.status == "skipped" for one in not_run.values()):
+        if not self.working and all(
+            one.status == "skipped" and one.gap for one in not_run.values()
+        ):
             reasons = (f"{name} cannot run. {one.reason}" for name, one in not_run.items())
             raise InputError("\n".join(reasons))
 
     def save(self) -> None:
         """Judge the figures so far, and store them."""
         self._take_in_shadows()
+        if self._parts:
+            self.add("file", file_read(self._parts, self._learnt, self._result))
         result = self._result.replace(warnings=list(self._warnings()))
         result = result.replace(verdict=verdict(result))
         if result.people:
@@ -138,6 +150,16 @@ class Findings:
             result = result.replace(people=result.people.replace(verdict=of_people))
         self._result = result
         self._folder.save_result(result)
+
+    def _forget(self, name: str) -> None:
+        """Have an attack run again, since one that it builds on has only now worked."""
+        self.scores.pop(name, None)
+        self._learnt.pop(name, None)
+        others = {key: one for key, one in self._result.attacks.items() if key != name}
+        self._result = self._result.replace(attacks=others)
+        if people := self._result.people:
+            others = {key: one for key, one in people.attacks.items() if key != name}
+            self.add("people", people.replace(attacks=others))
 
     def _in_order(self, attacks: Mapping[str, Measured | NotRun]) -> dict[str, Measured | NotRun]:
         return {name: attacks[name] for name in self._spec.attacks if name in attacks}

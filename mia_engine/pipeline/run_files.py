@@ -9,6 +9,7 @@ from mia_engine.core.tokens import TokenScores
 from mia_engine.data.records import Records
 from mia_engine.review.judge import Judged
 from mia_engine.review.result import Result
+from mia_engine.review.result.file import Learnt
 from mia_engine.shadows.cache import Cache
 from mia_engine.spec.spec import Spec
 
@@ -35,5 +36,7 @@ class RunFiles(Protocol):
     def save_details(self, name: str, details: dict[str, Any]) -> None: ...
 
     def scores_and_halves(self, name: str) -> tuple[np.ndarray, np.ndarray | None]: ...
+
+    def learnt(self, name: str) -> Learnt | None: ...
 
     def checkpoint(self, name: str) -> Path: ...

@@ -10,7 +10,8 @@ from mia_engine.core.seeds import stream, subseed
 from mia_engine.metrics.curve import random_halves
 from mia_engine.metrics.summary import REPORTED_RATES, summarise
 from mia_engine.metrics.threshold import held_out_decision, rates_stopped_by_ties
-from mia_engine.review.result.attacks import Attribute, Decision, Measured
+from mia_engine.review.result.attacks import Attribute, Decision, Measured, NotRun
+from mia_engine.review.result.file import Learnt
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class Judged:
     curves: dict[str, np.ndarray]
     people: Measured | None = None
     attribute: Attribute | None = None
+    file: Learnt | None = None
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """An attack that gave no scores. It may still have learnt something of the model's `file`."""
+
+    figures: NotRun
+    file: Learnt | None = None
 
 
 def judge(
@@ -55,5 +65,6 @@ def judge(
         figures["tie_stops_at"] = {str(rate): reached for rate, reached in stopped.items()}
     own = dict(scores.figures)
     attribute = Attribute(**own.pop("attribute")) if "attribute" in own else None
+    file = Learnt(**own.pop("file")) if "file" in own else None
     measured = Measured(status="ok", decision=decision, **figures | own)
-    return Judged(scores, measured, curves, attribute=attribute)
+    return Judged(scores, measured, curves, attribute=attribute, file=file)

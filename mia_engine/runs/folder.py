@@ -25,6 +25,7 @@ from mia_engine.data.records import Records
 from mia_engine.data.withheld import Holders
 from mia_engine.review.judge import Judged
 from mia_engine.review.result import RULES, Result
+from mia_engine.review.result.file import Learnt
 from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs import in_place, migrations
 from mia_engine.runs.line import State
@@ -266,6 +267,14 @@ class RunFolder:
             self._save_arrays(f"attacks/{name}/arrays.npz", **scores.arrays)
         if scores.details:
             self.save_details(name, scores.details)
+        if judged.file:
+            self._save_json(f"attacks/{name}/file.json", judged.file.to_json())
+
+    def learnt(self, name: str) -> Learnt | None:
+        """What an attack learnt of the model's file. The result has that of all attacks merged."""
+        stored = self._json(path := f"attacks/{name}/file.json")
+        with self._reading(path):
+            return Learnt.model_validate(stored) if stored else None
 
     def scores(self, name: str) -> np.ndarray:
         return self._arrays(f"attacks/{name}/scores.npz")["scores"]

@@ -68,11 +68,9 @@ def _unchanged(earlier: Spec, new: Spec, before: Result) -> list[str]:
     # A guess, and a guessed column, have parts of the result besides their attacks' own.
     if changed - may_differ or before.guess or before.attribute:
         return []
-    return [
-        name
-        for name in before.working
-        if name not in changed and not ("shadows" in changed and new.on_shadows(name))
-    ]
+    if "shadows" in changed:
+        changed |= set(filter(new.on_shadows, new.attacks))
+    return [name for name in before.working if not changed & {name, *ATTACKS[name].builds_on}]
 
 
 def _linked(source: Path | str, copy: Path | str) -> None:

@@ -179,7 +179,8 @@ class TrainedHere(Subject):
         return f"They follow its recipe, so the two groups may differ: set {setting}."
 
     def access(self) -> set[Capability]:
-        return set(self.recipe.capabilities)
+        parts = set() if self.recipe.needs_text else {Capability.PARTS}
+        return set(self.recipe.capabilities) | parts
 
     def problems(self) -> Iterator[str]:
         yield from self.stands_in_for.problems() if self.stands_in_for else ()
@@ -245,7 +246,7 @@ class OwnModel(Subject):
         return self.recipe is None
 
     def access(self) -> set[Capability]:
-        return {Capability.FILE}
+        return {Capability.FILE, Capability.PARTS}
 
     def problems(self) -> Iterator[str]:
         if self.data.generates:

@@ -187,7 +187,7 @@ class Result(Part):
         return [
             name
             for name, one in self.not_run.items()
-            if one.status == "failed" or name not in self.spec.optional_attacks
+            if one.status == "failed" or (one.gap and name not in self.spec.optional_attacks)
         ]
 
     @property

@@ -148,8 +148,11 @@ class Measured(_Tested):
 
 
 class NotRun(Part):
+    """It is no `gap` in the audit if it had nothing to work on, or does not count."""
+
     status: Literal["skipped", "failed"]
     reason: str
+    gap: bool = True
 
 
 class Guesses(Part):

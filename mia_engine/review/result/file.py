@@ -53,14 +53,13 @@ class SecretFound(Part):
     note: str = ""
 
 
-class FileRead(Part):
+class _Attacked(Part):
     """The attacker held the file and a list of this many `members` and `non_members`.
 
     `settings` are those that the file omits and the equations showed, and `notes` say what was
     assumed, sampled or left out.
     """
 
-    parts: list[PartRead]
     members: Count = 0
     non_members: Count = 0
     coverage: list[Coverage] = []
@@ -68,6 +67,26 @@ class FileRead(Part):
     secret: SecretFound | None = None
     settings: dict[str, str] = {}
     notes: list[str] = []
+
+
+class PartLearnt(Part):
+    """Those fields of a `PartRead` that one attack learnt."""
+
+    why: str = ""
+    values: Count = 0
+    members_named: Count = 0
+
+
+class Learnt(_Attacked):
+    """What one attack learnt of the file, and of its `parts` by name."""
+
+    parts: dict[str, PartLearnt] = {}
+
+
+class FileRead(_Attacked):
+    """Every part of the file, and all that the attacks learnt of it."""
+
+    parts: list[PartRead]
 
     @property
     def unread(self) -> list[PartRead]:
