@@ -10,6 +10,7 @@ from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import NotRun
 from mia_engine.review.result.file import FileRead, Learnt, PartRead
 from mia_engine.spec.spec import Spec
+from mia_engine.spec.subject import TrainedHere
 
 _UNKNOWN = "It is not known what this keeps of the training rows."
 _NOT_CHOSEN = "No attack on the file was chosen."
@@ -19,20 +20,16 @@ def parts_of(target: Target, spec: Spec) -> list[FilePart]:
     """A file that is not looked into is one unread part. Where no model is held, there is none."""
     if not spec.subject.can_be_asked:
         return []
-    why = "This kind of model is only asked, and its file is not read."
-    if Capability.PARTS in target.capabilities:
-        # A model of the catalogue might have to be trained again, only to name its parts.
-        if spec.subject.trained_here and not spec.uses(Capability.PARTS):
-            why = _NOT_CHOSEN
-        else:
-            why = "Its parts could not be told apart."
-            try:
-                if parts := target.parts():
-                    return parts
-            except Exception:  # The model answers, so this is no reason to stop the audit.
-                why = "Its file could not be taken apart, and may be damaged."
-    name = spec.recipe.title if spec.recipe and not target.facts.description else ""
-    return [FilePart(name or target.facts.description or "The model", _UNKNOWN, unread=why)]
+    if Capability.PARTS not in target.capabilities:
+        why = "This kind of model is only asked, and its file is not read."
+    elif spec.subject.trained_here and not spec.uses(Capability.PARTS):
+        # It might have to be trained again, only to name its parts.
+        why = _NOT_CHOSEN
+    else:
+        own = FilePart("Your own model", _UNKNOWN, unread="Another model stood in for it.")
+        stands_in = isinstance(spec.subject, TrainedHere) and spec.subject.stands_in_for
+        return [*target.parts(), own] if stands_in else target.parts()
+    return [FilePart("The model", _UNKNOWN, unread=why)]
 
 
 def file_read(parts: Sequence[FilePart], learnt: Mapping[str, Learnt], result: Result) -> FileRead:

@@ -126,7 +126,7 @@ class TargetBuilder:
             Capability.CLASSIFIER: records.task.regresses,
             Capability.QUERIES: records.inputs.text,
             Capability.FILE: adapter and not (adapter.trees or adapter.gradient_norms),
-            Capability.PARTS: adapter and not getattr(adapter, "parts", None),
+            Capability.PARTS: adapter and not adapter.parts,
             Capability.SHADOWS: not (known or guesses),
             Capability.GUESS: not (known and records.can_be_learnt),
             Capability.OWN_SHADOWS: not trains,
