@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+from mia_engine.models.file import estimators
 from mia_engine.models.file.parts import FilePart
 
 # Each gives None for a model that is not of its kind. Its part takes the rows that the model's
 # own `predict` does, with each label as a place among the model's classes.
 _READERS: tuple[Callable[[Any], FilePart | None], ...] = (
     # LightGBM and XGBoost
-    # scikit-learn's trees and linear models, and CatBoost
+    estimators.part_of,
     # scikit-learn's networks
 )
 

@@ -1,0 +1,59 @@
+"""Which reader takes each of scikit-learn's own models, and CatBoost's."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble._bagging import BaseBagging
+from sklearn.ensemble._forest import ForestClassifier, ForestRegressor
+from sklearn.tree import BaseDecisionTree
+
+from mia_engine.models.file.forests import forest_part, tree_in
+from mia_engine.models.file.linear_models import linear_part
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.quietly import quietly
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Sums, UnreadError
+
+
+def part_of(model: Any) -> FilePart | None:
+    """The model as one part, or None if it is of another kind. An ensemble of trees is one part."""
+    try:
+        part = quietly("It could not be read", _read, model)
+    except UnreadError as error:
+        return FilePart(type(model).__name__, "Not known.", unread=str(error))
+    if part and part.sums:
+        return replace(part, sums=partial(quietly, "It could not be replayed", part.sums))
+    return part
+
+
+def _read(model: Any) -> FilePart | None:
+    if isinstance(model, BaseDecisionTree | ForestClassifier | ForestRegressor):
+        return forest_part(model)
+    if isinstance(model, BaseBagging):
+        return forest_part(model) if all(map(tree_in, model.estimators_)) else None
+    return linear_part(model)
+
+
+def bagged(part: FilePart, bag: Any) -> FilePart:
+    """A part of one of a bag's members, which was trained on its own draw of the rows."""
+    if part.sums is None:
+        return part
+    return replace(part, sums=partial(_drawn, part.sums, bag))
+
+
+def _drawn(sums: Sums, bag: Any, candidates: Candidates) -> Replay:
+    replay, rate = sums(candidates), bag._max_samples / bag._n_samples
+    if not bag.bootstrap:
+        return replace(replay, share=replay.share * rate, trained_on=None)
+    share = -np.expm1(-rate)
+    # A row that was drawn at all was drawn this often on average.
+    times = rate / share
+    variance = (1 + rate) / times - 1
+
+    def batches(choice: Choice) -> Iterator[Batch]:
+        for one in replay.batches(choice):
+            yield replace(one, terms=one.terms * times, sampling=one.sampling + variance)
+
+    return replace(replay, batches=batches, share=replay.share * share, trained_on=None)
