@@ -19,7 +19,7 @@ from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.links import RawScore
 from mia_engine.models.adapters.offsets import Offset
 from mia_engine.models.facts import Facts, OutputCheck
-from mia_engine.models.file.parts import FilePart, after, renumbered
+from mia_engine.models.file.parts import FilePart, after, on_rows, renumbered
 from mia_engine.models.file.sums import Candidates
 from mia_engine.models.trees import Trees, TreeShape
 
@@ -112,6 +112,8 @@ class Adapter:
     with_all_rounds: Callable[[], "Adapter"] | None = None
     numbers: tuple[str, ...] | None = None
     parts: Callable[[], list[FilePart]] | None = None
+    # More parts, whose rows are the run's Inputs themselves. It takes the settled features.
+    parts_on_inputs: Callable[[Features], list[FilePart]] | None = None
     offset: Offset | None = None
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
@@ -177,10 +179,15 @@ class AdaptedModel:
         adapter = self.adapter
         if not (adapter and adapter.parts):
             return []
-        return after(adapter.parts(), partial(self._as_it_takes, adapter))
+        features = adapter.features
+        own = after(adapter.parts(), on_rows(lambda rows: features.arguments(rows)(slice(None))))
+        more = adapter.parts_on_inputs(features) if adapter.parts_on_inputs else []
+        return after([*own, *more], partial(self._as_it_learnt, adapter))
 
-    def _as_it_takes(self, adapter: Adapter, candidates: Candidates) -> Candidates:
-        inputs, labels, more = candidates.rows, candidates.labels, {}
+    def _as_it_learnt(self, adapter: Adapter, candidates: Candidates) -> Candidates:
+        """The candidates with the labels and the offset that the model was taught."""
+        inputs, labels = candidates.rows, candidates.labels
+        more: dict[str, Any] = {}
         if self.task.classifies:
             answer = self._as_meant(adapter.answer(inputs.take(slice(TRIAL_ROWS)), self.task))
             width = len(answer.columns) if answer.columns else max(2, answer.values[0].size)
@@ -188,8 +195,7 @@ class AdaptedModel:
             labels = renumbered(labels, positions(classes, self.task.classes))
         if adapter.offset:
             labels, more = adapter.offset.in_training(inputs, labels)
-        rows = adapter.features.arguments(inputs)(slice(None))
-        return Candidates(rows, labels, more.get("offset"))
+        return Candidates(inputs, labels, more.get("offset"))
 
     def _as_meant(self, answer: Answer) -> Answer:
         if answer.columns is None:

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mia_engine.models.file.network import Tangent
 from mia_engine.models.file.sums import Candidates, Sums
 
 
@@ -16,16 +17,25 @@ class Held:
     """Values of the training rows that a part keeps, such as an encoder's categories.
 
     `match` gives, for each candidate, the place in `values` of one that the candidate has, or -1.
-    It may give several columns of places, as for a text's words. A `complete` list has every
-    member's value, so whoever has none of them is no member. `outcomes` are what the part
-    keeps of the label for each value, as a row for each.
+    It may give several columns of places, or a sparse matrix with a column for each value.
+    A `complete` list has every member's value, so whoever has none of them is no member. Nor is
+    whoever has a value that it lacks, which a sparse matrix marks in one more column.
+    `outcomes` are what the part keeps of the label for each value, as a row for each.
     """
 
     what: str
     values: Any
-    match: Callable[[Candidates], np.ndarray]
+    match: Callable[[Candidates], Any]
     complete: bool = False
     outcomes: np.ndarray | None = None
+    # Where the outcomes are means over the members: what each candidate would add to them.
+    outcome_of: Callable[[Candidates], np.ndarray] | None = None
+    # How many training rows have each value, if the part shows that.
+    counts: np.ndarray | None = None
+    # Whether each value is a whole training row, so that some record must match it.
+    rows: bool = False
+    # Where the values are our own codes for the cells of an encoded column: its place.
+    column: int | None = None
 
 
 def _same(candidates: Candidates) -> Candidates:
@@ -46,8 +56,10 @@ class FilePart:
     unread: str = ""
     held: tuple[Held, ...] = ()
     sums: Sums | None = None
-    # A network gives its tangent kernel, and its raw score toward each label.
-    network: Callable[[Candidates], tuple[np.ndarray, np.ndarray]] | None = None
+    # A network gives each candidate's gradient in its weights.
+    network: Tangent | None = None
+    # How many numbers it has fitted to the rows besides those, which no attack reads.
+    averages: int = 0
     feed: Callable[[Candidates], Candidates] = _same
 
     def after(self, convert: Callable[[Candidates], Candidates]) -> Self:

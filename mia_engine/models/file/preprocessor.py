@@ -16,7 +16,8 @@ def preprocessor_part(preprocessor: Preprocessor) -> FilePart:
     for column in np.unique(preprocessor.hot_column):
         codes = preprocessor.hot_code[preprocessor.hot_column == column]
         match = partial(_places, column, codes)
-        held.append(Held("categories", codes, match, complete=len(codes) < MAX_CATEGORIES))
+        complete = len(codes) < MAX_CATEGORIES
+        held.append(Held("categories", codes, match, complete, column=int(column)))
     holds = "The median, mean and spread of each column of numbers"
     if held:
         holds += f", and up to {MAX_CATEGORIES} of the commonest values of each column of text"

@@ -1,0 +1,207 @@
+"""Finding the records that have the categories, numbers or whole rows that a file holds."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from mia_engine.models.file.parts import Held
+from mia_engine.models.file.sums import Candidates
+
+# Rows are compared along this many random directions, within this share of each column's spread.
+_DIRECTIONS, _ROW_TOLERANCE = 6, 1e-4
+# The two records around a quantile are looked for among this many on each side of it.
+_NEIGHBOURS = 5
+_BY_CHANCE = 1e-3
+
+
+def column_of(rows: Any, at: int) -> Any:
+    """One column of a table, an array, a list or a sparse matrix."""
+    if isinstance(rows, pd.DataFrame):
+        return rows.iloc[:, at]
+    if sparse.issparse(rows):
+        return rows.tocsc()[:, [at]].toarray()[:, 0]
+    cells = np.asarray(rows, dtype=object if isinstance(rows, list) else None)
+    return cells.reshape(len(cells), -1)[:, at]
+
+
+def category_places(cells: Any, categories: Iterable[Any]) -> np.ndarray:
+    """Each cell's place among the categories, or -1. All kinds of empty cell are one category."""
+    known = {_key(one): place for place, one in enumerate(categories)}
+    codes, distinct = pd.factorize(pd.Series(cells), use_na_sentinel=False)
+    return np.array([known.get(_key(one), -1) for one in distinct], dtype=int)[codes]
+
+
+def categories_held(what: str, categories: Sequence[Any], at: int, *, complete: bool) -> Held:
+    """The categories of the column at this place."""
+
+    def match(candidates: Candidates) -> np.ndarray:
+        return category_places(column_of(candidates.rows, at), categories)
+
+    return Held(what, categories, match, complete)
+
+
+def number_places(cells: Any, numbers: np.ndarray, steps: int = 1) -> np.ndarray:
+    """Each cell's place among some numbers that were taken from its column, or -1.
+
+    A median or a quantile may lie between two rows' cells, at a whole number of `steps` from each.
+    Then both have its place.
+    """
+    cells = pd.Series(cells).to_numpy(dtype=float, na_value=np.nan)
+    distinct, codes = np.unique(cells, return_inverse=True)
+    places, finite = np.full(len(distinct), -1), np.flatnonzero(np.isfinite(distinct))
+    kept = np.flatnonzero(np.isfinite(numbers))
+    if len(finite) and len(kept):
+        found, of = _sources(distinct[finite], np.asarray(numbers, dtype=float)[kept], steps)
+        places[finite[found]] = kept[of]
+    return places[codes]
+
+
+def numbers_held(
+    what: str,
+    columns: Sequence[np.ndarray],
+    steps: int = 1,
+    cells: Callable[[Any], Any] = lambda rows: rows,
+) -> Held:
+    """Some numbers for each column, such as its extremes. `cells` may first change the rows."""
+    columns = [np.unique(np.asarray(one, dtype=float)) for one in columns]
+    columns = [one[np.isfinite(one)] for one in columns]
+    starts = np.cumsum([0, *map(len, columns)])
+
+    def match(candidates: Candidates) -> sparse.csr_array:
+        rows, records, values = cells(candidates.rows), [], []
+        rows = rows.tocsc() if sparse.issparse(rows) else rows
+        for at, numbers in enumerate(columns):
+            if len(numbers):
+                places = number_places(column_of(rows, at), numbers, steps)
+                records.append(np.flatnonzero(places >= 0))
+                values.append(starts[at] + places[records[-1]])
+        return pairs(records, values, (len(candidates.labels), starts[-1]))
+
+    return Held(what, np.concatenate([[], *columns]), match)
+
+
+def pairs(records: list[np.ndarray], values: list[np.ndarray], shape: tuple[int, int]) -> Any:
+    """A sparse matrix that marks which records have which values."""
+    rows, columns = (np.concatenate([np.empty(0, int), *one]) for one in (records, values))
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape)
+
+
+def row_places(rows: Any, stored: Any) -> np.ndarray:
+    """Each row's place among the stored ones, or -1. Single precision's rounding is allowed for."""
+    rows, stored = _as_numbers(rows), _as_numbers(stored)
+    directions = _directions(stored)
+    return _nearest(rows @ directions, stored @ directions)
+
+
+def rows_held(
+    what: str, stored: Any, labels: np.ndarray | None = None, *, complete: bool = False
+) -> Held:
+    """Whole training rows, with their `labels` as the candidates have them, if those are kept."""
+    numbers = _as_numbers(stored)
+    directions = _directions(numbers)
+    points = numbers @ directions
+    kept = None if labels is None else np.ravel(labels).astype(float)
+    if kept is not None and len(kept) != len(points):
+        kept = None
+    keys = points[:, 0] if kept is None else points[:, 0] + np.pi * kept
+    _, first, counts = np.unique(keys.round(12), return_index=True, return_counts=True)
+    outcomes = None if kept is None else kept[first, None]
+    match = partial(_match_rows, directions, points[first], outcomes)
+    values = stored.iloc[first] if isinstance(stored, pd.DataFrame) else _by_row(stored)[first]
+    counted = counts if complete else None
+    return Held(what, values, match, complete, outcomes, counts=counted, rows=True)
+
+
+def _key(cell: Any) -> Any:
+    if isinstance(cell, np.datetime64):
+        cell = pd.Timestamp(cell)
+    return None if pd.isna(cell) is True else cell
+
+
+def _sources(cells: np.ndarray, numbers: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Places among these sorted cells, each with the place of a number that came from it."""
+    spread, last = cells.std(), len(cells) - 1
+    above = np.searchsorted(cells, numbers).clip(max=last)
+    below = (above - 1).clip(0)
+    nearest = np.where(numbers - cells[below] < cells[above] - numbers, below, above)
+    is_single = (numbers.astype(np.float32) == numbers).all()
+    error = (2e-7 if is_single else 1e-15) * (np.abs(numbers) + spread)
+    is_cell = np.abs(cells[nearest] - numbers) <= 10 * error + 1e-7 * np.abs(numbers)
+    found, of = [nearest[is_cell]], [np.flatnonzero(is_cell)]
+    left = np.flatnonzero(~is_cell)
+    reaches = sorted(np.ndindex(_NEIGHBOURS, _NEIGHBOURS), key=sum) if steps > 1 else []
+    for down, up in reaches:
+        low, high = (below[left] - down).clip(0), (above[left] + up).clip(max=last)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            step = (cells[high] - cells[low]) / steps
+            taken = (numbers[left] - cells[low]) / step
+            # The share of the way is rounded too, and the more so in a long column.
+            slack = 2 * error[left] / step + 1e-15 * steps * len(cells)
+            fits = (np.abs(taken - taken.round()) <= slack) & (slack < _BY_CHANCE * 100 / steps)
+        fits &= (taken > 0) & (taken < steps)
+        found += [low[fits], high[fits]]
+        of += [left[fits]] * 2
+        left = left[~fits]
+    return np.concatenate(found), np.concatenate(of)
+
+
+def _by_row(rows: Any) -> Any:
+    return sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows)
+
+
+def _as_numbers(rows: Any) -> Any:
+    """The rows as a matrix. Text becomes a hash of it, and an empty cell an odd number."""
+    if sparse.issparse(rows):
+        matrix = sparse.csr_array(rows, dtype=float, copy=True)
+        np.nan_to_num(matrix.data, copy=False, nan=-np.e, posinf=np.e, neginf=-np.pi)
+        return matrix
+    if not isinstance(rows, pd.DataFrame):
+        rows = np.asarray(rows)
+        rows = pd.DataFrame(rows.reshape(len(rows), -1)).infer_objects()
+    table = rows.copy(deep=False)
+    for at in np.flatnonzero([kind.kind not in "biuf" for kind in table.dtypes]):
+        text = table.iloc[:, at].astype(object).fillna("").map(str).to_numpy(dtype=object)
+        table.isetitem(at, pd.util.hash_array(text) / 2.0**64)
+    numbers = table.to_numpy(dtype=float, na_value=np.nan)
+    return np.nan_to_num(numbers, nan=-np.e, posinf=np.e, neginf=-np.pi)
+
+
+def _directions(stored: Any) -> np.ndarray:
+    """Random directions, along which a column counts the less, the more it may be rounded."""
+    mean = np.asarray(stored.mean(axis=0)).ravel()
+    squares = np.asarray((stored * stored).mean(axis=0)).ravel()
+    scale = np.sqrt((squares - mean**2).clip(0)) + 0.01 * np.abs(mean)
+    scale[scale == 0] = 1
+    drawn = np.random.default_rng(0).normal(size=(len(scale), _DIRECTIONS))
+    return drawn / (scale * np.sqrt(len(scale) * _DIRECTIONS))[:, None]
+
+
+def _match_rows(
+    directions: np.ndarray, points: np.ndarray, labels: np.ndarray | None, candidates: Candidates
+) -> np.ndarray:
+    own = _as_numbers(candidates.rows) @ directions
+    places = _nearest(own, points)
+    if labels is None:
+        return places
+    scale = labels.std() + 0.01 * np.abs(labels).mean() or 1
+    both = _nearest(
+        np.column_stack([own, candidates.labels / scale]), np.hstack([points, labels / scale])
+    )
+    # Labels that are not the ones it was taught must not hide the rows.
+    return both if len(np.unique(both)) >= len(np.unique(places)) else places
+
+
+def _nearest(points: np.ndarray, stored: np.ndarray) -> np.ndarray:
+    """A stored row was one record, so it goes to the nearest point and that point's twins only."""
+    _, first = np.unique(stored.sum(axis=1), return_index=True)
+    tree = KDTree(stored[first], balanced_tree=False, compact_nodes=False)
+    distances, places = tree.query(points, distance_upper_bound=_ROW_TOLERANCE)
+    least = np.full(len(first) + 1, np.inf)
+    np.minimum.at(least, places, distances)
+    found = np.isfinite(distances) & (distances <= least[places] + 1e-12)
+    return np.where(found, np.append(first, -1)[places], -1)
