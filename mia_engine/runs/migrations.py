@@ -79,5 +79,7 @@ def _add_own_recipe(spec: Json) -> Json:
 RESULT = Document(format=1, steps=(_add_rules,))
 SPEC = Document(format=1, steps=(_add_own_recipe,))
 LINE = Document(format=1)
+# A sample of the values that a model's file holds.
+VALUES = Document(format=1)
 # An archive's own list of facts. The result and the spec inside it are migrated as above.
 MANIFEST = Document(format=1)
