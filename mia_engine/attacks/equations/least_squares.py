@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
-from mia_engine.attacks.equations.system import System
+from mia_engine.attacks.equations.system import LEAST_NOISE, System
 
 # A sparse product takes about this many times as long for each multiplication as a dense one.
 SPARSE_COST = 300
 _CHUNK_VALUES = 8_000_000
+_EXACT = 1e-6
 _DRAWS = 24
 _MOST_STEPS = 100
 
@@ -58,7 +59,7 @@ def by_equations(system: System) -> Step:
         covariance = _products(sparse.diags_array(np.sqrt(variance)) @ terms)
         covariance[np.diag_indices_from(covariance)] += system.noise
         root = _root(covariance)
-        pull = terms @ lapack.dpotrs(root, system.totals - system.terms @ mean, lower=True)[0]
+        pull = terms @ lapack.dpotrs(root, system.left_by(mean), lower=True)[0]
         leverage = _leverage(terms, root) + 1e-12
         doubt = np.maximum(1 / leverage - variance, 1e-8)
         return Said(mean + variance * pull, mean + pull / leverage, doubt)
@@ -106,6 +107,15 @@ def by_iteration(system: System, rng: np.random.Generator) -> Step:
         )
 
     return step
+
+
+def without_repeats(system: System) -> System:
+    """Leave out the exact equations that follow from others, as most of a small model's do."""
+    covariance = _products(sparse.csr_array(system.terms.T))
+    noisy = system.noise > _EXACT
+    covariance[np.diag_indices_from(covariance)] += noisy
+    _, order, rank, _ = lapack.dpstrf(covariance, LEAST_NOISE, lower=True, overwrite_a=True)
+    return system.take(np.sort(order[:rank] - 1))
 
 
 def _without_own_prior(

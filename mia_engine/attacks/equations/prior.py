@@ -28,6 +28,10 @@ class Prior:
         share = np.clip(listed / candidates, 1e-4, 1 - 1e-4)
         return cls(float(share), max(0, trained_on - listed) / candidates)
 
+    def less(self, lost: float) -> Self:
+        """The same, if this share of the listed members' rows are not those that were trained on."""
+        return type(self)(self.share * (1 - lost), self.missing + self.share * lost)
+
     @property
     def blur(self) -> float:
         return self.missing * (1 + self.missing)

@@ -1,43 +1,46 @@
 """Solving one model's sums for who is in them. Nothing here sees who really is."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 from scipy.special import expit, logit
 
-from mia_engine.attacks.equations import least_squares
-from mia_engine.attacks.equations.least_squares import SPARSE_COST, Said, Step
+from mia_engine.attacks.equations.budget import first_trees, way_to_solve
+from mia_engine.attacks.equations.least_squares import Said
 from mia_engine.attacks.equations.prior import Prior
 from mia_engine.attacks.equations.propagation import rounds
 from mia_engine.attacks.equations.system import Leaves, Noise, System
-from mia_engine.attacks.equations.trial import Trial, omitted_settings
+from mia_engine.attacks.equations.trial import Trial, likeliest, omitted_settings
 from mia_engine.models.file.sums import Batch, Choice, Replay, UnreadError
 
-DEBUG = None
-_FEW_RECORDS = 6_000
-_FEW_EQUATIONS = 9_500
-_MOST_ENTRIES = 30_000_000
-_HELD_OUT = 200
-_NOISY = 0.05
+_MOST_HELD_OUT = 200
+# Where the equations contradict each other, these shares of the members are taken to be unlisted.
+_LOST = (0, 0.005, 0.05, 0.5)
+# How much more the equations may scatter than their noise allows.
+_SCATTER = 3
+# The rounds end once what is held out fits this many times worse than at its best.
+_WORSE = 1.5
 
 
 @dataclass(frozen=True)
 class Solution:
     """`log_odds` are what the file adds to each candidate's odds of being a member.
 
-    `first` is the first round's least squares. `unexplained` is what is left of the equations that
-    were held out, as a share of what the prior leaves. They came from the first `trees` batches.
+    They come from the first `trees` batches, under this `choice` of the settings that the file
+    omits. `unexplained` is what they leave of the equations that were held out, as a share of what
+    the prior leaves. Unless it is `settled`, the equations contradict each other whatever is
+    allowed for. `first` is the first round's least squares.
     """
 
     log_odds: np.ndarray
     first: Said
     choice: Choice
-    prior: Prior
-    unexplained: float
     trees: int
-    iterated: bool = False
+    unexplained: float
+    settled: bool
+    iterated: bool
 
 
 def solve(
@@ -48,57 +51,91 @@ def solve(
     choice: Choice | None = None,
     chances: np.ndarray | None = None,
     known: Batch | None = None,
-    most_rounds: int = 8,
+    most_rounds: int | None = None,
 ) -> Solution:
-    """Solve for a list of candidates with this many `members`, which lacks `unlisted` more."""
-    likeliest = {key: one[0] for key, one in replay.omitted.items()}
-    records = len(next(replay.batches(choice or likeliest)).leaf)
-    prior = Prior.of(replay, records, members, unlisted)
+    """Solve for a list of candidates that has this many `members`, and lacks `unlisted` more.
+
+    `chances` are the candidates' own priors, if they differ. `known` holds sums that the attacker
+    is sure of without the file.
+    """
+    if (first := next(replay.batches(choice or likeliest(replay)), None)) is None:
+        raise UnreadError("It has no trees.")
+    prior = Prior.of(replay, len(first.leaf), members, unlisted)
     if choice is None:
         choice = omitted_settings(replay, prior)
-    noise = Trial.of(replay, choice, prior).noise()
-    each, entries = [], 0
-    for batch in replay.batches(choice):
-        each.append(Leaves.of(batch).independent(prior.mean, noise))
-        entries += each[-1].terms.nnz
-        if (
-            entries > _MOST_ENTRIES
-            or sum(map(len, each)) > _FEW_EQUATIONS
-            and each[-1].noise.mean() < _NOISY
-        ):
+    tried = []
+    for lost in _LOST:
+        if lost and lost * prior.share < prior.missing:
+            continue
+        try:
+            solving = _rounds(replay, choice, prior.less(lost), chances, known)
+            tried.append(next(solving))
+        except np.linalg.LinAlgError:
+            continue
+        if tried[-1].settled:
+            return _until_worse(tried[-1], islice(solving, most_rounds and most_rounds - 1))
+        solving.close()
+    if not tried:
+        raise UnreadError("Its equations could not be solved.")
+    return tried[-1]
+
+
+def _until_worse(first: Solution, later: Iterator[Solution]) -> Solution:
+    kept, least = first, first.unexplained
+    for one in later:
+        if not one.unexplained <= _WORSE * least:
             break
-    system = System.joined(each)
-    if not len(system):
-        raise UnreadError("None of its sums could be matched to these records.")
-    rng = np.random.default_rng(0)
-    out = np.zeros(len(system), bool)
-    out[rng.permutation(len(system))[: min(_HELD_OUT, len(system) // 20)]] = True
-    held, system = system.take(out), system.take(~out)
-    system = replace(system, noise=system.noise + (DEBUG or {}).get("floor", 1e-7) + (DEBUG or {}).get("ridge", 1) * prior.blur)
+        kept, least = one, min(least, one.unexplained)
+    return kept
+
+
+def _rounds(
+    replay: Replay, choice: Choice, prior: Prior, chances: np.ndarray | None, known: Batch | None
+) -> Iterator[Solution]:
+    system, held, trees = _equations(replay, choice, prior)
+    records = system.terms.shape[1]
     if known:
-        system = System.joined([system, Leaves.of(known).independent(prior.mean, Noise(1e-6))])
+        system = System.joined([system, Leaves.of(known).independent(Prior(0), Noise(1e-6))])
     chances = np.full(records, prior.share) if chances is None else chances.clip(1e-4, 1 - 1e-4)
-    if records <= min(_FEW_RECORDS, 1.3 * len(system)):
-        step = least_squares.by_records(system)
-    elif len(system) <= _FEW_EQUATIONS + 500:
-        step = least_squares.by_equations(system)
-    else:
-        step = least_squares.by_iteration(system, rng)
-    if DEBUG and DEBUG.get("iter"):
-        step = least_squares.by_iteration(system, rng)
+    step, most, iterated = way_to_solve(system)
 
-    def left(guess):
-        return (
-            float(((held.totals - held.terms @ guess) ** 2 / (held.noise + prior.variance)).sum())
-            + 1e-12
-        )
+    def left(chances: np.ndarray) -> float:
+        squares = held.left_by(chances + prior.missing) ** 2
+        return float((squares / (held.noise + prior.variance)).sum()) + 1e-9
 
-    base, best, first = left(np.full(records, prior.mean)), None, None
-    for evidence, found in islice(rounds(step, prior, chances), most_rounds):
-        first, now = first or found, left(found.best) / base
-        if DEBUG:
-            DEBUG["show"](evidence, (now, left(prior.missing + expit(logit(chances) + evidence)) / base), len(system), noise)
-        elif best and now > 1.1 * best[1]:
-            break
-        best = (evidence, min(now, best[1] if best else now))
-    return Solution(best[0], first, choice, prior, best[1], len(each))
+    first, settled = None, False
+    for evidence, found in islice(rounds(step, prior, chances), most):
+        if first is None:
+            first, settled = found, _is_settled(system, found, prior)
+        unexplained = left(expit(logit(chances) + evidence)) / left(chances)
+        yield Solution(evidence, first, choice, trees, unexplained, settled, iterated)
+
+
+def _equations(replay: Replay, choice: Choice, prior: Prior) -> tuple[System, System, int]:
+    """The equations to solve, those that are held out, and how many trees they come from."""
+    noise = Trial.of(replay, choice, prior).noise()
+    trees = first_trees(Leaves.of(one).independent(prior, noise) for one in replay.batches(choice))
+    system = System.joined(trees)
+    equations, records = system.terms.shape
+    if not equations:
+        raise UnreadError("None of its sums could be matched to these records.")
+    # The more equations there are, the less the listed records can stand in for the unlisted.
+    system = system.with_more_noise(prior.blur * np.clip((equations / records / 4) ** 2, 0.03, 1))
+    held = np.random.default_rng(0).permutation(equations) < min(_MOST_HELD_OUT, equations // 25)
+    # Where every total is 0, as in an ONNX export, only the number of members sets the scale.
+    total = Batch(
+        np.zeros(records, int),
+        np.ones((records, 1)),
+        np.array([[prior.mean * records]]),
+        np.sqrt(prior.variance * records),
+        ("count",),
+    )
+    solved = System.joined([system.take(~held), Leaves.of(total).independent(Prior(0), Noise())])
+    return solved, system.take(held), len(trees)
+
+
+def _is_settled(system: System, found: Said, prior: Prior) -> bool:
+    """Whether the equations, and what they say of the records, scatter as their noise allows."""
+    of_equations = np.mean(system.left_by(found.best) ** 2 / system.noise)
+    of_records = np.mean((found.said - prior.mean) ** 2 / (found.doubt + prior.variance))
+    return bool(max(of_equations, of_records) < _SCATTER)

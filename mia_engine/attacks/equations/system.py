@@ -1,12 +1,13 @@
 """From a model's sums to linear equations in membership, each with a noise of its own."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
+from mia_engine.attacks.equations.prior import Prior
 from mia_engine.models.file.sums import Batch, Kind, UnreadError
 
 # Every variance here is relative to an equation whose terms have a length of 1.
@@ -14,6 +15,7 @@ from mia_engine.models.file.sums import Batch, Kind, UnreadError
 LEAST_NOISE = 1e-9
 # An equation with more noise than this says nothing.
 _MOST_NOISE = 1e3
+_UNLIKE = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,12 @@ class System:
     def __len__(self) -> int:
         return len(self.totals)
 
+    def with_more_noise(self, variance: float) -> Self:
+        return type(self)(self.terms, self.totals, self.noise + variance)
+
+    def left_by(self, membership: np.ndarray) -> np.ndarray:
+        return self.totals - self.terms @ membership
+
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.terms[rows], self.totals[rows], self.noise[rows])
 
@@ -56,7 +64,8 @@ class Leaves:
     """A batch with each sum scaled to a length of 1. A sum that cannot be used is all zeros.
 
     `terms` has a row for each candidate. The others start with an axis for the leaves: `overlap`
-    is the product of a leaf's terms with themselves, and `rounding` holds variances.
+    is the product of a leaf's terms with themselves, `rounding` holds variances, and `usual` is
+    the mean square of a term in any leaf, on this leaf's scale.
     """
 
     leaf: np.ndarray
@@ -64,6 +73,7 @@ class Leaves:
     totals: np.ndarray
     overlap: np.ndarray
     rounding: np.ndarray
+    usual: np.ndarray
     kinds: tuple[Kind, ...]
     sampling: np.ndarray | float
 
@@ -78,6 +88,7 @@ class Leaves:
         rounding = np.broadcast_to(batch.rounding, totals.shape)
         usable = np.isfinite(totals + rounding) & (lengths > 1e-100)
         scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=usable)
+        usual = np.minimum((terms**2).mean(axis=0) * scale**2, 1e9)
         terms = terms * scale[leaf]
         if count == 1:
             overlap = (terms.T @ terms)[None]
@@ -87,7 +98,7 @@ class Leaves:
             )
         totals, rounding = (np.where(usable, one, 0) * scale for one in (totals, rounding))
         rounding = np.minimum(rounding, 1e6) ** 2
-        return cls(leaf, terms, totals, overlap, rounding, batch.kinds, batch.sampling)
+        return cls(leaf, terms, totals, overlap, rounding, usual, batch.kinds, batch.sampling)
 
     @property
     def usable(self) -> np.ndarray:
@@ -99,18 +110,17 @@ class Leaves:
             self.leaf, len(self.totals), self.terms * membership[:, None]
         )
 
-    def errors(self, share: float, noise: Noise) -> np.ndarray:
-        """The covariance of each leaf's errors, when this share of the candidates are members."""
+    def errors(self, prior: Prior, noise: Noise) -> np.ndarray:
+        """The covariance of each leaf's errors."""
         own = np.array([noise.of_kind.get(kind, 0.0) for kind in self.kinds])
-        alone = (self.rounding + own + LEAST_NOISE)[:, :, None] * np.eye(len(own))
-        return (share * self.sampling + noise.sampling) * self.overlap + alone
+        # A member who is not listed may add far more to a leaf than any of its candidates would.
+        alone = self.rounding + own + LEAST_NOISE + _UNLIKE * prior.blur * self.usual
+        shared = (prior.mean * self.sampling + noise.sampling) * self.overlap
+        return shared + alone[:, :, None] * np.eye(len(own))
 
-    def with_more_noise(self, variance: np.ndarray) -> Self:
-        return replace(self, rounding=self.rounding + variance)
-
-    def independent(self, share: float, noise: Noise) -> System:
+    def independent(self, prior: Prior, noise: Noise) -> System:
         """The same equations, mixed within each leaf so that no two overlap or share an error."""
-        whiten = np.linalg.inv(np.linalg.cholesky(self.errors(share, noise)))
+        whiten = np.linalg.inv(np.linalg.cholesky(self.errors(prior, noise)))
         strength, turn = np.linalg.eigh(whiten @ self.overlap @ whiten.transpose(0, 2, 1))
         # The last test drops what is only the rounding of the eigenvalues.
         kept = (strength > 1 / _MOST_NOISE) & (strength > 1e-11 * strength[:, -1:])

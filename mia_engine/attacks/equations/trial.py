@@ -44,7 +44,7 @@ class Trial:
             kept = _of_largest_leaves(leaves, most)
             rows.append(leaves.rows_of(leaves.terms, kept))
             left.append(leaves.left_by(np.full(len(leaves.leaf), prior.mean))[kept])
-            own = leaves.errors(prior.mean, Noise())
+            own = leaves.errors(prior, Noise())
             for at in np.flatnonzero(kept.any(axis=1)):
                 errors.append(own[at][kept[at]][:, kept[at]])
                 overlaps.append(leaves.overlap[at][kept[at]][:, kept[at]])
@@ -83,7 +83,7 @@ class Trial:
 
     def noise(self) -> Noise:
         """The noise that makes the held-out sums likeliest."""
-        kinds = sorted(set(self.kinds))
+        kinds = sorted(set(self.kinds.tolist()))
 
         def as_noise(levels: Choice) -> Noise:
             return Noise(levels["sampling"], {kind: levels[kind] for kind in kinds})
@@ -104,7 +104,36 @@ def omitted_settings(replay: Replay, prior: Prior) -> Choice:
         # Settings can change how many sums there are.
         return trial.with_even_noise()[0] * _EQUATIONS / max(_EQUATIONS, len(trial.left))
 
-    return _best(surprise, replay.omitted, {key: one[0] for key, one in replay.omitted.items()})
+    choice = _best(surprise, replay.omitted, likeliest(replay))
+    for name in replay.smooth * 2 if len(replay.smooth) > 1 else replay.smooth:
+        choice = _refined(surprise, choice, name, replay.omitted.get(name, ()))
+    return choice
+
+
+def likeliest(replay: Replay) -> Choice:
+    return {name: values[0] for name, values in replay.omitted.items()}
+
+
+def _refined(
+    cost: Callable[[Choice], float], choice: Choice, name: str, listed: Sequence[float]
+) -> Choice:
+    """The choice with a better value for one setting, if one lies between its listed neighbours."""
+    from scipy.optimize import minimize_scalar
+
+    value = choice.get(name, 0)
+    if value <= 0:
+        return choice
+    now = cost(choice)
+    if min(cost({**choice, name: value * step}) for step in (0.997, 1.003)) > now + _CLEARLY:
+        return choice
+    low = max((one for one in listed if 0 < one < value), default=value / 2)
+    high = min((one for one in listed if one > value), default=value * 2)
+    found = minimize_scalar(
+        lambda log: min(1e12, cost({**choice, name: float(np.exp(log))})),
+        bounds=np.log([low, high]),
+        options={"xatol": 1e-4, "maxiter": 14},
+    )
+    return {**choice, name: float(np.exp(found.x))} if found.fun < now - _CLEARLY else choice
 
 
 def _best(

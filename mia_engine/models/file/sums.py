@@ -68,6 +68,8 @@ class Replay:
     trained_on: float | None = None
     notes: tuple[str, ...] = ()
     share: float = 1.0
+    # Why its sums need not hold even for the right records, as when a sampler made up rows.
+    inexact: str = ""
     # The omitted settings that are positive numbers, and may lie between the values listed.
     smooth: tuple[str, ...] = ()
 

@@ -1,0 +1,68 @@
+"""How many of a model's trees to solve, and in which way, so that time and memory stay bounded."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from mia_engine.attacks.equations import least_squares
+from mia_engine.attacks.equations.least_squares import Step
+from mia_engine.attacks.equations.system import System
+
+# The most rows of a matrix that is inverted.
+_MOST_RECORDS = 6_000
+_MOST_EQUATIONS = 9_500
+# With fewer rows than this, inverting is always the quickest way.
+_FEW = 2_500
+# Iteration settles only where the equations have this much noise.
+_NOISY = 0.03
+# An exact inverse of so few trees' equations finds less than iteration on all of them.
+_FEW_TREES = 25
+_MOST_TERMS = 30_000_000
+_MOST_PAIRS = 4e9
+# The multiplications that the rounds may take together.
+_WORK = 4e11
+_MOST_ROUNDS = 12
+
+
+def first_trees(trees: Iterable[System]) -> list[System]:
+    """As many of the trees' equations as can be solved together."""
+    taken, equations, terms, exact = [], 0, 0, 0
+    for tree in trees:
+        records = tree.terms.shape[1]
+        equations, terms = equations + len(tree), terms + tree.terms.nnz
+        exact += int((tree.noise < _NOISY).sum())
+        most_terms = np.clip(200 * records, _MOST_TERMS / 10, _MOST_TERMS)
+        if records <= _MOST_RECORDS:
+            full = exact > max(3 * records, _FEW)
+        else:
+            full = 2 * exact > equations and (
+                equations > _MOST_EQUATIONS > equations - len(tree) and len(taken) >= _FEW_TREES
+            )
+        inverted = 2 * exact > equations and equations <= _MOST_EQUATIONS
+        if inverted:
+            full |= terms > _MOST_TERMS or terms**2 / records > _MOST_PAIRS
+        else:
+            full |= terms > most_terms
+        if full and taken:
+            break
+        taken.append(tree)
+    return taken
+
+
+def way_to_solve(system: System) -> tuple[Step, int, bool]:
+    """The quickest way, how many rounds it may have, and whether it is by iteration."""
+    equations, records = system.terms.shape
+    side = min(equations, records)
+    invertible = records <= _MOST_RECORDS or equations <= _MOST_EQUATIONS
+    if not invertible or (side > _FEW and np.quantile(system.noise, 0.01) >= _NOISY):
+        noisy = System(system.terms, system.totals, np.maximum(system.noise, _NOISY))
+        return least_squares.by_iteration(noisy, np.random.default_rng(0)), 3, True
+    if records <= min(_MOST_RECORDS, 1.3 * equations):
+        return least_squares.by_records(system), _rounds(records**3 / 3), False
+    if records <= _MOST_RECORDS:
+        system = least_squares.without_repeats(system)
+    return least_squares.by_equations(system), _rounds(len(system) ** 2 * records), False
+
+
+def _rounds(work: float) -> int:
+    return int(np.clip(_WORK / 4 / work, 2, _MOST_ROUNDS))
