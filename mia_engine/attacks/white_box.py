@@ -86,5 +86,4 @@ WHITE_BOX = Attack(
     colour="#6f5b8f",
     dash="longdash",
     slow=True,
-    leads=True,
 )

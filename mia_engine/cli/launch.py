@@ -181,9 +181,10 @@ def defend(
     folder = runs.folder(run)
     spec = folder.spec()
     require_raw_data(spec)
-    policy = runs.review(run).read().policy(tpr)
+    found = runs.review(run).assess()
+    policy = found.review.policy(tpr)
     _check_scheduler(scheduler)
-    check_and_warn(list(defended_specs(spec, folder.result(), policy).values()), workers)
+    check_and_warn(list(defended_specs(spec, found.stored, policy, found.review).values()), workers)
     batch = runs.try_defences(run, policy, workers=workers, scheduler=scheduler)
     with cancelling(runs, lambda: [one.id for one in runs.store.in_batch(batch)]):
         while waiting := [one for one in runs.store.in_batch(batch) if one.state.active]:
@@ -204,7 +205,7 @@ def defend(
         printed = {"batch": batch, "recommendation": f"{headline}. {advice}", "trials": listed}
         print(json.dumps(printed | {"outcome": outcome.name.lower()}, indent=2))
     else:
-        left_out = on_left_out(folder.result(), trials)
+        left_out = on_left_out(found.result, trials)
         print_defences(trial_rows(trials), headline, f"{advice} {left_out}")
     raise typer.Exit(int(outcome) if fail_on_tolerance else 0)
 

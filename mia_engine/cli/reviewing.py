@@ -46,7 +46,8 @@ def review(
         typed["groups.columns"] = ",".join(named)
     if typed:
         stored.change(typed)
-    found, log, limit = stored.assess(), stored.log(), limit_of(stored.folder, result)
+    found, log = stored.assess(), stored.log()
+    limit = limit_of(stored.folder, found.result)
     if as_json:
         printed = {"format": log.format, "run": run, **found.review.model_dump(mode="json")}
         if found.tolerance:

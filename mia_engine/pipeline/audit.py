@@ -107,8 +107,8 @@ def _add_studies(
                 findings.save()
 
     if worked:
-        compare = partial(groups, spec, records, worked, scores, check, alike=evidence.alike)
-        add("groups", "Comparing groups", compare)
+        compare = partial(groups, spec, records, scores=scores, check=check, alike=evidence.alike)
+        add("groups", "Comparing groups", partial(findings.add_groups, compare))
     # A model of the catalogue is taken to be for release only if an attack is given its file.
     released = not spec.subject.trained_here or spec.uses(Capability.FILE)
     if released and Capability.FILE in evidence.target.capabilities:

@@ -12,10 +12,12 @@ from mia_engine.models.capability import obstacle
 from mia_engine.models.defences import stronger_l2
 from mia_engine.models.recipes.geometric import MORE_NEIGHBOURS, SMALLER_C
 from mia_engine.models.recipes.trees import LARGER_LEAVES, SHALLOWER
-from mia_engine.review.attackers import shadow_attack_to_add, weak_attacks
+from mia_engine.review.attackers import attacker_under, shadow_attack_to_add, weak_attacks
 from mia_engine.review.figures import Counted, fewest_for
+from mia_engine.review.release import as_released
 from mia_engine.review.result import Result
 from mia_engine.spec.drafts import from_keys, merged
+from mia_engine.spec.presets import READ_THE_FILE
 from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import Spec
@@ -32,8 +34,16 @@ _OF_ESTIMATORS = {
 }
 
 
-def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> dict[str, Spec]:
-    """The audit as it was, then with each defence that applies."""
+def defended_specs(
+    spec: Spec, result: Result, tolerance: ToleranceSettings, review: Review | None = None
+) -> dict[str, Spec]:
+    """The audit as it was, then with each defence that applies, for the `review`'s release."""
+    review = review or Review()
+    if review.release == "published":
+        # The trials are given the release too, and who attacks a published file follows from that.
+        tolerance = tolerance.model_copy(update={"attacker": review.tolerance.attacker})
+    review = review.model_copy(update={"tolerance": tolerance})
+    result = as_released(result, review)
     worked = list(result.working)
     if not worked or not spec.subject.can_run_again:
         raise InputError("Defences need a run with a result, whose model or outputs were kept.")
@@ -45,7 +55,8 @@ def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> 
         )
     kept = [name for name in worked if name not in left_out(result)]
     # An attack that is missing stays in, so that no defence passes for want of it.
-    attacks = kept + result.missing + _for_want_of_shadows(result, Review(tolerance=tolerance))
+    attacks = kept + result.missing + _for_want_of_shadows(result, review)
+    attacks += [name for name in _on_the_parts(result, review) if name not in attacks]
     base = spec.to_draft() | {"attacks": attacks, "study": {}, "tolerance": tolerance.model_dump()}
     # A defence may leave no recipe that can be guessed, which is no proof that it works.
     guessed = [name for name in kept if result.guess and spec.on_shadows(name)]
@@ -72,9 +83,19 @@ def defended_specs(spec: Spec, result: Result, tolerance: ToleranceSettings) -> 
 
 def _for_want_of_shadows(result: Result, review: Review) -> list[str]:
     """No setting can be within a tolerance without a shadow attack, so add one where it can run."""
-    weak = weak_attacks(Counted.under(review, result), review.attacker)
-    name = weak and not weak.slight and shadow_attack_to_add(result, review.attacker)
+    attacker = attacker_under(review, result)
+    weak = weak_attacks(Counted.under(review, result), attacker)
+    name = weak and not weak.slight and shadow_attack_to_add(result, attacker)
     return [name] if name else []
+
+
+def _on_the_parts(result: Result, review: Review) -> list[str]:
+    """A defence may put into the file what was not there, and a published one must be read."""
+    if review.release == "published":
+        can_run = (name for name in READ_THE_FILE if not result.spec.obstacle(name))
+        # One that was skipped for this kind of model would only be skipped again.
+        return [name for name in can_run if name not in result.not_run] + result.had_nothing_to_read
+    return [] if review.keeps_the_file else result.had_nothing_to_read
 
 
 def left_out(result: Result) -> list[str]:

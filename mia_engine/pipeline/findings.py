@@ -1,6 +1,6 @@
 """A run's result as it grows: the target, each attack, the warnings and the verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.evidence import Evidence
@@ -14,17 +14,19 @@ from mia_engine.review.attackers import guessed_recipe, study_skipped
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.drift.cautions import split_warnings
 from mia_engine.review.exposure import Scored
+from mia_engine.review.file import misfit
 from mia_engine.review.guards.guessed import ranks_poorly
 from mia_engine.review.judge import Judged, Unscored
 from mia_engine.review.people import count_people, people_warnings
-from mia_engine.review.people_verdict import people_verdict
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Caution, ShadowCount
 from mia_engine.review.result.attacks import Measured, NotRun
+from mia_engine.review.result.groups import Groups
 from mia_engine.review.result.guess import Guess, Reading
 from mia_engine.review.result.part import Part
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.review.shadow_check import shadow_warnings
-from mia_engine.review.verdict import verdict
+from mia_engine.review.verdict import with_verdicts
 from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import version_of
 from mia_engine.signals.measures import ScoredSignals, signals_of
@@ -50,6 +52,7 @@ class Findings:
         self.scores: dict[str, Scored] = {
             name: folder.scores_and_halves(name) for name in stored.working
         }
+        self._groups_if_kept = stored.if_kept.groups if stored.if_kept else None
         self._parts = parts_of(evidence.target, spec)
         self._learnt = {name: one for name in stored.working if (one := folder.learnt(name))}
         self._result = stored.replace(
@@ -90,6 +93,12 @@ class Findings:
         """Add a part of the result under its key, unless nothing was found."""
         if part is not None:
             self._result = self._result.replace(**{key: part})
+
+    def add_groups(self, compare: Callable[[Mapping[str, Measured]], Groups]) -> None:
+        """Compare the groups under every attack, and again without those on the model's file."""
+        others = {name: one for name, one in self.working.items() if name not in ON_THE_FILE}
+        self.add("groups", compare(self.working))
+        self._groups_if_kept = compare(others) if 0 < len(others) < len(self.working) else None
 
     def add_guess(self, guess: Guess, guessed: Evidence) -> None:
         """`guessed` holds the guess's shadows. They are the audit's own if it has no others."""
@@ -144,12 +153,8 @@ class Findings:
         if self._parts:
             self.add("file", file_read(self._parts, self._learnt, self._result))
         result = self._result.replace(warnings=list(self._warnings()))
-        result = result.replace(verdict=verdict(result))
-        if result.people:
-            of_people = people_verdict(result)
-            result = result.replace(people=result.people.replace(verdict=of_people))
-        self._result = result
-        self._folder.save_result(result)
+        self._result = with_verdicts(result, self._groups_if_kept if result.groups else None)
+        self._folder.save_result(self._result)
 
     def _forget(self, name: str) -> None:
         """Have an attack run again, since one that it builds on has only now worked."""
@@ -194,6 +199,7 @@ class Findings:
         if result.drift:
             yield from split_warnings(result.drift, result.baselines)
         yield from self._model_warnings
+        yield from misfit(result)
         yield from checks.candidate_warnings(result)
         if result.guess and evidence.must_guess:
             yield guessed_recipe(result)

@@ -8,8 +8,10 @@ from functools import cached_property
 from mia_engine.review import attackers, unnamed
 from mia_engine.review.doubts import findings_of, group_differs, is_reliable, leak_stands
 from mia_engine.review.figures import Counted, Figure, clearest, larger
+from mia_engine.review.file import findings_of_file
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import Proof
+from mia_engine.review.release import as_released
 from mia_engine.review.result import Level, Result, Standing, ToleranceFinding
 from mia_engine.review.result.groups import Group
 from mia_engine.review.tolerance import Judgement
@@ -37,10 +39,18 @@ def assess(result: Result, review: Review) -> "Assessment":
 
 @dataclass(frozen=True)
 class Assessment:
-    """A result under a review. The verdict is the stored one, and all else is by today's rules."""
+    """A result under a review. The verdict is a stored one, and all else is by today's rules.
 
-    result: Result
+    `stored` is all of the evidence. Answers and figures come from `result`.
+    """
+
+    stored: Result
     review: Review
+
+    @cached_property
+    def result(self) -> Result:
+        """The evidence that bears on the stated release."""
+        return as_released(self.stored, self.review)
 
     @property
     def level(self) -> Level:
@@ -76,6 +86,10 @@ class Assessment:
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         own = findings_of(self.result)
+        if self.review.keeps_the_file:
+            own = tuple(
+                replace(one, slight=True) if one.code == "file-misfit" else one for one in own
+            )
         said = {one.code for one in own}
         more = [one for one in self._findings_of_review() if one.code not in said]
         return worst_first([*own, *more])
@@ -167,8 +181,10 @@ class Assessment:
                 "The model’s file holds training rows, and whether it is released is not stated.",
                 "State the release: served or internal if the file stays with you.",
             )
-        reassures = self.level == "no-evidence" or limit.tpr
-        if reassures and (weak := attackers.weak_attacks(self.counted, review.attacker)):
+        reassures = self.level == "no-evidence" or bool(limit.tpr)
+        yield from findings_of_file(result, review, reassures=reassures)
+        attacker = attackers.attacker_under(review, result)
+        if reassures and (weak := attackers.weak_attacks(self.counted, attacker)):
             yield weak if limit.tpr else replace(weak, slight=True)
         if not limit.tpr:
             return

@@ -6,8 +6,10 @@ from mia_engine.models.capability import Capability
 from mia_engine.models.catalogue import MODELS
 from mia_engine.review.checks import warning
 from mia_engine.review.figures import Counted
+from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Finding
 from mia_engine.review.result import Attacker, Caution, Result, Strength
+from mia_engine.spec.review import Review
 
 # Whom an audit holds for, if it stops short of the strongest attacker.
 WEAKER = {
@@ -18,8 +20,18 @@ _SHORT_OF_RECIPE = (Knowledge.LABELS, Knowledge.EXAMPLES)
 _GIVE_THE_RECIPE = "Give the model with its training settings, or your own shadow models"
 
 
-def needs_the_file(name: str) -> bool:
-    return ATTACKS[name].knows is Knowledge.FILE
+def attacker_under(review: Review, result: Result) -> Attacker:
+    """Whom the tolerance must hold against.
+
+    A published file that was read in full, and holds no recipe, leaves its holder guessing too.
+    """
+    spec = result.spec
+    had_to_guess = result.warns_of("guessed-recipe") and spec.shadows.recipe != "guess"
+    has_recipe = spec.subject.trains_shadows and spec.subject.shadows_follow_recipe
+    shows_recipe = has_recipe and not had_to_guess
+    if review.release == "published" and is_wholly_read(result) and not shows_recipe:
+        return "recipe" if review.tolerance.attacker == "recipe" else "any"
+    return review.attacker
 
 
 def strength(counted: Counted) -> Strength:

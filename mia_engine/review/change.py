@@ -73,7 +73,10 @@ def compare(
     if reason := _nothing_in_common(before, after):
         return replace(change, why=reason)
     shared = tuple(name for name in after.records if name in before.records)
-    pair = _Pair(old, new, before, after, shared, margin)
+    # An attack that had nothing to read in one of the two has been passed by that one.
+    passed = [name for name in after.records if name in old.result.had_nothing_to_read]
+    passed += [name for name in before.records if name in new.result.had_nothing_to_read]
+    pair = _Pair(old, new, before, after, (*shared, *passed), margin)
     was, now = (highest(one.records.values()) for one in pair.shared)
     change = replace(change, attacks=shared, old=was, new=now)
     for name, one in (("old", old), ("new", new)):
@@ -152,7 +155,8 @@ class _Pair:
                 yield f"The share of {whom} found rose by at least {_size(rise.low)} points."
                 continue
             for name, found in now.items():
-                passed = self.old.result.working[name].p_value >= 0.05
+                earlier = self.old.result.working.get(name)
+                passed = earlier is None or earlier.p_value >= 0.05
                 if passed and found.low > fpr + self.margin:
                     share = percent_with(found.value, found.interval)
                     yield f"{ATTACKS[name].title} found nothing before, and now {share} of {whom}."
@@ -208,11 +212,12 @@ class _Pair:
         old, new = self.before.records, self.after.records
         best = max(one.value for one in (*old.values(), *self.shared[1].records.values()))
         for name, found in new.items():
-            if name not in old and found.value > best and found.low > self.after.fpr:
+            if name not in self.names and found.value > best and found.low > self.after.fpr:
                 share = percent_with(found.value, found.interval)
                 lacking = f"{ATTACKS[name].title} finds {share}, and the old run lacks it."
                 yield f"{lacking} Audit the old version again, with the same attacks."
-        if (strongest := max(old, key=lambda name: (old[name].value, name in new))) not in new:
+        strongest = max(old, key=lambda name: (old[name].value, name in self.names))
+        if strongest not in self.names:
             title = ATTACKS[strongest].title
             yield f"The new run lacks {title}, the old one’s strongest attack. Add it."
         for what, was, now in (

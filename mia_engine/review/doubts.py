@@ -170,6 +170,10 @@ def _of_attacks(result: Result) -> Iterator[Finding]:
     if result.pending or (result.working and result.groups is None):
         left = "not every attack has finished" if result.pending else "no group has been tested"
         yield Finding("unfinished", f"The audit is not complete: {left}.", "Finish it.")
+    elif not result.working and result.had_nothing_to_read and not result.missing:
+        reason = result.not_run[result.had_nothing_to_read[0]].reason
+        sentence = f"No attack gave a result that counts. {reason}"
+        yield Finding("no-result", sentence, "Add an attack on its answers, such as loss.")
     elif not result.working:
         sentence = "No attack gave a result, which says nothing about the model either way."
         yield Finding("no-result", sentence, "Mend what stopped the attacks, and audit again.")

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from mia_engine.attacks.attack import Knowledge
-from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.data.groupings import Grouping, Groupings
 from mia_engine.metrics import by_group
 from mia_engine.metrics.by_group import RankSums, excess_interval, weighted_holm
@@ -29,7 +27,6 @@ _AUC_LEVEL, _PICKED_LEVEL = 0.04, 0.01
 FLAGGING_RATE = 0.01
 # Past this many rows, only the groups that show something get one.
 _MOST_ROWS = 600
-_ON_THE_FILE = {name for name, one in ATTACKS.items() if one.knows is Knowledge.FILE}
 
 
 @dataclass(frozen=True)
@@ -186,7 +183,7 @@ def _found_blindly(every: _AllGroups, ease: np.ndarray) -> np.ndarray:
 def _stored_picks(
     picks: Mapping[float, Sequence[_Picks]], at: int, bounded: bool, with_shadows: Collection[str]
 ) -> dict[str, Any]:
-    """One group's strongest picks, for an attacker with or without shadows and the model's file."""
+    """One group's strongest picks, for an attacker with or without shadows."""
 
     def strongest(without: Collection[str]) -> dict[str, Picked]:
         kept = {rate: [p for p in each if p.attack not in without] for rate, each in picks.items()}
@@ -195,13 +192,7 @@ def _stored_picks(
     best = {"picked": strongest(())}
     if with_shadows:
         best["picked_from_answers"] = strongest(with_shadows)
-    runners_up: dict[str, list[Picked]] = {}
-    for found, without in zip(best.values(), ((), with_shadows), strict=False):
-        displacing = [rate for rate, one in found.items() if one.attack in _ON_THE_FILE]
-        others = strongest({*without, *_ON_THE_FILE}) if displacing else {}
-        for rate in (rate for rate in displacing if rate in others):
-            runners_up.setdefault(rate, []).append(others[rate])
-    return {**best, "runners_up": runners_up} if runners_up else best
+    return best
 
 
 def _listed(groupings: Sequence[Grouping]) -> list[bool]:

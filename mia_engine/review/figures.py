@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
 
-from mia_engine.attacks.attack import Knowledge
-from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.choice import best_of
 from mia_engine.review.proof import Key, Proof, tested_people
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Group, Picked
@@ -62,7 +61,7 @@ class Counted:
         """The attacks that are open to the review's attacker, given how the model is released."""
 
         def counts(name: str) -> bool:
-            if ATTACKS[name].knows is Knowledge.FILE and review.keeps_the_file:
+            if name in ON_THE_FILE and review.keeps_the_file:
                 return False
             return review.attacker != "answers" or not result.spec.on_shadows(name)
 

@@ -10,6 +10,8 @@ from mia_engine.review.figures import Figure
 from mia_engine.review.result import Result
 
 _MOST_NAMED = 3
+# An even split can come out a few records short on one side.
+_ABOUT_AS_MANY = 0.95
 
 
 def on_figure(result: Result, figure: Figure) -> str:
@@ -42,6 +44,21 @@ def on_figure(result: Result, figure: Figure) -> str:
         finds += f". Guessing picks out {guess}."
     finds = f"With all of a person's rows, {finds}" if people else finds[0].upper() + finds[1:]
     return " ".join(filter(None, (finds, on_roughness(result, figure), on_tie(result, figure))))
+
+
+def on_file_attacker(result: Result) -> str:
+    """Which attacker the attacks on the file's parts have played."""
+    played = (
+        "The attacker played here holds the model’s file, and a list of candidates that includes "
+        "the members."
+    )
+    sides = result.file or result.facts
+    if sides.non_members >= sides.members * _ABOUT_AS_MANY:
+        return played
+    return (
+        f"{played} It has fewer non-members than members, {sides.non_members:,} against "
+        f"{sides.members:,}, which flatters the attacker."
+    )
 
 
 def on_roughness(result: Result, figure: Figure) -> str:

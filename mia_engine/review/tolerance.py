@@ -10,6 +10,7 @@ from mia_engine.core.wording import percent, percent_with, round_to_two_digits
 from mia_engine.review import attackers, notes
 from mia_engine.review.figures import Counted, Figure, fewest_for
 from mia_engine.review.findings import Finding, Out, ruling_out
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Standing, ToleranceFinding
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Group, Picked
@@ -129,7 +130,11 @@ class Judgement:
 
     def _within(self, said: list[str]) -> ToleranceFinding:
         result, played = self.counted.result, attackers.strength(self.counted)
-        if played != "recipe":
+        if played != "recipe" and self.review.release == "published":
+            said.append(
+                f"This holds only for {attackers.WEAKER[played]}, as its file does not say."
+            )
+        elif played != "recipe":
             said.append(f"This holds only for {attackers.WEAKER[played]}.")
         if len(result.scored_all) < len(result.working):
             said.append("The shadow attacks held the groups to it on a sample of the records.")
@@ -204,12 +209,17 @@ class Judgement:
         needed: int | None = None,
         **more: Any,
     ) -> ToleranceFinding:
-        spec, review = self.counted.result.spec, self.review
-        if review.keeps_the_file and any(map(attackers.needs_the_file, spec.attacks)):
+        result, review = self.counted.result, self.review
+        if review.keeps_the_file and ON_THE_FILE & result.spec.attacks.keys():
             sentences += ("Attacks on the model’s file are not counted, as it is not released.",)
+        if where == "undecided":
+            unread = (one for one in self.findings if one.code == "file-unread" and not one.slight)
+            sentences += tuple(one.sentence for one in unread if one.sentence not in sentences)
+        attacker = attackers.attacker_under(review, result)
+        policy = review.policy().model_copy(update={"attacker": attacker})
         return ToleranceFinding(
-            **review.policy().model_dump(),
-            rule=rule_of(review.policy()),
+            **policy.model_dump(),
+            rule=rule_of(policy),
             standing=where,
             summary=" ".join(filter(None, (*sentences, remedy))),
             remedy=remedy,

@@ -1,14 +1,18 @@
 """From every attack's tests to one of three answers, in plain words."""
 
-from mia_engine.core.wording import fine_percent
+from mia_engine.core.wording import fine_percent, percent, percent_with
+from mia_engine.models.capability import Capability
 from mia_engine.review import notes, unnamed
 from mia_engine.review.doubts import findings_of, shows_a_leak
 from mia_engine.review.drift.rule import hidden_sizes
 from mia_engine.review.figures import Counted, Figure, clearest, highest
 from mia_engine.review.findings import Out, ruling_out
+from mia_engine.review.people_verdict import people_verdict
 from mia_engine.review.proof import LEVEL, Proof
-from mia_engine.review.result import Result, Verdict
+from mia_engine.review.release import ON_THE_FILE, without_the_file
+from mia_engine.review.result import IfKept, Result, Verdict
 from mia_engine.review.result.attacks import TESTS, Estimate
+from mia_engine.review.result.groups import Groups
 
 HEADLINES = {
     "leak": "{} leaks who it was trained on",
@@ -17,12 +21,28 @@ HEADLINES = {
 }
 
 
-def verdict(result: Result) -> Verdict:
+def with_verdicts(result: Result, groups_if_kept: Groups | None = None) -> Result:
+    """The result with its verdicts on records and people: by all attacks, and without the file.
+
+    Each is corrected for its own tests, so whichever the release calls for has the usual level.
+    """
+    result = _judged(result)
+    if not ON_THE_FILE & result.spec.attacks.keys():
+        return result
+    kept = IfKept(verdict=result.verdict, groups=groups_if_kept)
+    rest = _judged(without_the_file(result, kept), _if_released(result))
+    of_people = rest.people.verdict if rest.people else None
+    return result.replace(if_kept=kept.replace(verdict=rest.verdict, of_people=of_people))
+
+
+def verdict(result: Result, if_released: str = "") -> Verdict:
     """`leak` if the tests show one, and otherwise `no-evidence` unless a finding rules that out."""
     proof, read = Proof(result), unnamed.as_read(result)
     found = Verdict(level="inconclusive", summary="", p_value=proof.p_value, attack=None)
     if note := notes.on_small_groups(result):
         found = found.replace(note=note)
+    if if_released:
+        found = found.replace(if_released=if_released)
     if result.drift:
         found = found.replace(adjusted_p_value=proof.adjusted_p_value)
     if result.extraction:
@@ -71,13 +91,36 @@ def bound_figure(result: Result) -> Figure | None:
 def caveats(result: Result, found: Verdict) -> str:
     """What a verdict assumes, and what else it must be read with."""
     sentences = [_stand_in(result)]
+    if found.attack and Capability.PARTS in result.spec.needs(found.attack):
+        sentences.insert(0, notes.on_file_attacker(result))
     if found.level == "leak" and result.extraction:
         sentences.append(_on_recital(result, found))
     if found.level == "leak" and result.facts.stores_rows:
-        sentences.append("Only its answers were attacked. Its file holds training rows outright.")
+        if not ON_THE_FILE & result.working.keys():
+            sentences.append("That is from its answers alone.")
+        sentences.append("Its file holds training rows outright.")
     if found.level != "inconclusive":
         sentences += [_assumption(result, found), _on_fit(result)]
-    return " ".join(filter(None, sentences))
+    return " ".join(filter(None, (*sentences, found.if_released)))
+
+
+def _judged(result: Result, if_released: str = "") -> Result:
+    result = result.replace(verdict=verdict(result, if_released))
+    if result.people:
+        return result.replace(people=result.people.replace(verdict=people_verdict(result)))
+    return result
+
+
+def _if_released(result: Result) -> str:
+    """What the file gives, if that is the leak that the verdict by all attacks quotes."""
+    if result.verdict.attack not in ON_THE_FILE:
+        return ""
+    figure, released = leak_figure(Proof(result)), "If its file were released,"
+    if figure.kind != "found" or figure.group:
+        return f"{released} an attack on that would show a leak."
+    whom = "people in the training data" if figure.of_people else "training records"
+    share = percent_with(figure.estimate.value, figure.estimate.interval)
+    return f"{released} that would give away {share} of the {whom}, at {percent(figure.chance)} false alarms."
 
 
 def _on_leak(result: Result, figure: Figure) -> str:

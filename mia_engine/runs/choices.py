@@ -49,7 +49,7 @@ def compare_at_a_measured_rate(
     """Compare two audits of one trail under the newer one's review, at a rate that both have."""
     measured = [one.result for one in (old, new) if one.result.working]
     review = new.review.at_rate(rate_for(new.review, *measured))
-    return compare(assess(old.result, review), assess(new.result, review), only=only)
+    return compare(assess(old.stored, review), assess(new.stored, review), only=only)
 
 
 def rate_for(review: Review, *results: Result) -> float:

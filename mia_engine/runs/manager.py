@@ -153,9 +153,12 @@ class Runs:
         return None
 
     def listed(self) -> list[Run]:
-        """The runs, the newest first, without the steps that nobody kept."""
-        every = self.latest()
-        return [one for one in every if not is_step(one) or self.glance(one).keeps_a_step]
+        """The runs, the newest first, without the steps that nobody kept.
+
+        Each has the verdict for its release.
+        """
+        kept = (one for one in self.latest() if not is_step(one) or self.glance(one).keeps_a_step)
+        return list(map(self._as_released, kept))
 
     def try_defences(
         self,
@@ -167,7 +170,7 @@ class Runs:
     ) -> str:
         """Queue the audit again, plain and with each defence that applies, and return the batch."""
         folder, batch = self.folder(run), f"{DEFENCES}{run}-{new_id()}"
-        specs = defended_specs(folder.spec(), folder.result(), tolerance)
+        specs = defended_specs(folder.spec(), folder.result(), tolerance, self.review(run).read())
         # The worker must see the whole batch before it decides that the last one has ended.
         with self._launching():
             for note, spec in specs.items():
@@ -291,6 +294,12 @@ class Runs:
         """Remove every cached model, except those that a run is using."""
         self.latest()  # A run whose process has died uses none.
         caches.trim(self.store, -1)
+
+    def _as_released(self, run: Run) -> Run:
+        with suppress(InputError):
+            if run.verdict and "release" in self.glance(run).values:
+                return replace(run, verdict=self.review(run.id).assess().level)
+        return run
 
     def _launch_confirmation(self, run: str, **options: Any) -> str:
         spec = self.folder(run).spec()

@@ -27,6 +27,7 @@ class Preset:
         return self.generative if generates and self.generative else self.draft
 
 
+READ_THE_FILE = ("file-contents", "equations")
 _OF_TOKENS = ["loss", "zlib", "min-k", "reference", "ez", "wbc", "calibrated", "learned"]
 
 

@@ -37,8 +37,8 @@ class Review(Settings):
     release: Literal["unstated", "internal", "served", "published"] = setting(
         "unstated",
         "How the model will be released. If it is internal or served, attacks that need its file "
-        "do not count against the tolerance. If it is published, the tolerance must hold against "
-        "an attacker who knows its recipe.",
+        "do not count. If it is published, all of its file must be read, and the tolerance must "
+        "hold against an attacker who knows the recipe that the file shows.",
     )
     dpia: str = setting(
         "", "The reference of its data protection impact assessment.", label="DPIA reference"

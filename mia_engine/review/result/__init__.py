@@ -11,7 +11,7 @@ from mia_engine.review.result.file import FileRead
 from mia_engine.review.result.groups import Groups
 from mia_engine.review.result.guess import Guess, Reading
 from mia_engine.review.result.part import Count, Json, Part, Share
-from mia_engine.review.result.people import People
+from mia_engine.review.result.people import People, PeopleVerdict
 from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
 from mia_engine.review.result.studies import Epsilon, Indicator, Overfitting, SmallLeaves, Transfer
 from mia_engine.review.result.target import TargetFacts
@@ -59,6 +59,19 @@ class Verdict(Part):
     adjusted_p_value: Share | None = None
     test: Literal["auc", "top-1%", "top-5%"] | None = None
     hidden: Hidden | None = None
+    # What the model's file would give, in a verdict that leaves it out. The summary says this too.
+    if_released: str = ""
+
+
+class IfKept(Part):
+    """What the other attacks show without those on the model's file, which stays with its owner.
+
+    It has `groups` of its own if an attack on the file gave scores.
+    """
+
+    verdict: Verdict
+    of_people: PeopleVerdict | None = None
+    groups: Groups | None = None
 
 
 class Caution(Part):
@@ -119,6 +132,7 @@ class Result(Part):
     people: People | None = None
     attribute: Attribute | None = None
     file: FileRead | None = None
+    if_kept: IfKept | None = None
     groups: Groups | None = None
     guess: Guess | None = None
     # These three are for a generative model.
@@ -189,6 +203,11 @@ class Result(Part):
             for name, one in self.not_run.items()
             if one.status == "failed" or (one.gap and name not in self.spec.optional_attacks)
         ]
+
+    @property
+    def had_nothing_to_read(self) -> list[str]:
+        """The attacks that were skipped, and leave no gap."""
+        return [name for name, one in self.not_run.items() if not one.gap]
 
     @property
     def pending(self) -> list[str]:

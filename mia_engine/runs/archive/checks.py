@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from mia_engine.review.people import WholePeople
+from mia_engine.review.release import without_the_file
 from mia_engine.review.result import Result, TargetFacts
 from mia_engine.review.result.people import People
 from mia_engine.review.result.subsets import Subsets
@@ -27,6 +28,8 @@ def check_result(result: Result, spec: Spec) -> None:
         "its result is not one of ours",
     )
     require(set(result.attacks) == set(spec.attacks), "its result is not of its spec's attacks")
+    if result.if_kept:
+        check_result(without_the_file(result, result.if_kept), spec)
     require(result.groups or not result.working, "its groups are missing")
     named = [one.attack for one in (result.verdict, result.groups, *result.indicators) if one]
     named += result.transfer.attacks if result.transfer else []

@@ -33,6 +33,9 @@ def portable_result(result: Result) -> Result:
         name: one.replace(reason=without_folders(one.reason))
         for name, one in result.not_run.items()
     }
+    if file := result.file:
+        parts = [one.replace(why=without_folders(one.why)) for one in file.parts]
+        result = result.replace(file=file.replace(parts=parts))
     target = result.target
     if target and target.description:
         target = target.replace(description=without_folders(target.description))
