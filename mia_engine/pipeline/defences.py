@@ -84,7 +84,7 @@ def defended_specs(
 def _for_want_of_shadows(result: Result, review: Review) -> list[str]:
     """No setting can be within a tolerance without a shadow attack, so add one where it can run."""
     attacker = attacker_under(review, result)
-    weak = weak_attacks(Counted.under(review, result), attacker)
+    weak = weak_attacks(Counted.under(review, result), review)
     name = weak and not weak.slight and shadow_attack_to_add(result, attacker)
     return [name] if name else []
 

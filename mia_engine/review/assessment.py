@@ -183,8 +183,7 @@ class Assessment:
             )
         reassures = self.level == "no-evidence" or bool(limit.tpr)
         yield from findings_of_file(result, review, reassures=reassures)
-        attacker = attackers.attacker_under(review, result)
-        if reassures and (weak := attackers.weak_attacks(self.counted, attacker)):
+        if reassures and (weak := attackers.weak_attacks(self.counted, review)):
             yield weak if limit.tpr else replace(weak, slight=True)
         if not limit.tpr:
             return

@@ -46,16 +46,16 @@ def strength(counted: Counted) -> Strength:
     return "recipe" if matched and in_full and is_true_recipe(result) else "other-shadows"
 
 
-def weak_attacks(counted: Counted, attacker: Attacker) -> Finding | None:
+def weak_attacks(counted: Counted, review: Review) -> Finding | None:
     """Say so if the strongest attacker was not played. It is slight if a weaker one will do."""
-    result = counted.result
+    result, attacker = counted.result, attacker_under(review, counted.result)
     if (played := strength(counted)) == "recipe" or attacker == "answers":
         return None
     with_base = any(Capability.REFERENCE in result.spec.needs(name) for name in counted.working)
     return Finding(
         "weak-attacks",
         f"This audit speaks only for {WEAKER[played]}. A stronger one often finds far more.",
-        _way_on(counted, attacker),
+        _way_on(counted, attacker, may_settle=review.attacker != "recipe"),
         slight=attacker == "any" and (played == "other-shadows" or with_base),
     )
 
@@ -68,13 +68,13 @@ def _on_shadows(counted: Counted) -> list[str]:
     return [name for name in shadowed if ATTACKS[name].knows not in short]
 
 
-def _way_on(counted: Counted, attacker: Attacker) -> str:
+def _way_on(counted: Counted, attacker: Attacker, *, may_settle: bool) -> str:
     """What would play a stronger attacker. It is never what has just been run."""
     result, spec = counted.result, counted.result.spec
     for one in result.warnings:
         if one.code == "shadow-mismatch":
             return one.remedy
-    settle = "" if attacker == "recipe" else ", or choose tolerance.attacker=answers"
+    settle = ", or choose tolerance.attacker=answers" if may_settle else ""
     if name := shadow_attack_to_add(result, attacker):
         return f"Add a shadow attack, such as {name}{settle}."
     if _has_only_outputs(result) and attacker != "recipe":

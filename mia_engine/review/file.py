@@ -44,7 +44,7 @@ def findings_of_file(result: Result, review: Review, *, reassures: bool) -> Iter
     if (spec.defence.decimals or spec.defence.labels_only) and (published or was_attacked):
         yield Finding(
             "answers-defended",
-            "Its answers were rounded or cut to labels, but whoever has its file gets them in full.",
+            "Its answers were rounded or cut to labels, but its file gives them in full.",
             f"Audit it without that defence, or {_OR_KEEP}",
         )
 

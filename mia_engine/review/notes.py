@@ -11,7 +11,7 @@ from mia_engine.review.result import Result
 
 _MOST_NAMED = 3
 # An even split can come out a few records short on one side.
-_ABOUT_AS_MANY = 0.95
+_ABOUT_AS_MANY = 0.99
 
 
 def on_figure(result: Result, figure: Figure) -> str:

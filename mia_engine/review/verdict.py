@@ -117,10 +117,11 @@ def _if_released(result: Result) -> str:
         return ""
     figure, released = leak_figure(Proof(result)), "If its file were released,"
     if figure.kind != "found" or figure.group:
-        return f"{released} an attack on that would show a leak."
+        return f"{released} an attack on it would show a leak."
     whom = "people in the training data" if figure.of_people else "training records"
     share = percent_with(figure.estimate.value, figure.estimate.interval)
-    return f"{released} that would give away {share} of the {whom}, at {percent(figure.chance)} false alarms."
+    alarms = f"{percent(figure.chance)} false alarms"
+    return f"{released} it would give away {share} of the {whom}, at {alarms}."
 
 
 def _on_leak(result: Result, figure: Figure) -> str:
