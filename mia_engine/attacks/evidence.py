@@ -38,6 +38,8 @@ class Evidence:
     progress: Progress = field(default_factory=Progress)
     checkpoint: Path | None = None
     publish: Callable[[dict[str, Any]], None] = lambda _: None
+    # Stores a sample of each part's values, as raw data.
+    keep_values: Callable[[dict[str, Any]], None] = lambda _: None
     alike: bool = True
     banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
     # The shadows whose outputs the user brought.

@@ -75,6 +75,7 @@ class AttackRunner:
         scores: Mapping[str, Scored],
         checkpoint: Path,
         publish: Callable[[dict[str, Any]], None],
+        keep_values: Callable[[dict[str, Any]], None],
     ) -> Judged | Unscored:
         """Run one attack, after those that gave `scores`. If it fails, the others go on.
 
@@ -94,7 +95,7 @@ class AttackRunner:
                 guessing = self.guesser.guessing()
                 evidence, check, places = guessing.evidence, guessing.check, guessing.places
             evidence = replace(evidence, checkpoint=checkpoint, publish=publish, earlier=earlier)
-            judged = self._judged(name, evidence, check)
+            judged = self._judged(name, replace(evidence, keep_values=keep_values), check)
         except NothingToReadError as error:
             skipped = NotRun(status="skipped", reason=str(error), gap=False)
             return Unscored(skipped, Learnt(**error.file))

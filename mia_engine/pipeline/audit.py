@@ -87,8 +87,8 @@ def run_audit(
     runner = AttackRunner(spec, evidence, check, guesser, findings.show if watched else None)
     for name in runner.order():
         if not findings.has_attack(name):
-            publish = partial(folder.save_details, name)
-            outcome = runner.run(name, findings.scores, folder.checkpoint(name), publish)
+            publish, keep = partial(folder.save_details, name), partial(folder.save_values, name)
+            outcome = runner.run(name, findings.scores, folder.checkpoint(name), publish, keep)
             findings.add_attack(name, outcome)
     findings.check_that_some_attack_applied()
     _add_studies(spec, evidence, findings, check)

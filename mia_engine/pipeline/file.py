@@ -61,7 +61,10 @@ def _not_attacked(part: FilePart, result: Result) -> Iterator[str]:
     if not result.spec.uses(Capability.PARTS):
         yield "" if part.unread else _NOT_CHOSEN
         return
-    calls_for = {"file-contents": part.held, "equations": part.sums or part.network}
+    calls_for = {
+        "file-contents": part.held or part.averages,
+        "equations": part.sums or part.network,
+    }
     for name in (name for name, needed in calls_for.items() if needed):
         title, outcome = ATTACKS[name].title if name in ATTACKS else name, result.attacks.get(name)
         if name not in result.spec.attacks:

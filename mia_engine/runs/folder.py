@@ -45,6 +45,7 @@ _SOURCES = "sources.parquet"
 _FEATURES = "features.parquet"
 _INPUTS = "inputs"
 _CACHES = "caches.json"
+_VALUES = "values.json"
 # A gradient at a record says much about the record itself.
 _RAW_ARRAY = "perturbation"
 
@@ -125,6 +126,7 @@ class RunFolder:
             patiently((self.path / name).unlink, missing_ok=True)
         for attack in self.path.glob("attacks/*/"):
             self.checkpoint(attack.name).unlink(missing_ok=True)
+            patiently((attack / _VALUES).unlink, missing_ok=True)
             self._remove_raw_array(attack.name)
         # These go last, so that after a kill the run still says that it has raw data.
         if (self.path / _INPUTS).exists():
@@ -275,6 +277,21 @@ class RunFolder:
         stored = self._json(path := f"attacks/{name}/file.json")
         with self._reading(path):
             return Learnt.model_validate(stored) if stored else None
+
+    def save_values(self, name: str, parts: Json) -> None:
+        stored = {"format": migrations.VALUES.format, "parts": parts}
+        self._save_json(f"attacks/{name}/{_VALUES}", stored)
+
+    def file_values(self) -> dict[str, list[Json]]:
+        """A sample of the values in each part of the model's file. No export has them.
+
+        Each list says `what` it is, and has some `values` of a `total`, with any `outcomes`.
+        """
+        found: dict[str, list[Json]] = {}
+        for path in self.path.glob(f"attacks/*/{_VALUES}"):
+            with self._reading(name := path.relative_to(self.path).as_posix()):
+                found |= migrations.VALUES.migrate(self._json(name) or {}).get("parts", {})
+        return found
 
     def scores(self, name: str) -> np.ndarray:
         return self._arrays(f"attacks/{name}/scores.npz")["scores"]

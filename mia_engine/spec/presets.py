@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import unknown
 from mia_engine.data.readers.token_columns import holds_token_scores
+from mia_engine.models.capability import Capability
 from mia_engine.models.recipe import Recipe
 from mia_engine.spec.drafts import Draft, merged
 from mia_engine.spec.spec import Spec
@@ -27,7 +29,9 @@ class Preset:
         return self.generative if generates and self.generative else self.draft
 
 
-READ_THE_FILE = ("file-contents", "equations")
+READ_THE_FILE = tuple(
+    name for name, one in ATTACKS.items() if Capability.PARTS in one.needs(one.settings())
+)
 _OF_TOKENS = ["loss", "zlib", "min-k", "reference", "ez", "wbc", "calibrated", "learned"]
 
 
@@ -36,7 +40,10 @@ PRESETS = {
         "Quick",
         "The main attacks, sized for a live demo.",
         {
-            "attacks": ["loss", "learned", "lira-offline", "lira-online", "stacked", "ensemble"],
+            "attacks": [
+                *("loss", "learned", "lira-offline", "lira-online", "stacked", "ensemble"),
+                *READ_THE_FILE,
+            ],
             "ensemble": {"runs": 2},
         },
         generative={"attacks": _OF_TOKENS},
@@ -49,6 +56,7 @@ PRESETS = {
                 *("loss", "learned", "lira-offline", "lira-online", "rmia", "stacked", "shokri"),
                 *("zero-one", "gaussian-error", "ensemble", "amia"),
                 *("label-only", "stacked-guess", "white-box"),
+                *READ_THE_FILE,
             ],
             "shadows": {"count": 64},
             "ensemble": {"instances": 3, "floor_pairs": 40, "experiments": "single-and-many"},
@@ -98,6 +106,14 @@ def model_defaults(preset: str, recipe: Recipe) -> Draft:
     if preset in PRESETS and PRESETS[preset].sweeps and recipe.strength:
         draft["study"] = {"sweep": recipe.strength}
     return draft
+
+
+def with_the_file_read(draft: Draft) -> Draft:
+    """A stored spec with the attacks on the model's file, where it lacks them and they can run."""
+    spec = Spec.from_draft(draft)
+    added = [name for name in READ_THE_FILE if name not in spec.attacks and not spec.obstacle(name)]
+    lists = {"attacks": spec.attacks, "optional_attacks": spec.optional_attacks}
+    return draft | {key: [*names, *added] for key, names in lists.items()}
 
 
 def _with_the_files_task(draft: Draft) -> Draft:

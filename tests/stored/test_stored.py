@@ -183,7 +183,8 @@ def test_a_forgotten_run_cannot_be_run_again(second, cli):
         ("outputs alone", "within", "undecided", 4),
         ("outputs at chance", "within", "undecided", 4),
         ("reviewed", "undecided", "beyond", 3),
-        ("second version", "within", "within", 0),
+        # It is to be published, and that release did not read its file.
+        ("second version", "within", "undecided", 4),
     ],
 )
 def test_an_old_run_keeps_its_verdict_and_gets_todays_standing(
