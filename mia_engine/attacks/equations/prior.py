@@ -29,7 +29,7 @@ class Prior:
         return cls(float(share), max(0, trained_on - listed) / candidates)
 
     def less(self, lost: float) -> Self:
-        """The same, if this share of the listed members' rows are not those that were trained on."""
+        """The same, if this share of the listed members' rows are not the ones trained on."""
         return type(self)(self.share * (1 - lost), self.missing + self.share * lost)
 
     @property

@@ -17,8 +17,8 @@ _STILL = 0.004
 def rounds(step: Step, prior: Prior, chances: np.ndarray) -> Iterator[tuple[np.ndarray, Said]]:
     """Each round's log-likelihood ratios, with the least squares that gave them.
 
-    `chances` are the records' own priors. A round replaces each by the Gaussian that best stands in for its 0 or 1. The
-    rounds end when nearly every record is decided, or when nothing changes.
+    `chances` are the records' own priors. A round replaces each by the Gaussian that best stands
+    in for its 0 or 1. The rounds end when nearly every record is decided, or when nothing changes.
     """
     mean, variance = chances + prior.missing, chances * (1 - chances) + prior.blur
     before = chances

@@ -21,12 +21,13 @@ class Candidates:
     """Records that may be members, as one part of a model takes them.
 
     A classifier's `labels` are places among that part's own classes, or -1 for any other class.
-    An `offset` is added to a boosted model's raw score.
+    An `offset` is added to a boosted model's raw score. `weights` are the rows' in training.
     """
 
     rows: Any
     labels: np.ndarray
     offset: np.ndarray | None = None
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,56 @@
+"""Solving one part of a model's file, and saying how far that went."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mia_engine.attacks.equations.fit import Fit
+from mia_engine.attacks.equations.solver import Solution, solve
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.sums import Candidates, Replay, UnreadError
+
+
+@dataclass(frozen=True)
+class Solved:
+    name: str
+    replay: Replay
+    solution: Solution
+    fit: Fit
+
+    @classmethod
+    def of(cls, part: FilePart, candidates: Candidates, member: np.ndarray) -> Self:
+        """The solver is told only how many members there are."""
+        assert part.sums is not None
+        replay = part.sums(part.feed(candidates))
+        solution = solve(replay, int(member.sum()))
+        if not np.isfinite(solution.log_odds).all():
+            raise UnreadError("Its equations did not settle.")
+        return cls(part.name, replay, solution, Fit.of(replay, solution, member))
+
+    @property
+    def why_unread(self) -> str:
+        why = self.fit.shortfall or (
+            "" if self.solution.settled else "Its equations did not settle."
+        )
+        return why and (self.replay.inexact or why)
+
+    @property
+    def strength(self) -> float:
+        """How far it moves the candidates' odds."""
+        return float(np.mean(np.tanh(self.solution.log_odds / 2) ** 2))
+
+    def evidence(self, log_odds: np.ndarray) -> np.ndarray:
+        """From "trained this part" to "is a member", where it saw only some of the members."""
+        share = self.replay.share
+        return np.logaddexp(np.log(share) + log_odds, np.log1p(-share)) if share < 1 else log_odds
+
+    def notes(self) -> Iterator[str]:
+        solution, count = self.solution, self.replay.count
+        yield from self.replay.notes
+        if solution.trees < count:
+            more = " The rest may give more." if self.strength < 0.9 else ""
+            yield f"To save time, {solution.trees:,} of its {count:,} trees were solved.{more}"
+        if solution.iterated:
+            yield "Its equations were solved by iteration, with each record's doubt estimated."
