@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.classes import head_of
 from mia_engine.models.adapters.features import Features, Shape, image_shape
+from mia_engine.models.file.torch_parts import module_parts
 from mia_engine.models.gradient_norms import gradient_norms
 
 
@@ -72,9 +74,12 @@ def from_module(module: torch.nn.Module, shape: Shape | None) -> Adapter:
     def norms(rows: Any) -> np.ndarray:
         return gradient_norms(module, as_tensor(rows))
 
+    def forward(rows: torch.Tensor) -> torch.Tensor:
+        return _only(module(rows))
+
     def call(rows: Any) -> Any:
         with torch.no_grad():
-            output = _only(module(as_tensor(rows)))
+            output = forward(as_tensor(rows))
         return (output.cpu().double() if output.is_floating_point() else output.cpu()).numpy()
 
     def ask(features: Features, inputs: Inputs) -> Answer:
@@ -95,7 +100,14 @@ def from_module(module: torch.nn.Module, shape: Shape | None) -> Adapter:
     opens = weights and not isinstance(module, torch.jit.ScriptModule)
     description = f"torch module {type(module).__name__}"
     head = head_of(module.config) if has_head else ()
-    return Adapter(description, ask, features, head=head, gradient_norms=norms if opens else None)
+    return Adapter(
+        description,
+        ask,
+        features,
+        head=head,
+        gradient_norms=norms if opens else None,
+        parts=partial(module_parts, module, forward, as_tensor),
+    )
 
 
 def _only(output: Any) -> torch.Tensor:

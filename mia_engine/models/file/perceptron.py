@@ -8,7 +8,13 @@ from mia_engine.models.file.network import ACTIVATIONS, HOLDS, Dense, dense_netw
 from mia_engine.models.file.parts import FilePart
 
 
-def perceptron_part(model: Any, name: str) -> FilePart:
+def part_of(model: Any) -> FilePart | None:
+    """The model as a network, or None if it is of another kind."""
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+    if not isinstance(model, MLPClassifier | MLPRegressor):
+        return None
+    name = type(model).__name__
     if model.activation not in ACTIVATIONS:
         return FilePart(name, HOLDS, unread="Its activation is not one of scikit-learn's own.")
     *hidden, last = zip(model.coefs_, model.intercepts_, strict=True)

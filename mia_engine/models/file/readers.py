@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from mia_engine.models.file import estimators
+from mia_engine.models.file import estimators, perceptron
 from mia_engine.models.file.parts import FilePart
 
 # Each gives None for a model that is not of its kind. Its part takes the rows that the model's
@@ -11,7 +11,7 @@ from mia_engine.models.file.parts import FilePart
 _READERS: tuple[Callable[[Any], FilePart | None], ...] = (
     # LightGBM and XGBoost
     estimators.part_of,
-    # scikit-learn's networks
+    perceptron.part_of,
 )
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from mia_engine.models.file.network import Gradients
+from mia_engine.models.file.torch_gradients import module_gradients
 from mia_engine.models.gradient_norms import gradient_norms
 from mia_engine.models.recipes.networks.device import device_name, repeatable
 from mia_engine.models.recipes.networks.modules import AsImages
@@ -31,6 +33,13 @@ def weight_gradient_norms(module: nn.Module, features: np.ndarray) -> np.ndarray
             layer.memory_format = torch.contiguous_format  # vmap can make no other.
     with repeatable():
         return gradient_norms(module, torch.from_numpy(features).to(device_name()))
+
+
+def weight_gradients(module: nn.Module, features: np.ndarray, labels: np.ndarray) -> Gradients:
+    with repeatable():
+        return module_gradients(
+            module, module, torch.from_numpy(features).to(device_name()), labels
+        )
 
 
 def confidence_gradient(module: nn.Module, features: np.ndarray, labels: np.ndarray) -> np.ndarray:

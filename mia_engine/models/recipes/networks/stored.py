@@ -10,6 +10,10 @@ import numpy as np
 from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.data.encoded import Encoded, Preprocessor
 from mia_engine.models.facts import Facts
+from mia_engine.models.file.network import HOLDS, Gradients
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.preprocessor import preprocessor_part
+from mia_engine.models.file.sums import Candidates
 from mia_engine.models.recipes.networks.examples import Examples, encode
 from mia_engine.models.recipes.networks.settings import NetworkSettings
 
@@ -91,6 +95,20 @@ class StoredNetwork:
         module = self._module()
         chunks = self._chunks(inputs)
         return np.vstack([queries.weight_gradient_norms(module, one) for _, one in chunks])
+
+    def parts(self) -> list[FilePart]:
+        network = FilePart("Network", HOLDS, network=self._gradients)
+        return [network] if self._image else [preprocessor_part(self._preprocessor), network]
+
+    def _gradients(self, candidates: Candidates) -> Gradients:
+        from mia_engine.models.recipes.networks import queries
+
+        features = np.vstack([one for _, one in self._chunks(candidates.rows)])
+        found = queries.weight_gradients(self._module(), features, candidates.labels)
+        if self._units is None:
+            return found
+        mean, spread = self._units
+        return replace(found, scores=mean + spread * found.scores)
 
     def _chunks(self, inputs: Encoded) -> Iterator[tuple[slice, np.ndarray]]:
         """A few rows at a time, encoded as in training, which may have taken images for a table."""
