@@ -10,6 +10,7 @@ import numpy as np
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.equations import coverage
+from mia_engine.attacks.equations.combining import combined
 from mia_engine.attacks.equations.parts import Solved
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked import STACKED
@@ -21,9 +22,6 @@ from mia_engine.metrics.summary import curves, read_off
 from mia_engine.models.capability import Capability
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, UnreadError
-
-# The answers come from the same sums, so their evidence is partly counted already.
-_WEIGHT_OF_ANSWERS = 0.5
 
 
 class EquationsSettings(Settings):
@@ -60,16 +58,17 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
         raise NothingToReadError("The model's file holds no sums that can be solved.", file)
     odds = sum(one.evidence(one.solution.log_odds) for one in solved)
     answers = _from_answers(evidence, len(listed))
+    both = combined(odds, answers, member.mean())
     strongest = max(solved, key=lambda one: one.strength)
     file |= {
-        "coverage": list(_coverage(evidence, strongest, member, odds + answers, answers)),
+        "coverage": list(_coverage(evidence, strongest, member, both, answers)),
         "settings": _settings_found(solved),
-        "notes": list(_notes(solved, strongest, combined=bool(answers.any()))),
+        "notes": list(_notes(solved, strongest, with_answers=bool(answers.any()))),
     }
     if exact := [one for one in solved if not one.replay.inexact]:
         file["fit"] = max(exact, key=lambda one: len(one.fit.squares)).fit.figures()
     # The surest log-odds run to millions, which no plot could show.
-    return Scores(np.arcsinh(odds + answers)[: records.audited], figures={"file": file})
+    return Scores(np.arcsinh(both)[: records.audited], figures={"file": file})
 
 
 def _listed(records: Records) -> np.ndarray:
@@ -80,7 +79,7 @@ def _listed(records: Records) -> np.ndarray:
 def _from_answers(evidence: Evidence, candidates: int) -> np.ndarray:
     """The log-odds of `stacked`, where the audit has them, and otherwise 0."""
     odds = np.nan_to_num(evidence.earlier.get(STACKED.name, np.zeros(0)))
-    return _WEIGHT_OF_ANSWERS * np.pad(odds, (0, candidates - len(odds)))
+    return np.pad(odds, (0, candidates - len(odds)))
 
 
 def _coverage(
@@ -111,7 +110,9 @@ def _coverage(
         except UnreadError:
             yield {"listed": share, "fpr": rate, "tpr": None, "tpr_interval": None}
         else:
-            yield row(share, kept, part.evidence(odds) + answers[kept])
+            yield row(
+                share, kept, combined(part.evidence(odds), answers[kept], member[kept].mean())
+            )
 
 
 def _settings_found(solved: Sequence[Solved]) -> dict[str, str]:
@@ -124,13 +125,13 @@ def _settings_found(solved: Sequence[Solved]) -> dict[str, str]:
     }
 
 
-def _notes(solved: Sequence[Solved], strongest: Solved, *, combined: bool) -> Iterator[str]:
+def _notes(solved: Sequence[Solved], strongest: Solved, *, with_answers: bool) -> Iterator[str]:
     several = len(solved) > 1
     for one in solved:
         yield from (f"{one.name}: {note}" if several else note for note in one.notes())
     if several:
         yield f"With members missing from the list, only {strongest.name} was solved."
-    if combined:
+    if with_answers:
         yield f"The figures include what the answers show to {STACKED.title}."
 
 

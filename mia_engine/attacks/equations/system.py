@@ -16,6 +16,7 @@ LEAST_NOISE = 1e-9
 # An equation with more noise than this says nothing.
 _MOST_NOISE = 1e3
 _UNLIKE = 3
+_FAR = 9
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,9 @@ class Leaves:
         own = np.array([noise.of_kind.get(kind, 0.0) for kind in self.kinds])
         # A member who is not listed may add far more to a leaf than any of its candidates would.
         alone = self.rounding + own + LEAST_NOISE + _UNLIKE * prior.blur * self.usual
+        if prior.missing:
+            left = self.left_by(np.full(len(self.leaf), prior.mean)) ** 2
+            alone = alone + np.where(left > _FAR * (prior.variance + alone), left, 0)
         shared = (prior.mean * self.sampling + noise.sampling) * self.overlap
         return shared + alone[:, :, None] * np.eye(len(own))
 
