@@ -83,7 +83,7 @@ def _with_shadows(
     if any(one is None for one in read):
         return own[0], alone.format("since its shadow models could not be read as networks")
     theirs = np.array(read)[:, :, order]
-    signals = [(one, theirs[:, at]) for at, one in enumerate(own)]
+    signals = [(own[at], theirs[:, at]) for at in range(1, len(own))]
     some = f"{count} of the" if count < len(shadows.models) else "the"
     return (
         stacked_scores(evidence, shadows.member[:count], signals),
