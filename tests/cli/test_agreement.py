@@ -10,12 +10,12 @@ from mia_engine.cli import main
 from mia_engine.present.history import history_of, history_rows
 from mia_engine.present.report.source import ReportSource
 from mia_engine.present.report.summary import summary
-from mia_engine.review.people_verdict import people_verdict
+from mia_engine.review.verdict import with_verdicts
 from mia_engine.runs.manager import Runs
 from mia_engine.ui.results.header import _cards
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.run_list import _badge
-from tests.results import COMPARED, group, judged, make_result, people, surely, warned
+from tests.results import COMPARED, group, make_result, people, surely, warned
 
 STATUS = {"no-evidence": 0, "within": 0, "leak": 3, "beyond": 3, "inconclusive": 4, "undecided": 4}
 TONES = {0: "clear", 3: "bad", 4: "open"}
@@ -29,8 +29,9 @@ def drawn_result(spec, rng):
     attacks = {
         name: surely(rng.choice([0.01, size]), rng.choice([0.01, 0.04])) for name in spec.attacks
     }
-    if "white-box" in attacks and rng.random() < 0.5:
-        attacks["white-box"] = surely(0.6)
+    for name in ("white-box", "equations"):
+        if name in attacks and rng.random() < 0.35:
+            attacks[name] = surely(0.6)
     if rng.random() < 0.1:
         attacks["stacked"] = {"status": "failed", "reason": "It crashed."}
     attacks = {name: attacks[name] for name in spec.attacks}
@@ -41,11 +42,10 @@ def drawn_result(spec, rng):
     if rng.random() < 0.2:
         parts["people"] = people({"loss": surely(rng.choice([0.01, 0.5]), 0.03)})
     target = COMPARED | {"stores_rows": bool(rows), "test_score": rng.random()}
-    result = judged(make_result(attacks, target, spec=spec.to_draft(), **parts))
-    if result.people:
-        found = people_verdict(result)
-        result = result.replace(people=result.people.replace(verdict=found))
-    return result
+    is_read = "equations" in attacks and rng.random() < 0.8
+    parts["file"] = {"parts": [{"name": "Forest", "read": is_read, "holds": "Counts."}]}
+    result = make_result(attacks, target, spec=spec.to_draft(), **parts)
+    return with_verdicts(result, result.groups)
 
 
 @pytest.fixture
@@ -86,7 +86,8 @@ def launch(command, rng, version):
         "model_version": version,
     }
     gate = "--fail-on-leak" if review["tolerance.tpr"] == "0" else "--fail-on-tolerance"
-    attacks = ["loss", *(one for one in ("stacked", "white-box") if rng.random() < 0.8)]
+    strong = ("stacked", "white-box", "equations")
+    attacks = ["loss", *(one for one in strong if rng.random() < 0.8)]
     settings = [f"--set={key}={value}" for key, value in review.items()]
     status, printed = command(
         *("audit", "--dataset=digits", "--model=random-forest", f"--attack={','.join(attacks)}"),
@@ -106,6 +107,7 @@ def check_that_a_pass_is_earned(printed):
         )
         return
     assert "stores-rows" not in codes or found["release"] != "published"
+    assert found["release"] != "published" or all(one["read"] for one in printed["file"]["parts"])
     ran = {name for name, one in printed["attacks"].items() if one["status"] == "ok"}
     assert attacker == "answers" or {"stacked", "white-box"} & ran
     assert found["figure"]["interval"][1] <= printed["tolerance"]["tpr"]
@@ -130,9 +132,8 @@ def test_every_gate_and_page_agrees(command, rng):
         page = summary(ReportSource(runs, run, {}, show_records=False))
         assert tone == page.tone == TONES[status] and f"{headline} [" in command("show", run)[1]
         assert page.headline == headline.replace("your", "the reviewer’s")
-        assert {one["run"]: one["standing"] for one in command("runs", "--json")[1]}[
-            run
-        ] == standing
+        listed = next(one for one in command("runs", "--json")[1] if one["run"] == run)
+        assert (listed["verdict"], listed["standing"]) == (level, standing)
         assert _badge(runs, runs.get(run)).startswith(COLOURS[status])
         if "in one group" in page.headline:
             assert "ward is east" in dict(page.points)["Who is most at risk."]
