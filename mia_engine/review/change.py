@@ -13,6 +13,7 @@ from mia_engine.review import unnamed
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.choice import best_of
 from mia_engine.review.figures import Counted, fewest_for, highest
+from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Out
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Picked
@@ -73,9 +74,7 @@ def compare(
     if reason := _nothing_in_common(before, after):
         return replace(change, why=reason)
     shared = tuple(name for name in after.records if name in before.records)
-    # An attack that had nothing to read in one of the two has been passed by that one.
-    passed = [name for name in after.records if name in old.result.had_nothing_to_read]
-    passed += [name for name in before.records if name in new.result.had_nothing_to_read]
+    passed = [*_passed(before, after), *_passed(after, before)]
     pair = _Pair(old, new, before, after, (*shared, *passed), margin)
     was, now = (highest(one.records.values()) for one in pair.shared)
     change = replace(change, attacks=shared, old=was, new=now)
@@ -85,6 +84,12 @@ def compare(
             return replace(change, why=f"The {name} run is in doubt. {doubt.reason}")
     outcome, why = pair.decision(within=may_be_within and new.standing == "within")
     return replace(change, outcome=outcome, why=why, comparable=True)
+
+
+def _passed(one: Counted, other: Counted) -> list[str]:
+    """The other run's attacks for which this one's file, read in full, holds nothing."""
+    nothing = one.result.had_nothing_to_read if is_wholly_read(one.result) else []
+    return [name for name in other.records if name in nothing]
 
 
 def _nothing_in_common(old: Counted, new: Counted) -> str:
@@ -220,6 +225,8 @@ class _Pair:
         if strongest not in self.names:
             title = ATTACKS[strongest].title
             yield f"The new run lacks {title}, the old one’s strongest attack. Add it."
+        if (unread := self._newly_unread()) and self.new.review.release == "published":
+            yield f"Only the new one’s file has a part that was not read: {unread[0]}."
         for what, was, now in (
             ("recitation", self.old.result.extraction, self.new.result.extraction),
             ("whole people", self.old.result.people_with_rows, self.new.result.people_with_rows),
@@ -232,6 +239,11 @@ class _Pair:
             lost = {row.column for row in earlier.rows} - {row.column for row in later.rows}
             if lost := {one for one in lost if fold(one) in protected}:
                 yield f"The new run has no groups by {', '.join(sorted(lost))}. Add them."
+
+    def _newly_unread(self) -> list[str]:
+        old, new = self.old.result.file, self.new.result.file
+        before = {one.name for one in old.unread} if old else set()
+        return [one.name for one in new.unread if one.name not in before] if old and new else []
 
     def _unmatched_group(self) -> str | None:
         """A withheld group that leaks more than the rest. In the old run, another may have."""

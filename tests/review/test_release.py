@@ -14,7 +14,8 @@ NOTHING = {"status": "skipped", "reason": "It holds no values.", "gap": False}
 FAILED = {"status": "failed", "reason": "The rounds did not settle."}
 TREES = {"name": "Trees", "read": True, "holds": "Sums."}
 UNKNOWN = {"name": "MyEncoder", "read": False, "holds": "Unknown.", "why": "Its kind is unknown."}
-NO_RECIPE = {"model": {}, "target": {"file": "m.onnx"}, "data": {"train": "a.csv", "test": "b.csv"}}
+OWN_SPLIT = {"train": "a.csv", "test": "b.csv", "label": "outcome"}
+NO_RECIPE = {"model": {}, "target": {"file": "m.onnx"}, "data": OWN_SPLIT}
 
 
 def audited(attacks=None, parts=(TREES,), target=None, **more):
@@ -123,6 +124,14 @@ def test_a_file_that_had_nothing_to_read_has_passed_that_attack():
     clean, listing = (assessed(audited({"file-contents": one})) for one in (NOTHING, surely(0.9)))
     assert compare(clean, listing).direction == "worse"
     assert compare(listing, clean).outcome is Outcome.PASS
+
+
+def test_a_new_version_does_not_pass_by_becoming_unreadable():
+    old = audited({"equations": surely(0.9)})
+    new = audited({"equations": NOTHING}, [UNKNOWN])
+    assert compare(assessed(old), assessed(new)).outcome is Outcome.OPEN
+    each = (released(one, "published") for one in (audited(), audited(parts=(TREES, UNKNOWN))))
+    assert (change := compare(*each)).outcome is Outcome.OPEN and "MyEncoder" in change.why
 
 
 def test_the_top_rung_is_weak_with_white_box_alone():
