@@ -7,14 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mia_engine.core.scratch import Scratch
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.adapter import Unknown
-from mia_engine.models.adapters.columns import as_word
 from mia_engine.models.adapters.features import Features
-
-# CatBoost keys its statistics by MAGIC × (key + MAGIC × the category's hash), from a key of 0.
-_MAGIC = 0x4906BA494954CB65
+from mia_engine.models.file.catboost_json import as_json, hashed_text, hashes_in, keys_of
 
 
 def not_listed(features: Features, inputs: Inputs) -> Mapping[str, Unknown]:
@@ -38,17 +34,16 @@ def not_hashed(
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         return {}  # It cannot write such a model as JSON.
     table = features.select(inputs)
-    with Scratch() as folder:
-        path = folder / "model.json"
-        model.save_model(str(path), format="json", pool=pool_of(table.copy()))
-        held = json.loads(path.read_bytes())
+    held = as_json(model, pool_of(table.copy()))
     about, found = held["features_info"], {}
-    hashes = {one["value"]: _signed(one["hash"]) for one in about["cat_features_hash"]}
+    hashes = hashes_in(held)
     for column in about["categorical_features"]:
         at = column["flat_feature_index"]
-        own = table.iloc[:, at].astype(object).map(lambda cell: hashes[str(as_word(cell))])
+        own = table.iloc[:, at].astype(object).map(lambda cell: hashes[hashed_text(cell)])
         if keys := _keys(held.get("ctr_data", {}), column["feature_index"]):
-            known = own.isin([one for one in own.unique() if _key(int(one)) in keys])
+            known = pd.Series(
+                np.isin(keys_of([own.to_numpy(np.int64)]).astype(str), [*keys]), own.index
+            )
         elif "values" in column:
             known = pd.Series(own.isin(column["values"]).any(), own.index)
         else:
@@ -63,14 +58,6 @@ def _keys(statistics: Mapping[str, Any], column: int) -> set[str]:
         if json.loads(name)["identifier"] == alone:
             return set(table["hash_map"][:: table["hash_stride"]])
     return set()
-
-
-def _key(hashed: int) -> str:
-    return str(_MAGIC * _MAGIC * hashed % 2**64)
-
-
-def _signed(hashed: int) -> int:
-    return hashed - 2**32 if hashed >= 2**31 else hashed
 
 
 def _unknown(column: pd.Series, known: pd.Series) -> Unknown:

@@ -7,16 +7,15 @@ from typing import Any
 
 import catboost
 import numpy as np
-import pandas as pd
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.unsupported import Kind, unsupported
 from mia_engine.models.adapters.adapter import Adapter, Training
 from mia_engine.models.adapters.boosted_categories import not_hashed
+from mia_engine.models.adapters.catboost_rows import pool_of, typed
 from mia_engine.models.adapters.classes import named
-from mia_engine.models.adapters.columns import as_word
-from mia_engine.models.adapters.features import Features, as_numbers
+from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.links import (
     IDENTITY,
     LOG,
@@ -26,6 +25,7 @@ from mia_engine.models.adapters.links import (
     unknown_objective,
 )
 from mia_engine.models.adapters.spellings import with_spellings
+from mia_engine.models.file.catboost_file import catboost_part
 from mia_engine.models.trees import trees_in
 
 OFFSET = "baseline"
@@ -96,7 +96,7 @@ def adapt(model: Any) -> Adapter:
     categorical, texts = model.get_cat_feature_indices(), model.get_text_feature_indices()
 
     def call(rows: Any) -> Any:
-        rows = _typed(rows, categorical, texts)
+        rows = typed(rows, categorical, texts)
         raw = model.predict(rows, prediction_type="RawFormulaVal", thread_count=1)
         return raw[:, 0] if loss == "RMSEWithUncertainty" else raw
 
@@ -112,8 +112,8 @@ def adapt(model: Any) -> Adapter:
     unnamed = names == tuple(map(str, range(len(names))))
     features = Features(None if unnamed else names, len(names))
     settle = partial(with_spellings, categorical, call) if categorical else None
-    trees = partial(trees_in, model, partial(_typed, categorical=categorical, texts=texts))
-    unknown = partial(not_hashed, model, partial(_pool, categorical, texts))
+    trees = partial(trees_in, model, partial(typed, categorical=categorical, texts=texts))
+    unknown = partial(not_hashed, model, partial(pool_of, categorical, texts))
     notes = _on_version(model)
     if loss == "LogLinQuantile":
         notes.append("Its raw scores were read as logarithms, as its loss, LogLinQuantile, has it.")
@@ -130,6 +130,7 @@ def adapt(model: Any) -> Adapter:
         unknown=unknown if categorical else None,
         quantile=loss in _OFF_CENTRE,
         score=score,
+        parts=lambda: [catboost_part(model)],
     )
 
 
@@ -194,15 +195,8 @@ def _fit(
         more["boost_from_average"] = False
     if by_class:
         more["class_weights"] = {one: by_class.get(one, 1) for one in np.unique(labels).tolist()}
-    pool = _pool(categorical, texts, rows, label=labels, baseline=offset, weight=weights)
+    pool = pool_of(categorical, texts, rows, label=labels, baseline=offset, weight=weights)
     return catboost.CatBoost(settings | more).fit(pool)
-
-
-def _pool(categorical: list[int], texts: list[int], rows: Any, **more: Any) -> catboost.Pool:
-    rows = _typed(rows, categorical, texts)
-    return catboost.Pool(
-        rows, cat_features=categorical, text_features=texts, thread_count=1, **more
-    )
 
 
 def _on_version(model: Any) -> list[str]:
@@ -222,21 +216,3 @@ def _loss(model: Any) -> str:
     """A sum of models has no settings, but keeps the loss if theirs is the same."""
     summed = json.loads(model.get_metadata().get("loss_function", "{}"))
     return _held(model).get("loss_function", summed).get("type", "")
-
-
-def _typed(rows: Any, categorical: list[int], texts: list[int]) -> Any:
-    """The rows with words where CatBoost takes words, and numbers elsewhere."""
-    if isinstance(rows, np.ndarray) and (categorical or rows.dtype.kind not in "biuf"):
-        rows = pd.DataFrame(rows)
-    if not isinstance(rows, pd.DataFrame):
-        return rows
-    for at, kind in enumerate(rows.dtypes):
-        column = rows.iloc[:, at]
-        if at in categorical:
-            if kind.kind not in "biu":
-                rows.isetitem(at, column.astype(object).map(as_word).astype(object))
-        elif at in texts:
-            rows.isetitem(at, column.astype(object).where(column.notna(), ""))
-        elif kind.kind not in "biuf":
-            rows.isetitem(at, as_numbers(rows.iloc[:, [at]], "float64")[:, 0])
-    return rows

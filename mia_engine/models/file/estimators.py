@@ -8,24 +8,32 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble._bagging import BaseBagging
 from sklearn.ensemble._forest import ForestClassifier, ForestRegressor
+from sklearn.ensemble._gb import BaseGradientBoosting
+from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistGradientBoosting
+from sklearn.ensemble._weight_boosting import BaseWeightBoosting
 from sklearn.tree import BaseDecisionTree
 
-from mia_engine.models.file.forests import forest_part, tree_in
+from mia_engine.models.file.adaboost import adaboost_part
+from mia_engine.models.file.forests import forest_part
+from mia_engine.models.file.gradient_boosting import boosting_part, histogram_part
 from mia_engine.models.file.linear_models import linear_part
+from mia_engine.models.file.moments import moments_part
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
+from mia_engine.models.file.sklearn_trees import tree_in
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Sums, UnreadError
 
 
 def part_of(model: Any) -> FilePart | None:
     """The model as one part, or None if it is of another kind. An ensemble of trees is one part."""
+    if any(kind.__module__ == "catboost.core" for kind in type(model).__mro__):
+        from mia_engine.models.file.catboost_file import catboost_part
+
+        return catboost_part(model)
     try:
-        part = quietly("It could not be read", _read, model)
+        return quietly("It could not be read", _read, model)
     except UnreadError as error:
         return FilePart(type(model).__name__, "Not known.", unread=str(error))
-    if part and part.sums:
-        return replace(part, sums=partial(quietly, "It could not be replayed", part.sums))
-    return part
 
 
 def _read(model: Any) -> FilePart | None:
@@ -33,7 +41,13 @@ def _read(model: Any) -> FilePart | None:
         return forest_part(model)
     if isinstance(model, BaseBagging):
         return forest_part(model) if all(map(tree_in, model.estimators_)) else None
-    return linear_part(model)
+    if isinstance(model, BaseWeightBoosting):
+        return adaboost_part(model) if all(map(tree_in, model.estimators_)) else None
+    if isinstance(model, BaseGradientBoosting):
+        return boosting_part(model)
+    if isinstance(model, BaseHistGradientBoosting):
+        return histogram_part(model)
+    return linear_part(model) or moments_part(model)
 
 
 def bagged(part: FilePart, bag: Any) -> FilePart:

@@ -1,7 +1,6 @@
 """scikit-learn's decision trees, and its forests and bags of them, with imbalanced-learn's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,6 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
-from sklearn.utils.validation import validate_data
 
 from mia_engine.models.file.averaged import (
     IMPURITIES,
@@ -18,7 +16,9 @@ from mia_engine.models.file.averaged import (
     count_batch,
     value_batch,
 )
+from mia_engine.models.file.forest_values import out_of_bag, split_points
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.sklearn_trees import Leaves, as_trees_take, trees_of
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 
 HOLDS = "How many training rows reach each leaf, and what their labels are on average."
@@ -26,73 +26,14 @@ HOLDS = "How many training rows reach each leaf, and what their labels are on av
 _LEAST_VARIANCE = 0.05
 
 
-@dataclass(frozen=True)
-class Leaves:
-    """The leaves of one of scikit-learn's trees, which takes these `columns` of the rows.
-
-    Each has a number of `rows`, their `weight`, an `impurity` and a row of `values`.
-    """
-
-    tree: Any
-    columns: np.ndarray | None
-    places: np.ndarray
-    rows: np.ndarray
-    weight: np.ndarray
-    impurity: np.ndarray
-    values: np.ndarray
-
-    def reached(self, numbers: Any) -> np.ndarray:
-        own = numbers if self.columns is None else numbers[:, self.columns]
-        return self.places[self.tree.tree_.apply(own)]
-
-
-def leaves_of(tree: Any, columns: np.ndarray | None = None, classes: int = 0) -> Leaves:
-    """A tree in an ensemble of this many `classes` has numbers for those that it saw."""
-    nodes = tree.tree_
-    left, right, rows = nodes.children_left, nodes.children_right, nodes.n_node_samples
-    last, inner = left < 0, np.flatnonzero(left >= 0)
-    children = np.array([left[inner], right[inner]])
-    if (children <= inner).any() or (children >= len(rows)).any():
-        raise UnreadError("A tree is damaged: a node's child is not among its later nodes.")
-    if (rows[children].sum(axis=0) != rows[inner]).any() or (rows <= 0).any():
-        raise UnreadError("A tree is damaged: its counts of rows do not add up.")
-    values, weight = nodes.value[last, 0], nodes.weighted_n_node_samples[last]
-    if not (np.isfinite(values).all() and np.isfinite(weight).all() and (weight > 0).all()):
-        raise UnreadError("A tree is damaged: a leaf has no value or no weight.")
-    if classes and tree.n_outputs_ == 1:
-        values = values @ np.eye(classes)[tree.classes_.astype(int)]
-    places = (np.cumsum(last) - 1).astype(np.min_scalar_type(len(rows)))
-    return Leaves(tree, columns, places, rows[last] * 1.0, weight, nodes.impurity[last], values)
-
-
-def as_trees_take(model: Any, rows: Any) -> Any:
-    """The rows as a matrix of 32-bit numbers."""
-    numbers = validate_data(
-        model, rows, reset=False, dtype=np.float32, accept_sparse="csr", ensure_all_finite=False
-    )
-    return numbers.tocsr() if hasattr(numbers, "tocsr") else numbers
-
-
-def tree_in(member: Any) -> Any:
-    """The tree that a member of an ensemble is, after any samplers; or else None."""
-    if isinstance(member, Pipeline):
-        *before, member = (step for _, step in member.steps)
-        if not all(hasattr(step, "fit_resample") for step in before):
-            return None
-    return member if isinstance(member, BaseDecisionTree) else None
-
-
-def trees_of(model: Any) -> list[Leaves]:
-    if isinstance(model, BaseDecisionTree):
-        return [leaves_of(model)]
-    members = model.estimators_
-    columns = getattr(model, "estimators_features_", [None] * len(members))
-    classes = len(model.classes_) if is_classifier(model) else 0
-    return [leaves_of(tree_in(a), b, classes) for a, b in zip(members, columns, strict=True)]
-
-
 def forest_part(model: Any) -> FilePart:
-    return FilePart(type(model).__name__, HOLDS, sums=partial(_replay, model, trees_of(model)))
+    trees, holds = trees_of(model), HOLDS
+    if answers := out_of_bag(model, trees):
+        holds += " It also has a prediction for each training row."
+    if getattr(model, "_sample_weight", None) is not None:
+        holds += " It also has the weight of each training row, in the rows' order."
+    held = (*split_points(model, trees), *answers)
+    return FilePart(type(model).__name__, holds, held=held, sums=partial(_replay, model, trees))
 
 
 def _replay(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> Replay:

@@ -57,6 +57,7 @@ class Linear:
     omitted: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     trained_on: float | None = None
     notes: tuple[str, ...] = ()
+    inexact: str = ""
 
     def sums(self, candidates: Candidates) -> Replay:
         rows = sparse.csc_array(self.numbers(candidates.rows), dtype=float)
@@ -64,20 +65,12 @@ class Linear:
         if rows.shape[1] != self.coefficients.shape[1] or not np.isfinite(weights).all():
             raise UnreadError("Its coefficients are damaged, or are not one for each column.")
         rows = sparse.hstack([rows, np.ones((rows.shape[0], 1))], format="csc")
-        kept, notes = self._columns(rows, len(weights)), self.notes
-        if len(kept) < (used := np.count_nonzero(np.diff(rows.indptr))):
-            notes += (f"Its equations are those of the rarest {len(kept):,} of {used:,} columns.",)
+        kept, notes = rarest_columns(rows, len(weights))
         own = rows[:, kept], weights[:, kept], kept == rows.shape[1] - 1, rows @ weights.T
-        batches = partial(self._batches, *own, np.asarray(candidates.labels))
-        return Replay(batches, 1, self.omitted, self.trained_on, notes)
-
-    def _columns(self, rows: Any, outputs: int) -> np.ndarray:
-        """As many columns as the limits allow. The rarest say most of each record that has them."""
-        filled = np.diff(rows.indptr)
-        order = np.argsort(filled, kind="stable")
-        order = order[filled[order] > 0]
-        most = min(MOST_EQUATIONS, MOST_TERMS // rows.shape[0])
-        return np.sort(order[: max(1, most // outputs)])
+        batches = partial(self._batches, *own, candidates)
+        return Replay(
+            batches, 1, self.omitted, self.trained_on, self.notes + notes, inexact=self.inexact
+        )
 
     def _batches(
         self,
@@ -85,12 +78,14 @@ class Linear:
         weights: np.ndarray,
         constant: np.ndarray,
         raw: np.ndarray,
-        labels: np.ndarray,
+        candidates: Candidates,
         choice: Choice,
     ) -> Iterator[Batch]:
-        objective = replace(self.objective, **choice)
+        objective, labels = replace(self.objective, **choice), np.asarray(candidates.labels)
+        given = np.ones(len(labels)) if candidates.weights is None else candidates.weights
         below, above = (
-            _slopes(objective, raw + side * objective.corner, labels) for side in (-1, 1)
+            given[:, None] * _slopes(objective, raw + side * objective.corner, labels)
+            for side in (-1, 1)
         )
         slopes = (below + above) / 2
         share = np.where(constant, objective.intercept_share or 0.0, 1.0)
@@ -107,7 +102,7 @@ class Linear:
         variance += at_zero * (l1.ravel() * (members if objective.per_row else 1)) ** 2 / 3
         totals = -pull
         if objective.per_row and pull.any():
-            terms = terms + sparse.csr_array(np.ones((len(labels), 1))) @ sparse.csr_array([pull])
+            terms = terms + sparse.csr_array(given[:, None]) @ sparse.csr_array([pull])
             totals = np.zeros(len(pull))
         constants = np.tile(constant, len(weights))
         totals[constants & (objective.intercept_share is None)] = np.nan
@@ -115,6 +110,22 @@ class Linear:
         rounding = np.sqrt(variance) + 1e-9 * np.abs(pull) + 1e-12
         leaf = np.zeros(len(labels), np.intp)
         yield Batch(leaf, terms, totals[None], rounding[None], ("value",) * len(totals))
+
+
+def most_equations(records: int) -> int:
+    return min(MOST_EQUATIONS, MOST_TERMS // records)
+
+
+def rarest_columns(rows: sparse.csc_array, each: int) -> tuple[np.ndarray, tuple[str, ...]]:
+    """As many columns as the limits allow, with `each` equations apiece, and a note of any cut.
+
+    The rarest say most of each record that has them.
+    """
+    filled = np.diff(rows.indptr)
+    order = np.argsort(filled, kind="stable")[np.count_nonzero(filled == 0) :]
+    kept = np.sort(order[: max(1, most_equations(rows.shape[0]) // each)])
+    note = f"Its equations are those of the rarest {len(kept):,} of its {len(order):,} columns."
+    return kept, (note,) if len(kept) < len(order) else ()
 
 
 def _slopes(objective: Objective, raw: np.ndarray, labels: np.ndarray) -> np.ndarray:

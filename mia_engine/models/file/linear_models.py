@@ -13,8 +13,8 @@ from sklearn.utils.validation import validate_data
 from mia_engine.models.file import losses
 from mia_engine.models.file.linear import HOLDS, Linear, Objective
 from mia_engine.models.file.losses import Loss
-from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.sums import UnreadError
+from mia_engine.models.file.parts import FilePart, Held
+from mia_engine.models.file.sums import Candidates, UnreadError
 
 # How far from zero an optimiser leaves the gradient, as an Objective's `error`.
 _SOLVED, _ROUGH, _STOCHASTIC = 1e-4, 0.3, 3.0
@@ -34,17 +34,32 @@ def linear_part(model: Any) -> FilePart | None:
     if not model.fit_intercept:
         objective = replace(objective, intercept_share=None)
     if objective.loss.classifies:
-        objective = replace(objective, class_weights=_class_weights(model))
-    notes: tuple[str, ...] = ()
+        objective = replace(objective, class_weights=class_weights(model))
+    inexact = ""
     if objective.error >= _ROUGH:
-        notes = ("Its training stops near the best fit, so its equations hold only roughly.",)
+        inexact = "Its training only comes near the best fit, so its equations hold only roughly."
     elif _stopped_short(model):
         objective = replace(objective, error=_ROUGH)
-        notes = ("Its optimiser ran out of iterations, so its equations hold only roughly.",)
+        inexact = "Its optimiser ran out of iterations, so its equations hold only roughly."
     numbers = partial(validate_data, model, reset=False, accept_sparse="csr")
     intercepts = np.broadcast_to(np.ravel(model.intercept_), len(coefficients))
-    found = Linear(coefficients, intercepts, objective, numbers, notes=notes)
-    return FilePart(type(model).__name__, HOLDS, sums=found.sums)
+    found = Linear(coefficients, intercepts, objective, numbers, inexact=inexact)
+    return FilePart(type(model).__name__, HOLDS, held=_filled(found), sums=found.sums)
+
+
+def _filled(model: Linear) -> tuple[Held, ...]:
+    """Training starts from 0, and moves only the coefficients of columns that some row fills.
+
+    That matters for wide, sparse rows such as words, and holds even where the equations do not.
+    """
+    moved = np.flatnonzero(model.coefficients.any(axis=0))
+    if len(moved) == model.coefficients.shape[1]:
+        return ()
+
+    def match(candidates: Candidates) -> sparse.csr_array:
+        return sparse.csr_array(model.numbers(candidates.rows))[:, moved]
+
+    return (Held("places of the columns that some training row fills", moved + 1, match),)
 
 
 def _error(model: Any) -> float:
@@ -179,7 +194,7 @@ def _gradient_only(
     return Loss(name, lambda raw, aim: (gradient(raw, aim), np.ones_like(raw)), classifies)
 
 
-def _class_weights(model: Any) -> Any:
+def class_weights(model: Any) -> Any:
     given = model.class_weight
     if given is None or isinstance(given, str):
         return given

@@ -1,0 +1,168 @@
+"""The sums in CatBoost's leaves, given the settings that its files keep as `params`."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from mia_engine.models.file import losses
+from mia_engine.models.file.averaged import SLACK
+from mia_engine.models.file.boosted import SINGLE
+from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums, UnreadError
+
+# The relative error of its gradients, which it works out with a quick exponential.
+_ARITHMETIC = 1e-6
+
+
+@dataclass(frozen=True)
+class Reached:
+    """Each candidate's `leaf` in one tree, and each leaf's sum of weights and values, if known."""
+
+    leaf: np.ndarray
+    counts: np.ndarray | None
+    values: np.ndarray | None
+
+
+def class_weights(params: Mapping[str, Any]) -> tuple[float, ...] | None:
+    """It writes out the weights that it chose itself, too."""
+    return tuple(params.get("data_processing_options", {}).get("class_weights", ())) or None
+
+
+def replayed_loss(params: Mapping[str, Any]) -> Loss | None:
+    """The loss, if each leaf's value is found by plain Newton steps and then left as it is."""
+    if "tree_learner_options" not in params:
+        return None  # A sum of models has no settings.
+    learner, boosting = params["tree_learner_options"], params["boosting_options"]
+    disturbed = boosting.get("model_shrink_rate") or boosting.get("langevin")
+    if disturbed or learner.get("monotone_constraints") or params.get("task_type") == "GPU":
+        return None
+    name = params["loss_function"]["type"]
+    if name == "RMSE":
+        return losses.squared()
+    if learner["leaf_estimation_method"] != "Newton":
+        return None
+    if name == "Tweedie":
+        return losses.tweedie(float(params["loss_function"]["params"]["variance_power"]))
+    named = {
+        "Logloss": losses.logistic(),
+        "MultiClass": losses.softmax(),
+        "MultiClassOneVsAll": losses.logistic(),
+        "Poisson": losses.poisson(),
+    }
+    return named.get(name)
+
+
+def sums_of_values(
+    params: Mapping[str, Any],
+    leaves: Callable[[Any], np.ndarray],
+    values: Sequence[np.ndarray],
+    start: Sequence[float] = (0.0,),
+) -> Sums:
+    """For a file that has lost its counts, as an export to ONNX has.
+
+    `leaves` gives each row's place in each tree's `values`, which have a column for each output.
+    """
+    return partial(_of_values, params, leaves, values, start)
+
+
+def _of_values(
+    params: Mapping[str, Any],
+    leaves: Callable[[Any], np.ndarray],
+    values: Sequence[np.ndarray],
+    start: Sequence[float],
+    candidates: Candidates,
+) -> Replay:
+    if replayed_loss(params) is None:
+        raise UnreadError("It has no counts, and its leaves' values cannot be replayed.")
+    reached = np.asarray(leaves(candidates.rows)).reshape(len(candidates.labels), -1).T
+    sizes = [len(one) for one in values]
+    if len(reached) != len(sizes) or reached.min() < 0 or (reached.max(axis=1) >= sizes).any():
+        raise UnreadError("A tree is damaged: records reach a leaf that it does not list.")
+
+    def batches(_: Choice) -> Iterator[Batch]:
+        trees = (Reached(leaf, None, own) for leaf, own in zip(reached, values, strict=True))
+        return leaf_batches(params, trees, start, candidates)
+
+    note = "The file has no counts of rows, so only its leaves' values were used."
+    return Replay(batches, len(values), notes=(note,))
+
+
+def leaf_batches(
+    params: Mapping[str, Any],
+    trees: Iterable[Reached],
+    start: Sequence[float],
+    candidates: Candidates,
+) -> Iterator[Batch]:
+    """Each tree's counts, and its values for as long as the raw scores can be followed."""
+    labels, loss, by_class = candidates.labels, replayed_loss(params), class_weights(params)
+    weights = np.ones(len(labels)) if by_class is None else np.asarray(by_class)[labels]
+    if candidates.weights is not None:
+        weights = weights * candidates.weights
+    raw = np.tile(np.asarray(start, float), (len(labels), 1))
+    if candidates.offset is not None:
+        raw = raw + np.reshape(candidates.offset, (len(labels), -1))
+    for tree in trees:
+        leaf, columns = tree.leaf.astype(np.intp), []
+        kinds: tuple[Kind, ...] = ()
+        if tree.counts is not None:
+            counts = tree.counts[:, None]
+            columns.append(
+                (weights[:, None], counts, SLACK + SINGLE * counts * (weights != 1).any())
+            )
+            kinds += ("count",)
+        if tree.values is None:
+            loss = None
+        elif loss:
+            values = np.reshape(tree.values, (len(tree.values), -1)).astype(float)
+            columns.append(_steps(params, loss, raw, labels, weights, leaf, values))
+            kinds += ("value",) * values.shape[1]
+            raw = raw + values[leaf]
+        terms, totals, rounding = map(np.hstack, zip(*columns, strict=True))
+        yield Batch(leaf, terms, totals, rounding, kinds)
+
+
+def _steps(
+    params: Mapping[str, Any],
+    loss: Loss,
+    raw: np.ndarray,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    leaf: np.ndarray,
+    values: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The terms, totals and rounding of the sums that a tree's values give."""
+    learner, steps = (
+        params["tree_learner_options"],
+        values / params["boosting_options"]["learning_rate"],
+    )
+    classes = np.arange(raw.shape[1]) if raw.shape[1] > 1 else np.ones(1)
+    aims = (labels[:, None] == classes if loss.classifies else labels[:, None]).astype(float)
+
+    def slopes(at: np.ndarray) -> Iterator[np.ndarray]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            found = loss.slopes(at, aims)
+        return (np.where(np.isfinite(one), one, 0) * weights[:, None] for one in found)
+
+    def summed(terms: np.ndarray) -> np.ndarray:
+        return np.column_stack([np.bincount(leaf, one, len(values)) for one in terms.T])
+
+    # Its penalty grows with the rows' mean weight, which the candidates only estimate.
+    l2, doubt = learner["l2_leaf_reg"] * weights.mean(), weights.std() / np.sqrt(len(leaf))
+    gradient, curvature = slopes(raw)
+    inexact = _ARITHMETIC * np.sqrt(summed((np.abs(gradient) + curvature * (1 + np.abs(raw))) ** 2))
+    if (count := learner["leaf_estimation_iterations"]) > 1:
+        # Its steps near the leaf's best value, each by the share that the penalty lets it.
+        gradient, curvature = slopes(raw + steps[leaf])
+        left = (l2 / (l2 + summed(curvature) / 4 + 1e-12)) ** (count - 1) * l2 * np.abs(steps)
+        return gradient, np.where(steps == 0, np.nan, 0), left + inexact + 1e-9
+    pull = curvature * steps[leaf]
+    if params["loss_function"]["type"] == "MultiClass":
+        chances = special.softmax(raw, axis=1)
+        own = steps[leaf] - (chances * steps[leaf]).sum(axis=1, keepdims=True)
+        pull = weights[:, None] * chances * own
+    totals = np.where(steps == 0, np.nan, -l2 * steps)
+    return gradient + pull, totals, inexact + doubt * learner["l2_leaf_reg"] * np.abs(steps) + 1e-9
