@@ -158,7 +158,7 @@ def _steps(
         # Its steps near the leaf's best value, each by the share that the penalty lets it.
         gradient, curvature = slopes(raw + steps[leaf])
         left = (l2 / (l2 + summed(curvature) / 4 + 1e-12)) ** (count - 1) * l2 * np.abs(steps)
-        return gradient, np.where(steps == 0, np.nan, 0), left + inexact + 1e-9
+        return gradient, np.where(steps == 0, np.nan, 0), left / 4 + inexact + 1e-9
     pull = curvature * steps[leaf]
     if params["loss_function"]["type"] == "MultiClass":
         chances = special.softmax(raw, axis=1)

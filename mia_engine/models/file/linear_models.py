@@ -141,7 +141,7 @@ def _support_vectors(model: Any) -> Objective:
     if getattr(model, "multi_class", "ovr") != "ovr":
         raise UnreadError("Crammer and Singer's loss cannot be replayed.")
     penalty, strength = getattr(model, "penalty", "l2"), 1 / model.C
-    loss = _margin_loss(model.loss, getattr(model, "epsilon", 0.0), hasattr(model, "classes_"))
+    loss = margin_loss(model.loss, getattr(model, "epsilon", 0.0), hasattr(model, "classes_"))
     corner = 0.0 if "squared" in model.loss else _error(model)
     return Objective(
         loss,
@@ -157,13 +157,13 @@ def _support_vectors(model: Any) -> Objective:
 def _stochastic(model: Any) -> Objective:
     ratio = {"l2": 0.0, "l1": 1.0}.get(model.penalty, model.l1_ratio or 0.0)
     alpha = model.alpha if model.penalty else 0.0
-    loss = _margin_loss(model.loss, model.epsilon, hasattr(model, "classes_"))
+    loss = margin_loss(model.loss, model.epsilon, hasattr(model, "classes_"))
     l2, l1 = alpha * (1 - ratio), alpha * ratio
     error = _STOCHASTIC if loss.classifies else _ROUGH
     return Objective(loss, l2, l1, per_row=True, own_class_only=True, error=error)
 
 
-def _margin_loss(name: str, reach: float, classifies: bool) -> Loss:
+def margin_loss(name: str, reach: float, classifies: bool) -> Loss:
     """A loss by its name in scikit-learn. A classifier aims at -1 and 1."""
 
     def beyond(miss: np.ndarray) -> np.ndarray:
