@@ -43,7 +43,7 @@ def card(example: Example) -> None:
     if st.button(label, f"example-{example.number}", icon=":material/play_arrow:", width="stretch"):
         if sweep := example.sweep:
             go_to("compare", batch=once(example.title, lambda: runs.sweep(example.spec, **sweep)))
-        open_new_run(example.spec)
+        open_new_run(example.spec, view=example.view)
 
 
 st.header("Or try an example", anchor=False)

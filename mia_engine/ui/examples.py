@@ -1,10 +1,11 @@
 """The Home page's examples."""
 
 from base64 import b64encode
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.runs.manager import Runs, swept_specs
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.spec import Spec
@@ -14,7 +15,7 @@ from mia_engine.ui.frame import asset
 
 @dataclass(frozen=True)
 class Example:
-    """One audit or, with a `sweep` of a key over some values, several."""
+    """One audit or, with a `sweep` of a key over some values, several. It opens at its `view`."""
 
     number: int
     title: str
@@ -22,10 +23,20 @@ class Example:
     picture: str
     spec: Spec
     sweep: dict[str, Any] | None
+    view: str
 
     @property
     def specs(self) -> list[Spec]:
         return list(swept_specs(self.spec, **self.sweep).values()) if self.sweep else [self.spec]
+
+
+def _spec_of(example: dict[str, Any]) -> Spec:
+    """An example that is about a model's answers leaves out its preset's attacks on the file."""
+    spec = build_spec(example["spec"])
+    if not example.get("answers_only"):
+        return spec
+    kept = {name: one for name, one in spec.attacks.items() if name not in ON_THE_FILE}
+    return replace(spec, attacks=kept, optional_attacks=tuple(kept))
 
 
 @cache
@@ -36,8 +47,9 @@ def examples() -> list[Example]:
             one["title"],
             one["text"],
             f"data:image/svg+xml;base64,{b64encode(asset(one['picture']).encode()).decode()}",
-            build_spec(one["spec"]),
+            _spec_of(one),
             one.get("sweep"),
+            one.get("view", "Overview"),
         )
         for number, one in enumerate(asset("examples.toml")["example"])
     ]

@@ -165,6 +165,19 @@ def cards(*each: tuple[str, str, str, str]) -> None:
     st.html(f'<div class="verdicts">{"".join(sections)}</div>')
 
 
+def readout(figures: Mapping[str, str], markup: str = "") -> None:
+    """Draw a few large figures, after any `markup`, with what is in brackets set small."""
+    parts = [markup]
+    for name, figure in figures.items():
+        hint = f' title="{escape(meaning)}"' if (meaning := tip(name)) else ""
+        value, bracket, interval = escape(figure).partition("(")
+        parts.append(
+            f"<div><span{hint}>{escape(name)}</span>"
+            f"<b>{value}<small>{bracket}{interval}</small></b></div>"
+        )
+    st.html(f'<div class="readout">{"".join(parts)}</div>')
+
+
 def metrics(facts: Mapping[str, str]) -> None:
     with st.container(horizontal=True, gap="medium"):
         for name, value in facts.items():

@@ -8,6 +8,7 @@ from mia_engine.present.lessons import (
     base_rates,
     colluding,
     exposure,
+    file,
     fooling,
     game,
     overfitting,
@@ -178,3 +179,26 @@ def test_a_planted_pin_rises_and_repeats_get_it_recited():
     assert long.secret <= 10 and long.control > 100
     assert repeated.written == reciting.SECRET
     assert reciting.measure(0)[30].secret > 100
+
+
+def test_a_model_that_answers_discreetly_gives_up_its_members_by_its_file():
+    stumps, small, half_listed, sampled = (file.measure(**one) for one in stages("file"))
+    assert file.caught(stumps.file) < 0.1
+    assert file.caught(small.answers) < 0.04 and file.caught(small.file) > 0.25
+    assert file.caught(half_listed.file) < file.caught(small.file) / 3
+    assert 5 * file.FPR < file.caught(sampled.file) < file.caught(small.file) / 1.5
+    more_leaves = file.measure(16, stages("file")[3]["sampling"], 1)
+    assert file.caught(more_leaves.file) > file.caught(sampled.file)
+
+
+@pytest.mark.parametrize("control", LESSONS["file"].controls)
+def test_the_file_is_said_to_tell_more_only_where_it_clearly_does(control):
+    lesson = LESSONS["file"]
+    for stop in lesson.controls[control].stops:
+        moves = stages("file")[1] | {control: stop}
+        found, said = file.measure(**moves), lesson.view(moves).facts["comparison"]
+        lead = file.caught(found.file) - file.caught(found.answers)
+        if said.startswith("The file gives away more"):
+            assert lead > 0.015
+        else:
+            assert "too close" in said and abs(lead) < 3 / found.file.members**0.5

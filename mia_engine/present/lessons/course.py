@@ -13,6 +13,7 @@ from mia_engine.present.lessons import (
     base_rates,
     colluding,
     exposure,
+    file,
     fooling,
     game,
     overfitting,
@@ -33,6 +34,7 @@ VIEWS: dict[str, Callable[..., View]] = {
     "colluding": colluding.view,
     "privacy": privacy.view,
     "reciting": reciting.view,
+    "file": file.view,
 }
 
 Position = int | float | str
@@ -63,7 +65,10 @@ class Prediction(_Text):
 
 
 class Audit(_Text):
+    """A real audit, which opens at this `view` of Results."""
+
     text: str
+    view: str = "Overview"
     spec: dict[str, Any]
 
 

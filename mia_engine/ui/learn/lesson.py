@@ -54,7 +54,7 @@ def _ending(lesson: Lesson) -> None:
         if in_demo() and not is_allowed(spec):
             st.caption("This one is too large for the demo. Install the dashboard to run it.")
         elif st.button("Run this audit", icon=":material/play_arrow:"):
-            open_new_run(spec)
+            open_new_run(spec, view=lesson.audit.view)
 
 
 def _neighbours(lesson: Lesson) -> None:

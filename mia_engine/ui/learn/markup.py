@@ -6,7 +6,7 @@ from html import escape
 import numpy as np
 import streamlit as st
 
-from mia_engine.ui.frame import tip
+from mia_engine.ui import widgets
 
 
 def eyebrow(text: str) -> None:
@@ -24,15 +24,7 @@ def readout(figures: Mapping[str, str], pictures: Mapping[str, np.ndarray] | Non
         f"<figure><figcaption>{escape(caption)}</figcaption>{digit(pixels, caption)}</figure>"
         for caption, pixels in (pictures or {}).items()
     ]
-    parts = [f'<div class="pictures">{"".join(parts)}</div>'] if parts else []
-    for name, figure in figures.items():
-        hint = f' title="{escape(meaning)}"' if (meaning := tip(name)) else ""
-        value, bracket, interval = escape(figure).partition("(")
-        parts.append(
-            f"<div><span{hint}>{escape(name)}</span>"
-            f"<b>{value}<small>{bracket}{interval}</small></b></div>"
-        )
-    st.html(f'<div class="readout">{"".join(parts)}</div>')
+    widgets.readout(figures, f'<div class="pictures">{"".join(parts)}</div>' if parts else "")
 
 
 def definitions(meanings: Mapping[str, str]) -> None:
