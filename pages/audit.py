@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from mia_engine.attacks.stacked import STACKED
 from mia_engine.spec.drafts import Draft, merged
-from mia_engine.spec.presets import PRESETS, build_spec, model_defaults
+from mia_engine.spec.presets import PRESETS, build_spec, model_defaults, with_the_file_read
 from mia_engine.ui.controls import PICKED
 from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.launch import launch_bar
@@ -23,7 +24,10 @@ form = Form.in_url("audit")
 like = form.value("like", "")
 earlier = runs.folder(like).draft() if like else {}
 if like:
-    review = runs.review(like).read()
+    review, found = runs.review(like).read(), runs.folder(like).result()
+    # A run of Quick or Thorough from an earlier release gains what those presets have now.
+    if found.target and found.file is None and STACKED.name in found.spec.optional_attacks:
+        earlier = with_the_file_read(earlier)
     earlier |= review.model_dump(mode="json", include={"tolerance", "groups"})
 
 st.title("New audit", anchor=False)

@@ -48,9 +48,9 @@ else:
         **shows("compared", chosen, lambda now: st.query_params.update(runs=",".join(now))),
     )
 
-results = [result for run in chosen if (result := runs.folder(run).result()).working]
-if len(results) > 1:
-    side_by_side(runs, results)
+assessed = [found for run in chosen if (found := runs.review(run).assess()).result.working]
+if len(assessed) > 1:
+    side_by_side(runs, assessed)
 elif not batch:
     sweep = "" if in_demo() else ", or sweep one under “What would fix it?”"
     st.caption(f"Or open a result and move its sliders{sweep}.")

@@ -22,7 +22,7 @@ if "run" not in st.query_params:
 
 opened = OpenRun.of(runs, successor(runs, st.query_params["run"]))
 header(opened)
-if opened.result.working or is_step(opened.run):
+if opened.stored.working or is_step(opened.run):
     tabs(opened)
 elif opened.result.target:
     overview.facts(opened.result)

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from mia_engine.cli.reference import allowed, shown
 from mia_engine.core.wording import duration
-from mia_engine.present import answer, ladder, people, recitation, resplit
+from mia_engine.present import answer, ladder, model_file, people, recitation, resplit
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.groups import not_tested_lines
@@ -111,9 +111,8 @@ def print_result(run: Run, found: Assessment) -> None:
     if rows := attack_rows(result):
         console.print(_table(rows))
         console.print(ladder.TITLE, style="bold")
-        console.print(_table(ladder.ladder_rows(result)))
-    if leaves := ladder.on_small_leaves(result):
-        console.print(f"{ladder.IF_RELEASED}: {leaves}\n")
+        console.print(_table(ladder.ladder_rows(found.stored)))
+    _print_file(found)
     if result.people and (rows := people.people_rows(result)):
         console.print(f"{people.TITLE}: {people.people_count(result.people)}", style="bold")
         console.print(_table(rows))
@@ -130,6 +129,15 @@ def print_result(run: Run, found: Assessment) -> None:
         console.print(_table(rows))
     for line in not_tested_lines(result.groups) if result.groups else []:
         console.print(line, style="dim")
+
+
+def _print_file(found: Assessment) -> None:
+    console, file = _console(), model_file.reading(found.stored)
+    if (lines := model_file.in_brief(found)) or file:
+        console.print(model_file.TITLE, style="bold")
+        for line in lines:
+            console.print(line)
+        console.print(_table(model_file.part_rows(file)) if file and file.parts else "")
 
 
 def print_defences(rows: list[dict[str, str]], headline: str, summary: str) -> None:

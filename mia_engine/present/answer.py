@@ -115,7 +115,9 @@ def next_step_line(found: Assessment) -> str:
 
 def to_json(found: Assessment) -> dict[str, Any]:
     """What `--json` prints: the stored result, with its standing and its assessment."""
-    printed = found.result.without("tolerance").to_json()
+    printed = found.result.without("tolerance").without("if_kept").to_json()
+    # The verdict follows the release, but every attack's figures stay.
+    printed["attacks"] = found.stored.to_json()["attacks"]
     if found.tolerance:
         printed["tolerance"] = found.tolerance.to_json()
     printed["warnings"] = [one for one in printed["warnings"] if one["code"] != "weak-attacks"] + [
@@ -150,6 +152,7 @@ def assessment_json(found: Assessment) -> dict[str, Any]:
         "level": found.level,
         "standing": found.standing,
         "release": found.review.release,
+        "attacks": list(found.counted.attacks),
         "figure": figure,
         "findings": findings,
         "next_step": found.next_step,

@@ -1,4 +1,4 @@
-"""The ladder of access as a chart and a table, and what a model's file gives away."""
+"""The ladder of access as a chart and a table."""
 
 import pandas as pd
 
@@ -8,14 +8,13 @@ from mia_engine.core.wording import percent, percent_with
 from mia_engine.models.capability import KINDS, Capability
 from mia_engine.present.figures import style
 from mia_engine.present.figures.style import Chart
+from mia_engine.present.model_file import reading
 from mia_engine.review.doubts import is_reliable
 from mia_engine.review.ladder import Rung, ladder, ladder_rate, level_of
 from mia_engine.review.result import Result
-from mia_engine.spec.drafts import from_keys, merged
 from mia_engine.spec.spec import Spec
 
 TITLE = "The ladder of access"
-IF_RELEASED = "If its file is released"
 _HAS = {
     Knowledge.LABELS: "Its labels",
     Knowledge.ANSWERS: "+ its scores",
@@ -29,9 +28,13 @@ _COLOURS = ("#b9b7f7", "#9b99f4", "#7f7cf1", "#625fdc", "#4643b8")
 def _figure(result: Result, rung: Rung) -> str:
     if rung.knows is Knowledge.FILE and result.facts.stores_rows:
         return "the file holds training rows outright"
+    file = reading(result) if rung.knows is Knowledge.FILE else None
+    unread = file and file.unread
     if rung.found is None:
-        return "not measured"
+        return "not read" if unread else "not measured"
     share = percent_with(rung.found.value, rung.found.interval)
+    if unread:
+        return f"{share}, with a part unread"
     if rung.weak:
         return f"{share}, by a weak attack only"
     tied = str(ladder_rate(result)) in result.working[str(rung.attack)].tie_stops_at
@@ -116,18 +119,20 @@ def with_every_rung(spec: Spec, result: Result) -> Spec | None:
     """This audit with the leading attack of each rung that it lacks, if any of those can run."""
     lacking = {one.knows for one in ladder(result) if one.found is None or one.weak}
     wanted = [name for name, one in ATTACKS.items() if one.leads and name not in spec.attacks]
-    draft = merged(spec.to_draft(), from_keys([("attacks", [*spec.attacks, *wanted])]))
-    wider = Spec.from_draft(draft)
+    wider = _with_attacks(spec, wanted)
     added = [one for one in wanted if level_of(result, one) in lacking and not wider.obstacle(one)]
     if _found_no_shadows(spec, result):
         added = [one for one in added if not wider.on_shadows(one)]
-    if not added:
-        return None
-    # The files may yet rule one out, which is no gap in what the user asked for.
-    optional = [*spec.optional_attacks, *added]
-    return Spec.from_draft(
-        draft | {"attacks": [*spec.attacks, *added], "optional_attacks": optional}
-    )
+    return _with_attacks(spec, added) if added else None
+
+
+def _with_attacks(spec: Spec, added: list[str]) -> Spec:
+    """The files may yet rule an added attack out, which is no gap in what the user asked for."""
+    more = {
+        "attacks": [*spec.attacks, *added],
+        "optional_attacks": [*spec.optional_attacks, *added],
+    }
+    return Spec.from_draft(spec.to_draft() | more)
 
 
 def _found_no_shadows(spec: Spec, result: Result) -> bool:
@@ -137,22 +142,3 @@ def _found_no_shadows(spec: Spec, result: Result) -> bool:
     bare = result.facts.task == "unlabelled" or (result.drift and not result.drift.checked)
     skipped = [one for one in result.not_run if spec.needs(one) - KINDS == {Capability.SHADOWS}]
     return bool(bare or skipped)
-
-
-def on_small_leaves(result: Result) -> str:
-    if not (found := result.leaves):
-        return ""
-    many = "people" if result.people else "records"
-    counted = ""
-    if found.trees_counted < found.trees:
-        counted = f" Only the first {found.trees_counted:,} of {found.trees:,} trees were counted."
-    basis = f"This counts the {found.people:,} training {many} that the audit was given.{counted}"
-    if not found.small:
-        return f"Every leaf that a member reaches holds at least {found.fewest} {many}. {basis}"
-    return (
-        f"{found.small:,} of {found.leaves:,} leaves hold fewer than {found.fewest} {many}, and "
-        f"{found.single:,} hold just one. Anyone with the file can read the questions that lead to "
-        f"a leaf, which describe who is in it. {percent(found.people_in_small / found.people)} of "
-        f"the {many} are in such a leaf, and {percent(found.people_alone / found.people)} are "
-        f"alone in one. {basis}"
-    )

@@ -11,7 +11,7 @@ import pandas as pd
 from mia_engine.core.home import atomic_write, home
 from mia_engine.core.replacing import check_replaceable
 from mia_engine.core.scratch import Scratch
-from mia_engine.present import answer, people, recitation, resplit
+from mia_engine.present import answer, model_file, people, recitation, resplit
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.groups import group_tables, not_tested_lines
@@ -34,7 +34,7 @@ class Result:
 
     def __init__(self, folder: RunFolder) -> None:
         self._review, self._last = StoredReview(folder), StoredReview(folder).assess()
-        self._result = self._last.result
+        self._result = self._last.stored
         self._scores = folder.score_table()
         self._curves = {name: drawn_curve(folder, name) for name in self._result.working}
         self._home, self._run = (
@@ -95,19 +95,20 @@ class Result:
         from mia_engine.present.figures.curves import of_attack, rate_chart
         from mia_engine.present.report.drawing import svg
 
-        result = self._result
+        result = self._assessment.result
         figures = ""
-        if series := [of_attack(*one) for one in self._curves.items()]:
+        if series := [of_attack(name, self._curves[name]) for name in result.working]:
             figures = pd.DataFrame(attack_rows(result)).to_html(index=False, border=0)
             if result.people and (rows := people.people_rows(result)):
                 counted = escape(people.people_count(result.people))
                 figures += f"<p><b>{people.TITLE}</b>: {counted}</p>"
                 figures += pd.DataFrame(rows).to_html(index=False, border=0)
             figures += svg([rate_chart(one, series, log=True, banded=()) for one in ("tpr", "rta")])
-        return self._answer() + figures + self._groups()
+        return self._answer() + figures + self._file() + self._groups()
 
     def _answer(self) -> str:
-        found, result = self._assessment, self._result
+        found = self._assessment
+        result = found.result
         cards = "".join(
             f'<div style="border-left:6px solid {_TONES[card.tone]};padding:0.2em 1em">'
             f"<h3>{card.headline}</h3><p>{escape(card.summary)}</p></div>"
@@ -123,8 +124,15 @@ class Result:
         lines += result.facts.assumed
         return cards + "".join(f"<p>{escape(line)}</p>" for line in lines if line)
 
+    def _file(self) -> str:
+        file, lines = model_file.reading(self._result), model_file.in_brief(self._assessment)
+        said = "".join(f"<p>{escape(line)}</p>" for line in lines)
+        if file and file.parts:
+            said += pd.DataFrame(model_file.part_rows(file)).to_html(index=False, border=0)
+        return said and f"<h4>{model_file.TITLE}</h4>{said}"
+
     def _groups(self) -> str:
-        result = self._result
+        result = self._assessment.result
         tables = [
             f"<h4>{title}</h4>{pd.DataFrame(rows).to_html(index=False, border=0)}"
             for title, rows in (recitation.tables(result) | group_tables(result)).items()

@@ -56,15 +56,17 @@ def groups_of(folder: RunFolder, result: Result, column: str) -> list[Group]:
     assert result.groups is not None
     if is_stored(result, column):
         return [row for row in result.groups.rows if row.column == column]
-    return _on_request(folder.path, column) if column in group_columns(folder, result) else []
+    if column not in group_columns(folder, result):
+        return []
+    return _on_request(folder.path, column, tuple(result.scored_all), result.groups.attack)
 
 
 @lru_cache(maxsize=32)
-def _on_request(path: Path, column: str) -> list[Group]:
+def _on_request(path: Path, column: str, attacks: tuple[str, ...], shown: str) -> list[Group]:
+    """Compare a column's groups under these `attacks`, which are those that the release counts."""
     folder = RunFolder(path)
     result, saved = folder.result(), folder.records()
-    assert result.groups is not None
-    scores = {name: folder.scores_and_halves(name) for name in result.scored_all}
+    scores = {name: folder.scores_and_halves(name) for name in attacks}
     if not scores or column not in feature_names(folder):
         return []
     member, person, features = saved["member"], saved.get("person"), folder.features()
@@ -80,7 +82,7 @@ def _on_request(path: Path, column: str) -> list[Group]:
         member,
         person,
         scores,
-        shown=result.groups.attack,
+        shown=shown,
         valid=result.groups_can_be_judged,
     ).rows
 

@@ -79,10 +79,13 @@ def attack_rows(result: Result) -> Rows:
 
 
 def skipped_lines(result: Result) -> list[str]:
-    """Name a preset's attacks that did not apply, with the reason. They leave no gap."""
+    """Name a preset's attacks that did not apply, with the reason. They leave no gap.
+
+    One that found nothing to read in the file, or does not count, is left to the file's section.
+    """
     alike: dict[str, list[str]] = {}
     for name, one in result.not_run.items():
-        if name not in result.missing:
+        if one.gap and name not in result.missing:
             alike.setdefault(one.reason, []).append(ATTACKS[name].title)
     return [
         f"{', '.join(titles)} {'were' if len(titles) > 1 else 'was'} skipped. {reason}"

@@ -14,7 +14,7 @@ from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.history import Version, history_charts, history_rate, history_rows
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
-from mia_engine.review.assessment import assess
+from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
@@ -71,18 +71,19 @@ def history_view(versions: list[Version]) -> None:
     st.caption(f"Members are found at {percent(rate)} false alarms. {HOW_COMPARED}")
 
 
-def side_by_side(runs: Runs, results: list[Result]) -> None:
+def side_by_side(runs: Runs, compared: list[Assessment]) -> None:
     options = list(comparison.MEASURES)
     measure = st.segmented_control(
         "Measure", options, default="AUC", required=True, **widgets.in_url("measure")
     )
-    results = comparing.in_order(results)
+    by_run = {one.result.run: one for one in compared}
+    results = comparing.in_order([one.result for one in compared])
     changed, labels = comparing.differences(results), comparing.run_labels(results)
     data = comparison.measured(results, labels, measure)
     if data.empty:
         st.info("These runs have too few non-members for that measure.")
         return
-    assessed = [assess(one, runs.review(one.run).read()) for one in results]
+    assessed = [by_run[one.run] for one in results]
     widgets.figure_table(comparison.summary_rows(assessed, labels, data, measure))
     if len({frozenset(result.working) for result in results}) > 1:
         st.caption("These runs faced different attacks. Compare them on an attack that they share.")

@@ -40,6 +40,7 @@ def control(knob: Knob, value: Any, options: Sequence[Any] = (), **common: Any) 
     elif knob.form == "date":
         st.date_input(value=value, min_value="1900-01-01", max_value="2200-01-01", **common)
     elif knob.low is None and (choices := list(options or knob.choices)):
+        common = {"format_func": knob.word} | common if knob.form == "column" else common
         st.selectbox(options=choices, index=choices.index(value), **common)
     elif knob.type == "text":
         (st.text_area if knob.form == "lines" else st.text_input)(value=value, **common)
@@ -72,8 +73,12 @@ def section(
     columns: int = 3,
     options: Mapping[str, Sequence[str]] | None = None,
     table_columns: Callable[[], list[str]] = list,
+    optional: Collection[str] = (),
 ) -> dict[str, Any]:
-    """Draw the settings of one section that apply: as edited, or as in `start`, or the defaults."""
+    """Draw the settings of one section that apply: as edited, or as in `start`, or the defaults.
+
+    A column that is `optional` may be left unchosen, or be one that `table_columns` lacks.
+    """
     values: dict[str, Any] = {}
     first = {knob.name: knob.default for knob in knobs(kind)} | dict(start)
     for knob in knobs(kind):
@@ -83,6 +88,8 @@ def section(
             places = st.columns(columns, gap="medium") if columns > 1 else [st.container()]
         listed = table_columns() if knob.form == "column" else (options or {}).get(knob.name, ())
         key, before = f"{name}.{knob.name}", as_shown(knob, first[knob.name])
+        if listed and knob.form == "column" and knob.name in optional:
+            listed = list(dict.fromkeys(["", "label", *listed, before]))
         before = before if not listed or before in listed else listed[0]
         value = form.value(key, before, partial(_allows, knob, listed))
         with places[len(values) % columns]:
@@ -139,5 +146,9 @@ def attack_sections(
         with tab:
             st.caption(ATTACKS[name].summary)
             kind, before = ATTACKS[name].settings, start.get(name, {})
-            draft[name] = section(form, name, kind, before, table_columns=table_columns)
+            always_read = {knob.name for knob in knobs(kind) if not knob.when}
+            optional = always_read - ATTACKS[name].needs_input.keys()
+            draft[name] = section(
+                form, name, kind, before, table_columns=table_columns, optional=optional
+            )
     return draft

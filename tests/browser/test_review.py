@@ -95,9 +95,10 @@ def test_the_ladders_missing_rungs_are_measured_at_a_press(page, dashboard, mia,
     press(page, "Measure the missing rungs")
     page.wait_for_url(lambda url: first not in url)
     finished(page, "leak")
-    expect(page.get_by_text("If its file is released")).to_be_visible()
     expect(chart(page, "ladder").get_by_text("not measured")).to_have_count(0)
     expect(page.get_by_role("button", name="Measure the missing rungs")).to_have_count(0)
+    open_tab(page, "The file")
+    expect(page.get_by_text("Anyone with the file can read the questions")).to_be_visible()
 
 
 def test_every_problem_of_an_upload_shows_at_once(page, predictions, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mia_engine.core.errors import InputError
-from mia_engine.present.report import affected, evidence, method, recited, record, summary
+from mia_engine.present.report import affected, evidence, file, method, recited, record, summary
 from mia_engine.present.report.blocks import Document, Section
 from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.runs.manager import Runs
@@ -42,6 +42,7 @@ def _compose(source: ReportSource) -> Document:
     writers = {
         "What the attacker is assumed to know": evidence.knowledge,
         "What the attacks found": evidence.findings,
+        "What its file gives away": file.given_away,
         "What the model recites": recited.recited,
         "Groups": affected.groups,
         "The most exposed records": affected.records,

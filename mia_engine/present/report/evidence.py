@@ -22,7 +22,7 @@ _SHOWN_ELSEWHERE = ("Groups that leak", "The groups that you asked for")
 
 
 def knowledge(source: ReportSource) -> Iterator[Block]:
-    result = source.result
+    result = source.assessment.stored
     if not result.working:
         return
     chart = ladder.ladder_chart(result)
@@ -33,9 +33,6 @@ def knowledge(source: ReportSource) -> Iterator[Block]:
     if result.guess:
         yield Text("The guessed recipe", "heading")
         yield Text(remarks.on_guess_in_full(result))
-    if leaves := ladder.on_small_leaves(result):
-        yield Text(ladder.IF_RELEASED, "heading")
-        yield Text(leaves)
 
 
 def findings(source: ReportSource) -> Iterator[Block]:

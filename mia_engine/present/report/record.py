@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mia_engine.core.wording import percent
 from mia_engine.present.changes import HOW_COMPARED
 from mia_engine.present.history import history_charts, history_rate, history_rows
+from mia_engine.present.model_file import on_secret
 from mia_engine.present.report.blocks import Block, Facts, Plot, Table, Text
 from mia_engine.present.report.source import ReportSource, words
 from mia_engine.present.report.summary import LONGEST_CONDITIONS, LONGEST_PURPOSE
@@ -41,6 +42,11 @@ def _findings(result: Result) -> dict[str, str]:
         found["Attribute inference"] = (
             f"For one column only. {guessed.column} {shown} guessed better for members than for "
             "others. See “Further findings”."
+        )
+    if result.file and (secret := result.file.secret):
+        of_file = f"{on_secret(secret)} See “What its file gives away”."
+        found["Attribute inference"] = (
+            f"{found.get('Attribute inference', 'For one column only.')} {of_file}"
         )
     if result.extraction:
         shown = "recites" if result.verdict.recited else "was not shown to recite"

@@ -34,9 +34,10 @@ class ReportSource:
         self.assessment = assess(result, review)
         self.stored_assessment = assess(result, stored.read())
         self.level = self.assessment.level
-        self.result, self.group_notes = with_protected(self.folder, result, review.groups.columns)
+        released = self.assessment.result
+        self.result, self.group_notes = with_protected(self.folder, released, review.groups.columns)
         self.spec = replace(result.spec, tolerance=review.tolerance)
-        self.limit = limit_of(self.folder, result)
+        self.limit = limit_of(self.folder, released)
         self.choice = choice_of(runs, self.run, self.assessment)
         self.trials = runs.defences_of(run)
         self.history = [

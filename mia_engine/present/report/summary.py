@@ -3,7 +3,7 @@
 from mia_engine.core.wording import percent
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.pipeline.defences import UNDEFENDED
-from mia_engine.present import answer, resplit
+from mia_engine.present import answer, model_file, resplit
 from mia_engine.present.changes import choice_sentence
 from mia_engine.present.groups import standing_out
 from mia_engine.present.report.blocks import KeyFigure, Span, Summary
@@ -38,6 +38,8 @@ def summary(source: ReportSource) -> Summary:
     else:
         question, points = "Verdict", [(f"{card.headline}.", card.summary) for card in others]
         points.append(("No tolerance was set.", say["no_tolerance"]))
+    if of_file := _of_file(source):
+        points.append(("Its file.", of_file))
     if at_risk := _at_risk(source):
         points.append(("Who is most at risk.", at_risk))
     if source.limit:
@@ -59,6 +61,13 @@ def summary(source: ReportSource) -> Summary:
         steps=_steps(source),
         small_print=f"{say['small_print']} {say['tolerance'] if standing else ''}".strip(),
     )
+
+
+def _of_file(source: ReportSource) -> str:
+    """What the file gives away, unless it is kept, and in any case what was not read."""
+    found, result = source.assessment, source.result
+    said = model_file.on_found(result) if found.is_reliable else ""
+    return f"{said} {model_file.on_unread(result.file)}".strip()
 
 
 def _at_risk(source: ReportSource) -> str:

@@ -24,7 +24,7 @@ def defences_view(opened: OpenRun) -> None:
         st.info("This run does not hold its model and records, so no defence can be tried on it.")
         return
     with problems_shown(st.info):
-        specs = defended_specs(opened.spec, opened.result, tolerance)
+        specs = defended_specs(opened.spec, opened.stored, tolerance, opened.review)
         st.markdown(
             "Audit the model again under each defence, against an attacker who knows of it, and "
             f"find the most accurate one with **{rule_of(tolerance)}**."

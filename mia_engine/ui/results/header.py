@@ -33,7 +33,7 @@ _STOPPED = {
 
 def header(opened: OpenRun) -> None:
     """Draw all that stands above the tabs. Each part keeps its place, so that no slider jumps."""
-    runs, run, result = opened.runs, opened.run, opened.result
+    runs, run, result = opened.runs, opened.run, opened.stored
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         with st.container(gap=None, key="heading"):
             # The line below gives every distinction, so a long title can do without them.

@@ -29,7 +29,13 @@ class OpenRun:
 
     @property
     def result(self) -> Result:
+        """The result as released: attacks on a file that is kept are left out."""
         return self.assessment.result
+
+    @property
+    def stored(self) -> Result:
+        """All the evidence, whatever the release."""
+        return self.assessment.stored
 
     @property
     def review(self) -> Review:

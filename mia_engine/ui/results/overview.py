@@ -24,10 +24,10 @@ def overview(opened: OpenRun) -> None:
     result, steps = opened.result, opened.runs.trail(opened.run)
     before = trail.step_before(opened, steps)
     with st.container(key="explore"):
-        if opened.can_run_again and sliders.main_settings(opened):
+        if opened.can_run_again and (settings := sliders.main_settings(opened)):
             left, right = st.columns([3, 14], gap="medium")
             with left.container(key="sliders", gap="xsmall"):
-                sliders.sliders(opened)
+                sliders.sliders(opened, settings)
             with right.container(key="plots", gap="xsmall"):
                 trail.change_line(opened, before)
                 plots(opened, before, lambda: trail.trail(opened, steps))
@@ -50,11 +50,8 @@ def overview(opened: OpenRun) -> None:
 
 def access(opened: OpenRun) -> None:
     """What if the model is only served, and what if it is published?"""
-    result = opened.result
-    widgets.chart(ladder.ladder_chart(result), "ladder")
+    widgets.chart(ladder.ladder_chart(opened.stored), "ladder")
     offer_every_rung(opened)
-    if leaves := ladder.on_small_leaves(result):
-        st.info(f"**{ladder.IF_RELEASED}:** {plain(leaves)}", icon=":material/account_tree:")
 
 
 def set_up_view(opened: OpenRun) -> None:

@@ -64,17 +64,24 @@ def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
 
 
 def offer_every_rung(opened: OpenRun) -> None:
+    offer_run(opened, "Measure the missing rungs", partial(with_every_rung, result=opened.stored))
+
+
+def offer_run(
+    opened: OpenRun, label: str, widen: Callable[[Spec], Spec | None], **query: str
+) -> None:
+    """A button that starts this audit again with more attacks, if `widen` finds any to add."""
     if not _can_run_again(opened):
         return
     with problems_shown():
-        spec = with_every_rung(opened.spec, opened.result)
+        spec = widen(opened.spec)
         if spec is None or (in_demo() and not is_allowed(spec)):
             return
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-            pressed = st.button("Measure the missing rungs", icon=":material/play_arrow:")
+            pressed = st.button(label, icon=":material/play_arrow:")
             st.caption(f"A new run, of up to about {duration(rough_seconds(spec))}.")
         if pressed:
-            open_new_run(spec, following=opened.run.id)
+            open_new_run(spec, following=opened.run.id, **query)
 
 
 def _can_run_again(opened: OpenRun) -> bool:

@@ -117,10 +117,9 @@ def _column_view(opened: OpenRun, found: Groups, column: str, controls: DeltaGen
 
 
 @st.cache_data(show_spinner=False, max_entries=4)
-def _exposed(path: str, state: object, of_class: str | None) -> pd.DataFrame:
+def _exposed(path: str, state: object, of_class: str | None, _result: Result) -> pd.DataFrame:
     """List the most exposed members. A new `state` of the run renews the cached table."""
-    folder = RunFolder(Path(path))
-    result = folder.result()
+    folder, result = RunFolder(Path(path)), _result
     found = exposed.most_exposed(folder, result, _LISTED, of_class)
     columns = {exposed.CATCHING: found.catching, **found.shares()}
     return exposed.record_table(folder, result, found.places).assign(**columns)
@@ -145,7 +144,7 @@ def _exposed_view(folder: RunFolder, result: Result) -> None:
             else None
         )
         least = st.number_input("Caught by at least", 0, len(attacks), 0, width=170)
-        table = _exposed(str(folder.path), (attacks, folder.has_raw_data), of_class)
+        table = _exposed(str(folder.path), (attacks, folder.has_raw_data), of_class, result)
         table = table[table[exposed.CATCHING] >= least]
         if contents_toggle(folder, "exposed"):
             table = with_contents(folder, table, after=list(table).index(exposed.CATCHING))

@@ -30,16 +30,15 @@ def main_settings(opened: OpenRun) -> list[Setting]:
     return [one for one in each if one.section != "model" or spec.subject.trained_here]
 
 
-def sliders(opened: OpenRun) -> None:
-    settings, widgets = main_settings(opened), dict[str, str]()
+def sliders(opened: OpenRun, settings: list[Setting]) -> None:
+    widgets = dict[str, str]()
 
     def moved(_: Any) -> None:
         # All are read, since a second may have moved before the first was answered.
         now = {one.key: st.session_state.get(widgets[one.key], one.value) for one in settings}
-        _step(opened, {one.key: now[one.key] for one in settings if now[one.key] != one.value})
+        take_step(opened, {one.key: now[one.key] for one in settings if now[one.key] != one.value})
 
-    if refusal := st.session_state.pop(_REFUSED, None):
-        st.toast(plain(refusal), icon=":material/block:", duration="long")
+    show_refusal()
     heading = ""
     for one in settings:
         if heading != (own := "The model" if one.section == "model" else "The attacks"):
@@ -52,7 +51,13 @@ def sliders(opened: OpenRun) -> None:
         controls.control(one.knob, value, options, label=one.label, **field)
 
 
-def _step(opened: OpenRun, changes: dict[str, Any]) -> None:
+def show_refusal() -> None:
+    if refusal := st.session_state.pop(_REFUSED, None):
+        st.toast(plain(refusal), icon=":material/block:", duration="long")
+
+
+def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
+    """Go to the step with these settings, or note why not."""
     runs, run = opened.runs, opened.run.id
     try:
         spec = with_settings(opened.spec, changes | _unread_defaults(opened, changes))

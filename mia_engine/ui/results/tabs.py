@@ -7,6 +7,7 @@ import streamlit as st
 
 from mia_engine.ui.results import (
     defences,
+    model_file,
     overview,
     recitation,
     records,
@@ -25,22 +26,25 @@ from mia_engine.ui.visitor import in_demo
 class View:
     """One screenful of a tab. Links carry its `name`, as `?view=`, so that never changes.
 
-    It is offered only if `applies` finds something to show.
+    It is offered only if `applies` finds something to show. An `early` one is drawn before any
+    attack has ended, so that its sliders stay while a step starts.
     """
 
     name: str
     label: str
     draw: Callable[[OpenRun], None]
     applies: Callable[[OpenRun], object] = lambda _: True
+    early: bool = False
 
 
 TABS = {
     "Does it leak?": [
-        View("Overview", "Can texts be recognised?", overview.overview),
+        View("Overview", "Can texts be recognised?", overview.overview, early=True),
         View("Recitation", "Will it recite them?", recitation.extraction_view, recitation.applies),
         View("Tokens", "Token by token", recitation.tokens_view, recitation.applies),
         View("Canaries", "Canaries and epochs", recitation.growth_view, recitation.applies),
     ],
+    "The file": [View("The file", "The file", model_file.file_view, early=True)],
     "Who is at risk?": [
         View("Who is at risk", "Groups and records", risk.risk_view),
         View("Who is caught", "Who is caught", threshold_view),
@@ -96,7 +100,7 @@ def tabs(opened: OpenRun) -> None:
             )
         if name != view.name and name in [one.name for one in TABS[tab]]:
             st.caption(f"“{name}” has nothing to show for this run.")
-        if opened.result.working or view.draw is overview.overview:
+        if opened.result.working or view.early:
             view.draw(opened)
         else:
             st.info("This appears once the first attack has ended.")

@@ -1,0 +1,288 @@
+"""What the model's file gives away, in words and tables. Only `value_rows` quotes records."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import Any
+
+from mia_engine.attacks.attack import Knowledge
+from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.core.wording import percent, percent_with
+from mia_engine.models.capability import Capability
+from mia_engine.present.figures import style
+from mia_engine.present.figures.coverage import coverage_chart
+from mia_engine.present.figures.style import Chart
+from mia_engine.present.tables import Rows, share_cell
+from mia_engine.review.assessment import Assessment
+from mia_engine.review.figures import Counted, Figure
+from mia_engine.review.ladder import ladder_rate
+from mia_engine.review.notes import on_file_attacker
+from mia_engine.review.release import ON_THE_FILE
+from mia_engine.review.result import RULES, Result
+from mia_engine.review.result.file import Coverage, FileRead, Fit, PartRead, SecretFound
+from mia_engine.spec.keys import Setting, settings_in
+from mia_engine.spec.presets import READ_THE_FILE, with_the_file_read
+from mia_engine.spec.review import RELEASES
+from mia_engine.spec.spec import Spec
+
+TITLE = "The model’s file"
+PARTS, SECRET, LEAVES = "Its parts", "A secret column", "Its small leaves"
+HOW_A_SECRET_IS_FOUND = (
+    "The attacker knows a member’s other columns, tries each value of this one, and keeps the "
+    "value that fits the file. Only what that adds to a guess without the file is the file’s leak."
+)
+_MASK = "••••••"
+_MOST_VALUES = 12
+_MOST_NAMED = 8
+_FITS = {
+    "yes": "The file fits the records that were given as members: its sums are theirs.",
+    "partly": (
+        "The file fits the records that were given as members only in part. Training may have "
+        "held some of them back, as early stopping does, or have had other records too."
+    ),
+    "no": (
+        "The file does not fit the records that were given as members. Either it was trained on "
+        "other records, or this is another model. Check both before you rely on this audit."
+    ),
+    "unknown": "Whether the file fits the records that were given as members could not be told.",
+}
+
+
+def was_chosen(spec: Spec) -> bool:
+    """Whether this audit has an attack that reads the file's parts."""
+    return spec.uses(Capability.PARTS)
+
+
+def reading(result: Result) -> FileRead | None:
+    """What the attacks learnt of the file, once all of those that read it have ended."""
+    has_ended = was_chosen(result.spec) and not set(READ_THE_FILE) & set(result.pending)
+    return result.file if has_ended else None
+
+
+def with_readers(spec: Spec) -> Spec | None:
+    """This audit with the attacks that read the file, if it lacks any that could run."""
+    wider = Spec.from_draft(with_the_file_read(spec.to_draft()))
+    return wider if len(wider.attacks) > len(spec.attacks) else None
+
+
+def why_not_read(result: Result, *, active: bool, can_run_again: bool) -> str:
+    """Why a run has no reading of its model's file, and what would give one."""
+    spec = result.spec
+    if spec.data.generates:
+        return (
+            "No attack here reads the file of a model that generates text. It may give away more."
+        )
+    if Capability.PARTS not in spec.capabilities():
+        return (
+            "This audit has the model’s answers, and not its file, which may give away far more. "
+            "To read that, start a new audit with “My model” as its source."
+        )
+    if was_chosen(spec):
+        if active:
+            return "The file is being read. What it gives away appears here by itself."
+        return "The run stopped before the file was read. Resume it to do only what is missing."
+    why = "The attacks that read the model’s file were not chosen for this run."
+    if result.rules < RULES:
+        why = "An earlier release made this run, and did not read the model’s file."
+    if not spec.subject.can_run_again:
+        names = " and ".join(READ_THE_FILE)
+        return f"{why} Its model was given in Python: call audit() again, with {names}."
+    if not can_run_again:
+        return f"{why} The run no longer holds the model, so start a new audit of it."
+    return f"{why} It may give away far more than the answers do."
+
+
+def strongest_by_access(result: Result) -> tuple[Figure | None, Figure | None]:
+    """The most that is found by the model's answers, and by its file, at one rate."""
+    counted = Counted.every_attack(result, ladder_rate(result))
+    outside = {name for name, one in ATTACKS.items() if one.knows is not Knowledge.INSIDE}
+    return counted.only(outside - ON_THE_FILE).strongest(), counted.only(ON_THE_FILE).strongest()
+
+
+def on_attacker(result: Result) -> str:
+    """Which attacker was played, unless the file gave them nothing to work on."""
+    return on_file_attacker(result) if result.working.keys() & set(READ_THE_FILE) else ""
+
+
+def on_found(result: Result) -> str:
+    """What the file gives away, beside what the answers do."""
+    by_answers, by_file = strongest_by_access(result)
+    if not by_file:
+        return ""
+    beside = f" By its answers, they find {share_cell(by_answers.estimate)}." if by_answers else ""
+    return (
+        f"By the file, the attacks find {share_cell(by_file.estimate)} of the members at "
+        f"{percent(by_file.chance)} false alarms.{beside}"
+    )
+
+
+def on_weight(found: Assessment) -> str:
+    """Why the file's figures have no bearing on the answer, or cannot be relied on, if so."""
+    if found.review.keeps_the_file:
+        release = RELEASES[found.review.release].lower()
+        return (
+            f"The review keeps the file with its owner ({release}), so these figures do not "
+            "count. They show what would be found if the file got out."
+        )
+    if found.stored.pending or found.is_reliable:
+        return ""
+    return "This audit is inconclusive, so these figures may not be the model’s doing."
+
+
+def attack_rows(result: Result) -> Rows:
+    """Each attack on the file, with what it found, or why it has no figure."""
+    rate = ladder_rate(result)
+    found = Counted.every_attack(result, rate).records
+
+    def cell(name: str) -> str:
+        if stopped := result.not_run.get(name):
+            return f"{stopped.status.capitalize()}. {stopped.reason}"
+        return share_cell(found.get(name)) if name in result.working else "It has not ended."
+
+    return [
+        {"Attack": name, f"Members found at {percent(rate)} false alarms": cell(name)}
+        for name in result.spec.attacks
+        if name in ON_THE_FILE
+    ]
+
+
+def coverage(result: Result) -> list[Coverage]:
+    """The lists for which a figure could be measured, the fullest first."""
+    each = result.file.coverage if result.file else []
+    return sorted((one for one in each if one.tpr is not None), key=lambda one: -one.listed)
+
+
+def coverage_cell(one: Coverage) -> str:
+    assert one.tpr is not None and one.tpr_interval is not None
+    return percent_with(one.tpr, one.tpr_interval)
+
+
+def on_coverage(result: Result) -> str:
+    if not (shorter := [one for one in coverage(result) if one.listed < 1]):
+        return ""
+    each = "; ".join(f"with {percent(one.listed)}, {coverage_cell(one)}" for one in shorter)
+    return (
+        "With only some of the members on the attacker’s list, solving the file’s sums finds this "
+        f"share of those listed, at {percent(shorter[0].fpr)} false alarms: {each}."
+    )
+
+
+def list_chart(
+    result: Result, marked: Coverage | None = None, before: Result | None = None
+) -> Chart | None:
+    """How the figure falls with the attacker's list, in the colour of the attack that it is for."""
+    if len(measured := coverage(result)) < 2:
+        return None
+    setting = secret_setting(result.spec)
+    colour = style.colour(setting.section if setting else "")
+    return coverage_chart(measured, colour, marked, coverage(before) if before else ())
+
+
+def on_fit(fit: Fit | None) -> str:
+    if fit is None:
+        return ""
+    rows = f" It shows {fit.trained_on:,} training rows." if fit.trained_on else ""
+    return _FITS[fit.fits] + rows
+
+
+def parts_in_order(file: FileRead) -> list[PartRead]:
+    """The unread first, and then those that single out the most members."""
+    return sorted(file.parts, key=lambda one: (one.read, -one.members_named))
+
+
+def on_part(part: PartRead) -> str:
+    """What a part holds, how many members that singles out, and why it was not read."""
+    named = ""
+    if part.members_named:
+        named = f"Members with a value here that no other record has: {part.members_named:,}."
+    return " ".join(filter(None, (part.why, part.holds, named)))
+
+
+def part_rows(file: FileRead) -> Rows:
+    return [
+        {"Part": one.name, "Read": "Yes" if one.read else "No", "What it holds": on_part(one)}
+        for one in parts_in_order(file)
+    ]
+
+
+def value_rows(stored: Mapping[str, Sequence[Mapping[str, Any]]], *, reveal: bool) -> Rows:
+    """Each part's lists of values, from the run's folder, for its owner's screen alone."""
+
+    def cell(held: Mapping[str, Any]) -> str:
+        pairs = zip_longest(held["values"], held["outcomes"])
+        each = [f"{value} → {outcome}" if outcome else value for value, outcome in pairs]
+        more = held["total"] - len(each := each[:_MOST_VALUES])
+        return "; ".join(each) + (f"; and {more:,} more" if more > 0 else "")
+
+    return [
+        {
+            "Part": part,
+            "What": held["what"],
+            "How many": f"{held['total']:,}",
+            "The rarest, with any outcome": cell(held) if reveal else _MASK,
+        }
+        for part, lists in stored.items()
+        for held in lists
+    ]
+
+
+def on_unread(file: FileRead | None) -> str:
+    """Name the parts that were not read, if there are any."""
+    if not file or not (names := [one.name for one in file.unread]):
+        return ""
+    more = [f"and {len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
+    named = "; ".join([*names[:_MOST_NAMED], *more])
+    return f"Not read: {named}. A part that was not read may give away more."
+
+
+def secret_setting(spec: Spec) -> Setting | None:
+    """The setting that names a column for an attack on the file to work out."""
+    each = (one for one in settings_in(spec) if one.section in ON_THE_FILE)
+    return next((one for one in each if one.knob.form == "column"), None)
+
+
+def on_secret(found: SecretFound | None) -> str:
+    if found is None:
+        return ""
+    adds = found.right_interval[0] > found.guessed_interval[1]
+    return (
+        f"With the file, {found.column} is right for "
+        f"{percent_with(found.right, found.right_interval)} of {found.members:,} members. Without "
+        f"it, a guess is right for {percent_with(found.guessed, found.guessed_interval)}. "
+        f"{'' if adds else 'So the file was not shown to add to the guess. '}{found.note}"
+    ).strip()
+
+
+def on_settings(file: FileRead) -> str:
+    if not file.settings:
+        return ""
+    each = "; ".join(f"{name}: {value}" for name, value in file.settings.items())
+    return f"Settings that the file omits, and that its sums showed: {each}."
+
+
+def in_brief(found: Assessment) -> list[str]:
+    """All but the table of parts, a line for each matter, for the terminal and the notebook."""
+    result, file = found.stored, reading(found.stored)
+    lines = []
+    if file:
+        lines = [on_weight(found), on_attacker(result), on_found(result), on_coverage(result)]
+        lines += [on_fit(file.fit), on_secret(file.secret), on_settings(file), *file.notes]
+    return [line for line in (*lines, on_small_leaves(result)) if line]
+
+
+def on_small_leaves(result: Result) -> str:
+    if not (found := result.leaves):
+        return ""
+    many = "people" if result.people else "records"
+    counted = ""
+    if found.trees_counted < found.trees:
+        counted = f" Only the first {found.trees_counted:,} of {found.trees:,} trees were counted."
+    basis = f"This counts the {found.people:,} training {many} that the audit was given.{counted}"
+    if not found.small:
+        return f"Every leaf that a member reaches holds at least {found.fewest} {many}. {basis}"
+    return (
+        f"{found.small:,} of {found.leaves:,} leaves hold fewer than {found.fewest} {many}, and "
+        f"{found.single:,} hold just one. Anyone with the file can read the questions that lead to "
+        f"a leaf, which describe who is in it. {percent(found.people_in_small / found.people)} of "
+        f"the {many} are in such a leaf, and {percent(found.people_alone / found.people)} are "
+        f"alone in one. {basis}"
+    )

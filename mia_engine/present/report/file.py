@@ -1,0 +1,41 @@
+"""What the model's file gives away."""
+
+from collections.abc import Iterator
+
+from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.present import model_file
+from mia_engine.present.report.blocks import Block, Plot, Table, Text
+from mia_engine.present.report.source import ReportSource, words
+from mia_engine.review.result.file import FileRead
+
+
+def given_away(source: ReportSource) -> Iterator[Block]:
+    if file := model_file.reading(source.assessment.stored):
+        yield from _reading(source, file)
+    if leaves := model_file.on_small_leaves(source.result):
+        yield Text(model_file.LEAVES, "heading")
+        yield Text(leaves)
+
+
+def _reading(source: ReportSource, file: FileRead) -> Iterator[Block]:
+    result, say = source.assessment.stored, words()["file"]
+    if weight := model_file.on_weight(source.assessment):
+        yield Text(weight, "caution")
+    yield Text(f"{say['lead']} {model_file.on_attacker(result)}".strip())
+    if rows := model_file.attack_rows(result):
+        yield Table.of([row | {"Attack": ATTACKS[row["Attack"]].title} for row in rows])
+    if chart := model_file.list_chart(result):
+        yield Text(model_file.on_coverage(result))
+        yield Plot(chart.how_to_read, [chart])
+    if fit := model_file.on_fit(file.fit):
+        yield Text(fit)
+    if file.secret:
+        yield Text(model_file.SECRET, "heading")
+        yield Text(model_file.on_secret(file.secret))
+        yield Text(model_file.HOW_A_SECRET_IS_FOUND, "caption")
+    if file.parts:
+        yield Text(model_file.PARTS, "heading")
+        yield Table.of(model_file.part_rows(file))
+        yield Text(say["parts"], "caption")
+    if notes := " ".join([model_file.on_settings(file), *file.notes]).strip():
+        yield Text(notes, "caption")
