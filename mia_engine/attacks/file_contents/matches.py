@@ -14,7 +14,7 @@ from mia_engine.models.file.sums import Candidates
 # No value is taken as proof: it may have come from a member who is not on the attacker's list.
 _DOUBT = 1e-3
 _CERTAIN = -np.log(_DOUBT)
-# Counts are of these members if, for values that this many records have, they are about their share.
+# Counts are of these members if, for values this common, they are about the members' share.
 _COMMON, _ABOUT = 10, 0.15
 # A mean's evidence is a normal approximation, which is not trusted beyond these log-odds.
 _MOST_FROM_A_MEAN = 2.0

@@ -195,7 +195,7 @@ class AdaptedModel:
             labels = renumbered(labels, positions(classes, self.task.classes))
         if adapter.offset:
             labels, more = adapter.offset.in_training(inputs, labels)
-        return Candidates(inputs, labels, more.get("offset"))
+        return Candidates(inputs, labels, more.get("offset"), more.get("weights"))
 
     def _as_meant(self, answer: Answer) -> Answer:
         if answer.columns is None:

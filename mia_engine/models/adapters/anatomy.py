@@ -195,6 +195,13 @@ def _column_branches(step: ColumnTransformer) -> list[Branch]:
     return found
 
 
+def columns_of(rows: Any, columns: list[int], flat: bool) -> Any:
+    """The part of the rows that a branch takes."""
+    if isinstance(rows, list) or rows.ndim == 1:
+        return rows
+    return getattr(rows, "iloc", rows)[:, columns[0] if flat else columns]
+
+
 def listed(values: np.ndarray) -> list[Any]:
     # NumPy's own list turns dates in nanoseconds into integers.
     return list(pd.DatetimeIndex(values)) if values.dtype.kind == "M" else values.tolist()

@@ -18,9 +18,9 @@ from mia_engine.models.adapters.boosted import library_of
 from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.origins import by_column, users_columns
+from mia_engine.models.file.words import keeps_every_word
 
 _ENCODERS = (OneHotEncoder, OrdinalEncoder, TargetEncoder)
-_WHOLE_VOCABULARY = {"min_df": 1, "max_df": 1.0, "max_features": None, "vocabulary": None}
 
 Names = Sequence[str | None]
 Found = Iterator[tuple[str | None, Unknown]]
@@ -97,7 +97,8 @@ def _within(step: Any, rows: Any, names: Names) -> Found:
         bagged = hasattr(step, "estimators_features_")
         for model, columns, flat in anatomy.branches(step, len(names)):
             if _looks_up(model):
-                taken = _columns(np.asarray(_table(rows)) if bagged else rows, columns, flat)
+                given = np.asarray(_table(rows)) if bagged else rows
+                taken = anatomy.columns_of(given, columns, flat)
                 for name, one in _along(model, taken, [names[at] for at in columns]):
                     yield name, replace(one, pruned=one.pruned or bagged)
 
@@ -123,21 +124,11 @@ def _words(vectorizer: CountVectorizer, texts: Iterable[str]) -> Unknown:
     shortest = copy(vectorizer)
     shortest.ngram_range = (vectorizer.ngram_range[0],) * 2
     shares = unknown_words(map(shortest.build_analyzer(), texts), vectorizer.vocabulary_)
-    # As a whole number, 1 is a count of texts, and as a fraction it is all of them.
-    pruned = any(
-        repr(getattr(vectorizer, key)) != repr(one) for key, one in _WHOLE_VOCABULARY.items()
-    )
-    return Unknown(shares, words=True, pruned=pruned)
+    return Unknown(shares, words=True, pruned=not keeps_every_word(vectorizer))
 
 
 def _table(rows: Any) -> pd.DataFrame:
     return pd.DataFrame(rows.toarray() if hasattr(rows, "toarray") else rows)
-
-
-def _columns(rows: Any, columns: list[int], flat: bool) -> Any:
-    if isinstance(rows, list) or rows.ndim == 1:
-        return rows
-    return getattr(rows, "iloc", rows)[:, columns[0] if flat else columns]
 
 
 def _names_after(step: Any, before: Any, names: Names, after: Any) -> Names:
@@ -149,7 +140,7 @@ def _names_after(step: Any, before: Any, names: Names, after: Any) -> Names:
         # Its outputs' names have a prefix, and its branches may have no names at all.
         found: list[str | None] = []
         for model, columns, flat in anatomy.branches(step, len(names)):
-            rows, inner = _columns(before, columns, flat), [names[at] for at in columns]
+            rows, inner = anatomy.columns_of(before, columns, flat), [names[at] for at in columns]
             for one in (one for one in anatomy.steps(model) if hasattr(one, "transform")):
                 earlier, rows = rows, one.transform(rows)
                 inner = list(_names_after(one, earlier, inner, rows))

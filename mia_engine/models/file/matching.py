@@ -52,6 +52,16 @@ def number_places(cells: Any, numbers: np.ndarray, steps: int = 1) -> np.ndarray
     Then both have its place.
     """
     cells = pd.Series(cells).to_numpy(dtype=float, na_value=np.nan)
+    places = _number_places(cells, numbers, steps)
+    if steps == 1:
+        return places
+    # The model may have been trained on these cells in single precision.
+    with np.errstate(over="ignore"):
+        single = _number_places(cells.astype(np.float32).astype(float), numbers, steps)
+    return max(places, single, key=lambda one: len(np.unique(one)))
+
+
+def _number_places(cells: np.ndarray, numbers: np.ndarray, steps: int) -> np.ndarray:
     distinct, codes = np.unique(cells, return_inverse=True)
     places, finite = np.full(len(distinct), -1), np.flatnonzero(np.isfinite(distinct))
     kept = np.flatnonzero(np.isfinite(numbers))

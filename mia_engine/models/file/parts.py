@@ -66,6 +66,11 @@ class FilePart:
         """This part, in a model that first converts the candidates so."""
         return replace(self, feed=lambda candidates: self.feed(convert(candidates)))
 
+    def of_some_members(self) -> Self:
+        """This part, if it was fitted on only some members, so that its lists rule nobody out."""
+        held = (replace(one, complete=False, counts=None) for one in self.held)
+        return replace(self, held=tuple(held))
+
 
 def after(parts: Iterable[FilePart], convert: Callable[[Candidates], Candidates]) -> list[FilePart]:
     """These parts, in a model that first converts the candidates. They share that work."""

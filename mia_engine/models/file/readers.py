@@ -8,12 +8,13 @@ from mia_engine.models.file.parts import FilePart
 
 # Each gives None for a model that is not of its kind. Its part takes the rows that the model's
 # own `predict` does, with each label as a place among the model's classes.
-_READERS: tuple[Callable[[Any], FilePart | None], ...] = (
+_READERS: tuple[Callable[[Any], FilePart | list[FilePart] | None], ...] = (
     # LightGBM and XGBoost
     estimators.part_of,
     perceptron.part_of,
 )
 
 
-def read_whole(model: Any) -> FilePart | None:
-    return next((part for read in _READERS if (part := read(model))), None)
+def read_whole(model: Any) -> list[FilePart]:
+    found = next((found for read in _READERS if (found := read(model))), [])
+    return found if isinstance(found, list) else [found]
