@@ -44,7 +44,9 @@ def _run(evidence: Evidence, settings: AttributeSettings) -> Scores:
         "predicted_advantage": predicted,
         "adversaries": each,
         "imputation": adversaries.success(
-            member, adversaries.imputed(records, secret, rng) == secret.truth, records.person
+            member,
+            adversaries.imputed(records, secret, rng).argmax(axis=1) == secret.truth,
+            records.person,
         ),
     }
     # Only against a regressor does the guess use the other half's mean loss.

@@ -59,13 +59,16 @@ def influence(answers: list[Signals], prior: np.ndarray) -> float:
 
 
 def imputed(records: Records, secret: Secret, rng: np.random.Generator) -> np.ndarray:
-    """Guesses from the other columns and the label, which never ask the model."""
-    inputs, place = records.encoded, records.features.columns.get_loc(secret.column)
-    values, categorical = inputs.values.astype(float), inputs.categorical.copy()
-    values[:, place], categorical[place] = records.labels, not records.task.regresses
+    """Each value's chance, by the other columns and the label. It never asks the model."""
+    inputs = records.encoded
+    if not secret.is_label:
+        place = records.features.columns.drop(records.inputs.text or []).get_loc(secret.column)
+        values, categorical = inputs.values.astype(float), inputs.categorical.copy()
+        values[:, place], categorical[place] = records.labels, not records.task.regresses
+        inputs = Encoded(values, categorical)
     person = np.arange(records.audited) if records.person is None else records.person
     folds = rng.permutation(person.max() + 1)[person] % 3
-    return out_of_fold(Encoded(values, categorical), secret.truth, folds, rng).argmax(axis=1)
+    return out_of_fold(inputs, secret.truth, folds, rng)
 
 
 def success(

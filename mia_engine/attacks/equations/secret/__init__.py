@@ -1,0 +1,141 @@
+"""For how many members a model's file gives a secret column away (Yeom et al.'s Adversary 7).
+
+The attacker knows who the members are, and all of their other columns.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mia_engine.attacks.attribute.adversaries import imputed
+from mia_engine.attacks.attribute.secret import Secret
+from mia_engine.attacks.equations.parts import Solved
+from mia_engine.attacks.equations.secret.belief import Belief
+from mia_engine.attacks.equations.secret.in_sums import from_sums, those_to_solve
+from mia_engine.attacks.equations.secret.in_values import from_values
+from mia_engine.attacks.equations.secret.listing import Listing
+from mia_engine.attacks.evidence import Evidence
+from mia_engine.core.errors import InputError, naming
+from mia_engine.core.seeds import stream
+from mia_engine.data.inputs import Table
+from mia_engine.data.labels import fold
+from mia_engine.data.records import Records
+from mia_engine.metrics.intervals import Interval, share_interval
+from mia_engine.metrics.people import design_effect
+from mia_engine.models.file.quietly import quietly
+from mia_engine.models.file.sums import UnreadError
+
+RANGES = 4
+# With this share of the members right, nothing more is solved.
+_ENOUGH = 0.995
+_MOST_PARTS = 3
+
+
+def check_secret(column: str, records: Records) -> Secret | None:
+    """The secret that the setting names, if it names one. Raises an InputError if it cannot be."""
+    if not column.strip():
+        return None
+    is_table = isinstance(records.inputs, Table)
+    is_feature = is_table and fold(column) in map(fold, records.features.columns)
+    with naming("equations.secret"):
+        if not is_feature and fold(column) in (fold(records.label_name), "label"):
+            return Secret.of_label(records, RANGES)
+        if not is_table:
+            raise InputError("With images, only the label can be a secret. Name it as 'label'.")
+        try:
+            return Secret.of_feature(records, column, RANGES)
+        except InputError as error:
+            if is_feature:
+                raise
+            raise InputError(f"{error} The label is '{records.label_name}'.") from None
+
+
+def find_secret(
+    evidence: Evidence, solved: Sequence[Solved], column: str
+) -> tuple[dict[str, object] | None, list[str]]:
+    """The fields of `SecretFound`, or else None and a note on why the file gives no way to it.
+
+    `solved` are the parts whose sums were solved for membership.
+    """
+    records = evidence.records
+    records = records.take(np.union1d(np.arange(records.audited), np.flatnonzero(records.trained)))
+    try:
+        secret = check_secret(column, records)
+    except InputError as error:
+        return None, [f"The secret column was not tested. {error}"]
+    if secret is None:
+        return None, []
+    rng, parts = stream(evidence.seed, "secret"), evidence.target.parts()
+    members = np.flatnonzero(records.member)
+    listing = Listing.of(records, secret)
+    guess = Belief.of(
+        imputed(records, secret, rng)[members], secret.truth[members], listing.folds(rng)
+    )
+    belief, read = from_values(parts, listing, guess, rng)
+    judged, notes = np.arange(len(members)), []
+    # Sums over other rows than the members' say nothing of these.
+    own = sorted((one for one in solved if one.fit.fits != "no"), key=lambda one: -one.strength)
+    if own and belief.right.mean() < _ENOUGH:
+        asked = those_to_solve(listing, rng)
+        sure, used = belief.take(asked), []
+        by_name = {part.name: part for part in parts}
+        for one in own[:_MOST_PARTS]:
+            arguments = (by_name[one.name], one.solution.choice, listing, asked, sure, rng)
+            try:
+                sure = quietly("Its sums could not be read", from_sums, *arguments)
+            except UnreadError as error:
+                notes.append(f"{one.name} could not be solved for it. {error}")
+            else:
+                used.append(one.name)
+        if used:
+            belief, judged, read = sure, asked, [*read, *used]
+            notes += _limits(listing, len(asked), len(own))
+    if not read:
+        return None, [" ".join([_no_way(secret, solved), *notes])]
+    if secret.numbers is not None:
+        notes.insert(0, f"Its numbers were cut into {len(secret.values)} ranges.")
+    if others := [one.name for one in parts if one.network or one.unread]:
+        notes.append(f"It was not looked for in {', '.join(others)}, which may give more.")
+    person, guessed = records.people_of(members[judged]), guess.right[judged]
+    found = {
+        "column": secret.column,
+        "members": len(judged),
+        "right": float(belief.right.mean()),
+        "right_interval": _interval(belief.right, person),
+        "guessed": float(guessed.mean()),
+        "guessed_interval": _interval(guessed, person),
+        "note": " ".join(notes),
+    }
+    return found, []
+
+
+def _limits(listing: Listing, asked: int, parts: int) -> list[str]:
+    notes = []
+    if not listing.is_exact:
+        notes.append(
+            f"{len(listing.donors)} numbers stood in for all of them, which makes the sums "
+            "inexact. An attacker who tries more may find more."
+        )
+    if rest := len(listing.members) - asked:
+        notes.append(
+            f"To save time, it was solved for {asked:,} members drawn at random, and taken as "
+            f"known for the other {rest:,}. That flatters the attacker."
+        )
+    if parts > _MOST_PARTS:
+        notes.append(f"Only {_MOST_PARTS} of the {parts} parts with sums were solved for it.")
+    return notes
+
+
+def _no_way(secret: Secret, solved: Sequence[Solved]) -> str:
+    why = "We found no way to read it out of this file."
+    if solved and all(one.fit.fits == "no" for one in solved):
+        why = "The file's sums are over other rows than the members."
+    return (
+        f"The secret column '{secret.column}' has no figure. {why} That is no evidence that the "
+        "model keeps it."
+    )
+
+
+def _interval(right: np.ndarray, person: np.ndarray | None) -> Interval:
+    effect = design_effect(right, person)
+    return share_interval(right.sum() / effect, len(right) / effect)
