@@ -21,7 +21,10 @@ from mia_engine.models.adapters.xgboost_names import (
     with_whole_names,
     xgboost_categories,
 )
-from mia_engine.models.trees import TreeShape, deepest, trees_in, xgboost_model
+from mia_engine.models.booster_formats import xgboost_learner, xgboost_trees
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.xgboost_trees import xgboost_parts
+from mia_engine.models.trees import TreeShape, deepest, trees_in
 
 OFFSET = "base_margin"
 # A file names this one too if the model was trained by an objective of its owner's.
@@ -92,6 +95,7 @@ def from_booster(booster: xgboost.Booster, *, all_rounds: bool = False) -> Adapt
         quantile=objective in _OFF_CENTRE,
         score=score,
         with_all_rounds=partial(from_booster, booster, all_rounds=True) if best else None,
+        parts=partial(parts_of, booster),
     )
 
 
@@ -119,7 +123,26 @@ def adapt(model: xgboost.XGBModel) -> Adapter:
         settle=partial(with_whole_names, damaged) if damaged else None,
         quantile=objective in _OFF_CENTRE,
         score=score,
+        parts=partial(parts_of, model),
     )
+
+
+def parts_of(model: Any) -> list[FilePart]:
+    """What the file of a booster or an estimator holds of the training rows."""
+    booster = model if isinstance(model, xgboost.Booster) else model.get_booster()
+    categories, missing = xgboost_categories(booster), getattr(model, "missing", np.nan)
+    known = partial(_known_only, categories, damaged_categories(booster))
+
+    def leaves(rows: Any) -> np.ndarray:
+        matrix = xgboost.DMatrix(known(rows), missing=missing, enable_categorical=True)
+        return booster.predict(matrix, pred_leaf=True, validate_features=False)
+
+    def start() -> np.ndarray:
+        # Each further round would add to the rounding.
+        return _intercept(booster[:1])
+
+    custom = callable(getattr(model, "objective", None))
+    return xgboost_parts(booster, leaves, start, categories, custom=custom)
 
 
 def _keep_rounds(model: xgboost.XGBModel) -> None:
@@ -176,6 +199,7 @@ def _known_only(
     categories: dict[int, list[Any]], damaged: dict[int, list[bytes]], rows: Any
 ) -> Any:
     """The rows with any new category as an empty cell. XGBoost would fail, or take another."""
+    rows = rows.copy(deep=False) if isinstance(rows, pd.DataFrame) else rows
     for at, known in categories.items() if isinstance(rows, pd.DataFrame) else ():
         column = rows.iloc[:, at]
         if isinstance(column.dtype, pd.CategoricalDtype):
@@ -188,7 +212,7 @@ def _known_only(
 
 
 def _shape(booster: xgboost.Booster, rounds: int) -> TreeShape | None:
-    if not (held := xgboost_model(booster)):
+    if not (held := xgboost_trees(xgboost_learner(booster))):
         return None
     sides = (zip(one["left_children"], one["right_children"], strict=True) for one in held["trees"])
     each = ({at: both if both[0] >= 0 else () for at, both in enumerate(one)} for one in sides)

@@ -1,6 +1,8 @@
 """A LightGBM model: a booster, its text file, or an estimator around one."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -28,6 +30,9 @@ from mia_engine.models.adapters.links import (
     RawScore,
     unknown_objective,
 )
+from mia_engine.models.booster_formats import LightgbmText
+from mia_engine.models.file.lightgbm_trees import lightgbm_parts
+from mia_engine.models.file.parts import FilePart
 from mia_engine.models.trees import trees_in
 
 OFFSET = "init_score"
@@ -63,7 +68,6 @@ _SWITCHES = (
     "quant_train_renew_leaf reg_sqrt stochastic_rounding uniform_drop use_missing "
     "use_quantized_grad xgboost_dart_mode zero_as_missing"
 )
-_PARAMETER = re.compile(r"^\[(\w+): ([\w.,+\[\]-]+)\]$", re.MULTILINE)
 _DAMAGED = "This LightGBM model is damaged or cut short. Write it again with save_model(path)."
 
 
@@ -130,8 +134,17 @@ def is_fitted(model: Any) -> bool:
 
 def adapt(model: Any) -> Adapter:
     if isinstance(model, lightgbm.LGBMClassifier):
-        return _adapter(model.booster_, named(model.classes_))
+        adapter = _adapter(model.booster_, named(model.classes_))
+        return replace(adapter, parts=partial(parts_of, model))
     return _adapter(_booster(model), None, regresses=isinstance(model, lightgbm.LGBMRegressor))
+
+
+def parts_of(model: Any) -> list[FilePart]:
+    """What the file of a booster or an estimator holds of the training rows."""
+    weights = getattr(model, "class_weight", None)
+    if isinstance(weights, dict):
+        weights = tuple(float(weights.get(one, 1)) for one in getattr(model, "classes_", ()))
+    return lightgbm_parts(_booster(model), _numeric, weights or None)
 
 
 def _adapter(
@@ -183,6 +196,7 @@ def _adapter(
         unknown=not_listed,
         quantile=objective in _OFF_CENTRE,
         score=score,
+        parts=partial(parts_of, booster),
     )
 
 
@@ -255,9 +269,8 @@ def _rounds(booster: lightgbm.Booster) -> int:
     return booster.best_iteration if booster.best_iteration > 0 else booster.current_iteration()
 
 
-def _parameters(booster: lightgbm.Booster) -> dict[str, str]:
-    text = booster.model_to_string(num_iteration=1)
-    return dict(_PARAMETER.findall(text.rpartition("\nparameters:\n")[2]))
+def _parameters(booster: lightgbm.Booster) -> Mapping[str, str]:
+    return LightgbmText.of(booster, 1).parameters
 
 
 def _categorical(booster: lightgbm.Booster) -> list[int]:
@@ -277,6 +290,7 @@ def _numeric(rows: Any) -> Any:
     if isinstance(rows, np.ndarray) and rows.dtype.kind not in "biuf":
         return as_numbers(pd.DataFrame(rows), "float64")
     if isinstance(rows, pd.DataFrame):
+        rows = rows.copy(deep=False)
         for at, kind in enumerate(rows.dtypes):
             if kind.kind not in "biuf" and not isinstance(kind, pd.CategoricalDtype):
                 rows.isetitem(at, as_numbers(rows.iloc[:, [at]], "float64")[:, 0])

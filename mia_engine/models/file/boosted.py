@@ -14,6 +14,9 @@ from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay,
 SINGLE = 2.0**-24
 # A count is a whole number, but an equation needs some slack.
 _COUNT_ROUNDING = 1e-6
+_LEAST_ROUNDING = 1e-9
+# A library is asked for at most this many leaves at a time.
+_BLOCK_VALUES = 20_000_000
 
 # One kind of sum: each candidate's term, each leaf's total, and that total's rounding.
 _Column = tuple[Kind, np.ndarray, np.ndarray, np.ndarray]
@@ -27,7 +30,8 @@ class Tree:
     `counts` are numbers of rows, and `weights` are sums of curvatures.
 
     A leaf's Newton step is its value over the rate, unless the file shows the `steps` in another
-    way. A leaf that took no such step has NaN there. `more_l2` adds to the model's penalty.
+    way. A leaf that took no such step has NaN there. Where the file shows it, `penalty` is the
+    slope of the L1 and L2 penalties at each step.
     """
 
     values: np.ndarray
@@ -35,7 +39,23 @@ class Tree:
     weights: np.ndarray | None = None
     output: int = 0
     steps: np.ndarray | None = None
-    more_l2: np.ndarray | float = 0.0
+    penalty: np.ndarray | None = None
+
+    def gradients(self) -> np.ndarray:
+        """Each leaf's sum of gradients, or NaN where the file does not show it."""
+        if self.steps is None or self.weights is None or self.penalty is None:
+            return np.full(len(self.values), np.nan)
+        return -self.steps * self.weights - self.penalty
+
+
+@dataclass(frozen=True)
+class OneSide:
+    """LightGBM's GOSS. After some `rounds`, a tree sees the `top` share of the rows by their
+    gradients, and a share of `others` at random, whose gradients it scales up."""
+
+    rounds: int
+    top: float
+    others: float
 
 
 @dataclass(frozen=True)
@@ -53,17 +73,22 @@ class Settings:
     l1: float = 0.0
     max_step: float = 0.0
     row_share: float | tuple[float, ...] = 1.0
-    class_weights: tuple[float, ...] | Literal["balanced"] | None = None
+    class_weights: float | tuple[float, ...] | Literal["balanced"] | None = None
+    one_side: OneSide | None = None
+    # Whether the rows had the weights that the candidates carry.
+    row_weights: bool = False
 
 
 @dataclass(frozen=True)
 class Boosted:
     """`leaves` gives each row's place in each of the `trees`, with a column for each tree.
 
-    `omitted` lists values to try for any field of the `settings`, the likeliest first.
+    `omitted` lists values to try for any field of the `settings`, the likeliest first. Those that
+    are `smooth` may lie between them. The `earlier` trees were trained on other rows.
     The trees of a round share their gradients, and `per_draw` trees in a row share their sample of
     the rows. Values that are not one `newton` step give no sums of their own. `weighted_counts`
-    are sums of class weights. `precision` is the relative error of the library's arithmetic.
+    are sums of class weights. `precision` is the relative error of the library's arithmetic, and
+    `step_error` that of a step, where the rate or the penalties are not known exactly.
     """
 
     trees: Sequence[Tree]
@@ -77,20 +102,32 @@ class Boosted:
     precision: float = SINGLE
     trained_on: float | None = None
     notes: tuple[str, ...] = ()
+    smooth: tuple[str, ...] = ()
+    earlier: int = 0
+    step_error: float = 0.0
 
     def sums(self, candidates: Candidates) -> Replay:
         batches = partial(self._batches, self._reached(candidates.rows), candidates)
-        return Replay(batches, len(self.trees), self.omitted, self.trained_on, self.notes)
+        count = len(self.trees) - self.earlier
+        omitted = dict(self.omitted)
+        if candidates.weights is not None:
+            omitted["row_weights"] = (True, False)
+        return Replay(batches, count, omitted, self.trained_on, self.notes, smooth=self.smooth)
 
     def _reached(self, rows: Any) -> np.ndarray:
         """Each row's leaf, with a row for each tree, in as few bytes as will do."""
         if not self.trees:
             raise UnreadError("It has no trees.")
-        found = np.asarray(self.leaves(rows)).reshape(np.shape(rows)[0], -1)
         sizes = np.array([len(tree.values) for tree in self.trees])
-        if found.shape[1] != len(sizes) or found.min() < 0 or (found.max(axis=0) >= sizes).any():
-            raise UnreadError("A tree is damaged: records reach a leaf that it does not list.")
-        return np.ascontiguousarray(found.T, dtype=np.min_scalar_type(sizes.max()))
+        count, block = np.shape(rows)[0], max(1, _BLOCK_VALUES // len(sizes))
+        reached = np.empty((len(sizes), count), np.min_scalar_type(sizes.max()))
+        for start in range(0, count, block):
+            some = rows if count <= block else getattr(rows, "iloc", rows)[start : start + block]
+            found = np.asarray(self.leaves(some)).reshape(np.shape(some)[0], -1)
+            if found.shape[1] != len(sizes) or found.min() < 0 or (found >= sizes).any():
+                raise UnreadError("A tree is damaged: records reach a leaf that it does not list.")
+            reached[:, start : start + block] = found.T
+        return reached
 
     def _batches(
         self, reached: np.ndarray, candidates: Candidates, choice: Choice
@@ -98,10 +135,12 @@ class Boosted:
         settings = replace(self.settings, **choice)
         rows = _Rows(candidates, settings)
         for first in range(0, len(self.trees), self.per_round):
-            rows.start_round(self.precision, 1 + first // self.per_round)
+            if first >= self.earlier:
+                rows.start_round(self.precision, 1 + first // self.per_round)
             for at in range(first, min(first + self.per_round, len(self.trees))):
                 tree, leaf = self.trees[at], reached[at].astype(np.intp)
-                yield self._batch(tree, leaf, rows, settings)
+                if at >= self.earlier:
+                    yield self._batch(tree, leaf, rows, settings)
                 rows.add(tree, leaf)
 
     def _batch(self, tree: Tree, leaf: np.ndarray, rows: "_Rows", settings: Settings) -> Batch:
@@ -110,9 +149,10 @@ class Boosted:
             raise UnreadError("Its trees hold no counts, and its loss cannot be replayed.")
         kinds, *each = zip(*columns, strict=True)
         terms, totals, rounding = map(np.column_stack, each)
+        terms *= rows.share[:, None]
         # Trees that share a sample share its noise too, and together say no more than this allows.
-        noise = self.per_draw * float(np.mean(1 / rows.share - 1))
-        return Batch(leaf, terms * rows.share, totals, rounding, kinds, noise + rows.doubt)
+        noise = self.per_draw * _typical(1 / rows.share - 1, terms)
+        return Batch(leaf, terms, totals, rounding, kinds, noise + rows.doubt)
 
     def _columns(
         self, tree: Tree, leaf: np.ndarray, rows: "_Rows", settings: Settings
@@ -128,24 +168,35 @@ class Boosted:
         if tree.weights is not None:
             curvature = sum(rows.curvature[output] for output in outputs)
             error = sum(summed(rows.curvature_error[output]) for output in outputs)
-            yield "weight", np.asarray(curvature), tree.weights, _COUNT_ROUNDING / 1e3 + error
+            yield "weight", np.asarray(curvature), tree.weights, _LEAST_ROUNDING + error
         if not self.newton:
             return
         steps = tree.values / settings.rate if tree.steps is None else tree.steps
         for output, step in zip(outputs, steps.reshape(len(steps), -1).T, strict=True):
-            total = -(settings.l2 + tree.more_l2) * step - settings.l1 * np.sign(step)
+            stated = settings.l2 * step + settings.l1 * np.sign(step)
+            total = -stated if tree.penalty is None else -tree.penalty
             total[_was_cut(step, settings)] = np.nan
             taken = np.nan_to_num(step)
             term = rows.gradient[output] + taken[leaf] * rows.curvature[output]
             error = summed(rows.gradient_error[output]) + self.precision * np.abs(total)
             error += np.abs(taken) * summed(rows.curvature_error[output])
-            yield "value", term, total, _COUNT_ROUNDING / 1e3 + np.nan_to_num(error)
+            if self.step_error:
+                error += self.step_error * np.abs(taken * summed(rows.curvature[output]) - total)
+            yield "value", term, total, _LEAST_ROUNDING + np.nan_to_num(error)
 
 
 def _was_cut(step: np.ndarray, settings: Settings) -> np.ndarray:
     """A step that is 0 or at its limit only bounds the leaf's gradient."""
     limit = settings.max_step * (1 - 1e-5) or np.inf
-    return (step == 0) | (np.abs(step) >= limit)
+    return (step == 0) | ~(np.abs(step) < limit)
+
+
+def _typical(variance: np.ndarray, terms: np.ndarray) -> float:
+    """One variance for all the rows: that of the noisiest kind of sum."""
+    if not np.ptp(variance):
+        return float(variance[0])
+    squares = terms**2
+    return float(np.max(variance @ squares / (squares.sum(axis=0) + 1e-300)))
 
 
 class _Rows:
@@ -157,7 +208,9 @@ class _Rows:
         if candidates.offset is not None and self.loss:
             self.raw += np.reshape(candidates.offset, (len(labels), -1)).T
         self.weight, self.doubt = _weights(labels, settings.class_weights)
-        self.share = _by_class(labels, settings.row_share)[:, None]
+        if settings.row_weights and candidates.weights is not None:
+            self.weight = self.weight * candidates.weights
+        self.share, self.one_side = _by_class(labels, settings.row_share), settings.one_side
         self.aim = labels.astype(float)[None] if self.loss else labels
         if self.loss and self.loss.classifies:
             classes = np.arange(len(self.raw)) if len(self.raw) > 1 else np.ones(1)
@@ -177,6 +230,14 @@ class _Rows:
         self.gradient_error = precision * (np.abs(self.gradient) + drift + floor)
         constant = (curvature == 1).all()
         self.curvature_error = precision * (self.curvature if constant else 2 * drift + floor)
+        if self.one_side and number > self.one_side.rounds:
+            self._sample_one_side(self.one_side)
+
+    def _sample_one_side(self, sampling: OneSide) -> None:
+        size = np.abs(self.gradient * self.curvature).sum(axis=0)
+        is_top = size >= np.quantile(size, 1 - sampling.top)
+        self.share = np.where(is_top, 1.0, sampling.others / (1 - sampling.top))
+        self.gradient, self.curvature = self.gradient / self.share, self.curvature / self.share
 
     def add(self, tree: Tree, leaf: np.ndarray) -> None:
         if not self.loss:

@@ -1,7 +1,7 @@
 """The losses that boosting minimises, with gradient and curvature as the libraries take them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import special
@@ -32,7 +32,18 @@ def logistic(slope: float = 1.0, *, classifies: bool = True) -> Loss:
         chance = special.expit(slope * raw)
         return slope * (chance - aim), slope**2 * chance * (1 - chance)
 
-    return Loss("logistic", slopes, classifies)
+    return Loss("logistic" if slope == 1 else f"logistic, slope {slope:g}", slopes, classifies)
+
+
+def by_side(loss: Loss, weights: np.ndarray) -> Loss:
+    """The loss with two `weights` for each raw score: where its aim is not 1, and where it is."""
+
+    def slopes(raw: np.ndarray, aim: np.ndarray) -> Slopes:
+        gradient, curvature = loss.slopes(raw, aim)
+        weight = np.where(aim == 1, weights[:, 1], weights[:, 0])
+        return gradient * weight, curvature * weight
+
+    return replace(loss, slopes=slopes)
 
 
 def softmax(factor: float = 1.0) -> Loss:
@@ -56,6 +67,15 @@ def hinge() -> Loss:
 
 def squared() -> Loss:
     return Loss("squared error", lambda raw, aim: (raw - aim, np.ones_like(raw)))
+
+
+def of_roots(loss: Loss) -> Loss:
+    """The loss, aiming at the signed square roots of the labels."""
+
+    def slopes(raw: np.ndarray, aim: np.ndarray) -> Slopes:
+        return loss.slopes(raw, np.sign(aim) * np.sqrt(np.abs(aim)))
+
+    return replace(loss, slopes=slopes)
 
 
 def squared_log() -> Loss:

@@ -1,0 +1,87 @@
+"""The values of training rows that LightGBM's and XGBoost's files hold besides their sums."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mia_engine.models.booster_formats import LightgbmText
+from mia_engine.models.file.matching import (
+    categories_held,
+    category_places,
+    column_of,
+    numbers_held,
+)
+from mia_engine.models.file.parts import Held
+from mia_engine.models.file.sums import Candidates
+
+# LightGBM puts thresholds this near to 0 whatever the rows hold, and this far out for empty cells.
+_NEAR_ZERO, _FAR = 1e-30, 1e299
+
+
+def lightgbm_values(
+    text: LightgbmText, lists: Sequence[Sequence[Any]] | None, convert: Callable[[Any], Any]
+) -> tuple[Held, ...]:
+    """`lists` are the categories of a DataFrame's columns, in their order."""
+    ranges = text.head["feature_infos"].split()
+    extremes = [np.array(one[1:-1].split(":") if one[0] == "[" else [], float) for one in ranges]
+    column, threshold, kind = (
+        np.concatenate([[], *text.numbers(key)])
+        for key in ("split_feature", "threshold", "decision_type")
+    )
+    between = (kind % 2 == 0) & (np.abs(threshold) > _NEAR_ZERO) & (np.abs(threshold) < _FAR)
+    thresholds = _by_column(column[between], threshold[between], len(ranges))
+    cells = partial(_as_codes, lists or (), convert)
+    held = [
+        numbers_held("extremes", extremes, cells=cells),
+        numbers_held("thresholds", thresholds, steps=2, cells=cells),
+    ]
+    for number, categories in enumerate(lists or ()):
+        held.append(Held("categories", categories, partial(_listed, number, categories), True))
+    # These are the codes that training rows had, where a list may hold other categories too.
+    seen = [np.array([] if one[0] in "[n" else one.split(":"), float) for one in ranges]
+    held.append(numbers_held("codes of categories", [one[one >= 0] for one in seen], cells=cells))
+    return tuple(one for one in held if len(one.values))
+
+
+def xgboost_values(
+    trees: Sequence[Mapping[str, Any]], categories: Mapping[int, list[Any]]
+) -> tuple[Held, ...]:
+    column, threshold, kind, left = (
+        np.concatenate([tree[key] for tree in trees])
+        for key in ("split_indices", "split_conditions", "split_type", "left_children")
+    )
+    numeric = (left >= 0) & (kind == 0)
+    single = threshold[numeric].astype(np.float32).astype(float)
+    thresholds = _by_column(column[numeric], single, column.max() + 1)
+    # They are rows' values, but the method "exact" puts them halfway between two.
+    held = [numbers_held("thresholds", thresholds, steps=2)]
+    held += [categories_held("categories", one, at, complete=True) for at, one in categories.items()]
+    return tuple(one for one in held if len(one.values))
+
+
+def _by_column(columns: np.ndarray, values: np.ndarray, count: int) -> list[np.ndarray]:
+    order = np.argsort(columns)
+    return np.split(values[order], np.searchsorted(columns[order], np.arange(1, count)))
+
+
+def _categorical(rows: Any) -> list[int]:
+    kinds = rows.dtypes if isinstance(rows, pd.DataFrame) else ()
+    return [at for at, kind in enumerate(kinds) if isinstance(kind, pd.CategoricalDtype)]
+
+
+def _listed(number: int, categories: Sequence[Any], candidates: Candidates) -> np.ndarray:
+    """An empty cell is in no list, so it takes no place."""
+    at = _categorical(candidates.rows)[number]
+    return category_places(column_of(candidates.rows, at), categories)
+
+
+def _as_codes(lists: Sequence[Sequence[Any]], convert: Callable[[Any], Any], rows: Any) -> Any:
+    """The rows as LightGBM sees them, with each category as its place in its list."""
+    rows = convert(rows)
+    for at, categories in zip(_categorical(rows), lists, strict=False):
+        places = category_places(rows.iloc[:, at], categories)
+        rows.isetitem(at, np.where(places < 0, np.nan, places))
+    return rows

@@ -1,0 +1,19 @@
+"""Handing LightGBM's and XGBoost's estimators to their readers, without importing either early."""
+
+from typing import Any
+
+from mia_engine.models.file.parts import FilePart
+
+
+def parts_of(model: Any) -> list[FilePart]:
+    """There are none for a model of another library."""
+    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    if "lightgbm" in libraries:
+        from mia_engine.models.adapters import lightgbm_model
+
+        return lightgbm_model.parts_of(model)
+    if "xgboost" in libraries:
+        from mia_engine.models.adapters import booster
+
+        return booster.parts_of(model)
+    return []

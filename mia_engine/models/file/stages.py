@@ -1,0 +1,90 @@
+"""The stages of a booster whose training was continued on other rows. Each has its own members."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from mia_engine.models.file import losses
+from mia_engine.models.file.boosted import Boosted, Tree
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.quietly import quietly
+from mia_engine.models.file.sums import Candidates, Replay
+
+# With more changes of rows than this, the rows were sampled.
+MOST_STAGES = 12
+# The shares of the rows to try, where trees may have seen samples and the file omits their size.
+ROW_SHARES = (1.0, 0.8, 0.9, 0.7, 0.5, 0.6, 0.75, 0.85, 0.95, 0.65, 0.55, 0.4, 0.3, 0.2, 0.1)
+
+
+def gradient_jumps(trees: Sequence[Tree], loss: losses.Loss | None) -> list[int]:
+    """The trees whose sum of gradients cannot have followed from the tree before, on its rows.
+
+    This takes one tree a round, and finds nothing for any loss but the two commonest.
+    """
+    if loss is None or loss.name not in (losses.squared().name, losses.logistic().name):
+        return []
+    found = []
+    for at, (tree, following) in enumerate(pairwise(trees), 1):
+        if tree.steps is None or tree.weights is None:
+            continue
+        leaf = np.isfinite(tree.values)
+        values, weights, sums = tree.values[leaf], tree.weights[leaf], tree.gradients()[leaf]
+        later = following.gradients()[np.isfinite(following.values)]
+        allowed = 1e-3 * np.abs(sums).sum() + 1e-6 * weights.sum()
+        if loss.name == losses.logistic().name:
+            allowed += weights @ (np.expm1(np.abs(values)) - np.abs(values))
+        if abs(later.sum() - sums.sum() - weights @ values) > allowed:
+            found.append(at)
+    return found
+
+
+def staged(
+    part: FilePart,
+    describe: Callable[[Candidates], Boosted],
+    starts: Sequence[int],
+    rounds: int,
+) -> list[FilePart]:
+    """The part with its sums. If new rows came in at some `starts`, there is a part for each."""
+    spans = list(pairwise([0, *starts, rounds]))
+    if len(spans) == 1:
+        return [replace(part, sums=partial(_sums, lambda one: describe(one).sums(one)))]
+    return [
+        replace(
+            part,
+            name=f"{part.name}, rounds {first + 1:,} to {end:,}",
+            held=() if first else part.held,
+            sums=partial(_sums, partial(_of_stage, describe, first, end, len(spans))),
+        )
+        for first, end in spans
+    ]
+
+
+def _sums(replay: Callable[[Candidates], Replay], candidates: Candidates) -> Replay:
+    return quietly("The records could not be passed down its trees", replay, candidates)
+
+
+def _of_stage(
+    describe: Callable[[Candidates], Boosted],
+    first: int,
+    end: int,
+    stages: int,
+    candidates: Candidates,
+) -> Replay:
+    whole = describe(candidates)
+    earlier, count = first * whole.per_round, end * whole.per_round
+    counts, share = whole.trees[earlier].counts, whole.settings.row_share
+    trained_on = None if first else whole.trained_on
+    if counts is not None and isinstance(share, float):
+        trained_on = float(np.nansum(counts)) / share or None
+    stage = replace(
+        whole,
+        trees=whole.trees[:count],
+        leaves=lambda rows: np.reshape(whole.leaves(rows), (-1, len(whole.trees)))[:, :count],
+        earlier=earlier,
+        trained_on=trained_on,
+        notes=(*whole.notes, "Its training went on with other rows, so each stage was solved."),
+    )
+    return replace(stage.sums(candidates), share=1 if trained_on else 1 / stages)

@@ -1,0 +1,251 @@
+"""The sums over its training rows that an XGBoost model holds."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mia_engine.models.booster_formats import xgboost_learner, xgboost_leaves, xgboost_trees
+from mia_engine.models.file import losses
+from mia_engine.models.file.boosted import Boosted, Settings, Tree
+from mia_engine.models.file.booster_values import xgboost_values
+from mia_engine.models.file.class_weights import Weights, weights_shown
+from mia_engine.models.file.newton import STEP_ERROR, Rule, Splits, Stepped, with_steps
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.stages import MOST_STAGES, ROW_SHARES, gradient_jumps, staged
+from mia_engine.models.file.sums import Candidates
+
+NAME = "XGBoost trees"
+_HOLDS = (
+    "In each leaf, sums of the training rows' gradients and curvatures. Also the categories of "
+    "any columns that have them, and thresholds that are the values of training rows."
+)
+_ONLY_COUNTS = "Only its leaves' counts were solved, since {}."
+# Their leaves are set anew after the splits are chosen, and each row's curvature is 1.
+_RENEWED = ("reg:absoluteerror", "reg:quantileerror")
+_RATES = (0.3, 0.1, 0.05, 0.2, 0.01, 0.02, 0.03, 0.5, 1.0)
+_PENALTIES = (1.0, 0.01, 0.1, 0.5, 2.0, 5.0, 10.0, 100.0)
+
+
+def xgboost_parts(
+    booster: Any,
+    leaves: Callable[[Any], np.ndarray],
+    intercept: Callable[[], np.ndarray],
+    categories: Mapping[int, list[Any]],
+    *,
+    custom: bool = False,
+) -> list[FilePart]:
+    """`leaves` gives each row's leaves, and `intercept` the start score.
+
+    An estimator shows whether its objective is `custom`, which a file does not.
+    """
+    learner = xgboost_learner(booster)
+    if learner["gradient_booster"]["name"] == "gblinear":
+        why = "Its coefficients come from a descent that may not have ended, and are not solved."
+        return [FilePart("XGBoost's linear model", "A coefficient for each column.", unread=why)]
+    if not (held := xgboost_trees(learner)):
+        return [FilePart(NAME, "Only the mean of the labels.")]
+    config = json.loads(booster.save_config())["learner"]["gradient_booster"]
+    stated = config.get("gbtree", config)["tree_train_param"]
+    model = _Model(learner, held, stated, leaves, intercept)
+    part = FilePart(NAME, _HOLDS, held=xgboost_values(held["trees"], categories))
+    if not (model.loss or model.objective in _RENEWED):
+        return [replace(part, unread="Its objective cannot be replayed.")]
+    if custom:
+        part = replace(part, unread="Its objective is its owner's own, and can only be guessed.")
+    elif model.dropped and not model.has_counts:
+        part = replace(part, unread="The trees that dart dropped in each round can only be guessed.")
+    return staged(part, model.describe, model.new_rows(), len(held["trees"]) // model.per_round)
+
+
+@dataclass(frozen=True)
+class _Model:
+    """A booster that was read from a file has defaults among its `stated` settings."""
+
+    learner: Mapping[str, Any]
+    held: Mapping[str, Any]
+    stated: Mapping[str, str]
+    leaves: Callable[[Any], np.ndarray]
+    intercept: Callable[[], np.ndarray]
+
+    @property
+    def objective(self) -> str:
+        return str(self.learner["objective"]["name"])
+
+    def option(self, name: str, default: float) -> float:
+        groups = (one for one in self.learner["objective"].values() if isinstance(one, dict))
+        return next((float(one[name]) for one in groups if name in one), default)
+
+    @cached_property
+    def loss(self) -> losses.Loss | None:
+        loss = {
+            "binary:logistic": losses.logistic(),
+            "binary:logitraw": losses.logistic(),
+            "reg:logistic": losses.logistic(classifies=False),
+            "binary:hinge": losses.hinge(),
+            "multi:softprob": losses.softmax(2),
+            "multi:softmax": losses.softmax(2),
+            "reg:squarederror": losses.squared(),
+            "reg:squaredlogerror": losses.squared_log(),
+            "reg:pseudohubererror": losses.pseudo_huber(self.option("huber_slope", 1)),
+            "count:poisson": losses.poisson(self.option("max_delta_step", 0.7)),
+            "reg:gamma": losses.gamma(),
+            "reg:tweedie": losses.tweedie(self.option("tweedie_variance_power", 1.5)),
+        }.get(self.objective)
+        if loss and (positive := self.option("scale_pos_weight", 1)) != 1:
+            return losses.by_side(loss, np.array([[1, positive]]))
+        return loss
+
+    @property
+    def per_round(self) -> int:
+        return int(self.held["iteration_indptr"][1])
+
+    @property
+    def dropped(self) -> bool:
+        return any(one != 1 for one in self.learner["gradient_booster"].get("weight_drop", ()))
+
+    @property
+    def has_counts(self) -> bool:
+        return self.objective in (*_RENEWED, "reg:squarederror")
+
+    @cached_property
+    def trees(self) -> list[Tree]:
+        found = []
+        for tree, output in zip(self.held["trees"], self.held["tree_info"], strict=True):
+            is_leaf, width = xgboost_leaves(tree), int(tree["tree_param"]["size_leaf_vector"])
+            values = np.array(tree["base_weights" if width > 1 else "split_conditions"], float)
+            values = values.reshape(-1, width) if width > 1 else values
+            weights = np.array(tree.get("sum_hessian") or np.full(len(values), np.nan), float)
+            values[~is_leaf], weights[~is_leaf] = np.nan, np.nan
+            found.append(Tree(values, weights=weights, output=output))
+        return found
+
+    @property
+    def has_vectors(self) -> bool:
+        return self.trees[0].values.ndim > 1
+
+    @cached_property
+    def stepped(self) -> Stepped:
+        # The file omits any limit on a step. If there is one, the largest values are at it.
+        largest = max(np.nanmax(np.abs(tree.values)) for tree in self.trees) * (1 - 1e-6)
+        limited = sum((np.abs(tree.values) >= largest).sum() for tree in self.trees) > 1
+        limit = largest if limited or float(self.stated["max_delta_step"]) else np.inf
+        splits = []
+        for tree, own in zip(self.trees, self.held["trees"], strict=True):
+            children = np.column_stack([own["left_children"], own["right_children"]])
+            inner = children[:, 0] >= 0
+            sides = np.where(np.isnan(tree.values[children]), -1, children)[inner]
+            gain, cut = np.array(own["loss_changes"])[inner], np.abs(tree.values) >= limit
+            splits.append(Splits(sides, gain, np.zeros(len(cut)), cut))
+        return with_steps(self.trees, splits, [self.rule] * len(splits))
+
+    @property
+    def rule(self) -> Rule:
+        parallel = int(self.held["gbtree_model_param"]["num_parallel_tree"])
+        rate, l2, l1 = (float(self.stated[name]) for name in ("eta", "lambda", "alpha"))
+        limits = float(self.stated["max_delta_step"]) or "1" in self.stated["monotone_constraints"]
+        return Rule(rate / parallel, l2, l1, bounded=bool(limits and l1))
+
+    @property
+    def saw_all_rows(self) -> bool:
+        """Whether the first tree's gradients sum to 0, as those of all the rows do at the start."""
+        tree = self.held["trees"][0]
+        steps = np.abs(np.reshape(tree["base_weights"], (len(tree["left_children"]), -1)))
+        pulls_to_zero = any(rule and rule.l1 for rule in self.rules[:1])
+        if pulls_to_zero:
+            sums = self.stepped.trees[0].gradients()[np.isfinite(self.trees[0].values)]
+            return bool(abs(sums.sum()) < 2e-5 * np.abs(sums).sum())
+        return bool(steps[0].max() < 2e-5 * steps.max())
+
+    @property
+    def rules(self) -> list[Rule | None]:
+        return [] if self.has_vectors or not self.loss else self.stepped.rules
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.array([np.nansum(np.asarray(tree.weights)) for tree in self.trees])
+
+    @cached_property
+    def shares(self) -> tuple[float, ...]:
+        """The shares of the rows that each tree may have seen."""
+        if (stated := float(self.stated["subsample"])) < 1:
+            return (stated,)
+        steady = self.has_counts and len(self.trees) > 2 and np.ptp(self.sizes[:3]) == 0
+        return (1.0,) if steady or self.saw_all_rows else ROW_SHARES
+
+    def new_rows(self) -> list[int]:
+        """The rounds in which training went on with other rows."""
+        if self.shares != (1.0,) or self.per_round > 1 or self.dropped or self.has_vectors:
+            return []
+        found = set(gradient_jumps(self.stepped.trees, self.loss) if self.loss else ())
+        if self.has_counts:
+            changed = np.abs(np.diff(self.sizes)) > 1e-5 * self.sizes[1:]
+            found |= set((np.flatnonzero(changed) + 1).tolist())
+        return sorted(found) if len(found) < MOST_STAGES else []
+
+    def describe(self, candidates: Candidates) -> Boosted:
+        boosted = Boosted(
+            self.trees,
+            self.leaves,
+            Settings(row_share=self.shares[0]),
+            {"row_share": self.shares} if len(self.shares) > 1 else {},
+            self.per_round,
+        )
+        if not self.loss or (self.dropped and self.has_counts):
+            return self._counts(boosted)
+        start = np.ravel(self.intercept()).astype(float)
+        start = start if candidates.offset is None else np.zeros_like(start)
+        settings = replace(boosted.settings, loss=self.loss, start=start.tolist())
+        boosted = replace(boosted, settings=settings)
+        return self._vectors(boosted) if self.has_vectors else self._steps(boosted, candidates)
+
+    def _counts(self, boosted: Boosted) -> Boosted:
+        why = "its leaves are medians or quantiles, and no sums"
+        why = "the trees that dart dropped are not in the file" if self.loss else why
+        return replace(
+            boosted,
+            trees=[Tree(tree.values, counts=tree.weights) for tree in self.trees],
+            trained_on=self.sizes.mean() / self.shares[0] if len(self.shares) == 1 else None,
+            notes=(_ONLY_COUNTS.format(why),),
+        )
+
+    def _vectors(self, boosted: Boosted) -> Boosted:
+        """With a value for each class in a leaf, the gains do not show the settings."""
+        rule = self.rule
+        omitted = {
+            "rate": tuple(dict.fromkeys((rule.rate, *_RATES))),
+            "l2": tuple(dict.fromkeys((rule.l2, *_PENALTIES))),
+            "class_weights": (None, "balanced"),
+        }
+        return replace(
+            boosted,
+            settings=replace(boosted.settings, l1=rule.l1),
+            omitted={**boosted.omitted, **omitted},
+            smooth=("rate", "l2"),
+        )
+
+    def _steps(self, boosted: Boosted, candidates: Candidates) -> Boosted:
+        trees, notes = self.stepped.trees, self.stepped.notes
+        if self.dropped:
+            kept = zip(trees, self.learner["gradient_booster"]["weight_drop"], strict=True)
+            trees = [replace(tree, values=tree.values * weight) for tree, weight in kept]
+        found = next(filter(None, self.rules), self.rule)
+        if found != self.rule:
+            notes += (f"The gains of its splits show {found}.",)
+        weights = Weights([None])
+        if candidates.offset is None and candidates.weights is None:
+            first = {tree.output: tree for tree in reversed(trees[: self.per_round])}
+            each = [first[output] for output in sorted(first)]
+            weights = weights_shown(each, boosted.settings, len(candidates.labels))
+        return replace(
+            boosted,
+            trees=trees,
+            settings=replace(boosted.settings, class_weights=weights.options[0]),
+            omitted={**boosted.omitted, **weights.omitted},
+            trained_on=weights.rows if self.shares == (1.0,) else None,
+            notes=(*notes, *weights.notes),
+            step_error=0.0 if set(self.rules) <= {self.rule} else STEP_ERROR,
+        )
