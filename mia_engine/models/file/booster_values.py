@@ -55,7 +55,8 @@ def xgboost_values(
     )
     numeric = (left >= 0) & (kind == 0)
     single = threshold[numeric].astype(np.float32).astype(float)
-    thresholds = _by_column(column[numeric], single, column.max() + 1)
+    count = int(trees[0]["tree_param"]["num_feature"])
+    thresholds = _by_column(column[numeric], single, count)
     # They are rows' values, but the method "exact" puts them halfway between two.
     held = [numbers_held("thresholds", thresholds, steps=2)]
     held += [categories_held("categories", one, at, complete=True) for at, one in categories.items()]
