@@ -59,7 +59,9 @@ def xgboost_values(
     thresholds = _by_column(column[numeric], single, count)
     # They are rows' values, but the method "exact" puts them halfway between two.
     held = [numbers_held("thresholds", thresholds, steps=2)]
-    held += [categories_held("categories", one, at, complete=True) for at, one in categories.items()]
+    held += [
+        categories_held("categories", one, at, complete=True) for at, one in categories.items()
+    ]
     return tuple(one for one in held if len(one.values))
 
 

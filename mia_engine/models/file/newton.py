@@ -211,6 +211,8 @@ def _least_misfit(forks: _Forks, stated: Rule, free: int) -> Rule:
     # Leaves that a constraint has moved must not pull the fit, so it narrows step by step.
     for scale in (1e-2, 1e-4, 1e-6):
         options = {"loss": "cauchy", "f_scale": scale, "x_scale": "jac", "gtol": None}
-        found = least_squares(lambda one: forks.misfit(as_rule(one)), chosen, max_nfev=60, **options)
+        found = least_squares(
+            lambda one: forks.misfit(as_rule(one)), chosen, max_nfev=60, **options
+        )
         chosen = found.x
     return as_rule(chosen)

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from mia_engine.models.file import estimators, perceptron
+from mia_engine.models.file import boosters, estimators, perceptron
 from mia_engine.models.file.parts import FilePart
 
 # Each gives None for a model that is not of its kind. Its part takes the rows that the model's
 # own `predict` does, with each label as a place among the model's classes.
 _READERS: tuple[Callable[[Any], FilePart | list[FilePart] | None], ...] = (
-    # LightGBM and XGBoost
+    boosters.parts_of,
     estimators.part_of,
     perceptron.part_of,
 )

@@ -57,7 +57,9 @@ def xgboost_parts(
     if custom:
         part = replace(part, unread="Its objective is its owner's own, and can only be guessed.")
     elif model.dropped and not model.has_counts:
-        part = replace(part, unread="The trees that dart dropped in each round can only be guessed.")
+        part = replace(
+            part, unread="The trees that dart dropped in each round can only be guessed."
+        )
     return staged(part, model.describe, model.new_rows(), len(held["trees"]) // model.per_round)
 
 
