@@ -78,7 +78,7 @@ def _is_libraries(kind: type) -> bool:
 def _not_the_librarys(model: Any) -> Mapping[str, Any]:
     """The attributes that the source of its library's classes never names."""
     homes = {kind.__module__ for kind in type(model).__mro__ if _is_libraries(kind)}
-    known = _SET_FOR_IT.union(*map(_attributes_in, homes))
+    known = _SET_FOR_IT.union(*map(_attributes_in, homes - {"sklearn.base"}))
     if is_of_a_library(model):
         known |= set(model.get_params(deep=False))
     return {name: value for name, value in vars(model).items() if name not in known}
