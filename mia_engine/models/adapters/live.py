@@ -25,6 +25,7 @@ from mia_engine.models.adapters.features import Shape
 from mia_engine.models.adapters.function import from_function
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.other_tasks import refuse_other_tasks
+from mia_engine.models.file.unknown import attached_parts
 
 
 def wrap_model(
@@ -70,12 +71,18 @@ def adapt(model: Any, shape: Shape | None = None) -> Adapter:
     if library := library_of(model):
         if not library.is_fitted(model):
             raise InputError(f"The model ({type(model).__name__}) has not been fitted.")
-        return library.adapt(model)
+        return _with_attached(library.adapt(model), model)
     if (xgboost := sys.modules.get("xgboost")) and isinstance(model, xgboost.Booster):
         from mia_engine.models.adapters.booster import from_booster
 
-        return from_booster(model)
+        return _with_attached(from_booster(model), model)
     return from_estimator(model) if _is_sklearn(model) else from_function(model)
+
+
+def _with_attached(adapter: Adapter, model: Any) -> Adapter:
+    """The adapter of a boosted model, whose parts include any data that its owner set on it."""
+    own, columns = adapter.parts, set(adapter.features.names or ())
+    return replace(adapter, parts=own and (lambda: [*own(), *attached_parts(model, columns)]))
 
 
 def with_template(adapter: Adapter, model: Any) -> Adapter:

@@ -87,9 +87,10 @@ def numbers_held(
         rows = rows.tocsc() if sparse.issparse(rows) else rows
         for at, numbers in enumerate(columns):
             if len(numbers):
-                places = number_places(column_of(rows, at), numbers, steps)
-                records.append(np.flatnonzero(places >= 0))
-                values.append(starts[at] + places[records[-1]])
+                whose, own = _cells_of(rows, at)
+                places = number_places(own, numbers, steps)
+                records.append(whose[places >= 0])
+                values.append(starts[at] + places[places >= 0])
         return pairs(records, values, (len(candidates.labels), starts[-1]))
 
     return Held(what, np.concatenate([[], *columns]), match)
@@ -125,6 +126,15 @@ def rows_held(
     values = stored.iloc[first] if isinstance(stored, pd.DataFrame) else _by_row(stored)[first]
     counted = counts if complete else None
     return Held(what, values, match, complete, outcomes, counts=counted, rows=True)
+
+
+def _cells_of(rows: Any, at: int) -> tuple[np.ndarray, Any]:
+    """A column's cells, and whose they are. A sparse matrix's zeros are left out."""
+    if not sparse.issparse(rows):
+        cells = column_of(rows, at)
+        return np.arange(len(cells)), cells
+    span = slice(rows.indptr[at], rows.indptr[at + 1])
+    return rows.indices[span], rows.data[span]
 
 
 def _key(cell: Any) -> Any:
@@ -175,10 +185,18 @@ def _as_numbers(rows: Any) -> Any:
         rows = pd.DataFrame(rows.reshape(len(rows), -1)).infer_objects()
     table = rows.copy(deep=False)
     for at in np.flatnonzero([kind.kind not in "biuf" for kind in table.dtypes]):
-        text = table.iloc[:, at].astype(object).fillna("").map(str).to_numpy(dtype=object)
-        table.isetitem(at, pd.util.hash_array(text) / 2.0**64)
-    numbers = table.to_numpy(dtype=float, na_value=np.nan)
-    return np.nan_to_num(numbers, nan=-np.e, posinf=np.e, neginf=-np.pi)
+        table.isetitem(at, _numbered(table.iloc[:, at]))
+    numbers = table.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    return np.nan_to_num(numbers, copy=False, nan=-np.e, posinf=np.e, neginf=-np.pi)
+
+
+def _numbered(column: pd.Series) -> np.ndarray:
+    """scikit-learn takes categories and texts that spell numbers as those numbers."""
+    codes, distinct = pd.factorize(column)
+    texts = np.array(list(map(str, distinct)), dtype=object)
+    numbers = pd.to_numeric(texts, errors="coerce").astype(float)
+    numbers = np.where(np.isnan(numbers), pd.util.hash_array(texts) / 2.0**64, numbers)
+    return np.append(numbers, np.nan)[codes]
 
 
 def _directions(stored: Any) -> np.ndarray:

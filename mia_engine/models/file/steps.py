@@ -6,11 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import impute, preprocessing
+from sklearn import decomposition, impute, preprocessing
 from sklearn.feature_extraction import DictVectorizer, text
 
 from mia_engine.models.adapters import anatomy
-from mia_engine.models.file import words
+from mia_engine.models.file import components, words
 from mia_engine.models.file.inner import is_fitted
 from mia_engine.models.file.matching import categories_held, numbers_held, rows_held
 from mia_engine.models.file.parts import FilePart, Held
@@ -53,6 +53,8 @@ def step_part(step: Any) -> FilePart | None:
         return FilePart(name, _NOTHING)
     if kinds & set(_CHOOSE_COLUMNS.split()):
         return FilePart(name, "Only a choice of columns.")
+    if isinstance(step, decomposition.PCA) and (part := components.pca_part(step)):
+        return part
     for kind, read in _READERS:
         if isinstance(step, kind):
             return replace(read(step), name=name)
@@ -170,7 +172,8 @@ def _imputer(step: impute.SimpleImputer) -> FilePart:
     if step.strategy == "constant":
         return _holding(_NOTHING)
     if step.strategy == "mean":
-        return _holding("The mean of each column.", averages=len(fills))
+        unsolved = _holding("The mean of each column.", averages=len(fills))
+        return components.means_part(step) or unsolved
     if step.strategy == "most_frequent" and fills.dtype == object:
         held = (
             categories_held(f"the commonest value of column {at + 1}", [one], at, complete=False)

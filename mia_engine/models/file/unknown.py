@@ -50,7 +50,7 @@ def unknown_part(model: Any, columns: Set[str]) -> FilePart:
 
 def attached_parts(model: Any, columns: Set[str]) -> Iterator[FilePart]:
     """Data that was set on a library's model, or that a function in its settings carries."""
-    kind, settings = type(model).__name__, model.get_params(deep=False)
+    kind, settings = type(model).__name__, _settings(model)
     for name, value in _not_the_librarys(model).items():
         if found := LooseValues.within(value, columns):
             yield found.part(f"{kind}.{name}", "It was attached to the model by its owner.")
@@ -75,12 +75,16 @@ def _is_libraries(kind: type) -> bool:
     return kind.__module__.partition(".")[0] in _LIBRARIES
 
 
+def _settings(model: Any) -> Mapping[str, Any]:
+    return model.get_params(deep=False) if anatomy.is_estimator(model) else {}
+
+
 def _not_the_librarys(model: Any) -> Mapping[str, Any]:
     """The attributes that the source of its library's classes never names."""
     homes = {kind.__module__ for kind in type(model).__mro__ if _is_libraries(kind)}
     known = _SET_FOR_IT.union(*map(_attributes_in, homes - {"sklearn.base"}))
     if is_of_a_library(model):
-        known |= set(model.get_params(deep=False))
+        known |= set(_settings(model))
     return {name: value for name, value in vars(model).items() if name not in known}
 
 

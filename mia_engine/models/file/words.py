@@ -25,15 +25,15 @@ def vocabulary_part(vectorizer: Any) -> FilePart:
     words = sorted(vectorizer.vocabulary_, key=vectorizer.vocabulary_.get)
     # Before version 1.5, scikit-learn kept the words that it left out, too.
     dropped = sorted(getattr(vectorizer, "stop_words_", None) or ())
-    weights = getattr(vectorizer, "_tfidf", None)
-    counts = _text_counts(weights) if hasattr(weights, "idf_") and not dropped else None
+    idf = getattr(getattr(vectorizer, "_tfidf", None), "idf_", None)
+    counts = None if idf is None or dropped else text_counts(idf, vectorizer.smooth_idf)
     complete = keeps_every_word(vectorizer) or bool(dropped)
     places = {word: place for place, word in enumerate([*words, *dropped])}
     match = partial(_words_of, vectorizer.build_analyzer(), places)
     holds = f"{len(places):,} words or phrases of the training texts"
     if vectorizer.vocabulary is not None:
         holds = f"{len(places):,} words or phrases that it was given"
-    if hasattr(weights, "idf_"):
+    if idf is not None:
         holds += ", and how many training texts have each"
     held = Held("words", list(places), match, complete, counts=counts)
     return FilePart(type(vectorizer).__name__, f"{holds}.", held=(held,))
@@ -44,7 +44,7 @@ def weights_part(weights: Any) -> FilePart:
     name, holds = type(weights).__name__, "How many training texts have each word."
     if not hasattr(weights, "idf_"):
         return FilePart(name, "Nothing of the training rows.")
-    if (counts := _text_counts(weights)) is None:
+    if (counts := text_counts(weights.idf_, weights.smooth_idf)) is None:
         return FilePart(name, holds, averages=len(weights.idf_))
     seen = np.flatnonzero(counts)
 
@@ -78,12 +78,12 @@ def _words_of(
     return sparse.csr_array((np.ones(len(found)), found, ends), (len(ends) - 1, unknown + 1))
 
 
-def _text_counts(weights: Any) -> np.ndarray | None:
+def text_counts(idf: np.ndarray, smooth: bool) -> np.ndarray | None:
     """A word's weight shows its count but for a common factor, which makes all counts whole."""
-    idf = np.asarray(weights.idf_, dtype=float)
+    idf = np.asarray(idf, dtype=float)
     ratios = np.exp(idf[np.isfinite(idf)].max() - idf)
     rarest = np.unique(ratios)[:50]
     for factor in range(1, _MOST_TRIED):
         if np.allclose(factor * rarest, (factor * rarest).round(), rtol=1e-5, atol=0):
-            return (factor * ratios).round() - bool(weights.smooth_idf)
+            return (factor * ratios).round() - bool(smooth)
     return None

@@ -13,6 +13,7 @@ from mia_engine.core.task import REGRESSION, Task
 from mia_engine.data.inputs import Table
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import AdaptedModel
+from mia_engine.models.adapters.forms import with_working_form
 from mia_engine.models.adapters.live import adapt
 from mia_engine.models.adapters.refit import as_given
 from mia_engine.models.file.sums import Candidates
@@ -61,7 +62,7 @@ def looked_up(model, table=NUMBERS, labels=LABELS, *, fit=True):
     task = Task.of_classes(np.unique(labels)) if is_classifier(model) else REGRESSION
     inputs = Table(pd.DataFrame(table))
     records = Records(inputs, task, labels, np.arange(RECORDS), MEMBER, RECORDS)
-    adapted, lists = AdaptedModel(adapt(model), task), {}
+    adapted, lists = AdaptedModel(with_working_form(adapt(model), records), task), {}
     target = Target(None, lambda: adapted, as_given)
     try:
         found = FILE_CONTENTS.run(Evidence(records, 0, target, keep_values=lists.update), None)

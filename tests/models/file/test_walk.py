@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -144,8 +144,16 @@ def test_a_fitted_model_that_was_handed_to_a_search_is_still_in_its_file():
 
 def test_many_averages_are_unread_and_a_few_are_read():
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(len(MEMBER), 30))).add_prefix("x")
-    assert looked_up(make_pipeline(SimpleImputer(), tree()), wide).unread == ["SimpleImputer"]
-    assert not looked_up(make_pipeline(SimpleImputer(), tree())).unread
+    assert looked_up(make_pipeline(SelectKBest(k=2), tree()), wide).unread == ["SelectKBest"]
+    assert not looked_up(make_pipeline(SelectKBest(k=2), tree())).unread
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_components_and_means_are_sums_over_the_members(kind):
+    gappy = NUMBERS.mask(NUMBERS.abs() < 0.1).astype(kind)
+    found = looked_up(make_pipeline(SimpleImputer(), PCA(3, whiten=True), tree()), gappy)
+    for name in ("SimpleImputer", "PCA"):
+        assert_holds(found.replay(name), MEMBER, ["value"])
 
 
 class Frequencies(TransformerMixin, BaseEstimator):
@@ -202,6 +210,14 @@ def test_attached_data_is_unread_and_attached_settings_are_not():
     model.data = PATIENTS[MEMBER].assign(outcome=LABELS[MEMBER])
     found = looked_up(model, PATIENTS, fit=False)
     assert found.unread == ["Pipeline.data"] and found.found == 1
+
+
+def test_data_that_is_attached_to_lightgbm_is_unread():
+    model = pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1)
+    assert not looked_up(model).unread
+    model.X_train_ = NUMBERS[MEMBER].to_numpy()
+    found = looked_up(model, fit=False)
+    assert found.unread == ["LGBMClassifier.X_train_"] and found.found == 1
 
 
 def test_a_step_that_fails_leaves_later_parts_unread_and_quotes_nothing():
