@@ -20,40 +20,47 @@ _FEW_TREES = 25
 _MOST_TERMS = 30_000_000
 _MOST_PAIRS = 4e9
 # The multiplications that the rounds may take together.
-_WORK = 4e11
+_WORK = 1e11
 _MOST_ROUNDS = 12
 
 
-def first_trees(trees: Iterable[System]) -> list[System]:
+def first_trees(trees: Iterable[System], *, quickly: bool = False) -> list[System]:
     """As many of the trees' equations as can be solved together."""
-    taken, equations, terms, exact = [], 0, 0, 0
+    taken, equations, exact, terms = list[System](), 0, 0, 0
     for tree in trees:
-        records = tree.terms.shape[1]
         equations, terms = equations + len(tree), terms + tree.terms.nnz
         exact += int((tree.noise < _NOISY).sum())
-        most_terms = np.clip(200 * records, _MOST_TERMS / 10, _MOST_TERMS)
-        if records <= _MOST_RECORDS:
+        records, share = tree.terms.shape[1], 0.4 if quickly else 1
+        if 2 * exact < equations:
+            full = terms > share * _most_to_iterate(records)
+        elif records <= _MOST_RECORDS:
             full = exact > max(3 * records, _FEW)
+        elif equations / (len(taken) + 1) * _FEW_TREES > _MOST_EQUATIONS:
+            full = terms > share * _most_to_iterate(records)
         else:
-            full = 2 * exact > equations and (
-                equations > _MOST_EQUATIONS > equations - len(tree) and len(taken) >= _FEW_TREES
-            )
-        inverted = 2 * exact > equations and equations <= _MOST_EQUATIONS
-        if inverted:
-            full |= terms > _MOST_TERMS or terms**2 / records > _MOST_PAIRS
-        else:
-            full |= terms > most_terms
+            full = equations > share * _MOST_EQUATIONS or terms > share * _most_to_invert(records)
         if full and taken:
             break
         taken.append(tree)
     return taken
 
 
+def _most_to_iterate(records: int) -> float:
+    """How many terms the equations may have in all."""
+    return np.clip(200 * records, _MOST_TERMS / 4, _MOST_TERMS)
+
+
+def _most_to_invert(records: int) -> float:
+    """The same, where the time goes with the pairs of each record's terms."""
+    return min(_MOST_TERMS, np.sqrt(_MOST_PAIRS * records))
+
+
 def way_to_solve(system: System) -> tuple[Step, int, bool]:
     """The quickest way, how many rounds it may have, and whether it is by iteration."""
     equations, records = system.terms.shape
     side = min(equations, records)
-    invertible = records <= _MOST_RECORDS or equations <= _MOST_EQUATIONS
+    # A few equations are added to those of the trees.
+    invertible = records <= _MOST_RECORDS or equations <= 1.25 * _MOST_EQUATIONS
     if not invertible or (side > _FEW and np.quantile(system.noise, 0.01) >= _NOISY):
         noisy = System(system.terms, system.totals, np.maximum(system.noise, _NOISY))
         return least_squares.by_iteration(noisy, np.random.default_rng(0)), 3, True
@@ -65,4 +72,4 @@ def way_to_solve(system: System) -> tuple[Step, int, bool]:
 
 
 def _rounds(work: float) -> int:
-    return int(np.clip(_WORK / 4 / work, 2, _MOST_ROUNDS))
+    return int(np.clip(_WORK / work, 2, _MOST_ROUNDS))

@@ -32,4 +32,6 @@ def with_list(replay: Replay, choice: Choice, member: np.ndarray, kept: np.ndarr
     """The log-odds of the candidates that are `kept`. The attacker knows how many are missing."""
     listed, unlisted = int(member[kept].sum()), int(member[~kept].sum())
     shorter = on_list(replay, np.flatnonzero(kept))
-    return solve(shorter, listed, unlisted=unlisted, choice=choice, most_rounds=_ROUNDS).log_odds
+    return solve(
+        shorter, listed, unlisted=unlisted, choice=choice, most_rounds=_ROUNDS, quickly=True
+    ).log_odds

@@ -3,8 +3,9 @@
 There are three ways to the same answer, for few records, for few equations, and for many of both.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +16,7 @@ from mia_engine.attacks.equations.system import LEAST_NOISE, System
 # A sparse product takes about this many times as long for each multiplication as a dense one.
 SPARSE_COST = 300
 _CHUNK_VALUES = 8_000_000
+_BAND = 1000
 _EXACT = 1e-6
 _DRAWS = 24
 _MOST_STEPS = 100
@@ -163,10 +165,23 @@ def _leverage(terms: sparse.csr_array, root: np.ndarray) -> np.ndarray:
         solved = (blas.dtrsm(1, root, one, lower=True, overwrite_b=True) for one in blocks)
         return np.concatenate([np.einsum("ij,ij->j", one, one) for one in solved])
     inverse = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+    # Only the lower triangle is there, so each pair counts twice and the diagonal half as much.
     inverse[np.diag_indices_from(inverse)] /= 2
-    flat, leverage = inverse.T.ravel(), np.empty(records)
-    for at in range(records):
-        own = slice(terms.indptr[at], terms.indptr[at + 1])
-        places, values = terms.indices[own], terms.data[own]
-        leverage[at] = 2 * values @ flat.take(places[:, None] * width + places) @ values
+    leverage, by_equation = np.zeros(records), sparse.csr_array(terms.T)
+    for start in range(0, width, _BAND):
+        later = terms[:, start:]
+        for own in _by_leaf(by_equation, start, min(width, start + _BAND)):
+            held = slice(by_equation.indptr[own.start], by_equation.indptr[own.stop])
+            values = by_equation.data[held].reshape(own.stop - own.start, -1)
+            reached = by_equation.indices[held][: values.shape[1]]
+            leverage[reached] += 2 * (later[reached] @ inverse[start:, own] * values.T).sum(axis=1)
     return leverage
+
+
+def _by_leaf(equations: sparse.csr_array, start: int, stop: int) -> Iterator[slice]:
+    """Each run of these equations that is over the same records."""
+    each = np.split(equations.indices, equations.indptr[start : stop + 1])[1:-1]
+    for _, run in groupby(each, key=np.ndarray.tobytes):
+        end = start + len(list(run))
+        yield slice(start, end)
+        start = end

@@ -52,11 +52,12 @@ def solve(
     chances: np.ndarray | None = None,
     known: Batch | None = None,
     most_rounds: int | None = None,
+    quickly: bool = False,
 ) -> Solution:
     """Solve for a list of candidates that has this many `members`, and lacks `unlisted` more.
 
     `chances` are the candidates' own priors, if they differ. `known` holds sums that the attacker
-    is sure of without the file.
+    is sure of without the file. To solve `quickly`, fewer trees of a large model are used.
     """
     if (first := next(replay.batches(choice or likeliest(replay)), None)) is None:
         raise UnreadError("It has no trees.")
@@ -68,7 +69,8 @@ def solve(
         if lost and lost * prior.share < prior.missing:
             continue
         try:
-            solving = _rounds(replay, choice, prior.less(lost), chances, known)
+            equations = _equations(replay, choice, prior.less(lost), quickly=quickly)
+            solving = _rounds(*equations, choice, prior.less(lost), chances, known)
             tried.append(next(solving))
         except np.linalg.LinAlgError:
             continue
@@ -90,9 +92,14 @@ def _until_worse(first: Solution, later: Iterator[Solution]) -> Solution:
 
 
 def _rounds(
-    replay: Replay, choice: Choice, prior: Prior, chances: np.ndarray | None, known: Batch | None
+    system: System,
+    held: System,
+    trees: int,
+    choice: Choice,
+    prior: Prior,
+    chances: np.ndarray | None,
+    known: Batch | None,
 ) -> Iterator[Solution]:
-    system, held, trees = _equations(replay, choice, prior)
     records = system.terms.shape[1]
     if known:
         system = System.joined([system, Leaves.of(known).independent(Prior(0), Noise(1e-6))])
@@ -111,10 +118,13 @@ def _rounds(
         yield Solution(evidence, first, choice, trees, unexplained, settled, iterated)
 
 
-def _equations(replay: Replay, choice: Choice, prior: Prior) -> tuple[System, System, int]:
+def _equations(
+    replay: Replay, choice: Choice, prior: Prior, *, quickly: bool
+) -> tuple[System, System, int]:
     """The equations to solve, those that are held out, and how many trees they come from."""
     noise = Trial.of(replay, choice, prior).noise()
-    trees = first_trees(Leaves.of(one).independent(prior, noise) for one in replay.batches(choice))
+    each = (Leaves.of(one).independent(prior, noise) for one in replay.batches(choice))
+    trees = first_trees(each, quickly=quickly)
     system = System.joined(trees)
     equations, records = system.terms.shape
     if not equations:
