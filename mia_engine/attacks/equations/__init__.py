@@ -4,24 +4,22 @@ It is linear reconstruction (Dinur and Nissim, 2003), with the model's file as t
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
-from mia_engine.attacks.equations import coverage
 from mia_engine.attacks.equations.combining import combined
-from mia_engine.attacks.equations.parts import Solved
+from mia_engine.attacks.equations.coverage import shares_found
+from mia_engine.attacks.equations.networks import network_scores
+from mia_engine.attacks.equations.parts import Solved, listed_in, solve_parts
+from mia_engine.attacks.equations.secret import check_secret, find_secret
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked import STACKED
 from mia_engine.core.errors import NothingToReadError
-from mia_engine.core.seeds import stream
 from mia_engine.core.settings import Settings, setting
-from mia_engine.data.records import Records
-from mia_engine.metrics.summary import curves, read_off
 from mia_engine.models.capability import Capability
-from mia_engine.models.file.quietly import quietly
-from mia_engine.models.file.sums import Candidates, UnreadError
 
 
 class EquationsSettings(Settings):
@@ -34,85 +32,46 @@ class EquationsSettings(Settings):
 
 
 def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
-    records, progress = evidence.records, evidence.progress
-    listed = _listed(records)
+    records, parts = evidence.records, evidence.target.parts()
+    listed = listed_in(records)
     member = records.trained[listed]
-    candidates = Candidates(records.inputs.take(listed), records.labels_of(listed))
-    parts = [one for one in evidence.target.parts() if one.sums]
-    solved, why = list[Solved](), dict[str, str]()
-    for at, part in enumerate(parts):
-        progress.report(0.6 * at / len(parts), "Solving the model's equations")
-        try:
-            solved.append(
-                quietly("Its sums could not be read", Solved.of, part, candidates, member)
-            )
-            why[part.name] = solved[-1].why_unread
-        except UnreadError as error:
-            why[part.name] = str(error)
+    solved, why = solve_parts(evidence, [one for one in parts if one.sums], listed)
+    network = network_scores(evidence, [one for one in parts if one.network])
+    secret, on_secret = find_secret(evidence, solved, settings.secret)
+    notes = [*_notes(solved), *network.notes, *on_secret]
     file: dict[str, Any] = {
         "members": int(member.sum()),
         "non_members": int((~member).sum()),
-        "parts": {name: {"why": one} for name, one in why.items() if one},
-    }
-    if not solved:
-        raise NothingToReadError("The model's file holds no sums that can be solved.", file)
-    odds = sum(one.evidence(one.solution.log_odds) for one in solved)
-    answers = _from_answers(evidence, len(listed))
-    both = combined(odds, answers, member.mean())
-    strongest = max(solved, key=lambda one: one.strength)
-    file |= {
-        "coverage": list(_coverage(evidence, strongest, member, both, answers)),
+        "parts": {name: {"why": one} for name, one in (why | network.why).items() if one},
+        "secret": secret,
         "settings": _settings_found(solved),
-        "notes": list(_notes(solved, strongest, with_answers=bool(answers.any()))),
+        "notes": notes,
     }
+    if not solved and network.values is None:
+        raise NothingToReadError("The model's file holds no sums that can be solved.", file)
     if exact := [one for one in solved if not one.replay.inexact]:
         file["fit"] = max(exact, key=lambda one: len(one.fit.squares)).fit.figures()
+    answers = _for_list(evidence.earlier.get(STACKED.name), listed)
+    odds = _for_list(network.values, listed)
+    odds += sum(one.evidence(one.solution.log_odds) for one in solved)
+    odds = combined(odds, answers, member.mean())
+    if network.values is None:
+        strongest = max(solved, key=lambda one: one.strength)
+        file["coverage"] = list(shares_found(evidence, strongest, odds, answers))
+        if len(solved) > 1:
+            notes.append(f"With members missing from the list, only {strongest.name} was solved.")
+    else:
+        notes.append("A network is not attacked again with members missing from the list.")
+    if answers.any():
+        notes.append(f"The figures include what the answers show to {STACKED.title}.")
     # The surest log-odds run to millions, which no plot could show.
-    return Scores(np.arcsinh(both)[: records.audited], figures={"file": file})
+    return Scores(np.arcsinh(odds[: records.audited]), figures={"file": file})
 
 
-def _listed(records: Records) -> np.ndarray:
-    """The attacker's candidates: the audited records first, and then any other members."""
-    return np.flatnonzero(records.trained | (np.arange(len(records.rows)) < records.audited))
-
-
-def _from_answers(evidence: Evidence, candidates: int) -> np.ndarray:
-    """The log-odds of `stacked`, where the audit has them, and otherwise 0."""
-    odds = np.nan_to_num(evidence.earlier.get(STACKED.name, np.zeros(0)))
-    return np.pad(odds, (0, candidates - len(odds)))
-
-
-def _coverage(
-    evidence: Evidence, part: Solved, member: np.ndarray, whole: np.ndarray, answers: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    """What is found with the whole list, and as it lacks more and more of the members."""
-    records, audited = evidence.records, evidence.records.audited
-    rate = 0.01 if (~member).sum() >= 100 else 0.1
-    draws = stream(evidence.seed, "lists").random(len(records.rows))
-    person = records.people_of(_listed(records))
-    draws = draws[: len(member)] if person is None else draws[person]
-
-    def row(share: float, kept: np.ndarray, scores: np.ndarray) -> dict[str, Any]:
-        judged = np.flatnonzero(kept[:audited])
-        tpr = interval = None
-        if member[judged].any():
-            whose = records.people_of(judged)
-            found = curves(member[judged], scores[: len(judged)], None, evidence.seed, whose)
-            tpr, interval = read_off(found, "tpr", rate)
-        return {"listed": share, "fpr": rate, "tpr": tpr, "tpr_interval": interval}
-
-    yield row(1.0, np.ones(len(member), bool), whole)
-    for at, share in enumerate(coverage.SHARES):
-        evidence.progress.report(0.6 + 0.13 * at, "Solving with members missing from the list")
-        kept = coverage.shorter_list(member, draws, share)
-        try:
-            odds = coverage.with_list(part.replay, part.solution.choice, member, kept)
-        except UnreadError:
-            yield {"listed": share, "fpr": rate, "tpr": None, "tpr_interval": None}
-        else:
-            yield row(
-                share, kept, combined(part.evidence(odds), answers[kept], member[kept].mean())
-            )
+def _for_list(odds: np.ndarray | None, listed: np.ndarray) -> np.ndarray:
+    """The audited records' log-odds, with 0 for any candidate that has none."""
+    known = np.zeros(0) if odds is None else np.nan_to_num(odds.astype(float))
+    return np.pad(known, (0, len(listed) - len(known)))
 
 
 def _settings_found(solved: Sequence[Solved]) -> dict[str, str]:
@@ -125,14 +84,12 @@ def _settings_found(solved: Sequence[Solved]) -> dict[str, str]:
     }
 
 
-def _notes(solved: Sequence[Solved], strongest: Solved, *, with_answers: bool) -> Iterator[str]:
-    several = len(solved) > 1
-    for one in solved:
-        yield from (f"{one.name}: {note}" if several else note for note in one.notes())
-    if several:
-        yield f"With members missing from the list, only {strongest.name} was solved."
-    if with_answers:
-        yield f"The figures include what the answers show to {STACKED.title}."
+def _notes(solved: Sequence[Solved]) -> Iterator[str]:
+    """What was assumed or left out, with the names of the parts that it holds for."""
+    each = {one.name: list(one.notes()) for one in solved}
+    for note in dict.fromkeys(chain(*each.values())):
+        names = [name for name, notes in each.items() if note in notes]
+        yield note if len(names) == len(solved) else f"{', '.join(names)}: {note}"
 
 
 def _seconds(_: EquationsSettings, size: Size) -> float:
@@ -149,6 +106,7 @@ EQUATIONS = Attack(
     _seconds,
     knows=Knowledge.FILE,
     colour="#332288",
+    check=lambda settings, records: check_secret(settings.secret, records),
     leads=True,
     builds_on=(STACKED.name,),
 )

@@ -40,6 +40,8 @@ class NetworkScores:
 
 def network_scores(evidence: Evidence, parts: Sequence[FilePart]) -> NetworkScores:
     """Score the audited records by these parts of the target, which each have a `network`."""
+    if not parts:
+        return NetworkScores(None)
     records = evidence.records
     labels = records.labels.astype(float if records.task.regresses else int)
     places = _blocks(records)

@@ -1,14 +1,18 @@
-"""Solving one part of a model's file, and saying how far that went."""
+"""Solving each part of a model's file, and saying how far that went."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
 from mia_engine.attacks.equations.fit import Fit
 from mia_engine.attacks.equations.solver import Solution, solve
+from mia_engine.attacks.evidence import Evidence
+from mia_engine.data.records import Records
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, UnreadError
 
 
@@ -54,3 +58,25 @@ class Solved:
             yield f"To save time, {solution.trees:,} of its {count:,} trees were solved.{more}"
         if solution.iterated:
             yield "Its equations were solved by iteration, with each record's doubt estimated."
+
+
+def listed_in(records: Records) -> np.ndarray:
+    """The attacker's candidates: the audited records first, and then any other members."""
+    return np.flatnonzero(records.trained | (np.arange(len(records.rows)) < records.audited))
+
+
+def solve_parts(
+    evidence: Evidence, parts: Sequence[FilePart], listed: np.ndarray
+) -> tuple[list[Solved], dict[str, str]]:
+    """Those that could be solved, and why each part is unread, or "" where it is read."""
+    records, solved, why = evidence.records, list[Solved](), {}
+    candidates = Candidates(records.inputs.take(listed), records.labels_of(listed))
+    solve_one = partial(quietly, "Its sums could not be read", Solved.of)
+    for at, part in enumerate(parts):
+        evidence.progress.report(0.6 * at / len(parts), "Solving the model's equations")
+        try:
+            solved.append(solve_one(part, candidates, records.trained[listed]))
+            why[part.name] = solved[-1].why_unread
+        except UnreadError as error:
+            why[part.name] = str(error)
+    return solved, why
