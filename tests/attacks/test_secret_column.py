@@ -45,7 +45,9 @@ def _small_forests(monkeypatch):
     from sklearn.ensemble import RandomForestClassifier
 
     def models(encoded, truth, seed):
-        return [RandomForestClassifier(5, min_samples_leaf=3, random_state=seed).fit(encoded, truth)]
+        return [
+            RandomForestClassifier(5, min_samples_leaf=3, random_state=seed).fit(encoded, truth)
+        ]
 
     monkeypatch.setattr(plain, "_models", models)
 

@@ -16,7 +16,8 @@ from mia_engine.models.file.sums import UnreadError
 _FEW = 20
 # A complete list that lacks the values of this share of the members was made from other rows.
 _LACKING = 0.1
-_RULED_OUT = np.log(1e-3)
+# The log-likelihood of a value that no stored row has. It outweighs any guess.
+_RULED_OUT = -20.0
 
 
 def from_values(
