@@ -1,8 +1,9 @@
 """Finding what a file omits from its first trees, by how well each sum follows from the others."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any, Self
 
@@ -21,6 +22,7 @@ _NOISES = (0.0, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 1e2, 1
 # Another value replaces a likelier one only if it raises the log-likelihood by this much.
 _CLEARLY = 3.0
 _PASSES = 3
+_HOLDS = 1.5
 
 
 @dataclass(frozen=True)
@@ -57,24 +59,33 @@ class Trial:
         covariance = prior.variance * (terms @ terms.T).toarray() + block_diag(*errors)
         return cls(np.concatenate(left), covariance, block_diag(*overlaps), np.array(kinds))
 
-    def surprise(self, noise: Noise) -> float:
-        """The negative log-likelihood of each sum when it is held out, added up."""
+    def held_out(self, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+        """Each sum's squared error in standard deviations, and its precision, given the others."""
         covariance = self.covariance + noise.sampling * self.overlap
         covariance[np.diag_indices_from(covariance)] += [
             noise.of_kind.get(kind, 0) for kind in self.kinds
         ]
-        root, failed = lapack.dpotrf(covariance, lower=True, overwrite_a=True)
+        root, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
         if failed:
-            return np.inf
+            return np.array([np.inf]), np.ones(1)
         root = lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
-        precision = (root**2).sum(axis=0)
-        squares = (root.T @ (root @ self.left)) ** 2 / precision
+        precision = np.einsum("ij,ij->j", root, root)
+        return (root.T @ (root @ self.left)) ** 2 / precision, precision
+
+    def surprise(self, noise: Noise) -> float:
+        """The negative log-likelihood of each sum when it is held out, added up."""
+        squares, precision = self.held_out(noise)
         return float((squares - np.log(precision)).sum() / 2)
+
+    @cached_property
+    def holds(self) -> bool:
+        """Whether the sums need no more noise than the file's own."""
+        return bool(self.held_out(Noise())[0].mean() < _HOLDS)
 
     def with_even_noise(self) -> tuple[float, float]:
         """The least surprise with one noise for all kinds of sum, and that noise."""
         best = (np.inf, 0.0)
-        for level in _NOISES[::-2]:
+        for level in (0.0,) if self.holds else _NOISES[::-2]:
             surprise = self.surprise(Noise(0, dict.fromkeys(set(self.kinds), level)))
             if surprise > best[0] + _CLEARLY:
                 break
@@ -83,6 +94,8 @@ class Trial:
 
     def noise(self) -> Noise:
         """The noise that makes the held-out sums likeliest."""
+        if self.holds:
+            return Noise()
         kinds = sorted(set(self.kinds.tolist()))
 
         def as_noise(levels: Choice) -> Noise:
@@ -104,6 +117,12 @@ def omitted_settings(replay: Replay, prior: Prior) -> Choice:
         # Settings can change how many sums there are.
         return trial.with_even_noise()[0] * _EQUATIONS / max(_EQUATIONS, len(trial.left))
 
+    # One tree's sums hardly check each other, so there a better value may fit where a worse does.
+    with suppress(UnreadError):
+        if not replay.omitted or (
+            replay.count > 1 and Trial.of(replay, likeliest(replay), prior).holds
+        ):
+            return likeliest(replay)
     choice = _best(surprise, replay.omitted, likeliest(replay))
     for name in replay.smooth * 2 if len(replay.smooth) > 1 else replay.smooth:
         choice = _refined(surprise, choice, name, replay.omitted.get(name, ()))
