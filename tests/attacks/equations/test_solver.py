@@ -60,6 +60,7 @@ def test_the_three_ways_agree_with_the_closed_form(seed, monkeypatch):
     told = 1 / np.diag(spread) - 1 / variance > 1e-3
     doubt = 1 / (1 / np.diag(spread) - 1 / variance)[told]
     monkeypatch.setattr(least_squares, "_BAND", 7)
+    monkeypatch.setattr(least_squares, "_DRAWS", 600)
     for cost in (0, 1e9):  # Every product is sparse, and then none is.
         monkeypatch.setattr(least_squares, "SPARSE_COST", cost)
         for way in (least_squares.by_records, least_squares.by_equations):
