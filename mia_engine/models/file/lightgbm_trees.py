@@ -32,6 +32,8 @@ _HOLDS = (
     "extremes or categories, and thresholds that lie halfway between two rows' values."
 )
 _ONLY_COUNTS = "Only its leaves' counts were solved, since {}."
+# Gains and settings are written with six digits.
+_GAIN_ERROR = 3e-5
 # Their gradients do not sum to 0 at the labels' mean, so the first tree does not show that start.
 _OFF_MEAN = ("huber", "fair")
 
@@ -176,7 +178,8 @@ class _Model:
             sides, more_l2 = np.where(children < 0, ~children, -1), np.zeros(len(gain) + 2)
             # A split of many categories has a penalty of its own. The last place takes the rest.
             more_l2[sides[(kind % 2 == 1) & ~few[column.astype(int)]]] = self.setting("cat_l2", 10)
-            found.append(Splits(sides, gain, more_l2[:-1], np.zeros(len(gain) + 1, bool)))
+            cut = np.zeros(len(gain) + 1, bool)
+            found.append(Splits(sides, gain, more_l2[:-1], cut, _GAIN_ERROR))
         return found
 
     @cached_property

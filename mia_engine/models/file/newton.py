@@ -14,9 +14,8 @@ from scipy.optimize import least_squares
 
 from mia_engine.models.file.boosted import Tree
 
-# LightGBM writes its gains and its settings with six digits.
+# The relative error of a step, if the settings were fitted, or written with six digits.
 STEP_ERROR = 5e-6
-_TOLERANCE = 3e-5
 _FORKS_TO_FIT = 40
 # The fit starts from the best of these penalties.
 _L2, _L1 = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0), (0.01, 0.3, 1.0, 3.0, 10.0, 100.0)
@@ -47,13 +46,14 @@ class Splits:
     """A tree's splits, each with its `gain` and its two `sides`: a leaf's place, or else -1.
 
     `more_l2` is what each leaf adds to the L2 penalty. The leaves that were `cut` stopped at a
-    limit. Their values hold a `bias` besides their step.
+    limit. Their values hold a `bias` besides their step. The gains may be off by a `tolerance`.
     """
 
     sides: np.ndarray
     gain: np.ndarray
     more_l2: np.ndarray
     cut: np.ndarray
+    tolerance: float
     bias: float = 0.0
 
 
@@ -83,6 +83,7 @@ class _Forks:
     weights: np.ndarray
     more_l2: np.ndarray
     gain: np.ndarray
+    tolerance: np.ndarray
 
     @classmethod
     def of(cls, trees: Sequence[Tree], splits: Sequence[Splits]) -> Self:
@@ -93,7 +94,8 @@ class _Forks:
             kept = ((own.sides >= 0) & usable[own.sides]).all(axis=1)
             leaves = own.sides[kept]
             numbers = (tree.values[leaves] - own.bias, weights[leaves], own.more_l2[leaves])
-            each.append((np.full(len(leaves), at), leaves, *numbers, own.gain[kept]))
+            same = np.ones(len(leaves), int)
+            each.append((at * same, leaves, *numbers, own.gain[kept], own.tolerance * same))
         return cls(*map(np.concatenate, zip(*each, strict=True)))
 
     def __len__(self) -> int:
@@ -119,7 +121,7 @@ class _Forks:
 
     def fit(self, rule: Rule) -> np.ndarray:
         """Marks the forks whose gains the rule gives."""
-        return np.abs(self.misfit(rule)) < _TOLERANCE
+        return np.abs(self.misfit(rule)) < self.tolerance
 
     def with_best_rate(self, rule: Rule) -> Rule:
         for _ in range(8 if rule.l1 else 1):
@@ -209,7 +211,7 @@ def _least_misfit(forks: _Forks, stated: Rule, free: int) -> Rule:
 
     chosen = np.array([getattr(start, name) for name in names])
     # Leaves that a constraint has moved must not pull the fit, so it narrows step by step.
-    for scale in (1e-2, 1e-4, 1e-6):
+    for scale in (1.0, 1e-2, 1e-4, 1e-6):
         options = {"loss": "cauchy", "f_scale": scale, "x_scale": "jac", "gtol": None}
         found = least_squares(
             lambda one: forks.misfit(as_rule(one)), chosen, max_nfev=60, **options

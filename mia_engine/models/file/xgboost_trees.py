@@ -26,6 +26,8 @@ _HOLDS = (
 _ONLY_COUNTS = "Only its leaves' counts were solved, since {}."
 # Their leaves are set anew after the splits are chosen, and each row's curvature is 1.
 _RENEWED = ("reg:absoluteerror", "reg:quantileerror")
+# Gains are worked out in 32 bits.
+_GAIN_ERROR = 1.5e-6
 _RATES = (0.3, 0.1, 0.05, 0.2, 0.01, 0.02, 0.03, 0.5, 1.0)
 _PENALTIES = (1.0, 0.01, 0.1, 0.5, 2.0, 5.0, 10.0, 100.0)
 
@@ -141,7 +143,7 @@ class _Model:
             inner = children[:, 0] >= 0
             sides = np.where(np.isnan(tree.values[children]), -1, children)[inner]
             gain, cut = np.array(own["loss_changes"])[inner], np.abs(tree.values) >= limit
-            splits.append(Splits(sides, gain, np.zeros(len(cut)), cut))
+            splits.append(Splits(sides, gain, np.zeros(len(cut)), cut, _GAIN_ERROR))
         return with_steps(self.trees, splits, [self.rule] * len(splits))
 
     @property
