@@ -150,8 +150,8 @@ class Boosted:
         kinds, *each = zip(*columns, strict=True)
         terms, totals, rounding = map(np.column_stack, each)
         terms *= rows.share[:, None]
-        # Trees that share a sample share its noise too, and together say no more than this allows.
-        noise = self.per_draw * _typical(1 / rows.share - 1, terms)
+        # Trees that share a sample share part of its noise, which the solver takes as each one's own.
+        noise = np.sqrt(self.per_draw) * _typical(1 / rows.share - 1, terms)
         return Batch(leaf, terms, totals, rounding, kinds, noise + rows.doubt)
 
     def _columns(

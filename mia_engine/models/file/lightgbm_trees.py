@@ -11,7 +11,7 @@ from mia_engine.models.booster_formats import LightgbmText
 from mia_engine.models.file import losses
 from mia_engine.models.file.boosted import Boosted, OneSide, Settings, Tree
 from mia_engine.models.file.booster_values import lightgbm_values
-from mia_engine.models.file.class_weights import Weights, weights_shown
+from mia_engine.models.file.first_round import Weights, weights_shown
 from mia_engine.models.file.lightgbm_start import Start, start_of
 from mia_engine.models.file.newton import (
     STEP_ERROR,

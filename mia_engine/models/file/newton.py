@@ -17,7 +17,8 @@ from mia_engine.models.file.boosted import Tree
 # The relative error of a step, if the settings were fitted, or written with six digits.
 STEP_ERROR = 5e-6
 _FORKS_TO_FIT = 40
-# The fit starts from the best of these penalties.
+# The fit starts from the best few of these penalties.
+_STARTS = 3
 _L2, _L1 = (0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0), (0.01, 0.3, 1.0, 3.0, 10.0, 100.0)
 # Training may have been continued with other settings this many times.
 _MOST_RULES = 4
@@ -193,7 +194,8 @@ def _fitted(forks: _Forks, stated: Rule) -> Rule | None:
             rule = _least_misfit(own, replace(stated, bounded=bounded), free)
             count = int(own.fit(rule).sum())
             if count == len(own):
-                return rule
+                # Where no split's gradient exceeds the L1 penalty, any larger one fits too.
+                return None if own.fit(replace(rule, l1=2 * rule.l1 + 1)).all() else rule
             if count > free + 2:
                 found.append((count, rule))
     return max(found, key=lambda one: one[0])[1] if found else None
@@ -203,7 +205,14 @@ def _least_misfit(forks: _Forks, stated: Rule, free: int) -> Rule:
     """Fits the rate, and the first `free` of the L2 and L1 penalties."""
     tried = product(_L2 if free else [stated.l2], _L1 if free > 1 else [stated.l1])
     rules = (forks.with_best_rate(replace(stated, l2=l2, l1=l1)) for l2, l1 in tried)
-    start = min(rules, key=lambda rule: np.median(np.abs(forks.misfit(rule))))
+    starts = sorted(rules, key=lambda rule: np.median(np.abs(forks.misfit(rule))))
+    for start in starts[:_STARTS]:
+        if forks.fit(rule := _descended(forks, start, free)).mean() > 0.5:
+            break
+    return rule
+
+
+def _descended(forks: _Forks, start: Rule, free: int) -> Rule:
     names = ("rate", "l2", "l1")[: free + 1]
 
     def as_rule(chosen: np.ndarray) -> Rule:

@@ -12,7 +12,7 @@ from mia_engine.models.booster_formats import xgboost_learner, xgboost_leaves, x
 from mia_engine.models.file import losses
 from mia_engine.models.file.boosted import Boosted, Settings, Tree
 from mia_engine.models.file.booster_values import xgboost_values
-from mia_engine.models.file.class_weights import Weights, weights_shown
+from mia_engine.models.file.first_round import Weights, saw_same_rows, weights_shown
 from mia_engine.models.file.newton import STEP_ERROR, Rule, Splits, Stepped, with_steps
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.stages import MOST_STAGES, ROW_SHARES, gradient_jumps, staged
@@ -154,17 +154,6 @@ class _Model:
         return Rule(rate / parallel, l2, l1, bounded=bool(limits and l1))
 
     @property
-    def saw_all_rows(self) -> bool:
-        """Whether the first tree's gradients sum to 0, as those of all the rows do at the start."""
-        tree = self.held["trees"][0]
-        steps = np.abs(np.reshape(tree["base_weights"], (len(tree["left_children"]), -1)))
-        pulls_to_zero = any(rule and rule.l1 for rule in self.rules[:1])
-        if pulls_to_zero:
-            sums = self.stepped.trees[0].gradients()[np.isfinite(self.trees[0].values)]
-            return bool(abs(sums.sum()) < 2e-5 * np.abs(sums).sum())
-        return bool(steps[0].max() < 2e-5 * steps.max())
-
-    @property
     def rules(self) -> list[Rule | None]:
         return [] if self.has_vectors or not self.loss else self.stepped.rules
 
@@ -173,16 +162,30 @@ class _Model:
         return np.array([np.nansum(np.asarray(tree.weights)) for tree in self.trees])
 
     @cached_property
-    def shares(self) -> tuple[float, ...]:
+    def start(self) -> list[float]:
+        return [float(one) for one in np.ravel(self.intercept())]
+
+    def shares(self, *, offset: bool) -> tuple[float, ...]:
         """The shares of the rows that each tree may have seen."""
         if (stated := float(self.stated["subsample"])) < 1:
             return (stated,)
-        steady = self.has_counts and len(self.trees) > 2 and np.ptp(self.sizes[:3]) == 0
-        return (1.0,) if steady or self.saw_all_rows else ROW_SHARES
+        same = None
+        if self.has_counts and len(self.trees) > 2:
+            same = bool(np.ptp(self.sizes[:3]) <= 1e-6 * self.sizes[0])
+        elif self.loss and not (offset or self.has_vectors or self.dropped):
+            same = saw_same_rows(
+                self.stepped.trees, self.per_round, Settings(self.loss, self.start)
+            )
+        if same is None and not any(rule and rule.l1 for rule in self.rules):
+            # At the start, the gradients of all the rows sum to 0.
+            steps = np.abs(self.held["trees"][0]["base_weights"])
+            same = bool(steps[0] < 2e-5 * steps.max()) or None
+        return ROW_SHARES if same is None else ROW_SHARES[:1] if same else ROW_SHARES[1:]
 
     def new_rows(self) -> list[int]:
         """The rounds in which training went on with other rows."""
-        if self.shares != (1.0,) or self.per_round > 1 or self.dropped or self.has_vectors:
+        sampled = self.shares(offset=False) != (1.0,)
+        if sampled or self.per_round > 1 or self.dropped or self.has_vectors:
             return []
         found = set(gradient_jumps(self.stepped.trees, self.loss) if self.loss else ())
         if self.has_counts:
@@ -191,18 +194,18 @@ class _Model:
         return sorted(found) if len(found) < MOST_STAGES else []
 
     def describe(self, candidates: Candidates) -> Boosted:
+        shares = self.shares(offset=candidates.offset is not None)
         boosted = Boosted(
             self.trees,
             self.leaves,
-            Settings(row_share=self.shares[0]),
-            {"row_share": self.shares} if len(self.shares) > 1 else {},
+            Settings(row_share=shares[0]),
+            {"row_share": shares} if len(shares) > 1 else {},
             self.per_round,
         )
         if not self.loss or (self.dropped and self.has_counts):
             return self._counts(boosted)
-        start = np.ravel(self.intercept()).astype(float)
-        start = start if candidates.offset is None else np.zeros_like(start)
-        settings = replace(boosted.settings, loss=self.loss, start=start.tolist())
+        start = self.start if candidates.offset is None else [0.0] * len(self.start)
+        settings = replace(boosted.settings, loss=self.loss, start=start)
         boosted = replace(boosted, settings=settings)
         return self._vectors(boosted) if self.has_vectors else self._steps(boosted, candidates)
 
@@ -212,7 +215,7 @@ class _Model:
         return replace(
             boosted,
             trees=[Tree(tree.values, counts=tree.weights) for tree in self.trees],
-            trained_on=self.sizes.mean() / self.shares[0] if len(self.shares) == 1 else None,
+            trained_on=None if boosted.omitted else self.sizes.mean() / boosted.settings.row_share,
             notes=(_ONLY_COUNTS.format(why),),
         )
 
@@ -249,7 +252,9 @@ class _Model:
             trees=trees,
             settings=replace(boosted.settings, class_weights=weights.options[0]),
             omitted={**boosted.omitted, **weights.omitted},
-            trained_on=weights.rows if self.shares == (1.0,) else None,
+            trained_on=weights.rows
+            if boosted.settings.row_share == 1 and not boosted.omitted
+            else None,
             notes=(*notes, *weights.notes),
             step_error=0.0 if set(self.rules) <= {self.rule} else STEP_ERROR,
         )

@@ -1,4 +1,4 @@
-"""The weights of the training rows, which a booster's file omits but its first trees show.
+"""What a booster's file omits but its first trees show: the rows' weights, and any sampling.
 
 In the first round every row has the same raw score. So a leaf's weight and gradient give the total
 weight of its rows in each class, which is a whole multiple of that class's weight.
@@ -63,6 +63,36 @@ def weights_shown(
     return _guessed(sides, counts, settings, candidates)
 
 
+def saw_same_rows(trees: Sequence[Tree], per_round: int, settings: Settings) -> bool | None:
+    """Whether the first trees saw the same rows, where samples would differ. None if not shown."""
+    if len(trees) < 2 or not settings.loss:
+        return None
+    if per_round > 1:
+        totals = np.array([_total_weight(tree, settings) for tree in trees[:per_round]])
+    else:
+        first, leaf = trees[0], np.isfinite(trees[0].values)
+        raw, sides = (first.values[leaf] + settings.start[0])[:, None], _by_side(first, settings)
+        low, high = (settings.loss.slopes(raw, np.full_like(raw, aim))[1][:, 0] for aim in (0, 1))
+        weights, at_start = np.asarray(first.weights)[leaf], _slopes_at_start(first, settings)[1]
+        if (low == high).all():
+            expected = weights * low / at_start[0]
+        else:
+            split = sides[leaf, 0] * low + sides[leaf, 1] * high
+            expected = np.where(raw[:, 0] == settings.start[0], weights, split)
+        totals = np.array([expected.sum(), np.nansum(np.asarray(trees[1].weights))])
+    if np.isnan(totals).any():
+        return None
+    spread = np.ptp(totals) / totals.mean()
+    return True if spread < _ERROR else False if spread > 10 * _ERROR else None
+
+
+def _total_weight(tree: Tree, settings: Settings) -> float:
+    curvature = _slopes_at_start(tree, settings)[1]
+    if curvature[0] == curvature[1]:
+        return float(np.nansum(np.asarray(tree.weights)) / curvature[0])
+    return float(_by_side(tree, settings)[np.isfinite(tree.values)].sum())
+
+
 def _guessed(
     sides: list[np.ndarray], counts: list[np.ndarray], settings: Settings, candidates: int
 ) -> Weights:
@@ -91,11 +121,8 @@ def _rows(
     first: Sequence[Tree], sides: list[np.ndarray], settings: Settings, weights: Any
 ) -> float | None:
     """How many rows the first tree saw, if every leaf shows that."""
-    curvature = _slopes_at_start(first[0], settings)[1]
-    if weights is None and np.ptp(curvature[:2]) == 0:
-        return round(np.nansum(np.asarray(first[0].weights)) / curvature[0])
     leaves = [one[np.isfinite(tree.values)] for one, tree in zip(sides, first, strict=True)]
-    rows = np.sum(_class_totals(leaves) / (weights or 1))
+    rows = np.sum(_class_totals(leaves) / weights) if weights else _total_weight(first[0], settings)
     return round(rows) if np.isfinite(rows) else None
 
 
@@ -111,14 +138,14 @@ def _slopes_at_start(tree: Tree, settings: Settings) -> np.ndarray:
 def _by_side(tree: Tree, settings: Settings) -> np.ndarray:
     """Each leaf's total weight, split as if every row had aimed at 0 or at 1."""
     if settings.loss is None or tree.weights is None:
-        return np.full((1, 2), np.nan)
+        return np.full((len(tree.values), 2), np.nan)
     gradient, curvature = both = _slopes_at_start(tree, settings)
     straight = np.allclose(both[:, 2] - both[:, 0], 3 * (both[:, 1] - both[:, 0]), atol=0)
     if not settings.loss.classifies and np.ptp(curvature) == 0:
         return np.column_stack([tree.weights / curvature[0], 0 * tree.weights])
     divisor = gradient[0] * curvature[1] - gradient[1] * curvature[0]
     if not (divisor and (straight or settings.loss.classifies)):
-        return np.full((1, 2), np.nan)
+        return np.full((len(tree.values), 2), np.nan)
     sums = np.column_stack([tree.gradients(), tree.weights])
     return sums @ np.array([[curvature[1], -curvature[0]], [-gradient[1], gradient[0]]]) / divisor
 
