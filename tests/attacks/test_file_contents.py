@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import (
     CountVectorizer,
     HashingVectorizer,
@@ -17,7 +18,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    QuantileTransformer,
+    StandardScaler,
+    TargetEncoder,
+)
 from sklearn.svm import SVC
 
 from mia_engine import audit
@@ -48,6 +55,20 @@ def test_a_row_that_several_records_have_counts_by_how_often_it_is_stored():
 def test_common_categories_tell_nobody_apart():
     found = looked_up(on_column(OneHotEncoder(), ["sex"]), PATIENTS)
     assert found.scores is None and not found.unread
+
+
+def test_a_list_of_both_groups_rare_values_is_unread():
+    everyone = OneHotEncoder(categories=[sorted(PATIENTS.postcode)])
+    model = make_pipeline(make_column_transformer((everyone, ["postcode"])), DummyClassifier())
+    found = looked_up(model, PATIENTS)
+    assert found.scores is None
+    assert found.unread == ["columntransformer › OneHotEncoder (postcode)"]
+
+
+def test_quantiles_give_the_rows_on_both_sides_even_in_single_precision():
+    model = make_pipeline(QuantileTransformer(n_quantiles=150), LogisticRegression())
+    model.fit(NUMBERS[MEMBER].astype(np.float32), LABELS[MEMBER])
+    assert looked_up(model, fit=False).found > 0.95
 
 
 def test_ties_are_broken_by_lot_and_not_by_order():

@@ -68,6 +68,11 @@ def _left_unread(part: FilePart, found: list[Matches], members: int) -> Iterator
             "It holds rows that match none of the records. They may be other people's, or have "
             "been changed in training."
         )
+    if any(one.is_of_both_groups for one in found):
+        yield (
+            "It lists rare values of members and non-members alike, so the audit cannot measure "
+            "what they give away. Fit it on the training rows only."
+        )
     if part.averages > max(_FEW_AVERAGES, _FEW_PER_MEMBER * members):
         yield (
             f"It holds {part.averages:,} numbers that were fitted to the rows and that no attack "

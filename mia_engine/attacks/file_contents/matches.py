@@ -16,20 +16,22 @@ _DOUBT = 1e-3
 _CERTAIN = -np.log(_DOUBT)
 # Counts are of these members if, for values this common, they are about the members' share.
 _COMMON, _ABOUT = 10, 0.15
+# A list lacks hardly any records if it lacks under this share of the many that it should.
+_MANY, _HARDLY = 20, 0.1
 # A mean's evidence is a normal approximation, which is not trusted beyond these log-odds.
 _MOST_FROM_A_MEAN = 2.0
 
 
 @dataclass(frozen=True)
 class Matches:
-    """`has` marks each record's values, and `lacks` the records with one that the list lacks.
+    """`has` marks each record's values, and `lacks` the records known to have one that it lacks.
 
     A `share` of the records are members. `outcomes` are the records' own, where the list has means.
     """
 
     held: Held
     has: sparse.csr_array
-    lacks: np.ndarray
+    lacks: np.ndarray | None
     share: float
     outcomes: np.ndarray | None = None
 
@@ -39,7 +41,8 @@ class Matches:
         size = held.values.shape[0] if hasattr(held.values, "shape") else len(held.values)
         if sparse.issparse(found):
             marks = sparse.csr_array(found) != 0
-            has, lacks = marks[:, :size], marks[:, size:].sum(axis=1) > 0
+            has = marks[:, :size]
+            lacks = marks[:, size:].sum(axis=1) > 0 if marks.shape[1] > size else None
         else:
             places = np.reshape(found, (count, -1))
             record, column = np.nonzero(places >= 0)
@@ -62,16 +65,25 @@ class Matches:
         """The records that have a value which no other has."""
         return self.has @ (self.holders == 1) > 0
 
+    @cached_property
+    def is_of_both_groups(self) -> bool:
+        """Whether it has nearly everybody's rare values, where it should lack the non-members'."""
+        expected = self.named().sum() * (1 - self.share) / self.share
+        lacking = np.inf if self.lacks is None else self.lacks.sum()
+        return bool(expected >= _MANY and lacking < _HARDLY * expected)
+
     def log_odds(self) -> np.ndarray:
         """How much likelier the list is if a record is a member than if it is not."""
         log_odds = self.has @ self._weights() + self._by_outcomes()
-        return np.where(self.lacks, -_CERTAIN, log_odds) if self.held.complete else log_odds
+        if self.held.complete and self.lacks is not None:
+            log_odds[self.lacks] = -_CERTAIN
+        return log_odds
 
     def _weights(self) -> np.ndarray:
         """A value is there because some member has it. So the fewer have it, the more it says."""
         holders, counts = self.holders.clip(1), self.held.counts
         if counts is None or not self._are_of_these_members(counts):
-            nobody_else = (1 - self.share) ** (holders - 1)
+            nobody_else = (1 - self.share) ** (holders - 1) * (not self.is_of_both_groups)
             return -np.log1p(-(1 - _DOUBT) * nobody_else)
         # The file says how many of those who have it are members.
         chance = (counts / holders).clip(_DOUBT, 1 - _DOUBT)

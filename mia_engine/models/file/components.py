@@ -11,8 +11,8 @@ from mia_engine.models.file.linear import most_equations
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay
 
-# The relative error of a sum. The rows may have been kept in 32 bits.
-_PRECISION = 1e-7
+# The relative error of a sum. The rows may have been kept, and added up, in 32 bits.
+_PRECISION = 3e-7
 _MOST_COLUMNS = 1000
 
 

@@ -150,7 +150,7 @@ def _quantiles(scaler: preprocessing.QuantileTransformer) -> FilePart:
 
 
 def _bins(step: preprocessing.KBinsDiscretizer) -> FilePart:
-    if step.strategy == "quantile":
+    if step.strategy not in ("uniform", "kmeans"):
         steps = 2 * int(np.lcm.reduce(np.ravel(step.n_bins)))
         held = numbers_held("bin edges", list(step.bin_edges_), steps)
         return _holding("The edges of its bins, each at a row's value or between two.", held)
@@ -161,7 +161,7 @@ def _bins(step: preprocessing.KBinsDiscretizer) -> FilePart:
 
 
 def _splines(step: preprocessing.SplineTransformer) -> FilePart:
-    steps = 2 * (step.n_knots - 1) if str(step.knots) == "quantile" else 1
+    steps = 1 if str(step.knots) == "uniform" else 2 * (step.n_knots - 1)
     knots = [one.t[step.degree : len(one.t) - step.degree] for one in step.bsplines_]
     holds = "Its knots, which include each column's extremes."
     return _holding(holds, numbers_held("knots", knots, steps))

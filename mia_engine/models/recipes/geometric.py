@@ -72,12 +72,12 @@ def _ridge(settings: RidgeSettings, _: Job) -> Any:
 def _svm(settings: SvmSettings, job: Job) -> Any:
     from sklearn.svm import SVC
 
-    class ScaledKernel(SVC):
+    class ScaledSVC(SVC):
         def fit(self, X: np.ndarray, y: np.ndarray) -> Any:
             self.gamma = settings.gamma / (X.shape[1] * X.var() or 1.0)
             return super().fit(X, y)
 
-    return ScaledKernel(C=settings.c, random_state=job.seed)
+    return ScaledSVC(C=settings.c, random_state=job.seed)
 
 
 def _neighbours(settings: NeighbourSettings, job: Job) -> Any:
