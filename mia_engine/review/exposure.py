@@ -14,6 +14,7 @@ from mia_engine.metrics import by_group
 from mia_engine.metrics.by_group import RankSums, excess_interval, weighted_holm
 from mia_engine.metrics.summary import REPORTED_RATES, parts_of
 from mia_engine.metrics.threshold import above_threshold
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result.groups import Group, Groups, NotTested, Picked
 
 # An attack's scores, with its halves if it is cross-fitted.
@@ -183,7 +184,7 @@ def _found_blindly(every: _AllGroups, ease: np.ndarray) -> np.ndarray:
 def _stored_picks(
     picks: Mapping[float, Sequence[_Picks]], at: int, bounded: bool, with_shadows: Collection[str]
 ) -> dict[str, Any]:
-    """One group's strongest picks, for an attacker with or without shadows."""
+    """One group's strongest picks, for an attacker with or without shadows and the model's file."""
 
     def strongest(without: Collection[str]) -> dict[str, Picked]:
         kept = {rate: [p for p in each if p.attack not in without] for rate, each in picks.items()}
@@ -192,7 +193,13 @@ def _stored_picks(
     best = {"picked": strongest(())}
     if with_shadows:
         best["picked_from_answers"] = strongest(with_shadows)
-    return best
+    runners_up: dict[str, list[Picked]] = {}
+    for found, without in zip(best.values(), ((), with_shadows), strict=False):
+        displacing = [rate for rate, one in found.items() if one.attack in ON_THE_FILE]
+        others = strongest({*without, *ON_THE_FILE}) if displacing else {}
+        for rate in (rate for rate in displacing if rate in others):
+            runners_up.setdefault(rate, []).append(others[rate])
+    return {**best, "runners_up": runners_up} if runners_up else best
 
 
 def _listed(groupings: Sequence[Grouping]) -> list[bool]:

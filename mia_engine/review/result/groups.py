@@ -31,8 +31,8 @@ class Group(Part):
     """The leak in one group of records. A `small` one has no AUC. `group` is safe to print.
 
     `picked` is keyed by the share of false alarms, and is for the attack that shows the most.
-    Where shadow attacks ran too, `picked_from_answers` is the same for the others alone. Earlier
-    releases kept, in `runners_up`, those that an attack on the model's file had displaced.
+    Where shadow attacks ran too, `picked_from_answers` is the same for the others alone. Where an
+    attack on the model's file took either place, `runners_up` has those that it displaced.
     """
 
     column: str
