@@ -133,11 +133,25 @@ def _replay_values(
             own = np.reshape(own, (len(own), -1)).astype(float)
             yield _means_batch(leaf.astype(np.intp), labels, own, classifies, weights, variance)
 
-    omitted: dict[str, Sequence[Any]] = {"bootstrap": (len(values) > 1, len(values) == 1)}
+    several = len(values) > 1
+    omitted: dict[str, Sequence[Any]] = {"bootstrap": (several, not several)}
+    if _skips_members(batches({"bootstrap": True}), values if classifies else None):
+        omitted["bootstrap"] = (True,)
     if classifies:
         omitted["class_weights"] = (None, "balanced")
     note = "The file has no counts of rows, so only its leaves' values were used."
     return Replay(batches, len(values), omitted, notes=(note,))
+
+
+def _skips_members(batches: Iterator[Batch], shares: Sequence[np.ndarray] | None) -> bool:
+    """Whether candidates who filled a leaf of one tree were plainly left out of another."""
+    filled: Any = False
+    absent: Any = False
+    for at, one in enumerate(batches):
+        same, lone = one.terms[:, 0] > 0, one.totals[:, 0] == 1
+        pure = lone if shares is None else (np.asarray(shares[at]) > 1 - _PRECISION).any(axis=1)
+        filled, absent = filled | (same & lone[one.leaf]), absent | (~same & pure[one.leaf])
+    return bool(np.sum(filled & absent) > np.sum(filled) / 10)
 
 
 def _means_batch(

@@ -23,7 +23,7 @@ from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Unrea
 _NAME = "CatBoost trees"
 _HOLDS = "How many training rows reach each leaf, and the borders of each column's bins."
 _TABLES = " It also has hashes of the categories, with each one's count of rows and outcomes."
-_UNUSED_KEY = str(2**64 - 1)
+_UNUSED_KEY = np.uint64(2**64 - 1)
 _MERGED = (
     "CatBoost gives each training row its own statistic of a category, which cannot be replayed. "
     "So leaves that only such a statistic parts were counted together."
@@ -114,6 +114,9 @@ class _Cells:
         """Whether each row takes a split's right side. For a whole category, it is the hash."""
         if "float_feature_index" in split:
             return self.numbers[:, split["float_feature_index"]] > np.float32(split["border"])
+        if "keys" in split:
+            keys = keys_of(map(self.side, split["elements"]))
+            return split["right"][split["keys"].get_indexer(keys)]
         hashes = self.hashes[split["cat_feature_index"]]
         return hashes == split["value"] if "value" in split else hashes
 
@@ -138,10 +141,9 @@ class _Cells:
 def _read(model: Any) -> FilePart:
     held = as_json(model)
     about, params = held["features_info"], held["model_info"].get("params", {})
-    trees = [
-        *map(_oblivious, held.get("oblivious_trees", [])),
-        *map(_uneven, held.get("trees", [])),
-    ]
+    counters = dict(_counters(held))
+    trees = [_oblivious(one, counters) for one in held.get("oblivious_trees", [])]
+    trees += [_uneven(one) for one in held.get("trees", [])]
     sizes = np.array([one.counts.sum() for one in trees])
     if not (len(sizes) and sizes.min() > 0 and min(one.counts.min() for one in trees) >= 0):
         raise UnreadError("A tree is damaged, or has lost its counts of rows.")
@@ -151,21 +153,51 @@ def _read(model: Any) -> FilePart:
     values += _categories(tables, columns, about, params)
     # A pruned table adds the rows that it drops to one of those that it keeps.
     whole = [] if _is_pruned(params) else tables
+    if params.get("cat_feature_params", {}).get("counter_calc_method") == "Full":
+        # Its counters also count the rows that it was evaluated on.
+        whole = [one for one in whole if one.counts.shape[1] > 1]
     return FilePart(
         _NAME,
         _HOLDS + _TABLES * bool(tables),
         held=tuple(values),
         sums=partial(_replay, params, held["scale_and_bias"], trees, whole, columns),
-        averages=0 if whole else sum(one.counts.size for one in tables),
+        averages=sum(one.counts.size for one in tables) - sum(one.counts.size for one in whole),
     )
 
 
 def _is_followed(split: _Split | None) -> bool:
-    return split is not None and split["split_type"] in ("FloatFeature", "OneHotFeature")
+    return split is not None and split["split_type"] in ("FloatFeature", "OneHotFeature", "Counter")
 
 
-def _oblivious(tree: Mapping[str, Any]) -> _Tree:
-    splits, counts = tree["splits"] or [], np.array(tree["leaf_weights"], float)
+def _counters(held: Mapping[str, Any]) -> Iterator[tuple[int, _Split]]:
+    """The splits on how common a category is, by their numbers. All its rows had one statistic."""
+    about = held["features_info"]
+    first = sum(len(one["borders"] or []) for one in about.get("float_features", []))
+    first += sum(len(one.get("values", [])) for one in about.get("categorical_features", []))
+    for one in about.get("ctrs", []):
+        if one["ctr_type"] == "Counter":
+            table = held["ctr_data"][one["identifier"]]
+            keys, counts = _entries(table)
+            whole = table["counter_denominator"] + one["prior_denomerator"]
+            shares = np.float32(np.append(counts, 0) + one["prior_numerator"]) / np.float32(whole)
+            scaled = (shares + np.float32(one["shift"])) * np.float32(one["scale"])
+            for at, border in enumerate(one["borders"], first):
+                sides = {"elements": one["elements"], "keys": keys, "right": scaled > border}
+                yield at, {"split_type": "Counter", **sides}
+        first += len(one["borders"])
+
+
+def _entries(table: Mapping[str, Any]) -> tuple[pd.Index, np.ndarray]:
+    """A table's keys, with a row of numbers for each."""
+    stride, flat = table["hash_stride"], table["hash_map"]
+    keys = np.array([int(one) for one in flat[::stride]], np.uint64)
+    counts = np.column_stack([flat[at::stride] for at in range(1, stride)]).astype(float)
+    return pd.Index(keys[keys != _UNUSED_KEY]), counts[keys != _UNUSED_KEY]
+
+
+def _oblivious(tree: Mapping[str, Any], counters: Mapping[int, _Split]) -> _Tree:
+    splits = [counters.get(one["split_index"], one) for one in tree["splits"] or []]
+    counts = np.array(tree["leaf_weights"], float)
     values = np.reshape(tree["leaf_values"], (2 ** len(splits), -1))
     # The first split is the lowest bit of a leaf's number, and so the last axis.
     merged = tuple(at for at, one in enumerate(splits[::-1]) if not _is_followed(one))
@@ -190,10 +222,7 @@ def _tables(statistics: Mapping[str, Any], classes: int) -> list[_Table]:
     """One table for each combination: the one that counts each class apart, if any does."""
     found: dict[str, _Table] = {}
     for name, table in statistics.items():
-        about, stride, flat = json.loads(name), table["hash_stride"], table["hash_map"]
-        used = np.array(flat[::stride]) != _UNUSED_KEY
-        keys = pd.Index(np.array([int(one) for one in flat[::stride]], np.uint64)[used])
-        counts = np.column_stack([flat[at::stride] for at in range(1, stride)])[used].astype(float)
+        about, (keys, counts) = json.loads(name), _entries(table)
         if about["type"].endswith("MeanValue"):
             counts = counts[:, 1:]
         elif counts.shape[1] != classes:
@@ -264,7 +293,8 @@ def _replay(
         return (next(of_trees if is_tree else of_tables) for is_tree in order)
 
     notes, inexact = (_MERGED,) * merged, _OWN_WEIGHTS * own_weights
-    return Replay(batches, len(order), trained_on=size, notes=notes, inexact=inexact)
+    share = 1 - params.get("data_processing_options", {}).get("eval_fraction", 0)
+    return Replay(batches, len(order), trained_on=size, notes=notes, share=share, inexact=inexact)
 
 
 def _counted(table: _Table, cells: _Cells, labels: np.ndarray) -> Batch:

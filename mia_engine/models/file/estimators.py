@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.ensemble._bagging import BaseBagging
-from sklearn.ensemble._forest import ForestClassifier, ForestRegressor
+from sklearn.ensemble._forest import BaseForest
 from sklearn.ensemble._gb import BaseGradientBoosting
 from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistGradientBoosting
 from sklearn.ensemble._weight_boosting import BaseWeightBoosting
@@ -37,7 +37,7 @@ def part_of(model: Any) -> FilePart | None:
 
 
 def _read(model: Any) -> FilePart | None:
-    if isinstance(model, BaseDecisionTree | ForestClassifier | ForestRegressor):
+    if isinstance(model, BaseDecisionTree | BaseForest):
         return forest_part(model)
     if isinstance(model, BaseBagging):
         return forest_part(model) if all(map(tree_in, model.estimators_)) else None

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
@@ -43,7 +43,8 @@ def _replay(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> Repl
     classifies = is_classifier(first)
     notes = []
     averages = first.n_outputs_ == 1 and not np.any(getattr(first, "monotonic_cst", None))
-    averages &= classifies or first.criterion in IMPURITIES
+    # An embedding or an isolation forest makes up its labels.
+    averages &= classifies or (is_regressor(model) and first.criterion in IMPURITIES)
     if not averages:
         notes.append("Its leaves' values are not plain averages, so only their counts were used.")
     per_weight = _rows_per_weight(trees, classifies and averages and _is_weighted(model, trees))

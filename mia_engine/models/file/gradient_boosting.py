@@ -76,7 +76,7 @@ def _replay(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> Repl
         notes=(*[_ONLY_COUNTS] * (loss is None), *[_OWN_WEIGHTS] * weighted),
     )
     candidates = replace(candidates, offset=model._raw_predict_init(numbers))
-    replay = boosted.sums(candidates)
+    replay = replace(boosted.sums(candidates), inexact=_OWN_WEIGHTS * weighted)
     if model.n_iter_no_change is not None:
         replay = replace(replay, share=1 - model.validation_fraction)
     if loss is None:
@@ -182,7 +182,7 @@ def histogram_part(model: Any) -> FilePart:
     holds = f"{_HOLDS}; the edges of each column's bins"
     if model.is_categorical_ is not None:
         holds += "; and every category"
-    sums = partial(_held_back, model, boosted)
+    sums = partial(_replay_histograms, model, boosted)
     return FilePart(type(model).__name__, f"{holds}.", held=tuple(_bins(model)), sums=sums)
 
 
@@ -197,9 +197,11 @@ def _is_constrained(model: Any) -> bool:
     return bool(np.any(list(given.values()) if isinstance(given, dict) else given))
 
 
-def _held_back(model: Any, boosted: Boosted, candidates: Candidates) -> Replay:
-    """To stop early, it holds some training rows back."""
+def _replay_histograms(model: Any, boosted: Boosted, candidates: Candidates) -> Replay:
     replay, part = boosted.sums(candidates), model.validation_fraction
+    if getattr(model, "_fitted_with_sw", False):
+        replay = replace(replay, inexact=_OWN_WEIGHTS)
+    # To stop early, it holds some training rows back.
     if not (model.do_early_stopping_ and part):
         return replay
     size = boosted.trained_on or 0

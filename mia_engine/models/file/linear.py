@@ -8,13 +8,11 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
+from mia_engine.models.file.column_sums import Layout
 from mia_engine.models.file.losses import Loss
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 
 HOLDS = "Its coefficients, at which the training rows' gradients add up to the penalty's."
-# The most equations, and the most terms in all of them, that one model gives.
-MOST_EQUATIONS = 3_000
-MOST_TERMS = 24_000_000
 
 
 @dataclass(frozen=True)
@@ -65,67 +63,43 @@ class Linear:
         if rows.shape[1] != self.coefficients.shape[1] or not np.isfinite(weights).all():
             raise UnreadError("Its coefficients are damaged, or are not one for each column.")
         rows = sparse.hstack([rows, np.ones((rows.shape[0], 1))], format="csc")
-        kept, notes = rarest_columns(rows, len(weights))
-        own = rows[:, kept], weights[:, kept], kept == rows.shape[1] - 1, rows @ weights.T
-        batches = partial(self._batches, *own, candidates)
-        return Replay(
-            batches, 1, self.omitted, self.trained_on, self.notes + notes, inexact=self.inexact
-        )
+        rows.eliminate_zeros()
+        per_row = self.objective.per_row or any(self.omitted.get("per_row", ()))
+        layout = Layout.of(rows, len(weights), weights.any(axis=0) if per_row else None)
+        batches = partial(self._batches, layout, rows, weights.T, candidates)
+        notes, count = self.notes + layout.notes, len(layout.groups)
+        return Replay(batches, count, self.omitted, self.trained_on, notes, inexact=self.inexact)
 
     def _batches(
-        self,
-        rows: Any,
-        weights: np.ndarray,
-        constant: np.ndarray,
-        raw: np.ndarray,
-        candidates: Candidates,
-        choice: Choice,
+        self, layout: Layout, rows: Any, weights: np.ndarray, candidates: Candidates, choice: Choice
     ) -> Iterator[Batch]:
+        """The `weights` have a row for each column, and the intercepts last."""
         objective, labels = replace(self.objective, **choice), np.asarray(candidates.labels)
         given = np.ones(len(labels)) if candidates.weights is None else candidates.weights
+        raw, squares = rows @ weights, rows.power(2).T
         below, above = (
             given[:, None] * _slopes(objective, raw + side * objective.corner, labels)
             for side in (-1, 1)
         )
-        slopes = (below + above) / 2
-        share = np.where(constant, objective.intercept_share or 0.0, 1.0)
-        l2, l1 = (np.reshape(one, (-1, 1)) for one in (objective.l2, objective.l1))
+        slopes, share = (below + above) / 2, np.ones((len(weights), 1))
         # liblinear's intercept is the coefficient of a constant column, which may not be 1.
-        l2, l1 = l2 * share**2 * np.ones_like(weights), l1 * share * np.ones_like(weights)
-        pull = (l2 * weights + l1 * np.sign(weights)).ravel()
-        terms = sparse.hstack([sparse.diags_array(one) @ rows for one in slopes.T], format="csr")
-        size = np.sqrt(terms.multiply(terms).sum(axis=0) / 4)
-        variance = (objective.error * size) ** 2 + _weights_doubt(objective, terms, labels)
-        variance += (rows.multiply(rows).T @ (above - below) ** 2).T.ravel() / 12
+        share[-1] = objective.intercept_share or 0.0
+        l2, l1 = np.asarray(objective.l2) * share**2, np.asarray(objective.l1) * share
+        pull = l2 * weights + l1 * np.sign(weights)
+        variance = squares @ ((objective.error * slopes) ** 2 / 4 + (above - below) ** 2 / 12)
+        if objective.class_weights == "balanced":
+            variance += _weights_doubt(rows, slopes, labels)
         # The gradient of a coefficient at 0 is only known to be within its penalty.
-        at_zero, members = (weights == 0).ravel(), self.trained_on or len(labels) / 2
-        variance += at_zero * (l1.ravel() * (members if objective.per_row else 1)) ** 2 / 3
-        totals = -pull
-        if objective.per_row and pull.any():
-            terms = terms + sparse.csr_array(given[:, None]) @ sparse.csr_array([pull])
-            totals = np.zeros(len(pull))
-        constants = np.tile(constant, len(weights))
-        totals[constants & (objective.intercept_share is None)] = np.nan
-        totals[at_zero & ~constants & objective.positive] = np.nan
+        rows_in_penalty = given.sum() / 2 if objective.per_row else 1
+        variance += (weights == 0) * (l1 * rows_in_penalty) ** 2 / 3
+        totals = np.zeros_like(pull) if objective.per_row else -pull
+        if objective.positive:
+            totals[weights == 0] = np.nan
+        if objective.intercept_share is None:
+            totals[-1] = np.nan
         rounding = np.sqrt(variance) + 1e-9 * np.abs(pull) + 1e-12
-        leaf = np.zeros(len(labels), np.intp)
-        yield Batch(leaf, terms, totals[None], rounding[None], ("value",) * len(totals))
-
-
-def most_equations(records: int) -> int:
-    return min(MOST_EQUATIONS, MOST_TERMS // records)
-
-
-def rarest_columns(rows: sparse.csc_array, each: int) -> tuple[np.ndarray, tuple[str, ...]]:
-    """As many columns as the limits allow, with `each` equations apiece, and a note of any cut.
-
-    The rarest say most of each record that has them.
-    """
-    filled = np.diff(rows.indptr)
-    order = np.argsort(filled, kind="stable")[np.count_nonzero(filled == 0) :]
-    kept = np.sort(order[: max(1, most_equations(rows.shape[0]) // each)])
-    note = f"Its equations are those of the rarest {len(kept):,} of its {len(order):,} columns."
-    return kept, (note,) if len(kept) < len(order) else ()
+        added = pull if objective.per_row else None
+        return layout.batches(rows, slopes, totals, rounding, added, given)
 
 
 def _slopes(objective: Objective, raw: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -148,11 +122,10 @@ def _slopes(objective: Objective, raw: np.ndarray, labels: np.ndarray) -> np.nda
     return slopes * weights
 
 
-def _weights_doubt(objective: Objective, terms: Any, labels: np.ndarray) -> np.ndarray | float:
+def _weights_doubt(rows: Any, slopes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The variance in each sum that comes of estimating balanced class weights."""
-    if objective.class_weights != "balanced":
-        return 0.0
-    _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    relative = np.sqrt(1 / counts - 1 / len(labels))[places] / 2
-    by_class = sparse.csr_array((relative, (places, np.arange(len(labels))))) @ terms
-    return np.asarray(by_class.multiply(by_class).sum(axis=0))
+    variance, by_row = np.zeros((rows.shape[1], slopes.shape[1])), rows.tocsr()
+    for label, count in zip(*np.unique(labels, return_counts=True), strict=True):
+        own = labels == label
+        variance += (by_row[own].T @ slopes[own] / 2) ** 2 * (1 / count - 1 / len(labels))
+    return variance

@@ -44,7 +44,23 @@ def linear_part(model: Any) -> FilePart | None:
     numbers = partial(validate_data, model, reset=False, accept_sparse="csr")
     intercepts = np.broadcast_to(np.ravel(model.intercept_), len(coefficients))
     found = Linear(coefficients, intercepts, objective, numbers, inexact=inexact)
-    return FilePart(type(model).__name__, HOLDS, held=_filled(found), sums=found.sums)
+    part = FilePart(type(model).__name__, HOLDS, held=_filled(found), sums=found.sums)
+    return _with_the_rest(model, part)
+
+
+def _with_the_rest(model: Any, part: FilePart) -> FilePart:
+    """Some keep more of their training than their coefficients, which no attack here reads."""
+    if hasattr(model, "cv_results_"):
+        why = "It keeps each training row's leave-one-out error, and those were not read."
+        return replace(part, unread=why)
+    if hasattr(model, "coefs_paths_"):
+        paths = model.coefs_paths_
+        size = sum(map(np.size, paths.values())) if isinstance(paths, dict) else paths.size
+        return replace(part, holds=f"{HOLDS} It also has those of its folds.", averages=size)
+    if hasattr(model, "sigma_"):
+        holds = f"{HOLDS} It also has how the columns vary together."
+        return replace(part, holds=holds, averages=model.sigma_.size // 2)
+    return part
 
 
 def _filled(model: Linear) -> tuple[Held, ...]:

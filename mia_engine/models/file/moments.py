@@ -13,12 +13,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
 from mia_engine.models.file.averaged import SLACK
-from mia_engine.models.file.linear import most_equations, rarest_columns
+from mia_engine.models.file.column_sums import Layout
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay
 
 # The relative error of a sum. The rows may have been kept in 32 bits.
 _PRECISION = 1e-7
+# A discriminant's sums have a term for every record.
+_MOST_SUMS, _MOST_TERMS, _SUMS_IN_A_BATCH = 4_000, 24_000_000, 200
 
 
 def moments_part(model: Any) -> FilePart | None:
@@ -90,29 +92,19 @@ def _powers(
     trained_on: float | None,
 ) -> Replay:
     """Each group has a size, and `totals` of each column, then of its square."""
-    count = len(totals[0])
-    kept, notes = rarest_columns(rows, count * len(totals))
-    powers = [rows[:, kept].power(power + 1) for power in range(len(totals))]
-    totals = [one[:, kept] for one in totals]
+    powers = [rows.power(power + 1) for power in range(len(totals))]
     if sizes is not None:
         powers, totals = [sparse.csc_array(np.ones((len(groups), 1))), *powers], [sizes, *totals]
-    each = sparse.hstack(powers, format="csr")
-    terms = sparse.hstack([each.multiply((groups == at)[:, None]) for at in range(count)], "csr")
-    wanted = np.hstack(totals).ravel()
-    rounding = _PRECISION * (np.abs(wanted) + np.sqrt(terms.power(2).sum(axis=0)))
-    return _one_leaf(terms, wanted, rounding, trained_on, notes)
-
-
-def _one_leaf(
-    terms: Any,
-    totals: np.ndarray,
-    rounding: np.ndarray,
-    trained_on: float | None,
-    notes: tuple[str, ...],
-) -> Replay:
-    leaf = np.zeros(terms.shape[0], np.intp)
-    batch = Batch(leaf, terms, totals[None], rounding[None] + 1e-12, ("value",) * len(totals))
-    return Replay(lambda _: iter([batch]), 1, trained_on=trained_on, notes=notes)
+    wanted, columns = np.hstack(totals).T, sparse.hstack(powers, format="csc")
+    own = (groups[:, None] == np.arange(wanted.shape[1])).astype(float)
+    rounding = _PRECISION * (np.abs(wanted) + np.sqrt(columns.power(2).T @ own)) + 1e-12
+    layout = Layout.of(columns, own.shape[1])
+    return Replay(
+        lambda _: layout.batches(columns, own, wanted, rounding),
+        len(layout.groups),
+        trained_on=trained_on,
+        notes=layout.notes,
+    )
 
 
 def _of_categorical(model: Any, candidates: Candidates) -> Replay:
@@ -143,7 +135,7 @@ def _of_discriminant(model: Any, candidates: Candidates) -> Replay:
     about = _numbers(model, candidates.rows).toarray() - model.means_[labels]
     own = [(labels == at)[:, None] for at in range(len(model.classes_))]
     columns = [(one * about, 0.0) for one in own]
-    most = most_equations(len(labels))
+    most = min(_MOST_SUMS, _MOST_TERMS // len(labels))
     if not _is_shrunk(model):
         columns += _spreads(model, about, own, max(0, most - model.means_.size))
     terms = np.hstack([one for one, _ in columns])
@@ -151,7 +143,12 @@ def _of_discriminant(model: Any, candidates: Candidates) -> Replay:
     notes = (f"Only {most:,} of its sums were used.",) if terms.shape[1] >= most else ()
     terms, errors = terms[:, :most], errors[:most]
     rounding = errors + _PRECISION * np.abs(terms).sum(axis=0)
-    return _one_leaf(terms, np.zeros(len(rounding)), rounding, None, notes)
+    leaf, batches = np.zeros(len(labels), np.intp), []
+    for start in range(0, len(rounding), _SUMS_IN_A_BATCH):
+        some = slice(start, start + _SUMS_IN_A_BATCH)
+        error = rounding[None, some] + 1e-12
+        batches.append(Batch(leaf, terms[:, some], 0 * error, error, ("value",) * error.size))
+    return Replay(lambda _: iter(batches), len(batches), notes=notes)
 
 
 def _spreads(
