@@ -14,8 +14,10 @@ from mia_engine.models.file.boosted import SINGLE
 from mia_engine.models.file.losses import Loss
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums, UnreadError
 
-# The relative error of its gradients, which it works out with a quick exponential.
+# The relative error of its gradients.
 _ARITHMETIC = 1e-6
+# Repeated steps stop when the loss no longer falls, about this share of the way short.
+_SHORT = 1e-3
 
 
 @dataclass(frozen=True)
@@ -157,8 +159,9 @@ def _steps(
     if (count := learner["leaf_estimation_iterations"]) > 1:
         # Its steps near the leaf's best value, each by the share that the penalty lets it.
         gradient, curvature = slopes(raw + steps[leaf])
-        left = (l2 / (l2 + summed(curvature) / 4 + 1e-12)) ** (count - 1) * l2 * np.abs(steps)
-        return gradient, np.where(steps == 0, np.nan, 0), left / 4 + inexact + 1e-9
+        least = summed(curvature) / 4 + 1e-12
+        left = ((l2 / (l2 + least)) ** (count - 1) * l2 / 4 + _SHORT * least) * np.abs(steps)
+        return gradient, np.where(steps == 0, np.nan, 0), left + inexact + 1e-9
     pull = curvature * steps[leaf]
     if params["loss_function"]["type"] == "MultiClass":
         chances = special.softmax(raw, axis=1)

@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from mia_engine.models.file import losses
-from mia_engine.models.file.boosted import Boosted, Settings, Tree
+from mia_engine.models.file.boosted import SINGLE, Boosted, Settings, Tree
 from mia_engine.models.file.forest_values import split_points
 from mia_engine.models.file.linear_models import class_weights
 from mia_engine.models.file.losses import Loss, Slopes
@@ -51,31 +51,43 @@ def boosting_part(model: Any) -> FilePart:
         held=split_points(model, trees),
         sums=partial(_replay, model, trees),
     )
-    if isinstance(model.init_, str | DummyClassifier | DummyRegressor):
+    if _starts_plainly(model):
         return part
     return replace(part, unread="It starts from another fitted model, which was not read.")
+
+
+def _starts_plainly(model: Any) -> bool:
+    return isinstance(model.init_, str | DummyClassifier | DummyRegressor)
 
 
 def _replay(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> Replay:
     outputs, numbers = model.estimators_.shape[1], as_trees_take(model, candidates.rows)
     loss = _loss(model, outputs / max(1, outputs - 1))
     weighted = any((one.weight != one.rows).any() for one in trees)
-    omitted = {"class_weights": _two_weights(trees)} if weighted and outputs == 1 else {}
+    starts, by_class = model._raw_predict_init(numbers), None
+    if weighted and loss and loss.classifies and outputs == 1:
+        by_class = _two_weights(trees[0], loss, starts[0, 0])
     boosted = Boosted(
         [
             Tree(model.learning_rate * one.values[:, 0], one.rows, output=at % outputs)
             for at, one in enumerate(trees)
         ],
         lambda _: np.column_stack([one.reached(numbers) for one in trees]),
-        Settings(loss, (0.0,) * outputs, model.learning_rate, row_share=model.subsample),
-        omitted if is_classifier(model) else {},
+        Settings(
+            loss,
+            (0.0,) * outputs,
+            model.learning_rate,
+            row_share=model.subsample,
+            class_weights=by_class,
+        ),
         per_round=outputs,
         per_draw=outputs,
-        precision=1e-13,
+        # Another model gives the starting scores in 32 bits.
+        precision=1e-13 if _starts_plainly(model) else SINGLE,
         trained_on=trees[0].rows.sum() / model.subsample,
         notes=(*[_ONLY_COUNTS] * (loss is None), *[_OWN_WEIGHTS] * weighted),
     )
-    candidates = replace(candidates, offset=model._raw_predict_init(numbers))
+    candidates = replace(candidates, offset=starts)
     replay = replace(boosted.sums(candidates), inexact=_OWN_WEIGHTS * weighted)
     if model.n_iter_no_change is not None:
         replay = replace(replay, share=1 - model.validation_fraction)
@@ -84,10 +96,18 @@ def _replay(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> Repl
     return replace(replay, batches=partial(_with_spreads, replay, boosted, trees, candidates))
 
 
-def _two_weights(trees: Sequence[Leaves]) -> list[tuple[float, float]]:
-    """Rows' weights often depend on the class alone. Then leaves of one class show them."""
-    means = np.concatenate([one.weight / one.rows for one in trees])
-    return [(means.min(), means.max()), (means.max(), means.min())]
+def _two_weights(first: Leaves, loss: Loss, start: np.ndarray) -> tuple[float, ...] | None:
+    """Rows' weights often depend on the class alone, and then the first tree shows them.
+
+    Its errors have one value for each class, so a node's mean error gives the weight of each.
+    """
+    nodes, errors = first.tree.tree_, -loss.slopes(np.full(2, start), np.arange(2.0))[0]
+    means = nodes.value[:, 0, 0].copy()
+    means[nodes.children_left < 0] = _mean_errors(first)
+    second, known = (means - errors[0]) / (errors[1] - errors[0]), np.isfinite(means)
+    weights = np.column_stack([1 - second, second]) * nodes.weighted_n_node_samples[:, None]
+    per_weight = np.linalg.lstsq(weights[known], nodes.n_node_samples[known], rcond=None)[0]
+    return tuple(1 / per_weight) if (per_weight > 0).all() else None
 
 
 def _with_spreads(
@@ -102,7 +122,8 @@ def _with_spreads(
     assert loss is not None
     classes = np.arange(raw.shape[1]) if raw.shape[1] > 1 else np.ones(1)
     aims = (labels[:, None] == classes if loss.classifies else labels[:, None]).astype(float)
-    weights = np.asarray(choice["class_weights"])[labels] if choice else np.ones(len(labels))
+    by_class = boosted.settings.class_weights
+    weights = np.ones(len(labels)) if by_class is None else np.asarray(by_class)[labels]
     weights = weights[:, None] * boosted.settings.row_share
     for batch, tree, leaves in zip(replay.batches(choice), boosted.trees, trees, strict=True):
         if tree.output == 0:
@@ -112,7 +133,7 @@ def _with_spreads(
         # For the squared error, the value's own sum already gives the mean.
         wanted = [means * (1 if loss.classifies else np.nan), leaves.impurity + means**2]
         scale = np.sqrt(leaves.tree.tree_.impurity[0] + leaves.tree.tree_.value[0, 0, 0] ** 2)
-        rounding = np.outer(leaves.weight, [1e-8 * scale, 1e-8 * scale**2]) + 1e-12
+        rounding = np.outer(leaves.weight, [scale, scale**2]) * max(1e-8, boosted.precision) + 1e-12
         yield replace(
             batch,
             terms=np.column_stack([batch.terms, weights * np.column_stack([error, error**2])]),

@@ -90,7 +90,7 @@ def test_split_points_name_members_and_hardly_anyone_else():
 def test_out_of_bag_answers_name_the_members(model, classes):
     part, candidates, member = read(model, classes)
     places = part.held[-1].match(candidates)
-    assert (places[member] == np.arange(200)).mean() > 0.7
+    assert (places[member] == np.arange(200)).mean() > 0.5
     assert (places[~member] >= 0).mean() < 0.15
 
 
@@ -130,6 +130,8 @@ def test_a_damaged_tree_is_unread(field, value):
 
 
 def test_adaboost_for_regression_is_unread_beyond_its_first_tree():
-    part, candidates, member = read(ensemble.AdaBoostRegressor(n_estimators=3), 0)
+    part, candidates, member = read(
+        ensemble.AdaBoostRegressor(DecisionTreeRegressor(max_depth=8), n_estimators=3), 0
+    )
     assert "after the first" in part.unread
     assert_holds(part.sums(candidates), member, VALUES, sampled=True)

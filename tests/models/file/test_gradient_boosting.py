@@ -52,8 +52,7 @@ def test_weights_for_two_classes_are_read_from_the_leaves():
     (model, _), (rows, labels, member) = plain(2), table()
     model.fit(rows[member], labels[member], sample_weight=3 - 2.5 * labels[member])
     replay = part_of(model).sums(Candidates(rows, labels))
-    assert (3, 0.5) in replay.omitted["class_weights"]
-    assert_holds(replay, member, ALL, class_weights=(3, 0.5))
+    assert_holds(replay, member, ALL)
 
 
 def test_early_stopping_holds_rows_back():

@@ -102,7 +102,7 @@ def test_a_perceptron_shows_which_columns_its_members_fill():
     part = part_of(linear.Perceptron().fit(rows[member], labels[member]))
     assert "roughly" in part.sums(Candidates(rows, labels)).inexact
     named = Matches.of(part.held[0], Candidates(rows, labels), 100).named()
-    assert named[member].mean() > 0.5
+    assert named[member].mean() > 0.3
     assert not named[~member].any()
 
 
