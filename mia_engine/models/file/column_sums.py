@@ -16,6 +16,11 @@ _MOST_BATCHES = 2_000
 _MOST_COLUMNS = 100_000
 
 
+def most_equations(records: int) -> int:
+    """How many sums a part may give, if each has a term for every record."""
+    return min(3_000, 24_000_000 // records)
+
+
 @dataclass(frozen=True)
 class Layout:
     """Which columns' sums are given, in `groups` of one batch each.

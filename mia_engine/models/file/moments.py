@@ -13,14 +13,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
 from mia_engine.models.file.averaged import SLACK
-from mia_engine.models.file.column_sums import Layout
+from mia_engine.models.file.column_sums import Layout, most_equations
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay
 
 # The relative error of a sum. The rows may have been kept in 32 bits.
 _PRECISION = 1e-7
-# A discriminant's sums have a term for every record.
-_MOST_SUMS, _MOST_TERMS, _SUMS_IN_A_BATCH = 4_000, 24_000_000, 200
+_SUMS_IN_A_BATCH = 200
 
 
 def moments_part(model: Any) -> FilePart | None:
@@ -135,7 +134,7 @@ def _of_discriminant(model: Any, candidates: Candidates) -> Replay:
     about = _numbers(model, candidates.rows).toarray() - model.means_[labels]
     own = [(labels == at)[:, None] for at in range(len(model.classes_))]
     columns = [(one * about, 0.0) for one in own]
-    most = min(_MOST_SUMS, _MOST_TERMS // len(labels))
+    most = most_equations(len(labels))
     if not _is_shrunk(model):
         columns += _spreads(model, about, own, max(0, most - model.means_.size))
     terms = np.hstack([one for one, _ in columns])

@@ -91,7 +91,9 @@ def test_out_of_bag_answers_name_the_members(model, classes):
     part, candidates, member = read(model, classes)
     places = part.held[-1].match(candidates)
     assert (places[member] == np.arange(200)).mean() > 0.5
-    assert (places[~member] >= 0).mean() < 0.15
+    # An answer from a few trees is also another record's. Then it singles neither out.
+    named = Matches.of(part.held[-1], candidates, 200).named()
+    assert not named[~member].any()
 
 
 def test_a_forest_without_counts_still_shows_its_bootstrap_and_its_lone_rows():
