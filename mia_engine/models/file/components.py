@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from mia_engine.models.file.column_sums import most_equations
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay
 
 # The relative error of a sum. The rows may have been kept, and added up, in 32 bits.
 _PRECISION = 3e-7
-_MOST_COLUMNS, _MOST_EQUATIONS, _MOST_TERMS = 1000, 4000, 30_000_000
+_MOST_COLUMNS = 1000
 
 
 def pca_part(pca: Any) -> FilePart | None:
@@ -34,8 +35,7 @@ def _of_pca(pca: Any, candidates: Candidates) -> Replay:
     """Each component is an eigenvector of the training rows' covariance."""
     rows = _dense(candidates.rows)
     about, count = rows - pca.mean_, len(pca.components_)
-    most = min(_MOST_EQUATIONS, _MOST_TERMS // len(rows))
-    used = min(count, max(0, most // rows.shape[1] - 1))
+    used = min(count, max(0, most_equations(len(rows)) // rows.shape[1] - 1))
     components = pca.components_[:used].astype(float)
     spreads = (pca.n_samples_ - 1) * pca.explained_variance_[:used, None] * components
     terms = np.hstack([about, *(about * along[:, None] for along in (about @ components.T).T)])
