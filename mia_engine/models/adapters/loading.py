@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from mia_engine.core.errors import InputError, naming
@@ -11,6 +12,8 @@ from mia_engine.models.adapters.files import TO_ONNX, Format, check_model_file
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.live import adapt, with_template
 from mia_engine.models.adapters.mlflow import Logged
+from mia_engine.models.file.logged import Beside
+from mia_engine.models.file.riders import archive_parts, sample_parts, with_more_parts
 
 
 def load_model(path: Path, *, trust_code: bool) -> Adapter:
@@ -23,14 +26,17 @@ def load_model(path: Path, *, trust_code: bool) -> Adapter:
 
 
 def _from_mlflow(path: Path, kind: Format, logged: Logged) -> Adapter:
+    weights: set[str] = set()
     with unpacked(path) as folder:
         if kind == "onnx":
             from mia_engine.models.adapters.onnx_graph import whole
             from mia_engine.models.adapters.onnx_model import from_onnx
 
-            adapter = from_onnx(whole(folder / logged.file))
+            content, weights = whole(folder / logged.file)
+            adapter = from_onnx(content)
         else:
             adapter = _load(folder / logged.file, kind)
+    adapter = with_more_parts(adapter, Beside(path, logged, weights).parts)
     features, columns = adapter.features, logged.columns
     # MLflow puts a table's columns in the order of the signature before it asks the model.
     if columns and not features.names and (kind == "onnx" or features.count == len(columns)):
@@ -64,7 +70,8 @@ def _load(path: Path, kind: Format) -> Adapter:
 
         model = catboost_model.read(path.read_bytes())
     else:
-        return _torch(path, kind)
+        extras = archive_parts(path)
+        return with_more_parts(_torch(path, kind), lambda _: extras)
     return with_template(adapt(model), model)
 
 
@@ -77,7 +84,8 @@ def _torch(path: Path, kind: Format) -> Adapter:
             name = program.graph_signature.user_inputs[0]
             example = next(node for node in program.graph.nodes if node.name == name).meta["val"]
             shape = tuple(side if isinstance(side, int) else None for side in example.shape[1:])
-            return adapt(program.module(), shape)
+            adapter = adapt(program.module(), shape)
+            return with_more_parts(adapter, partial(sample_parts, program.example_inputs))
         if kind == "torchscript":
             return adapt(torch.jit.load(file, map_location="cpu"))
         module = torch.load(file, map_location="cpu", weights_only=False)

@@ -27,11 +27,17 @@ _DAMAGED = "Its MLmodel file is damaged. Save the model again."
 
 @dataclass(frozen=True)
 class Logged:
-    """`file` is the model's, within the folder or zip. `columns` are those of its signature."""
+    """`file` is the model's, within the folder or zip. `columns` are those of its signature.
+
+    `root` holds its MLmodel file. A sparse input example may be kept `by_column`.
+    """
 
     flavour: str
     file: PurePosixPath
     columns: tuple[str, ...] | None
+    root: PurePosixPath
+    by_column: bool
+    metadata_length: int
 
 
 def logged_model(path: Path, root: PurePosixPath) -> Logged:
@@ -57,7 +63,22 @@ def logged_model(path: Path, root: PurePosixPath) -> Logged:
         raise InputError(f"It lacks {quoted([name])}, which its MLmodel file names.")
     if flavour == "catboost" and entry.get("save_format", "cbm") != "cbm":
         raise InputError('Its CatBoost model is not in the format "cbm". Save it in that one.')
-    return Logged(flavour, file, _columns(described))
+    example = described.get("saved_input_example_info")
+    by_column = isinstance(example, dict) and example.get("type") == "sparse_matrix_csc"
+    metadata = _length(described.get("metadata", ""))
+    return Logged(flavour, file, _columns(described), root, by_column, metadata)
+
+
+def _length(described: Any) -> int:
+    """The characters in a part of the file. YAML can name one list many times, or in itself."""
+    waiting, seen, length = [described], set(), 0
+    while waiting:
+        if isinstance(one := waiting.pop(), str):
+            length += len(one)
+        elif id(one) not in seen:
+            seen.add(id(one))
+            waiting += [*one, *one.values()] if isinstance(one, dict) else one
+    return length
 
 
 def _columns(described: Any) -> tuple[str, ...] | None:

@@ -19,13 +19,14 @@ Columns = Mapping[str | None, np.ndarray]
 
 @dataclass(frozen=True)
 class Lookup:
-    """A node that looks up the `value` of that name among what is `known`.
+    """A node that looks up the `value` of that name among what is `known`, to give its `answer`.
 
     That value is made from some of the graph's `inputs`, and may have been `lowered` in case.
     Texts are filled up with a `padding` word.
     """
 
     value: str
+    answer: str
     known: Sequence[Any]
     inputs: frozenset[str]
     words: bool = False

@@ -26,20 +26,20 @@ _LOOKUPS = {
 _DECIDING = ("ArgMax", "ArgMin", "Classifier", "Regressor", "TreeEnsemble", "TopK")
 
 
-def whole(file: Path) -> bytes:
-    """The model with the weights that lie in files beside it, as MLflow saves them."""
+def whole(file: Path) -> tuple[bytes, set[str]]:
+    """The model with the weights that MLflow saves in files beside it, and those files' names."""
     model = onnx.load_model_from_string(file.read_bytes())
-    beside = {one.name for one in file.parent.iterdir()}
-    for tensor in (one for one in messages(model) if isinstance(one, onnx.TensorProto)):
-        if any(one.key == "location" and one.value not in beside for one in tensor.external_data):
-            raise InputError("The model keeps weights in a file that is not beside it.")
+    tensors = (one for one in messages(model) if isinstance(one, onnx.TensorProto))
+    files = {one.value for own in tensors for one in own.external_data if one.key == "location"}
+    if not files <= {one.name for one in file.parent.iterdir()}:
+        raise InputError("The model keeps weights in a file that is not beside it.")
     onnx.load_external_data_for_model(model, str(file.parent))
-    return model.SerializeToString()
+    return model.SerializeToString(), files
 
 
 class Graph:
     def __init__(self, content: bytes) -> None:
-        model = self._model = onnx.load_model_from_string(content)
+        model = self.model = onnx.load_model_from_string(content)
         inner = list(messages(model))
         for tensor in (message for message in inner if isinstance(message, onnx.TensorProto)):
             if tensor.external_data or tensor.data_location == onnx.TensorProto.EXTERNAL:
@@ -113,9 +113,9 @@ class Graph:
 
     def lookups(self) -> list[Lookup]:
         """The nodes that look up the user's cells as categories or words."""
-        found, ports = [], {port.name for port in self._model.graph.input} - set(self._constants)
-        for node in (one for one in self._model.graph.node if one.op_type in _LOOKUPS):
-            needed = self._needed([node.input[0]])
+        found, ports = [], {port.name for port in self.model.graph.input} - set(self._constants)
+        for node in (one for one in self.model.graph.node if one.op_type in _LOOKUPS):
+            needed = self.needed([node.input[0]])
             earlier = [self._makers[name] for name in needed if name in self._makers]
             settings = attributes(node)
             known = [one for key in _LOOKUPS[node.op_type] for one in _listed(settings.get(key))]
@@ -124,13 +124,14 @@ class Graph:
         return found
 
     def unused_inputs(self) -> set[str]:
-        return {port.name for port in self._model.graph.input} - self._needed(self._outputs)
+        return {port.name for port in self.model.graph.input} - self.needed(self._outputs)
 
-    def up_to(self, values: Sequence[str]) -> bytes:
-        """The part of the model that gives these values, from the same inputs."""
-        model, needed = self._model, self._needed(values)
+    def up_to(self, values: Sequence[str], more: Sequence[onnx.NodeProto] = ()) -> bytes:
+        """The part of the model that gives these values from the same inputs, with `more` nodes."""
+        model = self.model
+        needed = self.needed([*values, *(name for node in more for name in node.input)])
         graph = helper.make_graph(
-            [node for node in model.graph.node if needed & set(node.output)],
+            [node for node in (*model.graph.node, *more) if needed & set(node.output)],
             "part",
             [port for port in model.graph.input if port.name in needed - set(self._constants)],
             [onnx.ValueInfoProto(name=name) for name in dict.fromkeys(values)],
@@ -143,7 +144,7 @@ class Graph:
             functions=model.functions,
         ).SerializeToString()
 
-    def _needed(self, values: Iterable[str]) -> set[str]:
+    def needed(self, values: Iterable[str]) -> set[str]:
         """These values and all that they are made from, in subgraphs too."""
         waiting, needed = list(values), set()
         while waiting:
@@ -179,6 +180,7 @@ def _lookup(
     settings = {key: value for one in inner for key, value in attributes(one).items()}
     return Lookup(
         node.input[0],
+        node.output[0],
         known,
         frozenset(inputs),
         words=node.op_type == "TfIdfVectorizer",

@@ -1,7 +1,9 @@
 """An ONNX model, run by ONNX Runtime on the processor."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from mia_engine.models.adapters.adapter import Adapter, Unknown
 from mia_engine.models.adapters.answers import SLACK, Answer, are_probabilities
 from mia_engine.models.adapters.features import (
     CHUNK_ROWS,
+    CHUNK_VALUES,
     Features,
     as_numbers,
     image_shape,
@@ -25,6 +28,7 @@ from mia_engine.models.adapters.onnx_encoders import looked_up, speller
 from mia_engine.models.adapters.onnx_graph import Graph
 from mia_engine.models.adapters.onnx_text import reading_texts
 from mia_engine.models.adapters.origins import by_column, users_columns
+from mia_engine.models.file.onnx.walk import onnx_parts
 
 _FLOATS = {"tensor(float)": "float32", "tensor(double)": "float64", "tensor(float16)": "float16"}
 _TEXT = "tensor(string)"
@@ -46,6 +50,8 @@ def from_onnx(content: bytes) -> Adapter:
         notes=notes,
         shape=graph.tree_shape(),
         unknown=runner.unknown,
+        parts=list,
+        parts_on_inputs=lambda chosen: onnx_parts(graph, partial(runner.run_part, chosen)),
     )
 
 
@@ -116,21 +122,30 @@ class _Runner:
             return replace(own, names=chosen.names)
         return own
 
+    def run_part(
+        self, chosen: Features, part: bytes, inputs: Inputs | None
+    ) -> Iterator[list[np.ndarray]]:
+        """The outputs of a part of the graph, a chunk of records at a time, if it takes any."""
+        session = _session(part)
+        if inputs is None:
+            yield session.run(None, {})
+            return
+        table = chosen.masked(self.taken(chosen, inputs).select(inputs))
+        size = self._batch or max(1, min(CHUNK_ROWS, CHUNK_VALUES // table.shape[1]))
+        for start in range(0, len(table), size):
+            feed = self._feed(rows := table.iloc[start : start + size], inputs)
+            answers = session.run(None, {one.name: feed[one.name] for one in session.get_inputs()})
+            yield [one.reshape(self._batch or len(rows), -1)[: len(rows)] for one in answers]
+
     def unknown(self, chosen: Features, inputs: Inputs) -> dict[str, Unknown]:
         if not self._lookups:
             return {}
-        own, session = self.taken(chosen, inputs), _session(self._encoders)
+        own = self.taken(chosen, inputs)
         table, names = chosen.masked(own.select(inputs)), users_columns(own, inputs)
-        wanted = [port.name for port in session.get_outputs()]
-        values: dict[str, list[np.ndarray]] = {name: [] for name in wanted}
-        size = self._batch or CHUNK_ROWS
-        for start in range(0, len(table), size):
-            feed = self._feed(rows := table.iloc[start : start + size], inputs)
-            answers = session.run(
-                wanted, {one.name: feed[one.name] for one in session.get_inputs()}
-            )
-            for name, answer in zip(wanted, answers, strict=True):
-                values[name].extend(answer.reshape(self._batch or len(rows), -1)[: len(rows)])
+        values: dict[str, list[np.ndarray]] = {one.value: [] for one in self._lookups}
+        for answers in self.run_part(chosen, self._encoders, inputs):
+            for found, answer in zip(values.values(), answers, strict=True):
+                found.extend(answer)
         fed = {}
         for at, (port, cells) in enumerate(self._feed(table, inputs).items()):
             columns = cells.reshape(len(cells), -1)[: len(table)].T

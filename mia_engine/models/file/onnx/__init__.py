@@ -1,0 +1,1 @@
+"""The parts of an ONNX model, which keeps weights and values but no settings of its training."""

@@ -1,0 +1,99 @@
+"""Replaying boosted trees from their leaves' values alone. Their settings have to be found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from mia_engine.models.file import losses
+from mia_engine.models.file.boosted import Boosted, Settings, Tree
+from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.onnx.ensembles import Leaves
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
+
+Library = Literal["XGBoost", "LightGBM", "scikit-learn"]
+
+_RATES = (0.1, 0.3, 0.05, 0.2, 0.01, 0.02, 0.03, 0.075, 0.15, 0.5, 1.0, 0.005)
+_PENALTIES = (0.0, 1.0, 0.1, 3.0, 10.0, 30.0, 100.0)
+# XGBoost and LightGBM damp a Poisson loss by this much, and XGBoost cuts its steps there.
+_DAMPING = 0.7
+_NOTE = "An ONNX file has no counts of rows and no settings, so only its leaves' values were used."
+
+
+@dataclass(frozen=True)
+class Exported:
+    """Boosted trees whose rows are the leaves that they reach.
+
+    Without a `start`, the first round's values include it. A `logged` model's raw score is the
+    logarithm of its answer, and one that is not `joint` sets each class against the others.
+    """
+
+    library: Library
+    trees: Sequence[Leaves]
+    start: np.ndarray | None
+    logged: bool
+    joint: bool
+
+    def sums(self, candidates: Candidates) -> Replay:
+        if any(len(tree.outputs) > 1 for tree in self.trees):
+            raise UnreadError("Its boosted trees have several values in a leaf.")
+        order = [int(tree.outputs[0]) for tree in self.trees]
+        width = max(order) + 1
+        if order != [at % width for at in range(len(order))]:
+            raise UnreadError("Its trees are not in the order in which they were trained.")
+        trees = [Tree(one.values[:, 0], output=k) for one, k in zip(self.trees, order, strict=True)]
+        if self.start is None:
+            trees[:width] = [replace(one, steps=one.values * np.nan) for one in trees[:width]]
+        start = np.zeros(width) if self.start is None else np.resize(self.start, width)
+        cut = _DAMPING if self.logged and self.library == "XGBoost" else 0.0
+        settings = Settings(start=tuple(start), max_step=cut)
+        omitted = self._omitted(np.asarray(candidates.labels), width)
+        replay = Boosted(trees, np.asarray, settings, omitted, width, notes=(_NOTE,)).sums(
+            candidates
+        )
+
+        def batches(choice: Choice) -> Iterator[Batch]:
+            own = dict(choice)
+            if "positive_weight" in own:
+                own["class_weights"] = (1.0, own.pop("positive_weight"))
+            return replay.batches(own)
+
+        smooth = tuple(one for one in ("rate", "l2", "positive_weight", "l1") if one in omitted)
+        return replace(replay, batches=batches, smooth=smooth)
+
+    def _omitted(self, labels: np.ndarray, width: int) -> dict[str, Sequence[Any]]:
+        """The values to try for each setting, with the library's default first."""
+        classifies = labels.dtype.kind != "f"
+        if width > 1 and not classifies:
+            raise UnreadError("It predicts several numbers for a record, and the audit has one.")
+        rate, l2 = (0.3, 1.0) if self.library == "XGBoost" else (0.1, 0.0)
+        omitted: dict[str, Sequence[Any]] = {
+            "loss": self._for_classes(width) if classifies else self._for_values(),
+            "rate": tuple(dict.fromkeys([rate, *_RATES])),
+        }
+        if classifies and width == 1:
+            balancing = (1 + np.sum(labels == 0)) / (1 + np.sum(labels == 1))
+            omitted["positive_weight"] = (1.0, float(balancing), 2.0, 3.0, 5.0, 10.0, 0.5)
+        elif classifies:
+            omitted["class_weights"] = (None, "balanced")
+        omitted |= {"l2": tuple(dict.fromkeys([l2, *_PENALTIES])), "row_share": (1.0, 0.8, 0.5)}
+        return omitted if self.library == "scikit-learn" else omitted | {"l1": _PENALTIES[:5]}
+
+    def _for_classes(self, width: int) -> list[Loss]:
+        if width == 1 or not self.joint:
+            return [losses.logistic()]
+        usual = width / (width - 1)
+        factors = {"XGBoost": [2.0], "LightGBM": [usual], "scikit-learn": [usual, 1.0]}
+        return [losses.softmax(one) for one in factors[self.library]]
+
+    def _for_values(self) -> list[Loss]:
+        if self.logged:
+            damping = 0.0 if self.library == "scikit-learn" else _DAMPING
+            return [losses.poisson(damping), losses.gamma(), losses.tweedie(1.5)]
+        others = {
+            "XGBoost": [losses.pseudo_huber(1.0), losses.squared_log()],
+            "LightGBM": [losses.huber(0.9), losses.fair(1.0)],
+            "scikit-learn": [losses.poisson(), losses.gamma()],
+        }
+        return [losses.squared(), *others[self.library]]

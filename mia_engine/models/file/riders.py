@@ -1,0 +1,48 @@
+"""What rides along in a model's file, and is no part of the model."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+from zipfile import is_zipfile
+
+import pandas as pd
+
+from mia_engine.core.folders import opened_zip
+from mia_engine.data.readers.places import quoted
+from mia_engine.models.adapters.adapter import Adapter
+from mia_engine.models.adapters.features import Features
+from mia_engine.models.file.examples import example_part
+from mia_engine.models.file.parts import FilePart
+
+NOT_THE_MODEL = "It is no part of the model, and may hold anything. Remove it before a release."
+
+
+def with_more_parts(adapter: Adapter, more: Callable[[Features], Iterable[FilePart]]) -> Adapter:
+    """The adapter with more parts after its own. Their rows are the run's inputs."""
+
+    def unknown() -> list[FilePart]:
+        return [FilePart("The model", "All that it learnt.", unread="Its kind is not read.")]
+
+    def all_on_inputs(features: Features) -> list[FilePart]:
+        own = adapter.parts_on_inputs(features) if adapter.parts_on_inputs else []
+        return [*own, *more(features)]
+
+    return replace(adapter, parts=adapter.parts or unknown, parts_on_inputs=all_on_inputs)
+
+
+def archive_parts(path: Path) -> list[FilePart]:
+    """The extra files, and the inputs of a trace, that torch saves with a model."""
+    if not is_zipfile(path):
+        return []
+    with opened_zip(path) as archive:
+        names = [PurePosixPath(one.filename) for one in archive.infolist() if one.file_size]
+    extra = [one.name for one in names if "extra" in one.parts[1:2] or "traced_inputs" in one.stem]
+    return [FilePart("Extra files", f"{quoted(extra)}.", unread=NOT_THE_MODEL)] if extra else []
+
+
+def sample_parts(examples: Any, features: Features) -> Iterator[FilePart]:
+    """`torch.export` saves the batch that it was shown, as its arguments and its keywords."""
+    if examples:
+        batches = (one.detach().double() for one in (*examples[0], *examples[1].values()))
+        yield example_part([pd.DataFrame(one.flatten(1).numpy()) for one in batches], features)
