@@ -3,6 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from zipfile import is_zipfile
 
 import joblib
@@ -14,6 +15,8 @@ from mia_engine.models.adapters.files import Format, packed_names
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.live import adapt, with_template
 from mia_engine.models.adapters.skops_file import read_skops
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.riders import NOT_THE_MODEL, with_more_parts
 
 
 def read(path: Path, kind: Format) -> Adapter:
@@ -23,18 +26,27 @@ def read(path: Path, kind: Format) -> Adapter:
     advice = versions.way_round(version) if version else ""
     older_estimators.restore_names()
     with guarded("The model could not be loaded", advice=advice):
-        model = read_skops(path, advice) if kind == "skops" else joblib.load(path)
+        model, more = (read_skops(path, advice), 0) if kind == "skops" else _unpickled(path)
         if "xgboost" in sys.modules:  # Loading imports it, if the file holds one of its models.
             from mia_engine.models.adapters.booster_file import check_boosters_in
 
             check_boosters_in(path)
-        if not version:
-            return with_template(adapt(model), model)
-        notes = older_estimators.keep_meaning(model, version)
+        notes = older_estimators.keep_meaning(model, version) if version else []
         adapter = with_template(adapt(model), model)
+    if more:
+        rest = FilePart("After the model", f"{more:,} more bytes.", unread=NOT_THE_MODEL)
+        adapter = with_more_parts(adapter, lambda _: [rest])
+    if not version:
+        return adapter
     return replace(
         adapter,
         training=adapter.training and replace(adapter.training, advice=advice),
         advice=f"{adapter.advice} {advice}".strip(),
         notes=(" ".join([versions.both_versions(version), *notes]), *adapter.notes),
     )
+
+
+def _unpickled(path: Path) -> tuple[Any, int]:
+    """The first thing in the file, and how many bytes follow it. People dump several in a row."""
+    with path.open("rb") as file:
+        return joblib.load(file), path.stat().st_size - file.tell()

@@ -107,7 +107,8 @@ class Graph:
     def skips_missing(self) -> bool:
         """Whether XGBoost's trees get the input as it is. Only they split by "less than"."""
         for node in self._nodes:
-            if b"BRANCH_LT" in attributes(node).get("nodes_modes", ()):
+            # The newest operator numbers its modes, and 1 is "less than".
+            if {"BRANCH_LT", 1} & set(_listed(attributes(node).get("nodes_modes"))):
                 return all(one.op_type in _PLUMBING for one in self._trail(node.input[0]))
         return False
 

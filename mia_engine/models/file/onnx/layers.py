@@ -11,14 +11,13 @@ from scipy import special
 from mia_engine.models.adapters.onnx_graph import attributes
 from mia_engine.models.file import network
 from mia_engine.models.file.network import Dense, dense_network
-from mia_engine.models.file.onnx.ensembles import OPERATORS
 from mia_engine.models.file.onnx.linear import linear_part
+from mia_engine.models.file.onnx.surroundings import PREDICTORS
 from mia_engine.models.file.onnx.wiring import Node, Wiring, dense, key
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates, UnreadError
 
 _WEIGHTED = ("MatMul", "Gemm", "Conv", "LSTM", "GRU", "RNN")
-PREDICTORS = (*OPERATORS, "LinearClassifier", "LinearRegressor", "SVMClassifier", "SVMRegressor")
 _CHECKED_ROWS = 200
 
 

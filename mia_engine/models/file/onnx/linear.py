@@ -12,7 +12,8 @@ from mia_engine.models.file import losses
 from mia_engine.models.file.linear import HOLDS, Linear, Objective
 from mia_engine.models.file.linear_models import margin_loss
 from mia_engine.models.file.losses import Loss
-from mia_engine.models.file.onnx.wiring import Wiring, own_labels
+from mia_engine.models.file.onnx.surroundings import in_place, own_labels
+from mia_engine.models.file.onnx.wiring import Wiring
 from mia_engine.models.file.parts import FilePart, on_rows
 from mia_engine.models.file.sums import Candidates, Replay, UnreadError
 
@@ -45,7 +46,7 @@ def linear_part(
         later = (_LINKS.get(node.op_type) for node in wiring.next_nodes([given]))
         link = next(filter(None, later), link)
     weights = np.column_stack([coefficients, intercepts])
-    sums = partial(_replay, weights, link, wiring.by_skl2onnx)
+    sums = in_place(partial(_replay, weights, link, wiring.by_skl2onnx), taken, given, wiring)
     feed = on_rows(lambda inputs: wiring.values([taken], inputs)[0])
     return FilePart("Linear model", HOLDS, sums=sums, feed=feed)
 

@@ -45,12 +45,14 @@ def _categories(lookup: Lookup, at: int, node: Node) -> Held:
     what = f"categories of {quoted(lookup.inputs)}" if len(lookup.inputs) == 1 else "categories"
     held, own = Held(what, lookup.known, match, complete=True), attributes(node)
     means = array(own.get("values_floats", own.get("values_tensor", ())))
-    is_numbering = means.dtype.kind != "f" or (
-        np.all(means[np.isfinite(means)] % 1 == 0) and len(np.unique(means)) > 2
-    )
-    if is_numbering or len(means) <= 2 == len(set(means) & {0, 1}):
+    if means.dtype.kind != "f" or _are_places(means[np.isfinite(means)]):
         return held
     return replace(held, outcomes=means[:, None], outcome_of=_labels)
+
+
+def _are_places(values: np.ndarray) -> bool:
+    """Whether they only number the categories. Many outcomes of 0 and 1 do not."""
+    return bool(np.all(values % 1 == 0)) and (len(values) <= 2 or len(np.unique(values)) > 2)
 
 
 def _labels(candidates: Candidates) -> np.ndarray:

@@ -8,13 +8,14 @@ import numpy as np
 
 from mia_engine.models.adapters.onnx_graph import attributes, messages
 from mia_engine.models.file.matching import numbers_held, rows_held
-from mia_engine.models.file.onnx.layers import PREDICTORS
+from mia_engine.models.file.onnx.surroundings import PREDICTORS
 from mia_engine.models.file.onnx.wiring import Node, Wiring, array, key
 from mia_engine.models.file.parts import FilePart, Held, on_rows
 from mia_engine.models.file.sums import Candidates
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Pow", "Clip", "Where", "Min", "Max", "Sum", "Equal")
 _COMPARING = ("Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+_CENTRES = "means or medians"
 
 # Some values, and the name of the graph's value that they are looked for in.
 _Sought = tuple[str, Held]
@@ -61,9 +62,9 @@ def statistic_parts(wiring: Wiring) -> Iterator[FilePart]:
     sought = [one for node in before for one in _taken_from_rows(node, wiring)]
     if count := _take_numbers(before, wiring):
         kinds = list(dict.fromkeys(held.what for _, held in sought))
-        holds = "Numbers for each column, such as its mean and its spread"
-        holds += f", which may include its {' and '.join(kinds)}." if kinds else "."
-        yield replace(_part("Columns' statistics", holds, sought, wiring), averages=count)
+        holds = f"Numbers for each column, such as {' and '.join(kinds) or 'means and spreads'}."
+        count -= sum(len(held.values) for _, held in sought if held.what != _CENTRES)
+        yield replace(_part("Columns' statistics", holds, sought, wiring), averages=max(0, count))
     if count := _take_numbers([one for one in nodes if key(one) in is_after], wiring):
         holds = "The numbers that adjust or combine its models' answers, as a calibration does."
         yield FilePart("Adjustments", holds, averages=count)
@@ -87,9 +88,9 @@ def _taken_from_rows(node: Node, wiring: Wiring) -> Iterator[_Sought]:
     own, taken = attributes(node), wiring.varying_inputs(node)[0]
     fixed = [wiring.constant(name).ravel() for name in wiring.fixed_inputs(node)]
     if node.op_type == "Imputer" and np.any(filled := own.get("imputed_value_floats", ())):
-        yield taken, numbers_held("medians", list(np.c_[filled]), steps=2)
+        yield taken, numbers_held(_CENTRES, list(np.c_[filled]), steps=2)
     elif node.op_type == "Scaler" and np.any(centres := own.get("offset", ())):
-        yield taken, numbers_held("medians", list(np.c_[centres]), steps=2)
+        yield taken, numbers_held(_CENTRES, list(np.c_[centres]), steps=2)
     elif node.op_type == "Scaler":
         largest = 1 / np.c_[own["scale"]].astype(np.float32)
         yield taken, numbers_held("extremes", list(largest), cells=abs)

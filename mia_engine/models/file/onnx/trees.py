@@ -12,7 +12,8 @@ from mia_engine.models.file.averaged import sums_of_values
 from mia_engine.models.file.matching import numbers_held
 from mia_engine.models.file.onnx.boosting import Exported, Library
 from mia_engine.models.file.onnx.ensembles import OPERATORS, Ensemble, ensemble_of
-from mia_engine.models.file.onnx.wiring import Wiring, dense, key, own_labels
+from mia_engine.models.file.onnx.surroundings import in_place, own_labels
+from mia_engine.models.file.onnx.wiring import Wiring, dense, key
 from mia_engine.models.file.parts import FilePart, on_rows
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, Sums, UnreadError
@@ -34,7 +35,8 @@ def tree_parts(wiring: Wiring) -> Iterator[FilePart]:
         count = sum(len(one.trees) for one in group)
         name = f"{library} trees" if library else "Forest" if count > 1 else "Decision tree"
         try:
-            sums = _sums(library, group, wiring)
+            node = group[0].node
+            sums = in_place(_sums(library, group, wiring), node.input[0], node.output[-1], wiring)
         except UnreadError as error:
             yield FilePart(name, _HOLDS, unread=str(error))
         else:

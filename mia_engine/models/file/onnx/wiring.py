@@ -127,14 +127,6 @@ def dense(values: Any) -> np.ndarray:
     return np.asarray(values.toarray() if sparse.issparse(values) else values)
 
 
-def own_labels(labels: np.ndarray, raw: np.ndarray) -> np.ndarray:
-    """The labels for a model with these raw scores, which may set one class against all others."""
-    if labels.dtype.kind == "f" or raw.shape[1] > 1 or labels.max() < 2:
-        return labels
-    favoured = max(np.unique(labels), key=lambda label: raw[labels == label].mean())
-    return (labels == favoured).astype(int)
-
-
 def _compact(values: np.ndarray) -> Any:
     is_wide = values.shape[1] > _WIDE and values.dtype in (np.float32, np.float64)
     return sparse.csr_array(values) if is_wide and np.mean(values != 0) < 0.1 else values
