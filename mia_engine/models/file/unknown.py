@@ -16,14 +16,18 @@ from mia_engine.models.file.loose_values import LooseValues
 from mia_engine.models.file.parts import FilePart
 
 _LIBRARIES = {"sklearn", "imblearn", "xgboost", "lightgbm", "catboost", "mia_engine"}
+# Python puts the class's name before an attribute that starts with two underscores.
+_MANGLED = re.compile(r"^_[A-Z][A-Za-z]*(?=__)")
 _ATTRIBUTE = re.compile(r"""\bself\.(\w+)|\bsetattr\(\s*self,\s*["'](\w+)""")
-# scikit-learn sets these from outside the class.
+# The libraries set these from outside the class, or by a name that they work out.
 _SET_FOR_IT = {
     "feature_names_in_",
     "_sklearn_output_config",
     "_metadata_request",
     "_parent_callback_ctx",
     "_skl_callbacks",
+    "_prediction_values_change",
+    "_loss_value_change",
 }
 
 
@@ -85,7 +89,8 @@ def _not_the_librarys(model: Any) -> Mapping[str, Any]:
     known = _SET_FOR_IT.union(*map(_attributes_in, homes - {"sklearn.base"}))
     if is_of_a_library(model):
         known |= set(_settings(model))
-    return {name: value for name, value in vars(model).items() if name not in known}
+    held = vars(model).items()
+    return {name: value for name, value in held if _MANGLED.sub("", name) not in known}
 
 
 @cache

@@ -19,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncod
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from mia_engine.models.adapters.live import adapt
 from tests.models.file.looking_up import (
     CLASSES,
     LABELS,
@@ -213,8 +214,11 @@ def test_attached_data_is_unread_and_attached_settings_are_not():
 
 
 def test_data_that_is_attached_to_lightgbm_is_unread():
-    model = pytest.importorskip("lightgbm").LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1)
+    lightgbm = pytest.importorskip("lightgbm")
+    model = lightgbm.LGBMClassifier(n_estimators=2, verbose=-1, n_jobs=1)
     assert not looked_up(model).unread
+    trained = lightgbm.train({"verbose": -1}, lightgbm.Dataset(NUMBERS, VALUES), 2)
+    assert not any(part.unread for part in adapt(trained).parts())
     model.X_train_ = NUMBERS[MEMBER].to_numpy()
     found = looked_up(model, fit=False)
     assert found.unread == ["LGBMClassifier.X_train_"] and found.found == 1
