@@ -6,18 +6,19 @@ from typing import Any
 
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.models.capability import Capability
-from mia_engine.present.figures import style
 from mia_engine.present.figures.coverage import coverage_chart
 from mia_engine.present.figures.style import Chart
 from mia_engine.present.tables import Rows, share_cell
 from mia_engine.review.assessment import Assessment
-from mia_engine.review.figures import Counted, Figure
+from mia_engine.review.figures import Counted
 from mia_engine.review.ladder import ladder_rate
 from mia_engine.review.notes import on_file_attacker
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import RULES, Result
+from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.file import Coverage, FileRead, Fit, PartRead, SecretFound
 from mia_engine.spec.keys import Setting, settings_in
 from mia_engine.spec.presets import READ_THE_FILE, with_the_file_read
@@ -27,8 +28,8 @@ from mia_engine.spec.spec import Spec
 TITLE = "The model’s file"
 PARTS, SECRET, LEAVES = "Its parts", "A secret column", "Its small leaves"
 HOW_A_SECRET_IS_FOUND = (
-    "The attacker knows a member’s other columns, tries each value of this one, and keeps the "
-    "value that fits the file. Only what that adds to a guess without the file is the file’s leak."
+    "This attacker knows who the members are, and their other columns. They try each value of "
+    "this one, and keep what fits the file. Only what that adds to a guess is the file’s leak."
 )
 _MASK = "••••••"
 _MOST_VALUES = 12
@@ -91,11 +92,20 @@ def why_not_read(result: Result, *, active: bool, can_run_again: bool) -> str:
     return f"{why} It may give away far more than the answers do."
 
 
-def strongest_by_access(result: Result) -> tuple[Figure | None, Figure | None]:
+def strongest_by_access(result: Result) -> tuple[Estimate | None, Estimate | None]:
     """The most that is found by the model's answers, and by its file, at one rate."""
-    counted = Counted.every_attack(result, ladder_rate(result))
-    outside = {name for name, one in ATTACKS.items() if one.knows is not Knowledge.INSIDE}
-    return counted.only(outside - ON_THE_FILE).strongest(), counted.only(ON_THE_FILE).strongest()
+    found = _found(result)
+    outside = {name for name in found if ATTACKS[name].knows is not Knowledge.INSIDE}
+    by_answers, by_file = (
+        max((found[name] for name in names), default=None)
+        for names in (outside - ON_THE_FILE, outside & ON_THE_FILE)
+    )
+    return by_answers, by_file
+
+
+def _found(result: Result) -> dict[str, Estimate]:
+    """Each attack's figure, as the ladder of access has it."""
+    return Counted.every_attack(result, ladder_rate(result)).records
 
 
 def on_attacker(result: Result) -> str:
@@ -108,10 +118,10 @@ def on_found(result: Result) -> str:
     by_answers, by_file = strongest_by_access(result)
     if not by_file:
         return ""
-    beside = f" By its answers, they find {share_cell(by_answers.estimate)}." if by_answers else ""
+    beside = f" By its answers, they find {share_cell(by_answers)}." if by_answers else ""
     return (
-        f"By the file, the attacks find {share_cell(by_file.estimate)} of the members at "
-        f"{percent(by_file.chance)} false alarms.{beside}"
+        f"By the file, the attacks find {share_cell(by_file)} of the members at "
+        f"{percent(ladder_rate(result))} false alarms.{beside}"
     )
 
 
@@ -130,8 +140,7 @@ def on_weight(found: Assessment) -> str:
 
 def attack_rows(result: Result) -> Rows:
     """Each attack on the file, with what it found, or why it has no figure."""
-    rate = ladder_rate(result)
-    found = Counted.every_attack(result, rate).records
+    rate, found = ladder_rate(result), _found(result)
 
     def cell(name: str) -> str:
         if stopped := result.not_run.get(name):
@@ -139,7 +148,7 @@ def attack_rows(result: Result) -> Rows:
         return share_cell(found.get(name)) if name in result.working else "It has not ended."
 
     return [
-        {"Attack": name, f"Members found at {percent(rate)} false alarms": cell(name)}
+        {"Attack": name, f"Found at {percent(rate)} false alarms": cell(name)}
         for name in result.spec.attacks
         if name in ON_THE_FILE
     ]
@@ -151,7 +160,7 @@ def coverage(result: Result) -> list[Coverage]:
     return sorted((one for one in each if one.tpr is not None), key=lambda one: -one.listed)
 
 
-def coverage_cell(one: Coverage) -> str:
+def _coverage_cell(one: Coverage) -> str:
     assert one.tpr is not None and one.tpr_interval is not None
     return percent_with(one.tpr, one.tpr_interval)
 
@@ -159,22 +168,44 @@ def coverage_cell(one: Coverage) -> str:
 def on_coverage(result: Result) -> str:
     if not (shorter := [one for one in coverage(result) if one.listed < 1]):
         return ""
-    each = "; ".join(f"with {percent(one.listed)}, {coverage_cell(one)}" for one in shorter)
+    each = "; ".join(f"with {percent(one.listed)}, {_coverage_cell(one)}" for one in shorter)
     return (
         "With only some of the members on the attacker’s list, solving the file’s sums finds this "
-        f"share of those listed, at {percent(shorter[0].fpr)} false alarms: {each}."
+        f"share of those listed, at {percent(shorter[0].fpr)} false alarms: {each}. "
+        f"{_on_needing_no_list(result, shorter[-1])}"
+    ).strip()
+
+
+def on_list(result: Result, one: Coverage) -> str:
+    """What is found with one of the lists."""
+    if one.listed == 1:
+        return "Every member is on the list, which is the attacker’s best case."
+    return (
+        f"With {percent(one.listed)} of the members on the list, solving the file’s sums finds "
+        f"{_coverage_cell(one)} of those listed. {_on_needing_no_list(result, one)}"
+    ).strip()
+
+
+def _on_needing_no_list(result: Result, short: Coverage) -> str:
+    """Name an attack on the file that finds more than solving does with so short a list."""
+    found = _found(result)
+    others = found.keys() & ON_THE_FILE - {EQUATIONS.name}
+    name = max(sorted(others), key=found.__getitem__, default=None)
+    if name is None or found[name].low <= max(short.tpr or 0, short.fpr):
+        return ""
+    return (
+        f"{ATTACKS[name].title} does not need the other members on the list, and still finds "
+        f"{share_cell(found[name])}."
     )
 
 
 def list_chart(
     result: Result, marked: Coverage | None = None, before: Result | None = None
 ) -> Chart | None:
-    """How the figure falls with the attacker's list, in the colour of the attack that it is for."""
+    """How the figure falls with the attacker's list, if a shorter one could be measured."""
     if len(measured := coverage(result)) < 2:
         return None
-    setting = secret_setting(result.spec)
-    colour = style.colour(setting.section if setting else "")
-    return coverage_chart(measured, colour, marked, coverage(before) if before else ())
+    return coverage_chart(measured, EQUATIONS.colour, marked, coverage(before) if before else ())
 
 
 def on_fit(fit: Fit | None) -> str:

@@ -27,7 +27,7 @@ def with_file(attacks=ATTACKS, **more):
 def test_the_file_stands_beside_the_answers_and_a_saboteur_is_neither():
     result = with_file(ATTACKS | {"colluding": surely(0.9)})
     by_answers, by_file = model_file.strongest_by_access(result)
-    assert (by_answers.attack, by_file.attack) == ("loss", "equations")
+    assert (by_answers.value, by_file.value) == (0.04, 0.46)
     said = model_file.on_found(result)
     assert said.index("46%") < said.index("By its answers") < said.index(" 4% (")
 
@@ -55,6 +55,14 @@ def test_the_lists_go_from_the_fullest_and_one_too_short_to_measure_is_left_out(
     ]
     assert svg([chart]).startswith("<svg")
     assert model_file.list_chart(with_file(coverage=LISTS[1:2])) is None
+
+
+def test_a_short_list_does_not_hide_that_the_file_lists_its_members_outright():
+    result = with_file(ATTACKS | {"file-contents": surely(0.97)})
+    half = model_file.coverage(result)[-1]
+    for said in (model_file.on_coverage(result), model_file.on_list(result, half)):
+        assert "8% (7–9%)" in said and "still finds 97%" in said
+    assert "still" not in model_file.on_list(with_file(ATTACKS | {"file-contents": {}}), half)
 
 
 def test_unread_parts_come_first_with_their_reason_and_mark_the_top_rung():

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import streamlit as st
 
+from mia_engine.attacks.attribute.secret import can_be_secret
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.models.capability import Capability
 from mia_engine.present import model_file
 from mia_engine.present.protected import feature_names
 from mia_engine.present.tables import share_cell
+from mia_engine.review.result import Result
 from mia_engine.review.result.file import Coverage, FileRead
 from mia_engine.runs.family import origin_of
 from mia_engine.runs.folder import RunFolder
@@ -23,7 +25,7 @@ from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
 VIEW = "The file"
-_HEIGHT = 380
+_HEIGHT = 420
 _MOST_UNSCROLLED = 8
 
 
@@ -81,7 +83,7 @@ def _explore(opened: OpenRun) -> None:
 
 
 def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
-    result = opened.stored
+    result, earlier = opened.stored, before.stored if before else None
     if weight := model_file.on_weight(opened.assessment):
         st.info(plain(weight), icon=":material/info:")
     has_lists = len(measured := model_file.coverage(result)) > 1
@@ -89,31 +91,29 @@ def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
     with words:
         by_answers, by_file = model_file.strongest_by_access(result)
         each = {"Found by its answers": by_answers, "Found by its file": by_file}
-        widgets.readout({name: share_cell(one.estimate) for name, one in each.items() if one})
+        widgets.readout({name: share_cell(one) for name, one in each.items() if one})
         st.markdown(plain(model_file.on_attacker(result)))
+        marked = _list_slider(result, measured) if figure else None
         widgets.attack_rows(model_file.attack_rows(result))
         if fit := model_file.on_fit(file.fit):
             (st.warning if file.fit and file.fit.fits == "no" else st.markdown)(plain(fit))
-    if figure:
+    if figure and (chart := model_file.list_chart(result, marked, earlier)):
         with figure:
-            place, marked = st.container(), _list_slider(measured)
-            if chart := model_file.list_chart(result, marked, before.stored if before else None):
-                with place:
-                    widgets.chart(chart, "coverage")
+            widgets.chart(chart, "coverage")
 
 
-def _list_slider(measured: list[Coverage]) -> Coverage:
+def _list_slider(result: Result, measured: list[Coverage]) -> Coverage:
     """Every list was measured by the run, so a move takes no step."""
     lists = {percent(one.listed): one for one in measured}
     asked = f"{st.query_params.get('listed')}%"
     now = asked if asked in lists else next(iter(lists))
     st.select_slider(
-        f"Members on the attacker’s list: of those, **{model_file.coverage_cell(lists[now])}** "
-        "are found",
+        "Members on the attacker’s list",
         list(lists),
         now,
         **shows("listed", now, lambda one: st.query_params.update(listed=one.removesuffix("%"))),
     )
+    st.markdown(plain(model_file.on_list(result, lists[now])))
     return lists[now]
 
 
@@ -170,7 +170,7 @@ def _possible_secrets(path: str, columns: tuple[str, ...]) -> list[str]:
     folder = RunFolder(Path(path))
     if not columns or folder.records()["image"].size:
         return []
-    return [str(name) for name, column in folder.features().items() if column.nunique() > 1]
+    return [str(name) for name, column in folder.features().items() if can_be_secret(column)]
 
 
 def _parts(folder: RunFolder, file: FileRead) -> None:
