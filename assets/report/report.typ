@@ -56,9 +56,10 @@
     (span(own, if own.marked { tones.bad } else { accent }),)
   }
   set text(8.3pt)
-  block(breakable: one.rows.len() > 11 or "Contents" in one.head, table(
+  let has-passages = "Contents" in one.head or "What it holds" in one.head
+  block(breakable: one.rows.len() > 11 or has-passages, table(
     // Among many columns, one that only takes what is left would get no room at all.
-    columns: one.prose.map(wraps => if one.head.len() > 6 { auto } else if wraps or (one.head.len() <= 3 and "Contents" not in one.head) { 1fr } else { auto }) + if drawn { (auto,) },
+    columns: one.prose.map(wraps => if one.head.len() > 6 { auto } else if wraps or (one.head.len() <= 3 and not has-passages) { 1fr } else { auto }) + if drawn { (auto,) },
     inset: (x, _) => (left: if x == 0 { 0pt } else { 6pt }, right: 3pt, y: 4.5pt),
     align: (_, y) => if y == 0 { bottom } else { top },
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + rule }),

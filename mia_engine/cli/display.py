@@ -137,7 +137,8 @@ def _print_file(found: Assessment) -> None:
         console.print(model_file.TITLE, style="bold")
         for line in lines:
             console.print(line)
-        console.print(_table(model_file.part_rows(file)) if file and file.parts else "")
+        rows = model_file.part_rows(file, model_file.FEW_PARTS) if file else []
+        console.print(_table(rows) if rows else "")
 
 
 def print_defences(rows: list[dict[str, str]], headline: str, summary: str) -> None:

@@ -19,7 +19,7 @@ from mia_engine.review.notes import on_file_attacker
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.attacks import Estimate
-from mia_engine.review.result.file import Coverage, FileRead, Fit, PartRead, SecretFound
+from mia_engine.review.result.file import Coverage, FileRead, PartRead, SecretFound
 from mia_engine.spec.keys import Setting, settings_in
 from mia_engine.spec.presets import READ_THE_FILE, with_the_file_read
 from mia_engine.spec.review import RELEASES
@@ -31,6 +31,7 @@ HOW_A_SECRET_IS_FOUND = (
     "This attacker knows who the members are, and their other columns. They try each value of "
     "this one, and keep what fits the file. Only what that adds to a guess is the file’s leak."
 )
+FEW_PARTS = 12
 _MASK = "••••••"
 _MOST_VALUES = 12
 _MOST_NAMED = 8
@@ -118,9 +119,9 @@ def on_found(result: Result) -> str:
     by_answers, by_file = strongest_by_access(result)
     if not by_file:
         return ""
-    beside = f" By its answers, they find {share_cell(by_answers)}." if by_answers else ""
+    beside = f" Those on its answers find {share_cell(by_answers)}." if by_answers else ""
     return (
-        f"By the file, the attacks find {share_cell(by_file)} of the members at "
+        f"The attacks on the file find {share_cell(by_file)} of the members at "
         f"{percent(ladder_rate(result))} false alarms.{beside}"
     )
 
@@ -205,22 +206,26 @@ def list_chart(
     """How the figure falls with the attacker's list, if a shorter one could be measured."""
     if len(measured := coverage(result)) < 2:
         return None
-    return coverage_chart(measured, EQUATIONS.colour, marked, coverage(before) if before else ())
+    return coverage_chart(measured, EQUATIONS.name, marked, coverage(before) if before else ())
 
 
-def on_fit(fit: Fit | None) -> str:
-    if fit is None:
-        return ""
-    rows = f" It shows {fit.trained_on:,} training rows." if fit.trained_on else ""
-    return _FITS[fit.fits] + rows
+def on_fit(file: FileRead) -> str:
+    if (fit := file.fit) is None:
+        return _FITS["unknown"]
+    if fit.fits == "yes" or not fit.trained_on:
+        return _FITS[fit.fits]
+    return (
+        f"{_FITS[fit.fits]} The file shows about {fit.trained_on:,} training rows, and "
+        f"{file.members:,} members were given."
+    )
 
 
-def parts_in_order(file: FileRead) -> list[PartRead]:
+def _parts_in_order(file: FileRead) -> list[PartRead]:
     """The unread first, and then those that single out the most members."""
     return sorted(file.parts, key=lambda one: (one.read, -one.members_named))
 
 
-def on_part(part: PartRead) -> str:
+def _on_part(part: PartRead) -> str:
     """What a part holds, how many members that singles out, and why it was not read."""
     named = ""
     if part.members_named:
@@ -228,11 +233,14 @@ def on_part(part: PartRead) -> str:
     return " ".join(filter(None, (part.why, part.holds, named)))
 
 
-def part_rows(file: FileRead) -> Rows:
-    return [
-        {"Part": one.name, "Read": "Yes" if one.read else "No", "What it holds": on_part(one)}
-        for one in parts_in_order(file)
-    ]
+def part_rows(file: FileRead, most: int | None = None) -> Rows:
+    """A row for every unread part. Of the others, those beyond the `most` share one."""
+    parts = _parts_in_order(file)
+    shown = len(parts) if most is None else max(most, len(file.unread))
+    rows = [(one.name, "Yes" if one.read else "No", _on_part(one)) for one in parts[:shown]]
+    if rest := len(parts[shown:]):
+        rows.append((f"{rest:,} more", "Yes", "The dashboard lists them all, as does the JSON."))
+    return [dict(zip(("Part", "Read", "What it holds"), row, strict=True)) for row in rows]
 
 
 def value_rows(stored: Mapping[str, Sequence[Mapping[str, Any]]], *, reveal: bool) -> Rows:
@@ -283,6 +291,13 @@ def on_secret(found: SecretFound | None) -> str:
     ).strip()
 
 
+def how_to_name_a_secret(spec: Spec, setting: Setting) -> str:
+    """For a run that cannot take a step."""
+    if spec.subject.can_run_again:
+        return "This run no longer holds its model. To test a column, start a new audit of it."
+    return f'To test a column, call audit() again with settings={{"{setting.key}": "COLUMN"}}.'
+
+
 def on_settings(file: FileRead) -> str:
     if not file.settings:
         return ""
@@ -296,7 +311,7 @@ def in_brief(found: Assessment) -> list[str]:
     lines = []
     if file:
         lines = [on_weight(found), on_attacker(result), on_found(result), on_coverage(result)]
-        lines += [on_fit(file.fit), on_secret(file.secret), on_settings(file), *file.notes]
+        lines += [on_fit(file), on_secret(file.secret), on_settings(file), *file.notes]
     return [line for line in (*lines, on_small_leaves(result)) if line]
 
 

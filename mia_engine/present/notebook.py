@@ -128,7 +128,8 @@ class Result:
         file, lines = model_file.reading(self._result), model_file.in_brief(self._assessment)
         said = "".join(f"<p>{escape(line)}</p>" for line in lines)
         if file and file.parts:
-            said += pd.DataFrame(model_file.part_rows(file)).to_html(index=False, border=0)
+            rows = model_file.part_rows(file, model_file.FEW_PARTS)
+            said += pd.DataFrame(rows).to_html(index=False, border=0)
         return said and f"<h4>{model_file.TITLE}</h4>{said}"
 
     def _groups(self) -> str:

@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from mia_engine.present.lessons.course import course
+from tests.browser.steps import choose, finished, press, run_of
 
 
 def reading(lesson, moves=None):
@@ -79,3 +80,26 @@ def test_a_lesson_opens_its_real_audit(page):
     page.get_by_role("button", name="Run this audit").click()
     expect(page).to_have_url(re.compile(r"/results\?.*run="))
     expect(page.locator(".verdict.bad")).to_be_visible()
+
+
+def test_the_last_lessons_audit_opens_at_what_the_file_gives_away(page):
+    page.goto("/learn?lesson=11")
+    press(page, "Run this audit")
+    finished(page, "leak")
+    figures = page.locator(".readout b")
+    by_answers, by_file = (float(one.partition("%")[0]) for one in figures.all_inner_texts())
+    assert by_answers < 10 and by_file > 25
+
+    page.get_by_role("slider", name="attacker’s list").press("ArrowRight")
+    expect(page).to_have_url(re.compile("listed=90"))
+    parts = page.locator(".st-key-parts")
+    expect(parts).to_contain_text("•••")
+    parts.get_by_text("Show the values").click()
+    expect(parts).not_to_contain_text("•••")
+
+    first = run_of(page)
+    choose(page, "For how many members", "The outcome")
+    expect(page.get_by_text("With the file, vote is right for")).to_be_visible()
+    assert run_of(page) != first
+    expect(page.get_by_text("With 90% of the members on the list")).to_be_visible()
+    expect(parts).to_contain_text("•••")

@@ -29,7 +29,7 @@ def test_the_file_stands_beside_the_answers_and_a_saboteur_is_neither():
     by_answers, by_file = model_file.strongest_by_access(result)
     assert (by_answers.value, by_file.value) == (0.04, 0.46)
     said = model_file.on_found(result)
-    assert said.index("46%") < said.index("By its answers") < said.index(" 4% (")
+    assert said.index("46%") < said.index("on its answers") < said.index(" 4% (")
 
 
 @pytest.mark.parametrize("release", ["unstated", "published", "served", "internal"])
@@ -83,6 +83,23 @@ def test_every_unread_part_is_named():
     said = model_file.on_unread(FileRead(parts=parts))
     assert all(one["name"] in said for one in parts)
     assert model_file.on_unread(FileRead(parts=PARTS[:2])) == ""
+
+
+def test_a_short_table_of_parts_keeps_every_unread_one_and_counts_the_rest():
+    file = FileRead(parts=[PARTS[0]] * 5 + [PARTS[2]] * 3)
+    assert [row["Part"] for row in model_file.part_rows(file, 2)] == [*["Custom"] * 3, "5 more"]
+
+
+@pytest.mark.parametrize(
+    ("fit", "says"),
+    [
+        ({"fits": "yes", "trained_on": 500}, "its sums are theirs."),
+        ({"fits": "no", "trained_on": 900}, "about 900 training rows, and 500 members were given."),
+        (None, "could not be told."),
+    ],
+)
+def test_whether_the_file_fits_is_always_said(fit, says):
+    assert model_file.on_fit(with_file(fit=fit).file).endswith(says)
 
 
 def test_values_are_masked_until_asked_for():

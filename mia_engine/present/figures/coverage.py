@@ -12,50 +12,43 @@ from mia_engine.review.result.file import Coverage
 TITLE = "As the attacker’s list gets shorter"
 _HOW_TO_READ = (
     "Each point is the share of the listed members that solving the file’s sums finds, with its "
-    "95% interval. Members missing from the list blur the sums. The dashed line is guessing."
+    "95% interval. Members missing from the list blur the sums."
 )
 
 
 def coverage_chart(
     measured: Sequence[Coverage],
-    colour: str,
+    attack: str,
     marked: Coverage | None = None,
     before: Sequence[Coverage] = (),
 ) -> Chart:
     """The `marked` point is ringed, and the last step's curve, from `before`, is a ghost."""
-    data, rate = _table(measured), measured[0].fpr
-    traces = [style.guide([0, 1.05], [rate, rate]) | {"showlegend": False}]
-    if before and before[0].fpr == rate:
-        earlier = _table(before)
-        traces.append(
-            style.curve(earlier["listed"], earlier["found"], "Last step", style.GREY, "dot")
-        )
+    data, rate, colour = _table(measured), measured[0].fpr, style.colour(attack)
+    # The lists are evenly spaced, or the labels of the first two would collide.
+    place = {one.listed: at for at, one in enumerate(measured)}
+    ends = [-0.25, len(measured) - 0.75]
+    traces = [style.guide(ends, [rate, rate])]
+    if ghost := {place[one.listed]: one.tpr for one in before if one.listed in place}:
+        traces.append(style.curve([*ghost], [*ghost.values()], "Last step", style.GREY, "dot"))
     if marked:
-        ring = style.faded(style.ACCENT, 0.4)
-        unnamed = {"showlegend": False, "hoverinfo": "skip"}
-        traces.append(style.dots([marked.listed], [marked.tpr], "", ring, 24) | unnamed)
-    traces.append(
-        style.curve(
-            data["listed"],
-            data["found"],
-            "Members found",
-            colour,
-            mode="lines+markers",
-            marker={"size": 9},
-            error_y=style.error_bars(data["found"], data[["low", "high"]], colour),
-            showlegend=False,
-        )
-    )
-    top = max(0.05, data["high"].max(), *(one.tpr or 0 for one in before))
+        ring = style.dots([place[marked.listed]], [marked.tpr], "", style.faded(colour, 0.3), 24)
+        traces.append(ring | {"showlegend": False, "hoverinfo": "skip"})
+    points = {
+        "mode": "lines+markers",
+        "marker": {"size": 9},
+        "error_y": style.error_bars(data["found"], data[["low", "high"]], colour),
+    }
+    title = style.attack_title(attack)
+    traces.append(style.curve(data.index, data["found"], title, colour, "solid", **points))
+    top = max(0.05, data["high"].max(), *(one or 0 for one in ghost.values()))
     figure = style.figure(
         traces,
-        height=300,
+        height=320,
         xaxis=style.axis(
             "Members on the attacker’s list",
-            range=[1.04, 0.04],
-            tickvals=list(data["listed"]),
-            ticktext=[percent(one) for one in data["listed"]],
-            hoverformat=".0%",
+            range=ends,
+            tickvals=list(place.values()),
+            ticktext=list(map(percent, place)),
         ),
         yaxis=style.share_axis(f"Found at {percent(rate)} false alarms", 0, top),
     )

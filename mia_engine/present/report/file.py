@@ -8,6 +8,8 @@ from mia_engine.present.report.blocks import Block, Plot, Table, Text
 from mia_engine.present.report.source import ReportSource, words
 from mia_engine.review.result.file import FileRead
 
+_MOST_PARTS = 40
+
 
 def given_away(source: ReportSource) -> Iterator[Block]:
     if file := model_file.reading(source.assessment.stored):
@@ -27,15 +29,14 @@ def _reading(source: ReportSource, file: FileRead) -> Iterator[Block]:
     if chart := model_file.list_chart(result):
         yield Text(model_file.on_coverage(result))
         yield Plot(chart.how_to_read, [chart])
-    if fit := model_file.on_fit(file.fit):
-        yield Text(fit)
+    yield Text(model_file.on_fit(file))
     if file.secret:
         yield Text(model_file.SECRET, "heading")
         yield Text(model_file.on_secret(file.secret))
         yield Text(model_file.HOW_A_SECRET_IS_FOUND, "caption")
     if file.parts:
         yield Text(model_file.PARTS, "heading")
-        yield Table.of(model_file.part_rows(file))
+        yield Table.of(model_file.part_rows(file, _MOST_PARTS))
         yield Text(say["parts"], "caption")
     if notes := " ".join([model_file.on_settings(file), *file.notes]).strip():
         yield Text(notes, "caption")

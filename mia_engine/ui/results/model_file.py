@@ -41,7 +41,8 @@ def file_view(opened: OpenRun) -> None:
     with st.container():
         _secret(opened)
     if file and file.parts:
-        fragment(_parts)(opened.folder, file)
+        with st.container(key="parts"):
+            fragment(_parts)(opened.folder, file)
     if leaves := model_file.on_small_leaves(result):
         st.subheader(model_file.LEAVES, anchor=False)
         st.markdown(plain(leaves))
@@ -95,8 +96,8 @@ def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
         st.markdown(plain(model_file.on_attacker(result)))
         marked = _list_slider(result, measured) if figure else None
         widgets.attack_rows(model_file.attack_rows(result))
-        if fit := model_file.on_fit(file.fit):
-            (st.warning if file.fit and file.fit.fits == "no" else st.markdown)(plain(fit))
+        is_misfit = file.fit and file.fit.fits == "no"
+        (st.warning if is_misfit else st.markdown)(plain(model_file.on_fit(file)))
     if figure and (chart := model_file.list_chart(result, marked, earlier)):
         with figure:
             widgets.chart(chart, "coverage")
@@ -120,7 +121,7 @@ def _list_slider(result: Result, measured: list[Coverage]) -> Coverage:
 def _secret(opened: OpenRun) -> None:
     setting, file = model_file.secret_setting(opened.spec), opened.stored.file
     found = file.secret if file else None
-    if setting is None or not (found or opened.can_run_again):
+    if setting is None:
         return
     st.subheader(model_file.SECRET, anchor=False)
     with st.container(horizontal=True, vertical_alignment="center", gap="large"):
@@ -139,6 +140,8 @@ def _secret(opened: OpenRun) -> None:
         st.markdown("This appears once the attack has ended.")
     elif setting.value:
         st.markdown("This file gave no way to work that column out. “How it was read” says why.")
+    elif not opened.can_run_again:
+        st.markdown(plain(model_file.how_to_name_a_secret(opened.spec, setting)))
     st.caption(model_file.HOW_A_SECRET_IS_FOUND)
 
 
@@ -176,10 +179,10 @@ def _possible_secrets(path: str, columns: tuple[str, ...]) -> list[str]:
 def _parts(folder: RunFolder, file: FileRead) -> None:
     st.subheader(model_file.PARTS, anchor=False)
     if unread := model_file.on_unread(file):
-        st.warning(plain(unread), icon=":material/warning:")
+        st.markdown(f":orange[:material/warning:] {plain(unread)}")
     widgets.figure_table(model_file.part_rows(file))
     if stored := folder.file_values():
-        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             st.html('<h3 class="chart">The values that it keeps</h3>', width="content")
             # Never in the URL, or a link would show them to whoever opened it.
             reveal = st.toggle("Show the values", key=f"values.{folder.path.name}")
