@@ -14,6 +14,8 @@ from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay,
 SLACK = 1e-6
 # A label may have been kept in 32 bits, on its way to the model or in the file.
 _PRECISION = 2.0**-23
+# So many members, none of whom a tree left out, show that there was no bootstrap.
+_MANY = 30
 # Each row's share of a leaf's impurity, from its label and the leaf's value.
 IMPURITIES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "squared_error": lambda label, value: (label - value) ** 2,
@@ -133,25 +135,27 @@ def _replay_values(
             own = np.reshape(own, (len(own), -1)).astype(float)
             yield _means_batch(leaf.astype(np.intp), labels, own, classifies, weights, variance)
 
-    several = len(values) > 1
-    omitted: dict[str, Sequence[Any]] = {"bootstrap": (several, not several)}
-    if _skips_members(batches({"bootstrap": True}), values if classifies else None):
-        omitted["bootstrap"] = (True,)
+    bootstrap: tuple[bool, ...] = (False, True)
+    if len(values) > 1:
+        bootstrap = _bootstraps(batches({"bootstrap": True}), values if classifies else None)
+    omitted: dict[str, Sequence[Any]] = {"bootstrap": bootstrap}
     if classifies:
         omitted["class_weights"] = (None, "balanced")
     note = "The file has no counts of rows, so only its leaves' values were used."
     return Replay(batches, len(values), omitted, notes=(note,))
 
 
-def _skips_members(batches: Iterator[Batch], shares: Sequence[np.ndarray] | None) -> bool:
-    """Whether candidates who filled a leaf of one tree were plainly left out of another."""
+def _bootstraps(batches: Iterator[Batch], shares: Sequence[np.ndarray] | None) -> tuple[bool, ...]:
+    """The values to try. A bootstrap leaves out of one tree some who filled a leaf of another."""
     filled: Any = False
     absent: Any = False
     for at, one in enumerate(batches):
         same, lone = one.terms[:, 0] > 0, one.totals[:, 0] == 1
         pure = lone if shares is None else (np.asarray(shares[at]) > 1 - _PRECISION).any(axis=1)
         filled, absent = filled | (same & lone[one.leaf]), absent | (~same & pure[one.leaf])
-    return bool(np.sum(filled & absent) > np.sum(filled) / 10)
+    if np.sum(filled & absent) > np.sum(filled) / 10:
+        return (True,)
+    return (False,) if np.sum(filled) >= _MANY and not np.any(filled & absent) else (True, False)
 
 
 def _means_batch(

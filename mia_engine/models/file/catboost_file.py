@@ -72,15 +72,15 @@ class _Columns:
 
     def __init__(self, model: Any, about: Mapping[str, Any]) -> None:
         self._model, self._categorical = model, model.get_cat_feature_indices()
-        self._numeric = about.get("float_features", [])
+        # A column that has no border is in no split.
+        self.numeric = [one for one in about.get("float_features", []) if one["borders"]]
         self._hashes: dict[str, int] = {}
 
     def numbers(self, rows: Any) -> np.ndarray:
         rows = self._typed(rows)
-        numbers = np.empty((rows.shape[0], len(self._numeric)), np.float32, order="F")
-        for at, about in enumerate(self._numeric):
-            # A column that has no border is in no split.
-            cells = column_of(rows, about["flat_feature_index"]) if about["borders"] else np.nan
+        numbers = np.empty((rows.shape[0], len(self.numeric)), np.float32, order="F")
+        for at, about in enumerate(self.numeric):
+            cells = column_of(rows, about["flat_feature_index"])
             numbers[:, at] = pd.Series(cells).to_numpy(np.float32, na_value=np.nan)
             if about["nan_value_treatment"] == "AsTrue":
                 numbers[np.isnan(numbers[:, at]), at] = np.inf
@@ -96,7 +96,8 @@ class _Columns:
 
     def all_of(self, rows: Any) -> "_Cells":
         hashes = [self.hashes(rows, at) for at in range(len(self._categorical))]
-        return _Cells(self.numbers(rows), hashes)
+        places = {one["feature_index"]: at for at, one in enumerate(self.numeric)}
+        return _Cells(self.numbers(rows), places, hashes)
 
     def _typed(self, rows: Any) -> Any:
         if hasattr(rows, "tocsc"):
@@ -108,12 +109,14 @@ class _Columns:
 @dataclass(frozen=True)
 class _Cells:
     numbers: np.ndarray
+    places: Mapping[int, int]
     hashes: Sequence[np.ndarray]
 
     def side(self, split: _Split) -> np.ndarray:
         """Whether each row takes a split's right side. For a whole category, it is the hash."""
         if "float_feature_index" in split:
-            return self.numbers[:, split["float_feature_index"]] > np.float32(split["border"])
+            at = self.places[split["float_feature_index"]]
+            return self.numbers[:, at] > np.float32(split["border"])
         if "keys" in split:
             keys = keys_of(map(self.side, split["elements"]))
             return split["right"][split["keys"].get_indexer(keys)]
@@ -148,7 +151,7 @@ def _read(model: Any) -> FilePart:
     if not (len(sizes) and sizes.min() > 0 and min(one.counts.min() for one in trees) >= 0):
         raise UnreadError("A tree is damaged, or has lost its counts of rows.")
     tables, columns = _tables(held.get("ctr_data", {}), len(model.classes_)), _Columns(model, about)
-    borders = [one["borders"] or [] for one in about.get("float_features", [])]
+    borders = [one["borders"] for one in columns.numeric]
     values = [numbers_held("borders of bins", borders, steps=2, cells=columns.numbers)]
     values += _categories(tables, columns, about, params)
     # A pruned table adds the rows that it drops to one of those that it keeps.
