@@ -11,6 +11,7 @@ import numpy as np
 
 from mia_engine.core.errors import RunError
 from mia_engine.core.scratch import Scratch
+from mia_engine.models.booster_formats import LightgbmText, xgboost_leaves, xgboost_learner, xgboost_trees
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def _of_xgboost(model: Any) -> Trees | None:
 
     booster = model.get_booster() if hasattr(model, "get_booster") else model
     missing = getattr(model, "missing", np.nan)
-    if not (held := xgboost_model(booster)):
+    if not (held := xgboost_trees(xgboost_learner(booster))):
         return None
     outputs = 1 + max(held["tree_info"])
     values = [
@@ -120,30 +121,15 @@ def _of_xgboost(model: Any) -> Trees | None:
         matrix = xgboost.DMatrix(rows, missing=missing, enable_categorical=True)
         return booster.predict(matrix, pred_leaf=True, validate_features=False)
 
-    return Trees(partial(_as_places, leaves), list(map(_xgboost_sizes, held["trees"])), values)
-
-
-def _xgboost_sizes(tree: dict[str, Any]) -> np.ndarray:
-    """A leaf that was pruned away stays in the file, as no node's child."""
-    children = np.array([tree["left_children"], tree["right_children"]])
-    attached = np.isin(np.arange(children.shape[1]), [0, *children.ravel()])
-    return np.array(tree["sum_hessian"]) * (attached & (children[0] < 0))
-
-
-def xgboost_model(booster: Any) -> dict[str, Any]:
-    """The part of a booster's JSON that lists its trees. A linear booster has none."""
-    held = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-    model = held.get("gbtree", held)["model"]
-    return model if model.get("trees") else {}
+    sizes = [np.array(tree["sum_hessian"]) * xgboost_leaves(tree) for tree in held["trees"]]
+    return Trees(partial(_as_places, leaves), sizes, values)
 
 
 def _of_lightgbm(model: Any) -> Trees:
     booster = getattr(model, "booster_", model)
-    lines = booster.model_to_string().splitlines()
-    sizes, values = (
-        [np.array(line[len(key) :].split() or [0], float) for line in lines if line.startswith(key)]
-        for key in ("leaf_count=", "leaf_value=")
-    )
+    text = LightgbmText.of(booster, None)
+    sizes = [one if one.size else np.zeros(1) for one in text.numbers("leaf_count")]
+    values = text.numbers("leaf_value")
     leaves = partial(booster.predict, pred_leaf=True, num_threads=1)
     by_output = _by_output(values, booster.num_model_per_iteration())
     return Trees(partial(_as_places, leaves), sizes, by_output)

@@ -152,6 +152,9 @@ class Boosted:
         terms *= rows.share[:, None]
         # Trees that share a sample share part of its noise, which the solver takes as each one's own.
         noise = np.sqrt(self.per_draw) * _typical(1 / rows.share - 1, terms)
+        if noise and "value" in kinds:
+            # Splits were chosen where the sample's gradients stood out, which doubles their noise.
+            noise = noise * (1 + np.diag([kind == "value" for kind in kinds]))
         return Batch(leaf, terms, totals, rounding, kinds, noise + rows.doubt)
 
     def _columns(

@@ -8,12 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.models.booster_formats import LightgbmText
-from mia_engine.models.file.matching import (
-    categories_held,
-    category_places,
-    column_of,
-    numbers_held,
-)
+from mia_engine.models.file.matching import category_places, column_of, numbers_held, pairs
 from mia_engine.models.file.parts import Held
 from mia_engine.models.file.sums import Candidates
 
@@ -39,7 +34,8 @@ def lightgbm_values(
         numbers_held("thresholds", thresholds, steps=2, cells=cells),
     ]
     for number, categories in enumerate(lists or ()):
-        held.append(Held("categories", categories, partial(_listed, number, categories), True))
+        match = partial(_listed_in_order, categories, number)
+        held.append(Held("categories", categories, match, complete=True))
     # These are the codes that training rows had, where a list may hold other categories too.
     seen = [np.array([] if one[0] in "[n" else one.split(":"), float) for one in ranges]
     held.append(numbers_held("codes of categories", [one[one >= 0] for one in seen], cells=cells))
@@ -59,9 +55,8 @@ def xgboost_values(
     thresholds = _by_column(column[numeric], single, count)
     # They are rows' values, but the method "exact" puts them halfway between two.
     held = [numbers_held("thresholds", thresholds, steps=2)]
-    held += [
-        categories_held("categories", one, at, complete=True) for at, one in categories.items()
-    ]
+    for at, own in categories.items():
+        held.append(Held("categories", own, partial(_listed, own, at), complete=True))
     return tuple(one for one in held if len(one.values))
 
 
@@ -75,10 +70,20 @@ def _categorical(rows: Any) -> list[int]:
     return [at for at, kind in enumerate(kinds) if isinstance(kind, pd.CategoricalDtype)]
 
 
-def _listed(number: int, categories: Sequence[Any], candidates: Candidates) -> np.ndarray:
-    """An empty cell is in no list, so it takes no place."""
-    at = _categorical(candidates.rows)[number]
-    return category_places(column_of(candidates.rows, at), categories)
+def _listed_in_order(categories: Sequence[Any], number: int, candidates: Candidates) -> Any:
+    """LightGBM gives its lists to the columns of categories from left to right."""
+    places = dict(enumerate(_categorical(candidates.rows)))
+    return _listed(categories, places.get(number, -1), candidates)
+
+
+def _listed(categories: Sequence[Any], at: int, candidates: Candidates) -> Any:
+    """A member's cell may be empty, which no list holds. Any other that it lacks is marked last."""
+    if at not in _categorical(candidates.rows):
+        return pairs([], [], (len(candidates.labels), len(categories)))
+    cells = column_of(candidates.rows, at)
+    filled = np.flatnonzero(cells.notna())
+    places = category_places(cells, categories)[filled] % (len(categories) + 1)
+    return pairs([filled], [places], (len(cells), len(categories) + 1))
 
 
 def _as_codes(lists: Sequence[Sequence[Any]], convert: Callable[[Any], Any], rows: Any) -> Any:

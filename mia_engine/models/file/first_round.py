@@ -46,6 +46,7 @@ def weights_shown(
         return Weights([settings.class_weights])
     sides = [one[kept] for one, kept in zip(each, known, strict=True)]
     counts = [t.counts[k] for t, k in zip(first, known, strict=True) if t.counts is not None]
+    counts = counts if all(np.isfinite(one).all() for one in counts) else []
     if counts and (even := _even(sides, counts, exact=exact)):
         return Weights([None if even == 1 else even])
     if not exact and isinstance(settings.class_weights, tuple):

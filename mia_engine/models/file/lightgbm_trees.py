@@ -292,7 +292,7 @@ class _Model:
         splits = self.limited(at, bias)
         steady = len({one.rate for one in self.stated[: 3 * self.outputs]}) == 1
         only = None if self.later.whole and steady else vouched_for(tree, splits, rule)
-        if bias and self.objective in _OFF_MEAN:
+        if bias and (self.objective in _OFF_MEAN or np.isnan(np.asarray(tree.weights)).all()):
             weights = tree.weights if self.objective == "huber" else np.nan * tree.values
             return replace(stepped(tree, splits, None), values=tree.values - bias, weights=weights)
         return replace(stepped(tree, splits, rule, only), values=tree.values - bias)

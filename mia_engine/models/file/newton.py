@@ -223,7 +223,7 @@ def _descended(forks: _Forks, start: Rule, free: int) -> Rule:
     for scale in (1.0, 1e-2, 1e-4, 1e-6):
         options = {"loss": "cauchy", "f_scale": scale, "x_scale": "jac", "gtol": None}
         found = least_squares(
-            lambda one: forks.misfit(as_rule(one)), chosen, max_nfev=60, **options
+            lambda one: forks.misfit(as_rule(one)), chosen, max_nfev=30, **options
         )
         chosen = found.x
     return as_rule(chosen)

@@ -54,7 +54,7 @@ def xgboost_parts(
     stated = config.get("gbtree", config)["tree_train_param"]
     model = _Model(learner, held, stated, leaves, intercept)
     part = FilePart(NAME, _HOLDS, held=xgboost_values(held["trees"], categories))
-    if not (model.loss or model.objective in _RENEWED):
+    if not (model.loss or model.has_counts):
         return [replace(part, unread="Its objective cannot be replayed.")]
     if custom:
         part = replace(part, unread="Its objective is its owner's own, and can only be guessed.")
@@ -113,7 +113,7 @@ class _Model:
 
     @property
     def has_counts(self) -> bool:
-        return self.objective in (*_RENEWED, "reg:squarederror")
+        return self.objective in (*_RENEWED, "reg:squarederror") and bool(self.sizes[0])
 
     @cached_property
     def trees(self) -> list[Tree]:
@@ -122,14 +122,18 @@ class _Model:
             is_leaf, width = xgboost_leaves(tree), int(tree["tree_param"]["size_leaf_vector"])
             values = np.array(tree["base_weights" if width > 1 else "split_conditions"], float)
             values = values.reshape(-1, width) if width > 1 else values
-            weights = np.array(tree.get("sum_hessian") or np.full(len(values), np.nan), float)
+            # A file may lack the weights, or have been stripped of them.
+            weights = np.array(tree.get("sum_hessian", ()), float)
+            weights = weights if weights.any() else np.full(len(values), np.nan)
             values[~is_leaf], weights[~is_leaf] = np.nan, np.nan
             found.append(Tree(values, weights=weights, output=output))
         return found
 
     @property
-    def has_vectors(self) -> bool:
-        return self.trees[0].values.ndim > 1
+    def shows_steps(self) -> bool:
+        """Its gains show nothing if its leaves lack weights, or have a value for each class."""
+        first = self.trees[0]
+        return first.values.ndim == 1 and bool(self.sizes[0])
 
     @cached_property
     def stepped(self) -> Stepped:
@@ -155,9 +159,9 @@ class _Model:
 
     @property
     def rules(self) -> list[Rule | None]:
-        return [] if self.has_vectors or not self.loss else self.stepped.rules
+        return self.stepped.rules if self.shows_steps and self.loss else []
 
-    @property
+    @cached_property
     def sizes(self) -> np.ndarray:
         return np.array([np.nansum(np.asarray(tree.weights)) for tree in self.trees])
 
@@ -172,7 +176,7 @@ class _Model:
         same = None
         if self.has_counts and len(self.trees) > 2:
             same = bool(np.ptp(self.sizes[:3]) <= 1e-6 * self.sizes[0])
-        elif self.loss and not (offset or self.has_vectors or self.dropped):
+        elif self.loss and self.shows_steps and not (offset or self.dropped):
             same = saw_same_rows(
                 self.stepped.trees, self.per_round, Settings(self.loss, self.start)
             )
@@ -185,7 +189,7 @@ class _Model:
     def new_rows(self) -> list[int]:
         """The rounds in which training went on with other rows."""
         sampled = self.shares(offset=False) != (1.0,)
-        if sampled or self.per_round > 1 or self.dropped or self.has_vectors:
+        if sampled or self.per_round > 1 or self.dropped or not self.shows_steps:
             return []
         found = set(gradient_jumps(self.stepped.trees, self.loss) if self.loss else ())
         if self.has_counts:
@@ -207,7 +211,7 @@ class _Model:
         start = self.start if candidates.offset is None else [0.0] * len(self.start)
         settings = replace(boosted.settings, loss=self.loss, start=start)
         boosted = replace(boosted, settings=settings)
-        return self._vectors(boosted) if self.has_vectors else self._steps(boosted, candidates)
+        return self._steps(boosted, candidates) if self.shows_steps else self._searched(boosted)
 
     def _counts(self, boosted: Boosted) -> Boosted:
         why = "its leaves are medians or quantiles, and no sums"
@@ -219,14 +223,14 @@ class _Model:
             notes=(_ONLY_COUNTS.format(why),),
         )
 
-    def _vectors(self, boosted: Boosted) -> Boosted:
-        """With a value for each class in a leaf, the gains do not show the settings."""
+    def _searched(self, boosted: Boosted) -> Boosted:
         rule = self.rule
-        omitted = {
-            "rate": tuple(dict.fromkeys((rule.rate, *_RATES))),
+        omitted: dict[str, tuple[Any, ...]] = {
+            "rate": tuple(dict.fromkeys((float(f"{rule.rate:.7g}"), *_RATES))),
             "l2": tuple(dict.fromkeys((rule.l2, *_PENALTIES))),
-            "class_weights": (None, "balanced"),
         }
+        if self.loss and self.loss.classifies:
+            omitted["class_weights"] = (None, "balanced")
         return replace(
             boosted,
             settings=replace(boosted.settings, l1=rule.l1),
