@@ -11,7 +11,12 @@ import numpy as np
 
 from mia_engine.core.errors import RunError
 from mia_engine.core.scratch import Scratch
-from mia_engine.models.booster_formats import LightgbmText, xgboost_leaves, xgboost_learner, xgboost_trees
+from mia_engine.models.booster_formats import (
+    LightgbmText,
+    xgboost_learner,
+    xgboost_leaves,
+    xgboost_trees,
+)
 
 
 @dataclass(frozen=True)

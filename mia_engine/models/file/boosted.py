@@ -15,6 +15,8 @@ SINGLE = 2.0**-24
 # A count is a whole number, but an equation needs some slack.
 _COUNT_ROUNDING = 1e-6
 _LEAST_ROUNDING = 1e-9
+# Splits are chosen where a sample's gradients stand out, so their sums have this much more noise.
+_CHOSEN = 1.5
 # A library is asked for at most this many leaves at a time.
 _BLOCK_VALUES = 20_000_000
 
@@ -150,11 +152,10 @@ class Boosted:
         kinds, *each = zip(*columns, strict=True)
         terms, totals, rounding = map(np.column_stack, each)
         terms *= rows.share[:, None]
-        # Trees that share a sample share part of its noise, which the solver takes as each one's own.
+        # Trees that share a sample share part of its noise, so each is allowed more.
         noise = np.sqrt(self.per_draw) * _typical(1 / rows.share - 1, terms)
-        if noise and "value" in kinds:
-            # Splits were chosen where the sample's gradients stood out, which doubles their noise.
-            noise = noise * (1 + np.diag([kind == "value" for kind in kinds]))
+        if "value" in kinds:
+            noise *= _CHOSEN
         return Batch(leaf, terms, totals, rounding, kinds, noise + rows.doubt)
 
     def _columns(

@@ -223,10 +223,9 @@ def test_a_file_that_was_stripped_of_its_counts_and_weights_still_has_its_values
 def test_a_leaf_may_have_a_value_for_each_class():
     rows, labels, member = table(600, 3)
     model = extreme(3, rows[member], labels[member], multi_strategy="multi_output_tree")
-    if xgboost.__version__ < "3.2":
-        assert parts_of(model)[0].unread
-    else:
-        assert_holds(replayed(reloaded(model), rows, labels), member, NO_COUNTS)
+    # Such trees have had weights since XGBoost 3.2.
+    kinds = NO_COUNTS if b"sum_hessian" in model.get_booster().save_raw() else ["value"]
+    assert_holds(replayed(reloaded(model), rows, labels), member, kinds)
 
 
 @pytest.mark.parametrize(
