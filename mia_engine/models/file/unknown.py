@@ -7,7 +7,7 @@ import inspect
 import re
 import sys
 from collections.abc import Iterator, Mapping, Set
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from mia_engine.models.adapters import anatomy
@@ -89,8 +89,16 @@ def _not_the_librarys(model: Any) -> Mapping[str, Any]:
     known = _SET_FOR_IT.union(*map(_attributes_in, homes - {"sklearn.base"}))
     if is_of_a_library(model):
         known |= set(_settings(model))
-    held = vars(model).items()
+    held = [(name, value) for name, value in vars(model).items() if not _is_confined(model, value)]
     return {name: value for name, value in held if _MANGLED.sub("", name) not in known}
+
+
+def _is_confined(model: Any, value: Any) -> bool:
+    """Whether it is one of the model's own methods, which we keep to one thread."""
+    is_own = isinstance(value, partial) and isinstance(
+        getattr(value.func, "__self__", 0), type(model)
+    )
+    return is_own and not value.args and value.keywords == {"thread_count": 1}
 
 
 @cache

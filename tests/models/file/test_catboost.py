@@ -11,6 +11,7 @@ from mia_engine.models.adapters import catboost_model
 from mia_engine.models.file.catboost_sums import sums_of_values
 from mia_engine.models.file.estimators import part_of
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.walk import parts_of
 from tests.models.file.replaying import assert_holds, misses, table
 
 NEWTON = ["count", "value"]
@@ -81,3 +82,9 @@ def test_rows_weights_and_texts_are_said():
     assert "weights" in part_of(model).sums(Candidates(rows, labels)).inexact
     rows["note"] = np.where(labels, "very well", "not well")
     assert "texts" in part_of(model.fit(rows, labels, text_features=["note"])).unread
+
+
+def test_keeping_a_model_to_one_thread_adds_no_unread_part():
+    model, _, _ = trained(2)
+    catboost_model.confine(model)
+    assert [part.unread for part in parts_of(model)] == [""]
