@@ -139,10 +139,9 @@ def _of_block(part: FilePart, block: Candidates) -> tuple[np.ndarray, tuple[str,
     if aims is None:
         rule = [_log_odds(z, one) for z, one in zip(excess, found, strict=True)]
     else:
-        # A member pulls the answer toward its own label.
-        gaps = [aims - centre - one.predicted for one in found]
-        rule = [z * np.tanh(gap / _spread(gap)) for z, gap in zip(excess, gaps, strict=True)]
-        scores = (scores - aims) / _spread(aims)
+        gaps, errors = (aims - centre - one.predicted for one in found), scores - aims
+        rule = [_pull(z, gap, errors) for z, gap in zip(excess, gaps, strict=True)]
+        scores = errors / _spread(aims)
     return np.array([np.mean(rule, axis=0), scores, *excess]), gradients.notes
 
 
@@ -150,6 +149,12 @@ def _log_odds(excess: np.ndarray, found: Surprise) -> np.ndarray:
     """A record that the others predict to be hard is lifted most by being trained on."""
     lift = _LIFT * expit(-_EASE * found.predicted)
     return np.asarray(lift * excess - lift**2 / 2)
+
+
+def _pull(excess: np.ndarray, gaps: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A member pulls a regressor's answer across the gap to its label, and leaves a small error."""
+    relative = np.abs(errors) / (np.median(np.abs(errors)) or 1.0)
+    return np.asarray(excess * np.tanh(gaps / _spread(gaps)) - np.log((1 + 2 * relative) / 3))
 
 
 def _spread(values: np.ndarray) -> float:
