@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -16,7 +17,7 @@ from mia_engine.core.home import atomic_write, home
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
 from mia_engine.core.scratch import Scratch
-from mia_engine.data.given import hiding_row_names, joined
+from mia_engine.data.given import hiding_row_names, joined, name_of_labels
 from mia_engine.data.given_texts import given_texts, text_tables
 from mia_engine.data.readers.folds import check_folds
 from mia_engine.data.readers.predictions import parse_predictions, to_table
@@ -89,6 +90,7 @@ def audit(
     inputs = hiding_row_names(inputs, adapter.features.names or ())
     options = read_options(spec, adapter)
     records = given_records(inputs, labels, members, spec.data, spec.seed, options)
+    records = replace(records, label_alias=name_of_labels(train))
     return _run_here(spec, review, save, workers, checked(spec, records, adapter))
 
 

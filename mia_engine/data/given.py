@@ -45,6 +45,12 @@ def joined(train: Any, test: Any) -> tuple[Inputs, pd.Series, int]:
     return inputs, labels, len(y)
 
 
+def name_of_labels(train: Any) -> str:
+    """The name of `y` in an (X, y) pair, if it is a Series that has one."""
+    name = getattr(train[1], "name", None) if isinstance(train, tuple | list) else None
+    return name if isinstance(name, str) else ""
+
+
 def hiding_row_names(inputs: Inputs, used: Collection[str]) -> Inputs:
     """An id or a saved index is no feature, unless the model is known to have `used` it."""
     if not isinstance(inputs, Table):

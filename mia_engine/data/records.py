@@ -50,6 +50,8 @@ class Records:
     audited: int
     identities: np.ndarray | None = None
     label_name: str = "label"
+    # What the labels were called in Python, where they came as a named Series.
+    label_alias: str = ""
     task_guessed: bool = False
     # The `id` of each row of the source, where the files have one.
     source_ids: np.ndarray | None = None

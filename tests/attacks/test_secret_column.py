@@ -12,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
+from mia_engine import audit
 from mia_engine.attacks.equations.parts import Solved
 from mia_engine.attacks.equations.secret import check_secret, find_secret, in_sums
 from mia_engine.attacks.evidence import Evidence
@@ -83,6 +84,14 @@ def test_the_sums_give_a_column_away(column):
     # For 7 members the trees never ask whether they smoke.
     assert found.right >= (1 if column == "ill" else 0.93)
     assert found.guessed_interval[1] < found.right_interval[0]
+
+
+def test_in_python_the_label_goes_by_the_name_of_its_series():
+    train, test = ((TABLE[rows], ILL[rows]) for rows in (slice(MEMBERS), slice(MEMBERS, None)))
+    model, settings = KNeighborsClassifier().fit(*train), {"equations.secret": "ill"}
+    result = audit(model, train, test, ["loss", "equations"], settings=settings, save=False)
+    found = result.to_dict()["file"]["secret"]
+    assert (found["column"], found["right"]) == ("ill", 1)
 
 
 def test_a_regressions_label_is_read_as_ranges():

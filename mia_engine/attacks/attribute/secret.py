@@ -52,7 +52,7 @@ class Secret:
 
     @classmethod
     def of_label(cls, records: Records, bins: int) -> Self:
-        column = pd.Series(records.labels, name=records.label_name)
+        column = pd.Series(records.labels, name=records.label_alias or records.label_name)
         if column.nunique() < 2:
             raise InputError(why_no_secret(column))
         if measured := records.task.regresses and _is_measured(column):

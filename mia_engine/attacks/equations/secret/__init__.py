@@ -22,6 +22,7 @@ from mia_engine.data.labels import fold
 from mia_engine.data.records import Records
 from mia_engine.metrics.intervals import Interval, share_interval
 from mia_engine.metrics.people import design_effect
+from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import UnreadError
 
@@ -38,7 +39,9 @@ def check_secret(column: str, records: Records) -> Secret | None:
     is_table = isinstance(records.inputs, Table)
     is_feature = is_table and fold(column) in map(fold, records.features.columns)
     with naming("equations.secret"):
-        if not is_feature and fold(column) in (fold(records.label_name), "label"):
+        if not is_feature and fold(column) in map(
+            fold, (records.label_name, records.label_alias, "label")
+        ):
             return Secret.of_label(records, RANGES)
         if not is_table:
             raise InputError("With images, only the label can be a secret. Name it as 'label'.")
@@ -72,24 +75,13 @@ def find_secret(
         imputed(records, secret, rng)[members], secret.truth[members], listing.folds(rng)
     )
     belief, read = from_values(parts, listing, guess, rng)
-    judged, notes = np.arange(len(members)), []
-    # Sums over other rows than the members' say nothing of these.
-    own = sorted((one for one in solved if one.fit.fits != "no"), key=lambda one: -one.strength)
-    if own and belief.right.mean() < _ENOUGH:
+    judged, notes = np.arange(len(members)), list[str]()
+    if belief.right.mean() < _ENOUGH:
         asked = those_to_solve(listing, rng)
-        sure, used = belief.take(asked), []
-        by_name = {part.name: part for part in parts}
-        for one in own[:_MOST_PARTS]:
-            arguments = (by_name[one.name], one.solution.choice, listing, asked, sure, rng)
-            try:
-                sure = quietly("Its sums could not be read", from_sums, *arguments)
-            except UnreadError as error:
-                notes.append(f"{one.name} could not be solved for it. {error}")
-            else:
-                used.append(one.name)
+        sure, used, notes = _with_sums(parts, solved, listing, asked, belief.take(asked), rng)
         if used:
             belief, judged, read = sure, asked, [*read, *used]
-            notes += _limits(listing, len(asked), len(own))
+            notes += _limits(listing, len(asked))
     if not read:
         return None, [" ".join([_no_way(secret, solved), *notes])]
     if secret.numbers is not None:
@@ -109,7 +101,32 @@ def find_secret(
     return found, []
 
 
-def _limits(listing: Listing, asked: int, parts: int) -> list[str]:
+def _with_sums(
+    parts: Sequence[FilePart],
+    solved: Sequence[Solved],
+    listing: Listing,
+    asked: np.ndarray,
+    belief: Belief,
+    rng: np.random.Generator,
+) -> tuple[Belief, list[str], list[str]]:
+    """The belief after solving the strongest parts, their names, and notes on the others."""
+    # Sums over other rows than the members' say nothing of these.
+    own = sorted((one for one in solved if one.fit.fits != "no"), key=lambda one: -one.strength)
+    by_name, used, notes = {part.name: part for part in parts}, [], []
+    for one in own[:_MOST_PARTS]:
+        arguments = (by_name[one.name], one.solution.choice, listing, asked, belief, rng)
+        try:
+            belief = quietly("Its sums could not be read", from_sums, *arguments)
+        except UnreadError as error:
+            notes.append(f"{one.name} could not be solved for it. {error}")
+        else:
+            used.append(one.name)
+    if len(own) > _MOST_PARTS:
+        notes.append(f"Only {_MOST_PARTS} of the {len(own)} parts with sums were solved for it.")
+    return belief, used, notes
+
+
+def _limits(listing: Listing, asked: int) -> list[str]:
     notes = []
     if not listing.is_exact:
         notes.append(
@@ -121,8 +138,6 @@ def _limits(listing: Listing, asked: int, parts: int) -> list[str]:
             f"To save time, it was solved for {asked:,} members drawn at random, and taken as "
             f"known for the other {rest:,}. That flatters the attacker."
         )
-    if parts > _MOST_PARTS:
-        notes.append(f"Only {_MOST_PARTS} of the {parts} parts with sums were solved for it.")
     return notes
 
 
