@@ -9,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
@@ -115,6 +116,17 @@ def test_a_model_of_other_rows_shows_no_gain():
         assert found.right == pytest.approx(found.guessed, abs=0.05)
     else:
         assert "other rows" in found[0]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_network_gives_away_the_labels_of_its_own_members_only():
+    network = MLPClassifier(40, solver="lbfgs", max_iter=300, random_state=0)
+    found = read(network, "ill")
+    assert found.right >= network.score(TABLE[:MEMBERS], ILL[:MEMBERS]) - 0.02
+    assert found.right_interval[0] > found.guessed_interval[1]
+    table, _, ill = patients(1)
+    [note] = read(network, "ill", trained_on=(table, ill))
+    assert "do not tell the members" in note
 
 
 def test_a_target_encoder_gives_each_members_outcome():

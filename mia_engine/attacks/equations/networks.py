@@ -118,13 +118,13 @@ def _of_shadow(model: Target, *, blocks: list[Candidates]) -> np.ndarray | None:
 
 
 def _of_part(part: FilePart, blocks: list[Candidates]) -> tuple[np.ndarray, tuple[str, ...]]:
-    read = partial(quietly, "Its gradients could not be worked out", _of_block, part)
+    read = partial(quietly, "Its gradients could not be worked out", block_signals, part)
     signals, notes = zip(*map(read, blocks), strict=True)
     return np.hstack(signals), notes[0]
 
 
-def _of_block(part: FilePart, block: Candidates) -> tuple[np.ndarray, tuple[str, ...]]:
-    """A row for each signal: the fixed rule, the raw score, and the excess at each ridge."""
+def block_signals(part: FilePart, block: Candidates) -> tuple[np.ndarray, tuple[str, ...]]:
+    """A row for each signal: the fixed rule, the margin or error, and each ridge's excess."""
     assert part.network is not None
     fed = part.feed(block)
     gradients = part.network(fed)

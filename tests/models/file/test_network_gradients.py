@@ -61,7 +61,7 @@ def test_scikit_learns_network_has_the_gradients_that_torch_finds(classes, conta
     twin = small(model.n_outputs_)
     for layer, weights, bias in zip(twin[::2], model.coefs_, model.intercepts_, strict=True):
         layer.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(bias)})
-    found = read_whole(model).network(Candidates(container(ROWS), labels))
+    found = read_whole(model)[0].network(Candidates(container(ROWS), labels))
     assert products(found) == pytest.approx(products_by_torch(twin, labels), abs=1e-4)
     assert tangent_kernel(found.layers) == pytest.approx(
         tangent_kernel(read(twin, labels).layers), abs=1e-3
@@ -76,7 +76,7 @@ def test_rows_of_another_width_are_not_read():
     with warnings.catch_warnings(action="ignore"):
         model = MLPClassifier(hidden_layer_sizes=3, max_iter=1).fit(ROWS, labels_of(2))
     with pytest.raises(UnreadError, match="do not fit"):
-        read_whole(model).network(Candidates(ROWS[:, :4], labels_of(2)))
+        read_whole(model)[0].network(Candidates(ROWS[:, :4], labels_of(2)))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from mia_engine.attacks.attribute.adversaries import imputed
 from mia_engine.attacks.attribute.secret import Secret
 from mia_engine.attacks.equations.parts import Solved
 from mia_engine.attacks.equations.secret.belief import Belief
+from mia_engine.attacks.equations.secret.in_network import from_network
 from mia_engine.attacks.equations.secret.in_sums import from_sums, those_to_solve
 from mia_engine.attacks.equations.secret.in_values import from_values
 from mia_engine.attacks.equations.secret.listing import Listing
@@ -76,9 +77,18 @@ def find_secret(
     )
     belief, read = from_values(parts, listing, guess, rng)
     judged, notes = np.arange(len(members)), list[str]()
+    networks = [one for one in parts if one.network]
+    for part in networks[:_MOST_PARTS]:
+        try:
+            belief = quietly("It could not be followed", from_network, part, listing, belief, rng)
+        except UnreadError as error:
+            notes.append(f"{part.name} was not read for it. {error}")
+        else:
+            read.append(part.name)
     if belief.right.mean() < _ENOUGH:
         asked = those_to_solve(listing, rng)
-        sure, used, notes = _with_sums(parts, solved, listing, asked, belief.take(asked), rng)
+        sure, used, said = _with_sums(parts, solved, listing, asked, belief.take(asked), rng)
+        notes += said
         if used:
             belief, judged, read = sure, asked, [*read, *used]
             notes += _limits(listing, len(asked))
@@ -86,8 +96,9 @@ def find_secret(
         return None, [" ".join([_no_way(secret, solved), *notes])]
     if secret.numbers is not None:
         notes.insert(0, f"Its numbers were cut into {len(secret.values)} ranges.")
-    if others := [one.name for one in parts if one.network or one.unread]:
-        notes.append(f"It was not looked for in {', '.join(others)}, which may give more.")
+    if others := [one for one in parts if one.unread] + networks[_MOST_PARTS:]:
+        names = ", ".join(one.name for one in others)
+        notes.append(f"It was not looked for in {names}, which may give more.")
     person, guessed = records.people_of(members[judged]), guess.right[judged]
     found = {
         "column": secret.column,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
-from scipy.special import log_expit, logit, logsumexp
+from scipy.special import log_expit, logit
 
 from mia_engine.attacks.equations.secret.belief import Belief
 from mia_engine.attacks.equations.secret.listing import Listing
@@ -59,18 +59,13 @@ def from_sums(
     if not np.isfinite(solution.log_odds).all():
         raise UnreadError("Its equations did not settle.")
     logs = log_expit(logit(chances) + solution.log_odds.reshape(count, width))
-    evidence = _by_value(logs, listing) - _by_value(np.log(chances), listing)
+    evidence = listing.by_value(logs - np.log(chances))
     belief = belief.given((evidence - evidence.max(axis=1, keepdims=True)).clip(-_SUREST))
     if listing.is_exact or listing.secret.numbers is None:
         return belief
     # A number between two stand-ins shows as a mix of them, which least squares allows.
     mixed = solution.first.best.reshape(count, width)
     return belief.given_clues(mixed @ np.nan_to_num(listing.secret.numbers[listing.donors]), rng)
-
-
-def _by_value(logs: np.ndarray, listing: Listing) -> np.ndarray:
-    values = range(len(listing.secret.values))
-    return np.column_stack([logsumexp(logs[:, listing.values == one], axis=1) for one in values])
 
 
 def _without_known(replay: Replay, candidates: int, asked: int, known: int) -> Replay:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import logsumexp
 
 from mia_engine.attacks.attribute.secret import Secret
 from mia_engine.data.records import Records
@@ -57,6 +58,11 @@ class Listing:
         """The secret's value, or its range, for each donor."""
         return self.secret.truth[self.donors]
 
+    def by_value(self, logs: np.ndarray) -> np.ndarray:
+        """From a column of log-likelihoods for each donor, to one for each value."""
+        each = (self.values == value for value in range(len(self.secret.values)))
+        return np.column_stack([logsumexp(logs[:, at], axis=1, b=self.shares[at]) for at in each])
+
     def folds(self, rng: np.random.Generator) -> np.ndarray:
         """A fold for each member, which a person's records share."""
         person = self.records.people_of(self.members)
@@ -67,8 +73,9 @@ class Listing:
         """These records, each with the secret of its donor."""
         records = self.records
         inputs = records.inputs.take(rows)
+        labels = records.labels.astype(float if records.task.regresses else int)
         if self.secret.is_label:
-            return Candidates(inputs, records.labels[donors])
+            return Candidates(inputs, labels[donors])
         taken = np.tile(records.features.columns == self.secret.column, (len(rows), 1))
         inputs = inputs.with_cells_of(records.inputs.take(donors), taken)
-        return Candidates(inputs, records.labels[rows])
+        return Candidates(inputs, labels[rows])
