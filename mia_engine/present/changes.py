@@ -9,6 +9,7 @@ from mia_engine.present.tables import score_name, score_text
 from mia_engine.present.trials import again_in_words
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.change import RETRAINING, Change
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Result
 from mia_engine.runs.choices import Choice, compare_at_a_measured_rate
 from mia_engine.spec.spec import Spec
@@ -39,7 +40,8 @@ def step_line(earlier: Assessment, later: Assessment) -> tuple[str, str]:
         f"{now.label} {value_word(was)} → {value_word(now)}"
         for was, now in changes_between(old, new)
     )
-    only = rescored_attacks(old, new) or None
+    left_out = ON_THE_FILE if later.review.keeps_the_file else frozenset[str]()
+    only = [name for name in rescored_attacks(old, new) if name not in left_out] or None
     change, came = compare_at_a_measured_rate(earlier, later, only), []
     if change.old and change.new:
         partly = only or len(change.attacks) < len(after.spec.attacks)

@@ -22,7 +22,6 @@ from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.file import Coverage, FileRead, PartRead, SecretFound
 from mia_engine.spec.keys import Setting, settings_in
 from mia_engine.spec.presets import READ_THE_FILE, with_the_file_read
-from mia_engine.spec.review import RELEASES
 from mia_engine.spec.spec import Spec
 
 TITLE = "The model’s file"
@@ -69,14 +68,15 @@ def with_readers(spec: Spec) -> Spec | None:
 def why_not_read(result: Result, *, active: bool, can_run_again: bool) -> str:
     """Why a run has no reading of its model's file, and what would give one."""
     spec = result.spec
-    if spec.data.generates:
-        return (
-            "No attack here reads the file of a model that generates text. It may give away more."
-        )
-    if Capability.PARTS not in spec.capabilities():
+    if not spec.subject.can_be_asked:
         return (
             "This audit has the model’s answers, and not its file, which may give away far more. "
             "To read that, start a new audit with “My model” as its source."
+        )
+    if Capability.PARTS not in spec.capabilities():
+        return (
+            "No attack here reads the file of this kind of model, so nothing is known of what it "
+            "gives away. Keep the file, and serve only its answers."
         )
     if was_chosen(spec):
         if active:
@@ -129,10 +129,9 @@ def on_found(result: Result) -> str:
 def on_weight(found: Assessment) -> str:
     """Why the file's figures have no bearing on the answer, or cannot be relied on, if so."""
     if found.review.keeps_the_file:
-        release = RELEASES[found.review.release].lower()
         return (
-            f"The review keeps the file with its owner ({release}), so these figures do not "
-            "count. They show what would be found if the file got out."
+            "The review says that the file is not released, so the figures for it do not count. "
+            "They show what would be found if it got out."
         )
     if found.stored.pending or found.is_reliable:
         return ""

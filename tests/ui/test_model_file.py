@@ -122,6 +122,7 @@ def test_a_secret_is_the_files_leak_only_beyond_the_guess(right, adds):
     ("result", "state", "says"),
     [
         ({"spec": {"data": {"predictions": "a.csv"}, "model": {}}}, {}, "“My model”"),
+        ({"spec": {"data": {"dataset": "wikitext-2"}, "model": {"name": "causal-lm"}}}, {}, "kind"),
         ({"pending": ["equations"]}, {"active": True}, "being read"),
         ({"pending": ["equations"]}, {}, "Resume"),
         ({"rules": 1}, {}, "An earlier release"),

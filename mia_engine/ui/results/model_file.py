@@ -6,7 +6,6 @@ import streamlit as st
 
 from mia_engine.attacks.attribute.secret import can_be_secret
 from mia_engine.core.wording import percent, percent_with
-from mia_engine.models.capability import Capability
 from mia_engine.present import model_file
 from mia_engine.present.protected import feature_names
 from mia_engine.present.tables import share_cell
@@ -22,7 +21,6 @@ from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.remedies import offer_run
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain
-from mia_engine.ui.visitor import in_demo
 
 VIEW = "The file"
 _HEIGHT = 420
@@ -56,8 +54,7 @@ def _not_read(opened: OpenRun) -> None:
         opened.stored, active=opened.run.state.active, can_run_again=opened.can_run_again
     )
     st.info(plain(why), icon=":material/description:")
-    is_held = Capability.PARTS in opened.spec.capabilities() or opened.spec.data.generates
-    if not is_held and not in_demo():
+    if not opened.spec.subject.can_be_asked:
         link("audit", "Audit the model itself", ":material/arrow_forward:", source="model")
 
 
@@ -121,7 +118,7 @@ def _list_slider(result: Result, measured: list[Coverage]) -> Coverage:
 def _secret(opened: OpenRun) -> None:
     setting, file = model_file.secret_setting(opened.spec), opened.stored.file
     found = file.secret if file else None
-    if setting is None:
+    if setting is None or not model_file.was_chosen(opened.spec):
         return
     st.subheader(model_file.SECRET, anchor=False)
     with st.container(horizontal=True, vertical_alignment="center", gap="large"):
@@ -138,6 +135,8 @@ def _secret(opened: OpenRun) -> None:
         st.markdown(plain(model_file.on_secret(found)))
     elif setting.value and setting.section in opened.stored.pending:
         st.markdown("This appears once the attack has ended.")
+    elif stopped := opened.stored.not_run.get(setting.section):
+        st.markdown(f"No column was tested. {plain(stopped.reason)}")
     elif setting.value:
         st.markdown("This file gave no way to work that column out. “How it was read” says why.")
     elif not opened.can_run_again:
