@@ -105,7 +105,7 @@ EQUATIONS = Attack(
     lambda _: {Capability.PARTS},
     _seconds,
     knows=Knowledge.FILE,
-    colour="#332288",
+    colour="#e0409a",
     check=lambda settings, records: check_secret(settings.secret, records),
     leads=True,
     builds_on=(STACKED.name,),

@@ -20,7 +20,7 @@ _FEW_TREES = 25
 _MOST_TERMS = 30_000_000
 _MOST_PAIRS = 4e9
 # The multiplications that the rounds may take together.
-_WORK = 1e11
+_WORK = 1.3e11
 _MOST_ROUNDS = 12
 
 

@@ -1,7 +1,7 @@
 """Solving each part of a model's file, and saying how far that went."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -28,7 +28,11 @@ class Solved:
         """The solver is told only how many members there are."""
         assert part.sums is not None
         replay = part.sums(part.feed(candidates))
-        solution = solve(replay, int(member.sum()))
+        members = int(member.sum())
+        # Its settings say that it held rows back, but it was given others to validate on.
+        if replay.trained_on == members:
+            replay = replace(replay, share=1.0)
+        solution = solve(replay, members)
         if not np.isfinite(solution.log_odds).all():
             raise UnreadError("Its equations did not settle.")
         return cls(part.name, replay, solution, Fit.of(replay, solution, member))

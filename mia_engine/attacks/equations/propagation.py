@@ -9,7 +9,7 @@ from mia_engine.attacks.equations.least_squares import Said, Step
 from mia_engine.attacks.equations.prior import Prior
 
 # How much of each round's change is taken.
-_PACE = 0.6
+_PACE = 0.8
 _DECIDED = 1e-4
 _STILL = 0.004
 
@@ -34,8 +34,8 @@ def rounds(step: Step, prior: Prior, chances: np.ndarray) -> Iterator[tuple[np.n
         blurred = prior.blur / (prior.blur + doubt)
         centre = chance + blurred * (said - chance)
         spread = prior.blur * (1 - blurred) + chance * (1 - chance) * (1 - blurred) ** 2
-        fitted = 1 / np.clip(
-            1 / np.maximum(spread, 1e-6) - 1 / doubt, 0.125 / (0.25 + prior.blur), 1e6
-        )
+        # A prior that is vaguer than what the equations say would have its mean far away.
+        spread = np.maximum(spread, np.minimum(1e-6, doubt / 10))
+        fitted = 1 / np.clip(1 / spread - 1 / doubt, 0.125 / (0.25 + prior.blur), 1e6)
         mean += _PACE * (prior.missing + centre + fitted * (centre - said) / doubt - mean)
         variance += _PACE * (fitted - variance)

@@ -9,10 +9,11 @@ from scipy.special import expit, logit
 
 from mia_engine.attacks.equations.budget import first_trees, way_to_solve
 from mia_engine.attacks.equations.least_squares import Said
+from mia_engine.attacks.equations.omitted import likeliest, omitted_settings
 from mia_engine.attacks.equations.prior import Prior
 from mia_engine.attacks.equations.propagation import rounds
 from mia_engine.attacks.equations.system import Leaves, Noise, System
-from mia_engine.attacks.equations.trial import Trial, likeliest, omitted_settings
+from mia_engine.attacks.equations.trial import Trial
 from mia_engine.models.file.sums import Batch, Choice, Replay, UnreadError
 
 _MOST_HELD_OUT = 200

@@ -12,7 +12,7 @@ from mia_engine.models.file.sums import Batch, Kind, UnreadError
 
 # Every variance here is relative to an equation whose terms have a length of 1.
 # This much is left for our own arithmetic.
-LEAST_NOISE = 1e-9
+LEAST_NOISE = 1e-10
 # An equation with more noise than this says nothing.
 _MOST_NOISE = 1e3
 _UNLIKE = 3

@@ -1,7 +1,6 @@
-"""Finding what a file omits from its first trees, by how well each sum follows from the others."""
+"""A trial of a model's first trees: how well does each sum follow from the others?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
@@ -15,12 +14,12 @@ from mia_engine.attacks.equations.prior import Prior
 from mia_engine.attacks.equations.system import Leaves, Noise
 from mia_engine.models.file.sums import Choice, Replay, UnreadError
 
-_EQUATIONS = 400
+EQUATIONS = 400
 _MOST_TREES = 40
 _MOST_OF_A_TREE = 60
 _NOISES = (0.0, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 1e2, 1e4)
 # Another value replaces a likelier one only if it raises the log-likelihood by this much.
-_CLEARLY = 3.0
+CLEARLY = 3.0
 _PASSES = 3
 _HOLDS = 1.5
 
@@ -40,7 +39,7 @@ class Trial:
     @classmethod
     def of(cls, replay: Replay, choice: Choice, prior: Prior) -> Self:
         rows, left, errors, overlaps, kinds = [], [], [], [], list[str]()
-        most = max(_MOST_OF_A_TREE, _EQUATIONS // replay.count)
+        most = max(_MOST_OF_A_TREE, EQUATIONS // replay.count)
         for batch in islice(replay.batches(choice), _MOST_TREES):
             leaves = Leaves.of(batch)
             kept = _of_largest_leaves(leaves, most)
@@ -51,7 +50,7 @@ class Trial:
                 errors.append(own[at][kept[at]][:, kept[at]])
                 overlaps.append(leaves.overlap[at][kept[at]][:, kept[at]])
             kinds += [leaves.kinds[at] for at in np.nonzero(kept)[1]]
-            if len(kinds) >= _EQUATIONS:
+            if len(kinds) >= EQUATIONS:
                 break
         if not kinds:
             raise UnreadError("None of its sums could be worked out for these records.")
@@ -87,7 +86,7 @@ class Trial:
         best = (np.inf, 0.0)
         for level in (0.0,) if self.holds else _NOISES[::-2]:
             surprise = self.surprise(Noise(0, dict.fromkeys(set(self.kinds), level)))
-            if surprise > best[0] + _CLEARLY:
+            if surprise > best[0] + CLEARLY:
                 break
             best = (surprise, level)
         return best
@@ -103,59 +102,10 @@ class Trial:
 
         start = {"sampling": 0.0} | dict.fromkeys(kinds, self.with_even_noise()[1])
         options = dict.fromkeys([*kinds, "sampling"], _NOISES)
-        return as_noise(_best(lambda levels: self.surprise(as_noise(levels)), options, start))
+        return as_noise(best_choice(lambda levels: self.surprise(as_noise(levels)), options, start))
 
 
-def omitted_settings(replay: Replay, prior: Prior) -> Choice:
-    """The settings under which the sums hold best."""
-
-    def surprise(choice: Choice) -> float:
-        try:
-            trial = Trial.of(replay, choice, prior)
-        except UnreadError:
-            return np.inf
-        # Settings can change how many sums there are.
-        return trial.with_even_noise()[0] * _EQUATIONS / max(_EQUATIONS, len(trial.left))
-
-    # One tree's sums hardly check each other, so there a better value may fit where a worse does.
-    with suppress(UnreadError):
-        if not replay.omitted or (
-            replay.count > 1 and Trial.of(replay, likeliest(replay), prior).holds
-        ):
-            return likeliest(replay)
-    choice = _best(surprise, replay.omitted, likeliest(replay))
-    for name in replay.smooth * 2 if len(replay.smooth) > 1 else replay.smooth:
-        choice = _refined(surprise, choice, name, replay.omitted.get(name, ()))
-    return choice
-
-
-def likeliest(replay: Replay) -> Choice:
-    return {name: values[0] for name, values in replay.omitted.items()}
-
-
-def _refined(
-    cost: Callable[[Choice], float], choice: Choice, name: str, listed: Sequence[float]
-) -> Choice:
-    """The choice with a better value for one setting, if one lies between its listed neighbours."""
-    from scipy.optimize import minimize_scalar
-
-    value = choice.get(name, 0)
-    if value <= 0:
-        return choice
-    now = cost(choice)
-    if min(cost({**choice, name: value * step}) for step in (0.997, 1.003)) > now + _CLEARLY:
-        return choice
-    low = max((one for one in listed if 0 < one < value), default=value / 2)
-    high = min((one for one in listed if one > value), default=value * 2)
-    found = minimize_scalar(
-        lambda log: min(1e12, cost({**choice, name: float(np.exp(log))})),
-        bounds=np.log([low, high]),
-        options={"xatol": 1e-4, "maxiter": 14},
-    )
-    return {**choice, name: float(np.exp(found.x))} if found.fun < now - _CLEARLY else choice
-
-
-def _best(
+def best_choice(
     cost: Callable[[Choice], float], options: Mapping[str, Sequence[Any]], start: Choice
 ) -> Choice:
     """Change one value at a time, for as long as that clearly lowers the cost."""
@@ -171,7 +121,7 @@ def _best(
             tried = [[*places[:at], one, *places[at + 1 :]] for one in range(len(options[name]))]
             if len(tried) > 1:
                 least = min(cost_of(*one) for one in tried)
-                places = next(one for one in tried if cost_of(*one) <= least + _CLEARLY)
+                places = next(one for one in tried if cost_of(*one) <= least + CLEARLY)
     return chosen(places)
 
 

@@ -114,7 +114,15 @@ class Boosted:
         omitted = dict(self.omitted)
         if candidates.weights is not None:
             omitted["row_weights"] = (True, False)
-        return Replay(batches, count, omitted, self.trained_on, self.notes, smooth=self.smooth)
+        return Replay(
+            batches,
+            count,
+            omitted,
+            self.trained_on,
+            self.notes,
+            smooth=self.smooth,
+            scales=("row_share",),
+        )
 
     def _reached(self, rows: Any) -> np.ndarray:
         """Each row's leaf, with a row for each tree, in as few bytes as will do."""

@@ -73,6 +73,8 @@ class Replay:
     inexact: str = ""
     # The omitted settings that are positive numbers, and may lie between the values listed.
     smooth: tuple[str, ...] = ()
+    # The omitted settings that only scale every term, such as the share of the rows in a tree.
+    scales: tuple[str, ...] = ()
 
 
 # Raises an UnreadError if the training cannot be replayed.
