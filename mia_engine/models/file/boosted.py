@@ -75,7 +75,8 @@ class Settings:
     l1: float = 0.0
     max_step: float = 0.0
     row_share: float | tuple[float, ...] = 1.0
-    class_weights: float | tuple[float, ...] | Literal["balanced"] | None = None
+    class_weights: tuple[float, ...] | Literal["balanced"] | None = None
+    mean_weight: float = 1.0
     one_side: OneSide | None = None
     # Whether the rows had the weights that the candidates carry.
     row_weights: bool = False
@@ -121,7 +122,7 @@ class Boosted:
             self.trained_on,
             self.notes,
             smooth=self.smooth,
-            scales=("row_share",),
+            scales=("row_share", "mean_weight"),
         )
 
     def _reached(self, rows: Any) -> np.ndarray:
@@ -220,13 +221,14 @@ class _Rows:
         if candidates.offset is not None and self.loss:
             self.raw += np.reshape(candidates.offset, (len(labels), -1)).T
         self.weight, self.doubt = _weights(labels, settings.class_weights)
+        self.weight *= settings.mean_weight
         if settings.row_weights and candidates.weights is not None:
             self.weight = self.weight * candidates.weights
         self.share, self.one_side = _by_class(labels, settings.row_share), settings.one_side
         self.aim = labels.astype(float)[None] if self.loss else labels
         if self.loss and self.loss.classifies:
-            classes = np.arange(len(self.raw)) if len(self.raw) > 1 else np.ones(1)
-            self.aim = (classes[:, None] == labels).astype(float)
+            each = np.arange(len(self.raw))[:, None] == labels
+            self.aim = each.astype(float) if len(self.raw) > 1 else self.aim.clip(0, 1)
 
     def start_round(self, precision: float, number: int) -> None:
         if not self.loss:

@@ -5,18 +5,21 @@ weight of its rows in each class, which is a whole multiple of that class's weig
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from mia_engine.models.file.boosted import Settings, Tree
+from mia_engine.models.file.boosted import Boosted, Settings, Tree
 
 # The relative error of a leaf's total weight.
 _ERROR = 1e-5
 _MOST_IN_SMALLEST_LEAF = 20_000
+# Balanced classes have the same total weight, but a sample of the rows shows it only so nearly.
+_ALIKE = 0.25
 # The shares of the candidates that may be members.
-_MEMBER_SHARES = (0.5, 0.35, 0.65, 0.2, 0.8, 0.1, 0.9)
+_MEMBER_SHARES = np.geomspace(0.02, 1, 40).tolist()
+_BALANCED = "Its classes seem to have had balanced weights, which were estimated from the records."
 _UNEVEN = (
     "Its rows seem to have had weights or offsets that the file omits, so its sums of gradients "
     "hold only roughly. An attacker who knows them would find more."
@@ -25,15 +28,21 @@ _UNEVEN = (
 
 @dataclass(frozen=True)
 class Weights:
-    """The class weights to try, the likeliest first, and how many `rows` the first tree saw."""
+    """The class weights and the `means` to try, and how many `rows` the first tree saw."""
 
     options: Sequence[Any]
     rows: float | None = None
     notes: tuple[str, ...] = ()
+    means: Sequence[float] = (1.0,)
 
-    @property
-    def omitted(self) -> dict[str, Sequence[Any]]:
-        return {"class_weights": self.options} if len(self.options) > 1 else {}
+    def given_to(self, boosted: Boosted) -> Boosted:
+        tried = {"class_weights": self.options, "mean_weight": self.means}
+        return replace(
+            boosted,
+            settings=replace(boosted.settings, **{name: one[0] for name, one in tried.items()}),
+            omitted={**boosted.omitted, **{n: one for n, one in tried.items() if len(one) > 1}},
+            notes=(*boosted.notes, *self.notes),
+        )
 
 
 def weights_shown(
@@ -48,7 +57,7 @@ def weights_shown(
     counts = [t.counts[k] for t, k in zip(first, known, strict=True) if t.counts is not None]
     counts = counts if all(np.isfinite(one).all() for one in counts) else []
     if counts and (even := _even(sides, counts, exact=exact)):
-        return Weights([None if even == 1 else even])
+        return Weights([None], means=[even])
     if not exact and isinstance(settings.class_weights, tuple):
         return Weights([settings.class_weights])
     if not settings.loss.classifies:
@@ -101,15 +110,13 @@ def _guessed(
     if settings.class_weights is not None:
         return Weights([settings.class_weights])
     totals, total = _class_totals(sides), float(sides[0].sum())
-    if settings.loss and settings.loss.classifies and np.ptp(totals) < 0.25 * totals.mean():
-        by_class: list[Any] = ["balanced"]
-    else:
-        by_class = []
     if counts:
         means = [total / float(counts[0].sum())]
     else:
         means = [total / (candidates * share) for share in _MEMBER_SHARES]
-    return Weights([*by_class, *means], notes=() if by_class else (_UNEVEN,))
+    if settings.loss and settings.loss.classifies and np.ptp(totals) < _ALIKE * totals.mean():
+        return Weights(["balanced"], notes=(_BALANCED,), means=means)
+    return Weights([None], notes=(_UNEVEN,), means=means)
 
 
 def _class_totals(sides: list[np.ndarray]) -> np.ndarray:

@@ -23,7 +23,13 @@ from mia_engine.models.file.newton import (
     with_steps,
 )
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.stages import MOST_STAGES, ROW_SHARES, gradient_jumps, staged
+from mia_engine.models.file.stages import (
+    MOST_STAGES,
+    ROW_SHARES,
+    gradient_jumps,
+    rows_sampled,
+    staged,
+)
 from mia_engine.models.file.sums import Candidates, UnreadError
 
 NAME = "LightGBM trees"
@@ -51,7 +57,10 @@ def lightgbm_parts(
     model = _Model(text, leaves, class_weights)
     part = FilePart(NAME, _HOLDS, held=lightgbm_values(text, booster.pandas_categorical, convert))
     if not any(len(tree.values) > 1 for tree in model.trees):
-        return [part]
+        return [replace(part, holds="No splits: only the labels' mean and the columns' extremes.")]
+    if isinstance(model.loss, str):
+        fitted = [*text.numbers("leaf_value"), *text.numbers("leaf_coeff")]
+        part = replace(part, averages=sum(map(len, fitted)))
     try:
         return staged(part, model.describe, model.new_rows(), len(text.trees) // model.outputs)
     except UnreadError as error:
@@ -234,14 +243,15 @@ class _Model:
         share = self.row_share
         if isinstance(share, tuple) or self.hides_sampling or np.isnan(self.sizes[0]):
             return None
-        return float(self.sizes[0] if share == 1 else np.nanmean(self.sizes) / share)
+        every = int(self.setting("bagging_freq", 1))
+        return float(self.sizes[0]) if share == 1 else rows_sampled(self.sizes[::every], share)
 
     def _with_gradients(
         self, boosted: Boosted, loss: losses.Loss, candidates: Candidates
     ) -> Boosted:
         rule = next(filter(None, self.later.rules), self.stated[0])
         starts = [self._start(output, rule, candidates) for output in range(self.outputs)]
-        trees = [*(self._first(at, starts, rule) for at in range(self.biased))]
+        trees = [self._first(at, starts, rule) for at in range(self.biased)]
         if ((sides := np.array([one.weights for one in starts])) != 1).any():
             loss = losses.by_side(loss, sides)
         start = [one.score for one in starts]
@@ -256,13 +266,9 @@ class _Model:
         if candidates.offset is None and candidates.weights is None:
             show = partial(weights_shown, trees[: self.outputs], settings, len(candidates.labels))
             weights = show(exact=not self.is_sampled)
-        notes = (*weights.notes, *self.later.notes)
-        return replace(
-            boosted,
-            trees=[*trees, *self.later.trees[self.biased :]],
-            settings=replace(settings, class_weights=weights.options[0]),
-            omitted={**boosted.omitted, **weights.omitted},
-            notes=notes,
+        trees += self.later.trees[self.biased :]
+        return weights.given_to(
+            replace(boosted, trees=trees, settings=settings, notes=self.later.notes)
         )
 
     def _start(self, output: int, rule: Rule, candidates: Candidates) -> Start:

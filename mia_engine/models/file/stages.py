@@ -1,4 +1,4 @@
-"""The stages of a booster whose training was continued on other rows. Each has its own members."""
+"""Which rows a booster's trees saw: samples of one set, or other rows in each stage of training."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,6 +17,12 @@ from mia_engine.models.file.sums import Candidates, Replay
 MOST_STAGES = 12
 # The shares of the rows to try, where trees may have seen samples and the file omits their size.
 ROW_SHARES = (1.0, 0.8, 0.9, 0.7, 0.5, 0.6, 0.75, 0.85, 0.95, 0.65, 0.55, 0.4, 0.3, 0.2, 0.1)
+
+
+def rows_sampled(sizes: np.ndarray, share: float) -> float | None:
+    """How many rows gave samples of these sizes, if that is known to within about 1%."""
+    error = np.sqrt((1 - share) / np.nansum(sizes))
+    return float(np.nanmean(sizes)) / share if error < 0.005 else None
 
 
 def gradient_jumps(trees: Sequence[Tree], loss: losses.Loss | None) -> list[int]:
@@ -56,9 +62,9 @@ def staged(
             part,
             name=f"{part.name}, rounds {first + 1:,} to {end:,}",
             held=() if first else part.held,
-            sums=partial(_sums, partial(_of_stage, describe, first, end, len(spans))),
+            sums=partial(_sums, partial(_of_stage, describe, spans, at)),
         )
-        for first, end in spans
+        for at, (first, end) in enumerate(spans)
     ]
 
 
@@ -68,17 +74,17 @@ def _sums(replay: Callable[[Candidates], Replay], candidates: Candidates) -> Rep
 
 def _of_stage(
     describe: Callable[[Candidates], Boosted],
-    first: int,
-    end: int,
-    stages: int,
+    spans: Sequence[tuple[int, int]],
+    at: int,
     candidates: Candidates,
 ) -> Replay:
     whole = describe(candidates)
-    earlier, count = first * whole.per_round, end * whole.per_round
-    counts, share = whole.trees[earlier].counts, whole.settings.row_share
-    trained_on = None if first else whole.trained_on
-    if counts is not None and isinstance(share, float):
-        trained_on = float(np.nansum(counts)) / share or None
+    earlier, count = (one * whole.per_round for one in spans[at])
+    counts = [whole.trees[first * whole.per_round].counts for first, _ in spans]
+    sizes = np.array([1.0 if one is None else np.nansum(one) or 1.0 for one in counts])
+    trained_on = None if at else whole.trained_on
+    if sizes[at] > 1:
+        trained_on = float(sizes[at]) if whole.settings.row_share == 1 else None
     stage = replace(
         whole,
         trees=whole.trees[:count],
@@ -87,4 +93,4 @@ def _of_stage(
         trained_on=trained_on,
         notes=(*whole.notes, "Its training went on with other rows, so each stage was solved."),
     )
-    return replace(stage.sums(candidates), share=1 if trained_on else 1 / stages)
+    return replace(stage.sums(candidates), share=float(sizes[at] / sizes.sum()))

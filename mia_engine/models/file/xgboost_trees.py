@@ -15,7 +15,13 @@ from mia_engine.models.file.booster_values import xgboost_values
 from mia_engine.models.file.first_round import Weights, saw_same_rows, weights_shown
 from mia_engine.models.file.newton import STEP_ERROR, Rule, Splits, Stepped, with_steps
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.stages import MOST_STAGES, ROW_SHARES, gradient_jumps, staged
+from mia_engine.models.file.stages import (
+    MOST_STAGES,
+    ROW_SHARES,
+    gradient_jumps,
+    rows_sampled,
+    staged,
+)
 from mia_engine.models.file.sums import Candidates
 
 NAME = "XGBoost trees"
@@ -56,6 +62,8 @@ def xgboost_parts(
     part = FilePart(NAME, _HOLDS, held=xgboost_values(held["trees"], categories))
     if not (model.loss or model.has_counts):
         return [replace(part, unread="Its objective cannot be replayed.")]
+    if model.only_counts:
+        part = replace(part, averages=sum(int(np.isfinite(t.values).sum()) for t in model.trees))
     if custom:
         part = replace(part, unread="Its objective is its owner's own, and can only be guessed.")
     elif model.dropped and not model.has_counts:
@@ -114,6 +122,10 @@ class _Model:
     @property
     def has_counts(self) -> bool:
         return self.objective in (*_RENEWED, "reg:squarederror") and bool(self.sizes[0])
+
+    @property
+    def only_counts(self) -> bool:
+        return not self.loss or (self.dropped and self.has_counts)
 
     @cached_property
     def trees(self) -> list[Tree]:
@@ -206,7 +218,7 @@ class _Model:
             {"row_share": shares} if len(shares) > 1 else {},
             self.per_round,
         )
-        if not self.loss or (self.dropped and self.has_counts):
+        if self.only_counts:
             return self._counts(boosted)
         start = self.start if candidates.offset is None else [0.0] * len(self.start)
         settings = replace(boosted.settings, loss=self.loss, start=start)
@@ -214,12 +226,13 @@ class _Model:
         return self._steps(boosted, candidates) if self.shows_steps else self._searched(boosted)
 
     def _counts(self, boosted: Boosted) -> Boosted:
+        (share, *_) = self.shares(offset=False)
         why = "its leaves are medians or quantiles, and no sums"
         why = "the trees that dart dropped are not in the file" if self.loss else why
         return replace(
             boosted,
             trees=[Tree(tree.values, counts=tree.weights) for tree in self.trees],
-            trained_on=None if boosted.omitted else self.sizes.mean() / boosted.settings.row_share,
+            trained_on=None if boosted.omitted else rows_sampled(self.sizes, share),
             notes=(_ONLY_COUNTS.format(why),),
         )
 
@@ -251,14 +264,13 @@ class _Model:
             first = {tree.output: tree for tree in reversed(trees[: self.per_round])}
             each = [first[output] for output in sorted(first)]
             weights = weights_shown(each, boosted.settings, len(candidates.labels))
-        return replace(
+        boosted = replace(
             boosted,
             trees=trees,
-            settings=replace(boosted.settings, class_weights=weights.options[0]),
-            omitted={**boosted.omitted, **weights.omitted},
             trained_on=weights.rows
             if boosted.settings.row_share == 1 and not boosted.omitted
             else None,
-            notes=(*notes, *weights.notes),
+            notes=notes,
             step_error=0.0 if set(self.rules) <= {self.rule} else STEP_ERROR,
         )
+        return weights.given_to(boosted)

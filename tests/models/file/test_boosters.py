@@ -11,6 +11,7 @@ import xgboost
 from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
+from mia_engine.attacks.equations.solver import solve
 from mia_engine.models.file import boosted
 from mia_engine.models.file.boosters import parts_of
 from mia_engine.models.file.sums import Candidates
@@ -96,7 +97,9 @@ def test_a_file_holds_the_members_sums(train, classes, kinds, settings):
     replay = replayed(reloaded(model), rows, labels)
     assert_holds(replay, member, kinds)
     assert replay.trained_on in (300, None if train is extreme else 300)
-    assert kinds != COUNTS or "Only its leaves' counts" in replay.notes[0]
+    if kinds == COUNTS:
+        assert "Only its leaves' counts" in replay.notes[0]
+        assert parts_of(model)[0].averages > 30
 
 
 @pytest.mark.parametrize(
@@ -197,7 +200,8 @@ def test_training_that_went_on_with_other_rows_is_a_part_for_each_stage(train, k
     parts = parts_of(reloaded(model))
     assert [part.name.partition(", ")[2] for part in parts] == ["rounds 1 to 6", "rounds 7 to 12"]
     for part, own in zip(parts, (member, ~member), strict=True):
-        assert_holds(part.sums(Candidates(rows, labels)), own, kinds)
+        assert_holds(replay := part.sums(Candidates(rows, labels)), own, kinds)
+        assert replay.share == 0.5
 
 
 def test_lightgbms_file_may_lack_its_parameters():
@@ -218,6 +222,15 @@ def test_a_file_that_was_stripped_of_its_counts_and_weights_still_has_its_values
             tree[key] = [0.0] * len(tree[key])
     booster = xgboost.Booster(model_file=bytearray(json.dumps(held), "ascii"))
     assert_holds(replayed(booster, rows, labels), member, ["value"])
+
+
+def test_the_solver_finds_the_members_and_the_share_that_a_file_omits():
+    rows, labels, member = table(400)
+    model = extreme(2, rows[member], labels[member], n_estimators=40, subsample=0.6, **TUNED)
+    assert solve(replayed(reloaded(model), rows, labels), 200).choice == {"row_share": 0.6}
+    model = light(2, rows[member], labels[member], n_estimators=30)
+    found = solve(replayed(reloaded(model), rows, labels), 200).log_odds > 0
+    assert (found == member).mean() > 0.9
 
 
 def test_a_leaf_may_have_a_value_for_each_class():
