@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from mia_engine.attacks.ensemble.candidates.private import is_tested
 from mia_engine.review.drift.encoding import Encoding, rarity, standardised
 from mia_engine.review.drift.sample import Sample
 
 _MOST_FITTED = 6000
 _LABEL_FOLDS = 3
 _MOST_CLASSES = 32
-_TREES = 30
+_FOREST: dict[str, Any] = {"n_estimators": 30, "min_samples_leaf": 5, "max_samples": 0.6}
 _MOST_BOOSTED_COLUMNS = 100
 
 # The same rows as trees see them, and as the linear model does.
@@ -122,15 +123,25 @@ def _learners(seed: int, regression: bool) -> list[tuple[Any, int]]:
     from sklearn import ensemble
     from sklearn.linear_model import LogisticRegression, Ridge
 
-    forest, boosting = ensemble.RandomForestClassifier, ensemble.HistGradientBoostingClassifier
+    boosting = ensemble.HistGradientBoostingClassifier
     if regression:
-        forest, boosting = ensemble.RandomForestRegressor, ensemble.HistGradientBoostingRegressor
-    shared = {"random_state": seed}
+        boosting = ensemble.HistGradientBoostingRegressor
     return [
-        (forest(_TREES, min_samples_leaf=5, max_features="sqrt", max_samples=0.6, **shared), 0),
+        (_forest(seed, regression), 0),
         (Ridge() if regression else LogisticRegression(C=0.5, max_iter=60, tol=1e-3), 1),
-        (boosting(max_iter=25, max_depth=4, learning_rate=0.15, **shared), 0),
+        (boosting(max_iter=25, max_depth=4, learning_rate=0.15, random_state=seed), 0),
     ]
+
+
+def _forest(seed: int, regression: bool) -> Any:
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    if is_tested("scikit-learn"):
+        from mia_engine.review.drift.forest import QuickForest
+
+        return QuickForest(regression, **_FOREST, random_state=seed)
+    forest = RandomForestRegressor if regression else RandomForestClassifier
+    return forest(**_FOREST, max_features="sqrt", random_state=seed)
 
 
 def _fit(model: Any, view: Any, truth: np.ndarray, regression: bool) -> Any:
