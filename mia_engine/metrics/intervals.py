@@ -86,19 +86,37 @@ def curve_bounds(
     fewest = np.append(0, roc.caught)[rank[:-1]] / effects[0]
     most = roc.caught_with_a_coin[np.minimum(rank[1:] - 1, roc.non_members)] / effects[0] + 1
     everyone = roc.members / effects[0] + 1
-    bounds, drawn = [], np.empty((2, len(rates), _DRAWS))
+    bounds, drawn, totals = [], np.empty((2, len(rates), _DRAWS)), np.empty(_DRAWS)
+    edges = np.zeros((_AT_ONCE, len(rates) + 2))
+    edges[:, -1] = everyone
     for caught, quantile in ((fewest, alpha / 2), (most, 1 - alpha / 2)):
         for start in range(0, _DRAWS, _AT_ONCE):
             some = slice(start, start + _AT_ONCE)
-            gaps = rng.standard_gamma(np.diff(caught[above[some]], prepend=0, append=everyone))
-            curves = np.cumsum(gaps, axis=1)[:, :-1] / gaps.sum(axis=1, keepdims=True)
-            drawn[0, :, some], drawn[1, :, some] = curves.T, running_mean(curves, rates).T
+            edges[:, 1:-1] = caught.take(above[some])
+            gaps = rng.standard_gamma(np.diff(edges))
+            drawn[0, :, some], totals[some] = gaps[:, :-1].T, gaps.sum(axis=1)
+        _add_up(drawn[0], totals, rates, means=drawn[1])
         bounds.append(_quantile(drawn, quantile))
     tpr, rta = np.clip(np.stack(bounds, axis=1), 0, 1)
     return tpr, rta
 
 
-@lru_cache(maxsize=8)
+def _add_up(gaps: np.ndarray, totals: np.ndarray, rates: np.ndarray, means: np.ndarray) -> None:
+    """Turn each column of `gaps` into its curve, and write its `running_mean` into `means`.
+
+    A rate at a time, for all of the draws at once, is several times as quick as NumPy's `cumsum`.
+    """
+    alarms = rates / rates[1]
+    reached = gaps[0].copy()
+    means[0] = gaps[0] = area = reached / totals
+    for at, skipped in enumerate(np.diff(alarms), 1):
+        reached += gaps[at]
+        np.divide(reached, totals, out=gaps[at])
+        area += gaps[at] * ((skipped + 1) / 2) + gaps[at - 1] * ((skipped - 1) / 2)
+        np.divide(area, alarms[at] + 1, out=means[at])
+
+
+@lru_cache(maxsize=32)
 def _drawn_above(count: int, rates: tuple[float, ...], state: str) -> tuple[np.ndarray, Any]:
     """How many of `count` non-members lie above each rate's threshold, in each draw.
 
@@ -107,7 +125,8 @@ def _drawn_above(count: int, rates: tuple[float, ...], state: str) -> tuple[np.n
     rng = np.random.default_rng()
     rng.bit_generator.state = json.loads(state)
     between = rng.multinomial(count, np.diff([*rates, 1.0]), size=_DRAWS)
-    return np.cumsum(between, axis=1) - between, rng.bit_generator.state
+    above = np.cumsum(between, axis=1) - between
+    return above.astype(np.min_scalar_type(count)), rng.bit_generator.state
 
 
 def _quantile(values: np.ndarray, share: float) -> np.ndarray:
