@@ -183,7 +183,8 @@ if __name__ == "__main__":
     # So that whatever a library leaves in the temporary folder is swept after a kill.
     with suppress(OSError):
         tempfile.tempdir = str(scratch.of_this_process().path)
-    share_imports(*_LIBRARIES)
+    if default_workers() > 1:
+        share_imports(*_LIBRARIES)
     # The store raises this once it has been removed, and then there is nothing left to do.
     with suppress(InputError):
         serve(Store(Path(sys.argv[1])), int(sys.argv[2]), Lane(sys.argv[3]))
