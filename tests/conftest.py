@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from xdist.scheduler import LoadFileScheduling
 
 from mia_engine.core.parallel import ONE_THREAD, Workers
 from mia_engine.core.progress import Progress
@@ -28,6 +29,22 @@ DATA = Path(os.environ.get("MIA_DATA") or ROOT.parent / "shared" / "data")
 use_large_pages()
 # The libraries hold a million objects, and by default Python would search them for garbage often.
 gc.set_threshold(100_000)
+
+
+class BrowserTestsTogether(LoadFileScheduling):
+    """A file at a time, but one process does the browser's, so that they share one dashboard."""
+
+    def _split_scope(self, nodeid):
+        return "browser" if nodeid.startswith("tests/browser/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return BrowserTestsTogether(config, log) if config.getvalue("dist") == "loadfile" else None
+
+
+def pytest_collection_finish():
+    """Trainers ask for a full collection, which would search all that the imports have made."""
+    gc.freeze()
 
 
 def task(classes):
