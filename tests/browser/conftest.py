@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from mia_engine.runs.liveness import worker_lock
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import Lane
 from tests.conftest import DATA, lacking, stop_processes_of
 
 expect.set_options(timeout=60_000)
@@ -23,13 +25,19 @@ FLAGS = ["--disable-background-networking", "--disable-component-update"]
 FLAGS += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 # An emulated GPU and animations would each take more processor time than the pages themselves.
 FLAGS += ["--disable-gpu", "--disable-software-rasterizer"]
+# No page lives long enough to repay V8's costliest compiler, or the tidying of a small heap.
+V8 = "--max-opt=2 --single-threaded-gc --min-semi-space-size=64 --initial-old-space-size=512"
+FLAGS += [f"--js-flags={V8}"]
 NO_ANIMATION = """addEventListener("DOMContentLoaded", () => {
   const sheet = document.head.appendChild(document.createElement("style"));
   sheet.textContent = `*, ::before, ::after {
     animation-duration: 0s !important; animation-iteration-count: 1 !important;
     transition: none !important; caret-color: transparent !important;
   }`;
-});"""
+});
+// An expander grows by script, and a click on a control that is still moving can miss it.
+const animate = Element.prototype.animate;
+Element.prototype.animate = function (frames) { return animate.call(this, frames, 0); };"""
 
 
 @dataclass
@@ -56,6 +64,16 @@ def wait_for(url, process):
 
 
 @contextmanager
+def without_workers(home):
+    """A worker takes seconds to get ready. None starts while this holds their locks."""
+    store = Runs(home).store
+    with ExitStack() as locks:
+        for lane in Lane:
+            locks.enter_context(worker_lock(store, lane))
+        yield
+
+
+@contextmanager
 def serving(home, *flags, port=None):
     port = port or free_port()
     command = [
@@ -66,6 +84,8 @@ def serving(home, *flags, port=None):
         str(port),
     ]
     environment = os.environ | {"MIA_HOME": str(home), "MIA_DATA": str(DATA)}
+    # The other tests keep the cores busy, so a pool would only load the libraries again.
+    environment["LOKY_MAX_CPU_COUNT"] = "1"
     process = subprocess.Popen([*command, *flags], env=environment, stdout=subprocess.DEVNULL)
     url = f"http://127.0.0.1:{port}"
     try:

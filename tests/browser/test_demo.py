@@ -5,13 +5,14 @@ from playwright.sync_api import expect
 
 from mia_engine.runs.manager import Runs
 from mia_engine.ui.examples import demo_examples
-from tests.browser.conftest import new_visitor, serving
+from tests.browser.conftest import new_visitor, serving, without_workers
 from tests.browser.steps import choose, launch, run_of
 
 
 @pytest.fixture(scope="module")
 def dashboard(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("demo"), "--demo") as running:
+    home = tmp_path_factory.mktemp("demo")
+    with without_workers(home), serving(home, "--demo") as running:
         yield running
 
 

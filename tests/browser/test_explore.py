@@ -97,6 +97,7 @@ def test_the_form_keeps_what_was_changed(page, runs):
     page.get_by_text("Defences, studies and your tolerance").click()
     settle(page)
     page.get_by_text("The study of overfitting").click()
+    expect(page).to_have_url(re.compile("study.sweep=false"))
     settle(page)
     page.get_by_role("slider", name="Members found").press("End")
     expect(page.get_by_text("to be within 50% takes about")).to_be_visible()

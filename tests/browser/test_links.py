@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.conftest import serving
+from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import chart, open_tab, settle
 
 STORED = Path(__file__).parents[1] / "stored" / "format-1" / "home"
@@ -27,7 +27,8 @@ RELEASED = {
 
 @pytest.fixture(scope="module")
 def dashboard(tmp_path_factory):
-    with serving(shutil.copytree(STORED, tmp_path_factory.mktemp("links") / "home")) as running:
+    home = shutil.copytree(STORED, tmp_path_factory.mktemp("links") / "home")
+    with without_workers(home), serving(home) as running:
         yield running
 
 

@@ -12,7 +12,7 @@ import tomli_w
 from playwright.sync_api import expect
 
 from mia_engine.ui.frame import PAGES
-from tests.browser.conftest import free_port, new_visitor, serving, wait_for
+from tests.browser.conftest import free_port, new_visitor, serving, wait_for, without_workers
 from tests.browser.steps import press, settle
 from tests.conftest import ROOT, lacking
 
@@ -50,9 +50,9 @@ def public(provider, tmp_path, monkeypatch):
     }
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "secrets.toml").write_text(tomli_w.dumps({"auth": auth}))
-    shutil.copytree(ROOT / "tests" / "stored" / "format-1" / "home", tmp_path / "home")
+    home = shutil.copytree(ROOT / "tests" / "stored" / "format-1" / "home", tmp_path / "home")
     flags = ("--allowed-host", "audit.example.org", "--allow", "example.org")
-    with serving(tmp_path / "home", *flags, port=port) as server:
+    with without_workers(home), serving(home, *flags, port=port) as server:
         yield server
 
 
