@@ -43,6 +43,11 @@ class Trial:
         return self.assessment.standing if self.judged else None
 
     @property
+    def is_undone_by_the_file(self) -> bool:
+        """Whether it only hides answers that the attacker can work out from the model's file."""
+        return any(one.code == "answers-defended" for one in self.assessment.findings)
+
+    @property
     def leakage(self) -> Estimate | None:
         """The share that the strongest attack finds, at the tolerance's rate."""
         figure = self.assessment.counted.largest()
@@ -84,7 +89,7 @@ def best_trade_offs(trials: Sequence[Trial]) -> set[str]:
     points = {
         one.run.id: (one.merit, -one.leakage.value)
         for one in trials
-        if one.judged and one.leakage and not one.run.confirms
+        if one.judged and one.leakage and not (one.run.confirms or one.is_undone_by_the_file)
     }
     return {
         run
