@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent
 from mia_engine.metrics.summary import REPORTED_RATES
@@ -61,6 +62,8 @@ def defended_specs(
     # A defence may leave no recipe that can be guessed, which is no proof that it works.
     guessed = [name for name in kept if result.guess and spec.on_shadows(name)]
     base["optional_attacks"] = [name for name in spec.optional_attacks if name not in guessed]
+    # A secret column takes another solution, and has no part in a standing.
+    base = merged(base, {EQUATIONS.name: {"secret": ""}})
     changes: list[tuple[str, Json]] = [(UNDEFENDED, {})]
     target = result.facts
     if spec.subject.trained_here:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.attacks.equations import EQUATIONS
+from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.models.capability import Capability
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.target import Target
@@ -61,12 +62,9 @@ def _not_attacked(part: FilePart, result: Result) -> Iterator[str]:
     if not result.spec.uses(Capability.PARTS):
         yield "" if part.unread else _NOT_CHOSEN
         return
-    calls_for = {
-        "file-contents": part.held or part.averages,
-        "equations": part.sums or part.network,
-    }
-    for name in (name for name, needed in calls_for.items() if needed):
-        title, outcome = ATTACKS[name].title if name in ATTACKS else name, result.attacks.get(name)
+    calls_for = (FILE_CONTENTS, part.held or part.averages), (EQUATIONS, part.sums or part.network)
+    for name, title in ((attack.name, attack.title) for attack, needed in calls_for if needed):
+        outcome = result.attacks.get(name)
         if name not in result.spec.attacks:
             yield f"{title} was not chosen."
         elif outcome is None:

@@ -168,7 +168,12 @@ def _with_all_rounds(adapter: Adapter) -> Adapter:
             "best. Leave it out."
         )
     whole = adapter.with_all_rounds()
-    return replace(whole, features=adapter.features, training=adapter.training)
+    return replace(
+        whole,
+        features=adapter.features,
+        training=adapter.training,
+        parts_on_inputs=adapter.parts_on_inputs,
+    )
 
 
 def _as_the_model_takes(adapter: Adapter, records: Records) -> Records:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
+from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.review import attackers, unnamed
 from mia_engine.review.doubts import findings_of, group_differs, is_reliable, leak_stands
 from mia_engine.review.figures import Counted, Figure, clearest, larger
-from mia_engine.review.file import findings_of_file
+from mia_engine.review.file import findings_of_file, for_what_it_holds
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import Proof
 from mia_engine.review.release import as_released
@@ -147,6 +148,8 @@ class Assessment:
         if self.tolerance and self.tolerance.remedy:
             return self.tolerance.remedy
         if self.standing == "beyond":
+            if self.figure and self.figure.attack == FILE_CONTENTS.name:
+                return for_what_it_holds(self.result)
             if not self.result.spec.subject.can_run_again:
                 return "Train it with a smaller size or a stronger penalty, and audit it again."
             return "Try defences, and weigh the leak that each removes against what it costs."

@@ -8,14 +8,10 @@ from mia_engine.review.checks import warning
 from mia_engine.review.figures import Counted
 from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Finding
+from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Attacker, Caution, Result, Strength
 from mia_engine.spec.review import Review
 
-# Whom an audit holds for, if it stops short of the strongest attacker.
-WEAKER = {
-    "answers": "an attacker who has the model's answers, but no shadow models",
-    "other-shadows": "an attacker who does not know how the model was trained",
-}
 _SHORT_OF_RECIPE = (Knowledge.LABELS, Knowledge.EXAMPLES)
 _GIVE_THE_RECIPE = "Give the model with its training settings, or your own shadow models"
 
@@ -46,6 +42,14 @@ def strength(counted: Counted) -> Strength:
     return "recipe" if matched and in_full and is_true_recipe(result) else "other-shadows"
 
 
+def weaker_attacker(counted: Counted) -> str:
+    """Whom an audit holds for, if it stops short of the strongest attacker."""
+    if strength(counted) == "other-shadows":
+        return "an attacker who does not know how the model was trained"
+    has = "file" if ON_THE_FILE & set(counted.working) else "answers"
+    return f"an attacker who has the model's {has}, but no shadow models"
+
+
 def weak_attacks(counted: Counted, review: Review) -> Finding | None:
     """Say so if the strongest attacker was not played. It is slight if a weaker one will do."""
     result, attacker = counted.result, attacker_under(review, counted.result)
@@ -54,7 +58,8 @@ def weak_attacks(counted: Counted, review: Review) -> Finding | None:
     with_base = any(Capability.REFERENCE in result.spec.needs(name) for name in counted.working)
     return Finding(
         "weak-attacks",
-        f"This audit speaks only for {WEAKER[played]}. A stronger one often finds far more.",
+        f"This audit speaks only for {weaker_attacker(counted)}. "
+        "A stronger one often finds far more.",
         _way_on(counted, attacker, may_settle=review.attacker != "recipe"),
         slight=attacker == "any" and (played == "other-shadows" or with_base),
     )

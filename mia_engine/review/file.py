@@ -49,6 +49,14 @@ def findings_of_file(result: Result, review: Review, *, reassures: bool) -> Iter
         )
 
 
+def for_what_it_holds(result: Result) -> str:
+    """What would mend a leak that the values in the file give."""
+    parts = result.file.parts if result.file else []
+    worst = max(parts, key=lambda one: (one.members_named, one.values), default=None)
+    name = worst.name if worst else "the model"
+    return f"Remove or coarsen the values that {name} holds, or {_OR_KEEP}"
+
+
 def _on_unread(result: Result) -> tuple[str, str]:
     spec, file = result.spec, result.file
     if not spec.subject.can_be_asked:

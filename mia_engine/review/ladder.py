@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.review.attackers import is_true_recipe
 from mia_engine.review.figures import Counted
 from mia_engine.review.file import is_wholly_read
@@ -61,7 +62,7 @@ def _is_weak(result: Result, knows: Knowledge, names: list[str]) -> bool:
     if knows is Knowledge.LABELS:
         return not any(ATTACKS[name].leads for name in of_labels)
     if knows is Knowledge.FILE:
-        return "equations" not in names and not is_wholly_read(result)
+        return EQUATIONS.name not in names and not is_wholly_read(result)
     # Where the scores are there to be read, an attack that ignores them falls short.
     short = [] if result.facts.labels_only else of_labels
     strong = [name for name in names if name not in short and result.spec.on_shadows(name)]

@@ -130,12 +130,9 @@ class Judgement:
 
     def _within(self, said: list[str]) -> ToleranceFinding:
         result, played = self.counted.result, attackers.strength(self.counted)
-        if played != "recipe" and self.review.release == "published":
-            said.append(
-                f"This holds only for {attackers.WEAKER[played]}, as its file does not say."
-            )
-        elif played != "recipe":
-            said.append(f"This holds only for {attackers.WEAKER[played]}.")
+        if played != "recipe":
+            untold = ", as its file does not say" if self.review.release == "published" else ""
+            said.append(f"This holds only for {attackers.weaker_attacker(self.counted)}{untold}.")
         if len(result.scored_all) < len(result.working):
             said.append("The shadow attacks held the groups to it on a sample of the records.")
         if suspects := [one for one in self.counted.groups if self._is_suspect(*one)]:

@@ -50,6 +50,14 @@ def test_the_file_counts_otherwise_and_its_attacker_is_named(release):
     assert "flatters" not in found.result.verdict.summary
 
 
+def test_values_in_the_file_are_mended_by_removing_them():
+    encoder = TREES | {"name": "TargetEncoder", "values": 500, "members_named": 490}
+    result = audited({"file-contents": surely(0.98), "stacked": FAILED}, (TREES, encoder))
+    found = released(result, "published")
+    assert "the values that TargetEncoder holds" in found.next_step
+    assert any("has the model's file, but no shadow" in one.sentence for one in found.findings)
+
+
 def test_a_list_with_fewer_non_members_is_said_to_flatter():
     result = audited({"equations": surely(0.9)}, target={"members": 800, "non_members": 200})
     assert "200 against 800, which flatters the attacker" in result.verdict.summary
