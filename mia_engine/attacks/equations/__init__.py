@@ -57,7 +57,11 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
     odds = combined(odds, answers, member.mean())
     if network.values is None:
         strongest = max(solved, key=lambda one: one.strength)
-        file["coverage"] = list(shares_found(evidence, strongest, odds, answers))
+        file["coverage"], trees = shares_found(evidence, strongest, odds, answers)
+        if trees < 0.75 * strongest.solution.trees:
+            notes.append(
+                "With members missing from the list, fewer sums were solved, to save time."
+            )
         if len(solved) > 1:
             notes.append(f"With members missing from the list, only {strongest.name} was solved.")
     else:

@@ -11,8 +11,10 @@ from mia_engine.attacks.equations.system import System
 # The most rows of a matrix that is inverted.
 _MOST_RECORDS = 6_000
 _MOST_EQUATIONS = 9_500
-# With fewer rows than this, inverting is always the quickest way.
+# So few equations are always solved together.
 _FEW = 2_500
+# What iteration costs for each term, in dense multiplications.
+_ITERATION_COST = 250_000
 # Iteration settles only where the equations have this much noise.
 _NOISY = 0.03
 # An exact inverse of so few trees' equations finds less than iteration on all of them.
@@ -20,8 +22,8 @@ _FEW_TREES = 25
 _MOST_TERMS = 30_000_000
 _MOST_PAIRS = 4e9
 # The multiplications that the rounds may take together.
-_WORK = 1.3e11
-_MOST_ROUNDS = 12
+_WORK = 2e11
+_MOST_ROUNDS = 16
 
 
 def first_trees(trees: Iterable[System], *, quickly: bool = False) -> list[System]:
@@ -58,10 +60,9 @@ def _most_to_invert(records: int) -> float:
 def way_to_solve(system: System) -> tuple[Step, int, bool]:
     """The quickest way, how many rounds it may have, and whether it is by iteration."""
     equations, records = system.terms.shape
-    side = min(equations, records)
     # A few equations are added to those of the trees.
     invertible = records <= _MOST_RECORDS or equations <= 1.25 * _MOST_EQUATIONS
-    if not invertible or (side > _FEW and np.quantile(system.noise, 0.01) >= _NOISY):
+    if not invertible or _iterates_sooner(system):
         noisy = System(system.terms, system.totals, np.maximum(system.noise, _NOISY))
         return least_squares.by_iteration(noisy, np.random.default_rng(0)), 3, True
     if records <= min(_MOST_RECORDS, 1.3 * equations):
@@ -69,6 +70,12 @@ def way_to_solve(system: System) -> tuple[Step, int, bool]:
     if records <= _MOST_RECORDS:
         system = least_squares.without_repeats(system)
     return least_squares.by_equations(system), _rounds(len(system) ** 2 * records), False
+
+
+def _iterates_sooner(system: System) -> bool:
+    side, longer = sorted(system.terms.shape)
+    dense = side**2 * (min(longer, 3 * side) + 3 * side)
+    return _ITERATION_COST * system.terms.nnz < dense and np.quantile(system.noise, 0.01) >= _NOISY
 
 
 def _rounds(work: float) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mia_engine.attacks.equations.combining import combined
 from mia_engine.attacks.equations.parts import Solved, listed_in
-from mia_engine.attacks.equations.solver import solve
+from mia_engine.attacks.equations.solver import Solution, solve
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.seeds import stream, subseed
 from mia_engine.metrics.summary import curves, read_off
@@ -35,19 +35,22 @@ def shorter_list(member: np.ndarray, draws: np.ndarray, share: float) -> np.ndar
     return ~member | (draws <= np.quantile(draws[member], share))
 
 
-def with_list(replay: Replay, choice: Choice, member: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The log-odds of the candidates that are `kept`. The attacker knows how many are missing."""
+def with_list(replay: Replay, choice: Choice, member: np.ndarray, kept: np.ndarray) -> Solution:
+    """Solve for the candidates that are `kept`. The attacker knows how many are missing."""
     listed, unlisted = int(member[kept].sum()), int(member[~kept].sum())
     shorter = on_list(replay, np.flatnonzero(kept))
     return solve(
         shorter, listed, unlisted=unlisted, choice=choice, most_rounds=_ROUNDS, quickly=True
-    ).log_odds
+    )
 
 
 def shares_found(
     evidence: Evidence, part: Solved, whole: np.ndarray, answers: np.ndarray
-) -> Iterator[dict[str, Any]]:
-    """The figure with the `whole` list's odds, and as the list lacks more and more members."""
+) -> tuple[list[dict[str, Any]], int]:
+    """The figure with the `whole` list's odds, and as the list lacks more and more members.
+
+    Also gives the fewest trees that any of them was solved with.
+    """
     records, listed = evidence.records, listed_in(evidence.records)
     member, person = records.trained[listed], records.people_of(listed)
     rate = 0.01 if (~member).sum() >= 100 else 0.1
@@ -62,11 +65,13 @@ def shares_found(
             tpr, interval = read_off(found, "tpr", rate)
         return {"listed": share, "fpr": rate, "tpr": tpr, "tpr_interval": interval}
 
-    yield row(1.0, np.ones(len(member), bool), whole)
+    rows, trees = [row(1.0, np.ones(len(member), bool), whole)], part.solution.trees
     for at, share in enumerate(SHARES):
         evidence.progress.report(0.6 + 0.13 * at, "Solving with members missing from the list")
         kept, odds = shorter_list(member, draws, share), None
         with suppress(UnreadError):
-            of_file = part.evidence(with_list(part.replay, part.solution.choice, member, kept))
-            odds = combined(of_file, answers[kept], member[kept].mean())
-        yield row(share, kept, odds)
+            found = with_list(part.replay, part.solution.choice, member, kept)
+            odds = combined(part.evidence(found.log_odds), answers[kept], member[kept].mean())
+            trees = min(trees, found.trees)
+        rows.append(row(share, kept, odds))
+    return rows, trees

@@ -59,7 +59,7 @@ class Solved:
         yield from self.replay.notes
         if solution.trees < count:
             more = " The rest may give more." if self.strength < 0.9 else ""
-            yield f"To save time, {solution.trees:,} of its {count:,} trees were solved.{more}"
+            yield f"To save time, {solution.trees / count:.0%} of its sums were solved.{more}"
         if solution.iterated:
             yield "Its equations were solved by iteration, with each record's doubt estimated."
 

@@ -23,6 +23,7 @@ _LOST = (0, 0.005, 0.05, 0.5)
 _SCATTER = 3
 # The rounds end once what is held out fits this many times worse than at its best.
 _WORSE = 1.5
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def solve(
 def _until_worse(first: Solution, later: Iterator[Solution]) -> Solution:
     kept, least = first, first.unexplained
     for one in later:
-        if not one.unexplained <= _WORSE * least:
+        if not one.unexplained <= _WORSE * least + _NEGLIGIBLE:
             break
         kept, least = one, min(least, one.unexplained)
     return kept

@@ -91,12 +91,7 @@ class Leaves:
         scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=usable)
         usual = np.minimum((terms**2).mean(axis=0) * scale**2, 1e9)
         terms = terms * scale[leaf]
-        if count == 1:
-            overlap = (terms.T @ terms)[None]
-        else:
-            overlap = np.stack(
-                [_in_leaves(leaf, count, terms * one[:, None]) for one in terms.T], 1
-            )
+        overlap = _overlap(leaf, count, terms)
         totals, rounding = (np.where(usable, one, 0) * scale for one in (totals, rounding))
         rounding = np.minimum(rounding, 1e6) ** 2
         return cls(leaf, terms, totals, overlap, rounding, usual, batch.kinds, batch.sampling)
@@ -129,12 +124,7 @@ class Leaves:
         # The last test drops what is only the rounding of the eigenvalues.
         kept = (strength > 1 / _MOST_NOISE) & (strength > 1e-11 * strength[:, -1:])
         mix = turn.transpose(0, 2, 1) @ whiten / np.sqrt(np.where(kept, strength, 1))[:, :, None]
-        if len(mix) == 1:
-            terms = self.terms @ mix[0].T
-        else:
-            terms = np.column_stack(
-                [(mix[self.leaf, at] * self.terms).sum(axis=1) for at in range(mix.shape[1])]
-            )
+        terms = _mixed(self.leaf, mix, self.terms)
         totals = (mix @ self.totals[:, :, None])[:, :, 0]
         return System(self.rows_of(terms, kept), totals[kept], 1 / strength[kept])
 
@@ -148,6 +138,25 @@ class Leaves:
 
 def _in_leaves(leaf: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
     """The sum of each column in each leaf."""
-    if count == 1:
-        return values.sum(axis=0, keepdims=True)
+    if count <= values.shape[1]:
+        return (leaf == np.arange(count)[:, None]).astype(float) @ values
     return np.column_stack([np.bincount(leaf, one, count) for one in values.T])
+
+
+def _overlap(leaf: np.ndarray, count: int, terms: np.ndarray) -> np.ndarray:
+    """The product of each leaf's terms with themselves. The loop is over the shorter axis."""
+    if count <= terms.shape[1] ** 2:
+        return np.array([one.T @ one for one in (terms[leaf == at] for at in range(count))])
+    return np.stack([_in_leaves(leaf, count, terms * one[:, None]) for one in terms.T], axis=1)
+
+
+def _mixed(leaf: np.ndarray, mix: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Each candidate's terms, times its leaf's matrix."""
+    if len(mix) > terms.shape[1] ** 2:
+        return np.column_stack(
+            [np.einsum("nj,nj->n", row[leaf], terms) for row in mix.swapaxes(0, 1)]
+        )
+    mixed = np.empty_like(terms)
+    for at, matrix in enumerate(mix):
+        mixed[leaf == at] = terms[leaf == at] @ matrix.T
+    return mixed

@@ -1,7 +1,7 @@
 """A trial of a model's first trees: how well does each sum follow from the others?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
 from typing import Any, Self
@@ -12,7 +12,7 @@ from scipy.linalg import block_diag, lapack
 
 from mia_engine.attacks.equations.prior import Prior
 from mia_engine.attacks.equations.system import Leaves, Noise
-from mia_engine.models.file.sums import Choice, Replay, UnreadError
+from mia_engine.models.file.sums import Batch, Choice, Replay, UnreadError
 
 EQUATIONS = 400
 _MOST_TREES = 40
@@ -41,7 +41,7 @@ class Trial:
         rows, left, errors, overlaps, kinds = [], [], [], [], list[str]()
         most = max(_MOST_OF_A_TREE, EQUATIONS // replay.count)
         for batch in islice(replay.batches(choice), _MOST_TREES):
-            leaves = Leaves.of(batch)
+            leaves = Leaves.of(_first_sums(batch, most))
             kept = _of_largest_leaves(leaves, most)
             rows.append(leaves.rows_of(leaves.terms, kept))
             left.append(leaves.left_by(np.full(len(leaves.leaf), prior.mean))[kept])
@@ -56,6 +56,10 @@ class Trial:
             raise UnreadError("None of its sums could be worked out for these records.")
         terms = sparse.vstack(rows, format="csr")
         covariance = prior.variance * (terms @ terms.T).toarray() + block_diag(*errors)
+        if set(kinds) == {"value"}:
+            # Such sums may all be 0, and then only the number of members says that there are any.
+            each = terms.sum(axis=1)
+            covariance -= (prior.variance - prior.blur) * np.outer(each, each) / terms.shape[1]
         return cls(np.concatenate(left), covariance, block_diag(*overlaps), np.array(kinds))
 
     def held_out(self, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
@@ -123,6 +127,15 @@ def best_choice(
                 least = min(cost_of(*one) for one in tried)
                 places = next(one for one in tried if cost_of(*one) <= least + CLEARLY)
     return chosen(places)
+
+
+def _first_sums(batch: Batch, most: int) -> Batch:
+    """A wide linear model's batch has thousands of sums in its one leaf."""
+    if len(batch.kinds) <= most or np.ndim(batch.sampling):
+        return batch
+    rounding = np.broadcast_to(batch.rounding, batch.totals.shape)
+    terms, totals, rounding = (one[:, :most] for one in (batch.terms, batch.totals, rounding))
+    return replace(batch, terms=terms, totals=totals, rounding=rounding, kinds=batch.kinds[:most])
 
 
 def _of_largest_leaves(leaves: Leaves, most: int) -> np.ndarray:

@@ -108,7 +108,7 @@ def test_less_is_found_as_the_list_lacks_more_members():
     for share in (1, 0.9, 0.5):
         kept = shorter_list(MEMBER, draws, share)
         assert kept[MEMBER].sum() == round(120 * share) and kept[~MEMBER].all()
-        found.append(roc_auc_score(MEMBER[kept], with_list(replay, {}, MEMBER, kept)))
+        found.append(roc_auc_score(MEMBER[kept], with_list(replay, {}, MEMBER, kept).log_odds))
     assert found[0] == 1 and found[0] > found[1] > found[2] > 0.6
 
 
