@@ -78,7 +78,7 @@ def by_hand(nodes, classes=0, **weights):
     ("model", "classes", "choice"),
     [
         (xgboost.XGBClassifier(**XGBOOST), 2, {}),
-        (xgboost.XGBClassifier(**XGBOOST, scale_pos_weight=3), 2, {"positive_weight": 3.0}),
+        (xgboost.XGBClassifier(**XGBOOST, scale_pos_weight=3), 2, {}),
         (xgboost.XGBClassifier(**XGBOOST, learning_rate=0.07), 3, {"rate": 0.07}),
         (xgboost.XGBRegressor(**XGBOOST, objective="count:poisson"), 0, {}),
         (lightgbm.LGBMClassifier(**LIGHTGBM), 3, {}),

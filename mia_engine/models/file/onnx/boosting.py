@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Any, Literal
 
 import numpy as np
@@ -18,7 +20,12 @@ _RATES = (0.1, 0.3, 0.05, 0.2, 0.01, 0.02, 0.03, 0.075, 0.15, 0.5, 1.0, 0.005)
 _PENALTIES = (0.0, 1.0, 0.1, 3.0, 10.0, 30.0, 100.0)
 # XGBoost and LightGBM damp a Poisson loss by this much, and XGBoost cuts its steps there.
 _DAMPING = 0.7
-_NOTE = "An ONNX file has no counts of rows and no settings, so only its leaves' values were used."
+# A class's weight within this factor of 1 is taken for a difference between the groups.
+_LEAST_WEIGHT = 1.4
+_NOTE = (
+    "An ONNX file has no counts of rows, so only its leaves' values were used. Its settings, and "
+    "any weights on the classes, were worked out from those."
+)
 
 
 @dataclass(frozen=True)
@@ -48,19 +55,14 @@ class Exported:
         start = np.zeros(width) if self.start is None else np.resize(self.start, width)
         cut = _DAMPING if self.logged and self.library == "XGBoost" else 0.0
         settings = Settings(start=tuple(start), max_step=cut)
-        omitted = self._omitted(np.asarray(candidates.labels), width)
-        replay = Boosted(trees, np.asarray, settings, omitted, width, notes=(_NOTE,)).sums(
-            candidates
-        )
-
-        def batches(choice: Choice) -> Iterator[Batch]:
-            own = dict(choice)
-            if "positive_weight" in own:
-                own["class_weights"] = (1.0, own.pop("positive_weight"))
-            return replay.batches(own)
-
-        smooth = tuple(one for one in ("rate", "l2", "positive_weight", "l1") if one in omitted)
-        return replace(replay, batches=batches, smooth=smooth)
+        labels = np.asarray(candidates.labels)
+        omitted = self._omitted(labels, width)
+        smooth = tuple(one for one in ("rate", "l2", "l1") if one in omitted)
+        found = Boosted(trees, np.asarray, settings, omitted, width, smooth=smooth, notes=(_NOTE,))
+        replay = found.sums(candidates)
+        if width > 1 or labels.dtype.kind == "f":
+            return replay
+        return replace(replay, batches=partial(_weighted, replay, labels))
 
     def _omitted(self, labels: np.ndarray, width: int) -> dict[str, Sequence[Any]]:
         """The values to try for each setting, with the library's default first."""
@@ -72,10 +74,7 @@ class Exported:
             "loss": self._for_classes(width) if classifies else self._for_values(),
             "rate": tuple(dict.fromkeys([rate, *_RATES])),
         }
-        if classifies and width == 1:
-            balancing = (1 + np.sum(labels == 0)) / (1 + np.sum(labels == 1))
-            omitted["positive_weight"] = (1.0, float(balancing), 2.0, 3.0, 5.0, 10.0, 0.5)
-        elif classifies:
+        if classifies and width > 1:
             omitted["class_weights"] = (None, "balanced")
         omitted |= {"l2": tuple(dict.fromkeys([l2, *_PENALTIES])), "row_share": (1.0, 0.8, 0.5)}
         return omitted if self.library == "scikit-learn" else omitted | {"l1": _PENALTIES[:5]}
@@ -97,3 +96,25 @@ class Exported:
             "scikit-learn": [losses.poisson(), losses.gamma()],
         }
         return [losses.squared(), *others[self.library]]
+
+
+def _weighted(replay: Replay, labels: np.ndarray, choice: Choice) -> Iterator[Batch]:
+    """The sums of a model of two classes, with the weight that it gave the second.
+
+    Held-out sums cannot find that weight, since fewer members of the class would look the same.
+    It is the one with which the candidates, taken as a whole, balance the first trees' sums.
+    """
+    first = [one for one in islice(replay.batches(choice), 2) if np.isfinite(one.totals).any()]
+    terms = sum((one.terms[:, 0] for one in first), np.zeros(len(labels)))
+    # About half of the candidates make the totals, which are small.
+    totals = 2 * sum(np.nansum(one.totals) for one in first)
+    pulled, pushed = terms[labels == 0].sum() - totals, -terms[labels == 1].sum()
+    if min(pulled, pushed) <= 0:
+        return replay.batches(choice)
+    weight = pulled / pushed
+    error = np.sqrt(sum(1 / max(1, np.sum(labels == label)) for label in (0, 1)))
+    if abs(np.log(weight)) < max(3 * error, np.log(_LEAST_WEIGHT)):
+        return replay.batches(choice)
+    if abs(round(weight) / weight - 1) < 1.5 * error:
+        weight = round(weight)
+    return replay.batches({**choice, "class_weights": (1.0, float(weight))})

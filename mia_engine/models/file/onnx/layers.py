@@ -112,6 +112,9 @@ def _ending_in(last: _Layer, layers: Mapping[str, _Layer], wiring: Wiring) -> Fi
         activation = partial(_activated, steps, earlier.raw, first.node.input[0])
         first, stack = earlier, [Dense(earlier.weights, earlier.bias, activation), *stack]
         wiring.take(earlier.node, *between, *filter(None, [earlier.adder]))
+    if wiring.by_skl2onnx and _follows("ReduceLogSumExp", last, wiring):
+        holds = "How often each column occurs in the training rows of each class."
+        return FilePart("Naive Bayes", holds, averages=last.weights.size)
     taken = first.node.input[0]
     makers = filter(None, map(wiring.maker, wiring.graph.needed([taken])))
     is_head = not wiring.by_skl2onnx and any(one.op_type in _WEIGHTED for one in makers)
@@ -120,6 +123,10 @@ def _ending_in(last: _Layer, layers: Mapping[str, _Layer], wiring: Wiring) -> Fi
     feed = partial(_checked, stack, taken, last.raw, wiring)
     name = "Last layers" if is_head else "Network"
     return FilePart(name, network.HOLDS, network=dense_network(stack), feed=feed)
+
+
+def _follows(operator: str, layer: _Layer, wiring: Wiring) -> bool:
+    return any(node.op_type == operator for node in wiring.after([layer.raw]))
 
 
 def _before(

@@ -69,7 +69,8 @@ def _replay(weights: np.ndarray, link: str, converged: bool, candidates: Candida
     omitted["intercept_share"] = (0.0, 1.0) if intercepts.any() else (None,)
     if classifies:
         omitted["class_weights"] = (None, "balanced")
-    objective = Objective(tried[0], error=1e-2 if classifies or link == "EXP" else 1e-4)
+    error = 1e-2 if classifies or link == "EXP" else 1e-4
+    objective = Objective(tried[0], per_row=link == "EXP", error=error)
     found = Linear(coefficients, intercepts, objective, lambda rows: rows, omitted, notes=(_NOTE,))
     return replace(
         found.sums(replace(candidates, labels=labels)),

@@ -92,10 +92,9 @@ def _boosted(library: Library, group: Sequence[Ensemble], wiring: Wiring) -> Exp
     start, raw = first.start, first.node.output[-1]
     if len(group) > 1:
         raw = key(next(wiring.next_nodes([raw])))
-    # LightGBM's converter divides a forest's sum, or one class's column of it, by its trees.
+    # Its converter divides a forest's answer, or one class's column of it.
     for name in (raw, *map(key, wiring.next_nodes([raw]))):
-        divided = wiring.next_step(name, "Div")
-        if library == "LightGBM" and divided and np.all(divided[1] * first.width == len(trees)):
+        if library == "LightGBM" and wiring.next_step(name, "Div"):
             raise UnreadError("LightGBM's random forest cannot be replayed from ONNX.")
     if start is None and (added := wiring.next_step(raw, "Add")):
         raw, start = added[0], added[1].ravel()
