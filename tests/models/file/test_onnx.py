@@ -18,6 +18,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
@@ -185,6 +186,15 @@ def test_models_that_saw_folds_say_so_and_adaboost_is_unread():
     assert stack.replay("Linear model").inexact
     assert (stack.replay("Forest").inexact, stack.replay("Forest").share) == ("", 1)
     assert "AdaBoost" in exported(ensemble.AdaBoostClassifier(n_estimators=2)).unread["Forest"]
+
+
+def test_what_only_looks_like_boosting_or_a_linear_model_is_not_replayed_as_one():
+    bagged = {"boosting_type": "rf", "subsample": 0.5, "subsample_freq": 1}
+    file = exported(lightgbm.LGBMClassifier(**LIGHTGBM, **bagged))
+    assert "random forest" in file.unread["LightGBM trees"]
+    counts = table()[0].abs().to_numpy("float32")
+    bayes = exported(MultinomialNB(), rows=counts).parts["Naive Bayes"]
+    assert (bayes.sums, bayes.averages) == (None, 10)
 
 
 def test_a_perceptrons_layers_give_its_own_scores():

@@ -22,6 +22,7 @@ _PENALTIES = (0.0, 1.0, 0.1, 3.0, 10.0, 30.0, 100.0)
 _DAMPING = 0.7
 # A class's weight within this factor of 1 is taken for a difference between the groups.
 _LEAST_WEIGHT = 1.4
+_WEIGHTS = np.geomspace(0.01, 1000, 1201)
 _NOTE = (
     "An ONNX file has no counts of rows, so only its leaves' values were used. Its settings, and "
     "any weights on the classes, were worked out from those."
@@ -99,22 +100,30 @@ class Exported:
 
 
 def _weighted(replay: Replay, labels: np.ndarray, choice: Choice) -> Iterator[Batch]:
-    """The sums of a model of two classes, with the weight that it gave the second.
-
-    Held-out sums cannot find that weight, since fewer members of the class would look the same.
-    It is the one with which the candidates, taken as a whole, balance the first trees' sums.
-    """
-    first = [one for one in islice(replay.batches(choice), 2) if np.isfinite(one.totals).any()]
-    terms = sum((one.terms[:, 0] for one in first), np.zeros(len(labels)))
-    # About half of the candidates make the totals, which are small.
-    totals = 2 * sum(np.nansum(one.totals) for one in first)
-    pulled, pushed = terms[labels == 0].sum() - totals, -terms[labels == 1].sum()
-    if min(pulled, pushed) <= 0:
-        return replay.batches(choice)
-    weight = pulled / pushed
+    """The sums of a model of two classes, with the weight that it gave the second."""
+    usable = (one for one in islice(replay.batches(choice), 2) if np.isfinite(one.totals).any())
+    weight = _implied_weight(first, labels) if (first := next(usable, None)) else 1.0
     error = np.sqrt(sum(1 / max(1, np.sum(labels == label)) for label in (0, 1)))
     if abs(np.log(weight)) < max(3 * error, np.log(_LEAST_WEIGHT)):
         return replay.batches(choice)
-    if abs(round(weight) / weight - 1) < 1.5 * error:
+    if abs(round(weight) / weight - 1) < 2 * error:
         weight = round(weight)
     return replay.batches({**choice, "class_weights": (1.0, float(weight))})
+
+
+def _implied_weight(batch: Batch, labels: np.ndarray) -> float:
+    """The second class's weight under which the leaves hold as much of it as the candidates do.
+
+    Held-out sums cannot find the weight, since fewer members of that class would look the same.
+    But for a given weight, a leaf's value shows what share of its rows are of that class.
+    """
+    summed = partial(np.bincount, batch.leaf, minlength=len(batch.totals))
+    counts = np.array([summed(labels == label) for label in (0, 1)])
+    terms = np.array([summed(batch.terms[:, 0] * (labels == label)) for label in (0, 1)])
+    mixed = counts.all(axis=0) & np.isfinite(batch.totals[:, 0])
+    (first, second), sizes = terms[:, mixed] / counts[:, mixed], counts[:, mixed].sum(axis=0)
+    # The totals are small, and about half of the candidates make them.
+    pull = (first - 2 * batch.totals[mixed, 0] / sizes).clip(1e-9)
+    push = (2 * batch.totals[mixed, 0] / sizes - second * _WEIGHTS[:, None]).clip(0)
+    misses = np.abs((pull / (pull + push)) @ sizes - counts[1, mixed].sum())
+    return float(_WEIGHTS[misses.argmin()]) if np.ptp(misses) > 1 else 1.0
