@@ -22,6 +22,7 @@ _PENALTIES = (0.0, 1.0, 0.1, 3.0, 10.0, 30.0, 100.0)
 _DAMPING = 0.7
 # A class's weight within this factor of 1 is taken for a difference between the groups.
 _LEAST_WEIGHT = 1.4
+_SLACK = 0.02
 _WEIGHTS = np.geomspace(0.01, 1000, 1201)
 _NOTE = (
     "An ONNX file has no counts of rows, so only its leaves' values were used. Its settings, and "
@@ -102,13 +103,27 @@ class Exported:
 def _weighted(replay: Replay, labels: np.ndarray, choice: Choice) -> Iterator[Batch]:
     """The sums of a model of two classes, with the weight that it gave the second."""
     usable = (one for one in islice(replay.batches(choice), 2) if np.isfinite(one.totals).any())
-    weight = _implied_weight(first, labels) if (first := next(usable, None)) else 1.0
+    # At too low a rate, a huge weight would seem to explain the leaves.
+    if (first := next(usable, None)) is None or _oversteps(first):
+        return replay.batches(choice)
+    weight = _implied_weight(first, labels)
     error = np.sqrt(sum(1 / max(1, np.sum(labels == label)) for label in (0, 1)))
     if abs(np.log(weight)) < max(3 * error, np.log(_LEAST_WEIGHT)):
         return replay.batches(choice)
     if abs(round(weight) / weight - 1) < 2 * error:
         weight = round(weight)
     return replay.batches({**choice, "class_weights": (1.0, float(weight))})
+
+
+def _oversteps(batch: Batch) -> bool:
+    """Whether some leaves step further than any of their candidates would have them."""
+    terms, totals = batch.terms[:, 0], batch.totals[batch.leaf, 0]
+    slack = _SLACK * np.abs(terms).mean()
+    beyond = np.zeros(len(terms), dtype=bool)
+    for side in (-1, 1):
+        others = np.bincount(batch.leaf, side * terms <= slack)[batch.leaf]
+        beyond |= (others == 0) & (side * totals <= 0)
+    return bool(beyond.mean() > _SLACK)
 
 
 def _implied_weight(batch: Batch, labels: np.ndarray) -> float:
@@ -126,4 +141,5 @@ def _implied_weight(batch: Batch, labels: np.ndarray) -> float:
     pull = (first - 2 * batch.totals[mixed, 0] / sizes).clip(1e-9)
     push = (2 * batch.totals[mixed, 0] / sizes - second * _WEIGHTS[:, None]).clip(0)
     misses = np.abs((pull / (pull + push)) @ sizes - counts[1, mixed].sum())
-    return float(_WEIGHTS[misses.argmin()]) if np.ptp(misses) > 1 else 1.0
+    best = misses.argmin()
+    return float(_WEIGHTS[best]) if misses[best] < min(misses[0], misses[-1]) else 1.0
