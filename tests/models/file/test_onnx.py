@@ -23,6 +23,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
+from mia_engine.attacks.equations.omitted import omitted_settings
+from mia_engine.attacks.equations.prior import Prior
 from mia_engine.data.inputs import Table
 from mia_engine.models.adapters.onnx_model import from_onnx
 from mia_engine.models.file.onnx.ensembles import ensemble_of
@@ -92,6 +94,12 @@ def test_boosted_leaves_are_the_members_sums(model, classes, choice):
     file = exported(model, classes)
     assert not file.unread
     assert_holds(file.replay(next(iter(file.parts))), MEMBER, ["value"], **choice)
+
+
+def test_a_tuned_rate_is_found_without_membership():
+    file = exported(ensemble.GradientBoostingClassifier(n_estimators=8, learning_rate=0.0731))
+    choice = omitted_settings(file.replay("scikit-learn trees"), Prior(0.5))
+    assert choice["rate"] == pytest.approx(0.0731, rel=0.01)
 
 
 def test_lightgbms_trees_are_one_model_however_its_converter_cuts_and_copies_them():
