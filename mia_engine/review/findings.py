@@ -57,7 +57,7 @@ RULES_OUT = {
     "odd-texts": Out.ANY_PASS,
     "shadow-mismatch": Out.ANY_PASS,
     "missing-candidates": Out.ANY_PASS,
-    "file-unread": Out.WITHIN,
+    "file-unread": Out.WITHIN | Out.NO_EVIDENCE,
     "file-misfit": Out.WITHIN | Out.COMPARISON,
     "answers-defended": Out.WITHIN,
     "matched-groups": Out.WITHIN | Out.COMPARISON,
