@@ -9,7 +9,7 @@ from mia_engine.attacks.equations import networks
 from mia_engine.attacks.equations.kernel import surprise
 from mia_engine.attacks.equations.networks import network_scores
 from mia_engine.metrics.curve import Roc
-from mia_engine.models.file.network import Dense, dense_network
+from mia_engine.models.file.networks.network import Dense, dense_network
 from mia_engine.models.file.parts import on_rows
 
 SMALL = {"data.records": 300, "model.width": 64, "model.epochs": 40, "shadows.count": 4}

@@ -10,7 +10,7 @@ import pandas as pd
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.adapter import Unknown
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.file.catboost_json import as_json, hashed_text, hashes_in, keys_of
+from mia_engine.models.file.boosting.catboost_json import as_json, hashed_text, hashes_in, keys_of
 
 
 def not_listed(features: Features, inputs: Inputs) -> Mapping[str, Unknown]:

@@ -22,8 +22,8 @@ from mia_engine.models.adapters.xgboost_names import (
     xgboost_categories,
 )
 from mia_engine.models.booster_formats import xgboost_learner, xgboost_trees
+from mia_engine.models.file.boosting.xgboost_trees import xgboost_parts
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.xgboost_trees import xgboost_parts
 from mia_engine.models.trees import TreeShape, deepest, trees_in
 
 OFFSET = "base_margin"

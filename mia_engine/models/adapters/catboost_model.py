@@ -25,7 +25,7 @@ from mia_engine.models.adapters.links import (
     unknown_objective,
 )
 from mia_engine.models.adapters.spellings import with_spellings
-from mia_engine.models.file.catboost_file import catboost_part
+from mia_engine.models.file.boosting.catboost_file import catboost_part
 from mia_engine.models.trees import trees_in
 
 OFFSET = "baseline"

@@ -18,7 +18,7 @@ from mia_engine.models.adapters.boosted import library_of
 from mia_engine.models.adapters.boosted_categories import not_listed
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.origins import by_column, users_columns
-from mia_engine.models.file.words import keeps_every_word
+from mia_engine.models.file.values.words import keeps_every_word
 
 _ENCODERS = (OneHotEncoder, OrdinalEncoder, TargetEncoder)
 

@@ -31,7 +31,7 @@ from mia_engine.models.adapters.links import (
     unknown_objective,
 )
 from mia_engine.models.booster_formats import LightgbmText
-from mia_engine.models.file.lightgbm_trees import lightgbm_parts
+from mia_engine.models.file.boosting.lightgbm_trees import lightgbm_parts
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.trees import trees_in
 

@@ -17,7 +17,7 @@ from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.answers import Answer
 from mia_engine.models.adapters.classes import head_of
 from mia_engine.models.adapters.features import Features, Shape, image_shape
-from mia_engine.models.file.torch_parts import module_parts
+from mia_engine.models.file.networks.torch_parts import module_parts
 from mia_engine.models.gradient_norms import gradient_norms
 
 

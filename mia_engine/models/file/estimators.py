@@ -13,21 +13,21 @@ from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistG
 from sklearn.ensemble._weight_boosting import BaseWeightBoosting
 from sklearn.tree import BaseDecisionTree
 
-from mia_engine.models.file.adaboost import adaboost_part
-from mia_engine.models.file.forests import forest_part
-from mia_engine.models.file.gradient_boosting import boosting_part, histogram_part
-from mia_engine.models.file.linear_models import linear_part
-from mia_engine.models.file.moments import moments_part
+from mia_engine.models.file.boosting.gradient_boosting import boosting_part, histogram_part
+from mia_engine.models.file.columns.linear_models import linear_part
+from mia_engine.models.file.columns.moments import moments_part
+from mia_engine.models.file.forest.adaboost import adaboost_part
+from mia_engine.models.file.forest.forests import forest_part
+from mia_engine.models.file.forest.sklearn_trees import tree_in
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
-from mia_engine.models.file.sklearn_trees import tree_in
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Sums, UnreadError
 
 
 def part_of(model: Any) -> FilePart | None:
     """The model as one part, or None if it is of another kind. An ensemble of trees is one part."""
     if any(kind.__module__ == "catboost.core" for kind in type(model).__mro__):
-        from mia_engine.models.file.catboost_file import catboost_part
+        from mia_engine.models.file.boosting.catboost_file import catboost_part
 
         return catboost_part(model)
     try:

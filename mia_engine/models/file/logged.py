@@ -8,11 +8,11 @@ from mia_engine.core.folders import names_below, read_below
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.mlflow import Logged
-from mia_engine.models.file.examples import NAME, example_part, example_table
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.riders import NOT_THE_MODEL
 from mia_engine.models.file.sums import UnreadError
+from mia_engine.models.file.values.examples import NAME, example_part, example_table
 
 _EXAMPLES = ("input_example.json", "serving_input_example.json")
 _MOST_BYTES = 50_000_000

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mia_engine.models.file.network import Tangent
+from mia_engine.models.file.networks.network import Tangent
 from mia_engine.models.file.sums import Candidates, Sums
 
 

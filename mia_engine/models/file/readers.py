@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from mia_engine.models.file import boosters, estimators, perceptron
+from mia_engine.models.file import estimators
+from mia_engine.models.file.boosting import boosters
+from mia_engine.models.file.networks import perceptron
 from mia_engine.models.file.parts import FilePart
 
 # Each gives None for a model that is not of its kind. Its part takes the rows that the model's

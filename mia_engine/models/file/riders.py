@@ -12,8 +12,8 @@ from mia_engine.core.folders import opened_zip
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.file.examples import example_part
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.values.examples import example_part
 
 NOT_THE_MODEL = "It is no part of the model, and may hold anything. Remove it before a release."
 

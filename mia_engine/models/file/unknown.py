@@ -12,8 +12,8 @@ from typing import Any
 
 from mia_engine.models.adapters import anatomy
 from mia_engine.models.file.inner import Inner, is_fitted
-from mia_engine.models.file.loose_values import LooseValues
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.values.loose_values import LooseValues
 
 _LIBRARIES = {"sklearn", "imblearn", "xgboost", "lightgbm", "catboost", "mia_engine"}
 # Python puts the class's name before an attribute that starts with two underscores.

@@ -12,9 +12,9 @@ from mia_engine.models.file.inner import Inner, is_fitted, spare_copies
 from mia_engine.models.file.parts import FilePart, Held, after
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.readers import read_whole
-from mia_engine.models.file.steps import step_part
-from mia_engine.models.file.stored_rows import stored_rows_part
 from mia_engine.models.file.sums import Candidates, Replay, Sums, UnreadError
+from mia_engine.models.file.values.steps import step_part
+from mia_engine.models.file.values.stored_rows import stored_rows_part
 from mia_engine.models.file.wrappers import opened
 
 # With more classes than this, some may be as rare as a category is.

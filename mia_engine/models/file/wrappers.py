@@ -22,9 +22,9 @@ from sklearn.semi_supervised import SelfTrainingClassifier
 from mia_engine.models.adapters import anatomy
 from mia_engine.models.file.estimators import bagged
 from mia_engine.models.file.inner import FITTED_APART, Convert, Inner, is_fitted
-from mia_engine.models.file.matching import numbers_held
 from mia_engine.models.file.parts import FilePart, on_rows, renumbered
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values.matching import numbers_held
 
 Opened = tuple[list[FilePart], list[Inner]]
 

@@ -12,8 +12,8 @@ from mia_engine.core.task import Task
 from mia_engine.data.encoded import Encoded, Preprocessor
 from mia_engine.models.facts import Facts
 from mia_engine.models.file.parts import FilePart, after, renumbered
-from mia_engine.models.file.preprocessor import preprocessor_part
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values.preprocessor import preprocessor_part
 from mia_engine.models.recipe import Job
 from mia_engine.models.trees import Trees, trees_in
 

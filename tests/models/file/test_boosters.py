@@ -12,8 +12,8 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from mia_engine.attacks.equations.solver import solve
-from mia_engine.models.file import boosted
-from mia_engine.models.file.boosters import parts_of
+from mia_engine.models.file.boosting import boosted
+from mia_engine.models.file.boosting.boosters import parts_of
 from mia_engine.models.file.sums import Candidates
 from tests.models.file.replaying import assert_holds, table
 

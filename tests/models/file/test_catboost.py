@@ -8,7 +8,7 @@ import pytest
 
 from mia_engine.attacks.file_contents.matches import Matches
 from mia_engine.models.adapters import catboost_model
-from mia_engine.models.file.catboost_sums import sums_of_values
+from mia_engine.models.file.boosting.catboost_sums import sums_of_values
 from mia_engine.models.file.estimators import part_of
 from mia_engine.models.file.sums import Candidates
 from mia_engine.models.file.walk import parts_of

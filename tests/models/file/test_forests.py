@@ -10,8 +10,8 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from mia_engine.attacks.file_contents.matches import Matches
-from mia_engine.models.file.averaged import sums_of_values
 from mia_engine.models.file.estimators import bagged, part_of
+from mia_engine.models.file.forest.averaged import sums_of_values
 from mia_engine.models.file.sums import Candidates
 from tests.models.file.replaying import assert_holds, misses, table
 

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 
 from mia_engine.attacks.equations.solver import solve
 from mia_engine.attacks.file_contents.matches import Matches
-from mia_engine.models.file import column_sums
+from mia_engine.models.file.columns import column_sums
 from mia_engine.models.file.estimators import part_of
 from mia_engine.models.file.sums import Candidates
 from tests.models.file.replaying import assert_holds, misses, table

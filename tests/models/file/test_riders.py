@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from mia_engine.data.inputs import Table
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.loading import load_model
-from mia_engine.models.file.examples import example_part, example_table
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values.examples import example_part, example_table
 from tests.models.adapters.test_mlflow import described, zipped
 from tests.models.file.replaying import table
 

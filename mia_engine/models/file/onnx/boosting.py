@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mia_engine.models.file import losses
-from mia_engine.models.file.boosted import Boosted, Settings, Tree
-from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.boosted import Boosted, Settings, Tree
+from mia_engine.models.file.boosting.losses import Loss
 from mia_engine.models.file.onnx.ensembles import Leaves
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from mia_engine.models.adapters.onnx_graph import attributes
-from mia_engine.models.file import network
-from mia_engine.models.file.network import Dense, dense_network
+from mia_engine.models.file.networks import network
+from mia_engine.models.file.networks.network import Dense, dense_network
 from mia_engine.models.file.onnx.linear import linear_part
 from mia_engine.models.file.onnx.surroundings import PREDICTORS
 from mia_engine.models.file.onnx.wiring import Node, Wiring, dense, key

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mia_engine.models.adapters.onnx_graph import attributes
-from mia_engine.models.file import losses
-from mia_engine.models.file.linear import HOLDS, Linear, Objective
-from mia_engine.models.file.linear_models import margin_loss
-from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.columns.linear import HOLDS, Linear, Objective
+from mia_engine.models.file.columns.linear_models import margin_loss
 from mia_engine.models.file.onnx.surroundings import in_place, own_labels
 from mia_engine.models.file.onnx.wiring import Wiring
 from mia_engine.models.file.parts import FilePart, on_rows

@@ -11,11 +11,11 @@ from mia_engine.data.inputs import Inputs
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.onnx_encoders import Lookup
 from mia_engine.models.adapters.onnx_graph import attributes
-from mia_engine.models.file.matching import category_places
 from mia_engine.models.file.onnx.wiring import Node, Wiring, array, dense, key
 from mia_engine.models.file.parts import FilePart, Held, on_rows
 from mia_engine.models.file.sums import Candidates
-from mia_engine.models.file.words import text_counts
+from mia_engine.models.file.values.matching import category_places
+from mia_engine.models.file.values.words import text_counts
 
 
 def category_parts(wiring: Wiring) -> Iterator[FilePart]:

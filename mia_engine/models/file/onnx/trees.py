@@ -7,9 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from mia_engine.models.file import catboost_sums
-from mia_engine.models.file.averaged import sums_of_values
-from mia_engine.models.file.matching import numbers_held
+from mia_engine.models.file.boosting import catboost_sums
+from mia_engine.models.file.forest.averaged import sums_of_values
 from mia_engine.models.file.onnx.boosting import Exported, Library
 from mia_engine.models.file.onnx.ensembles import OPERATORS, Ensemble, ensemble_of
 from mia_engine.models.file.onnx.surroundings import in_place, own_labels
@@ -17,6 +16,7 @@ from mia_engine.models.file.onnx.wiring import Wiring, dense, key
 from mia_engine.models.file.parts import FilePart, on_rows
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, Sums, UnreadError
+from mia_engine.models.file.values.matching import numbers_held
 
 _HOLDS = "The value of each leaf, which follows from a sum over the training rows that reach it."
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from mia_engine.models.file.network import Gradients
-from mia_engine.models.file.torch_gradients import module_gradients
+from mia_engine.models.file.networks.network import Gradients
+from mia_engine.models.file.networks.torch_gradients import module_gradients
 from mia_engine.models.gradient_norms import gradient_norms
 from mia_engine.models.recipes.networks.device import device_name, repeatable
 from mia_engine.models.recipes.networks.modules import AsImages

@@ -10,10 +10,10 @@ import numpy as np
 from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.data.encoded import Encoded, Preprocessor
 from mia_engine.models.facts import Facts
-from mia_engine.models.file.network import HOLDS, Gradients
+from mia_engine.models.file.networks.network import HOLDS, Gradients
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.preprocessor import preprocessor_part
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values.preprocessor import preprocessor_part
 from mia_engine.models.recipes.networks.examples import Examples, encode
 from mia_engine.models.recipes.networks.settings import NetworkSettings
 

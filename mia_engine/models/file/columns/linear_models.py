@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn import linear_model, svm
 from sklearn.utils.validation import validate_data
 
-from mia_engine.models.file import losses
-from mia_engine.models.file.linear import HOLDS, Linear, Objective
-from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.columns.linear import HOLDS, Linear, Objective
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Candidates, UnreadError
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.boosting.losses import Loss
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, UnreadError
 
 # The relative error of a number that is kept in 32 bits.

@@ -10,10 +10,10 @@ from scipy import sparse
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
-from mia_engine.models.file.network import HOLDS, Gradients
+from mia_engine.models.file.networks.network import HOLDS, Gradients
+from mia_engine.models.file.networks.torch_gradients import module_gradients
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates
-from mia_engine.models.file.torch_gradients import module_gradients
 
 # A list or an array this short is taken for settings, such as the sizes of layers.
 _FEW = 32

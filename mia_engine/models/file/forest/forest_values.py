@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mia_engine.models.file.matching import column_of, pairs
+from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take
 from mia_engine.models.file.parts import Held
-from mia_engine.models.file.sklearn_trees import Leaves, as_trees_take
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values.matching import column_of, pairs
 
 # Later trees repeat the rows that these name.
 _MOST_TREES = 100

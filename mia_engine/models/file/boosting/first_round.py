@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mia_engine.models.file.boosted import Boosted, Settings, Tree
+from mia_engine.models.file.boosting.boosted import Boosted, Settings, Tree
 
 # The relative error of a leaf's total weight.
 _ERROR = 1e-5

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn import cluster, cross_decomposition, kernel_approximation, manifold, neighbors
 
-from mia_engine.models.file.matching import rows_held
 from mia_engine.models.file.parts import FilePart, Held, on_rows
+from mia_engine.models.file.values.matching import rows_held
 
 _EVERY_ROW = ("_fit_X", "X_fit_", "X_train_", "X_")
 _PROJECTIONS = (

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.models.booster_formats import LightgbmText
-from mia_engine.models.file.matching import category_places, column_of, numbers_held, pairs
 from mia_engine.models.file.parts import Held
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values.matching import category_places, column_of, numbers_held, pairs
 
 # LightGBM puts thresholds this near to 0 whatever the rows hold, and this far out for empty cells.
 _NEAR_ZERO, _FAR = 1e-30, 1e299

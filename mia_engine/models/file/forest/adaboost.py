@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from mia_engine.models.file.averaged import SLACK, Draw, value_batch
-from mia_engine.models.file.forest_values import split_points
-from mia_engine.models.file.forests import HOLDS
+from mia_engine.models.file.forest.averaged import SLACK, Draw, value_batch
+from mia_engine.models.file.forest.forest_values import split_points
+from mia_engine.models.file.forest.forests import HOLDS
+from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take, leaves_of
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.sklearn_trees import Leaves, as_trees_take, leaves_of
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay
 
 

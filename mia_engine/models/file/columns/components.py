@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from mia_engine.models.file.column_sums import most_equations
+from mia_engine.models.file.columns.column_sums import most_equations
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay
 

@@ -10,11 +10,12 @@ from sklearn import decomposition, impute, preprocessing
 from sklearn.feature_extraction import DictVectorizer, text
 
 from mia_engine.models.adapters import anatomy
-from mia_engine.models.file import components, words
+from mia_engine.models.file.columns import components
 from mia_engine.models.file.inner import is_fitted
-from mia_engine.models.file.matching import categories_held, numbers_held, rows_held
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Candidates
+from mia_engine.models.file.values import words
+from mia_engine.models.file.values.matching import categories_held, numbers_held, rows_held
 
 _NOTHING = "Nothing of the training rows."
 _STATELESS = (

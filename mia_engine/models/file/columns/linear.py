@@ -8,8 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse
 
-from mia_engine.models.file.column_sums import Layout
-from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.columns.column_sums import Layout
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 
 HOLDS = "Its coefficients, at which the training rows' gradients add up to the penalty's."

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.models.adapters.catboost_rows import pool_of, typed
-from mia_engine.models.file.averaged import SLACK
-from mia_engine.models.file.catboost_json import as_json, hashed_text, hashes_in, keys_of
-from mia_engine.models.file.catboost_sums import Reached, class_weights, leaf_batches
-from mia_engine.models.file.matching import column_of, numbers_held
+from mia_engine.models.file.boosting.catboost_json import as_json, hashed_text, hashes_in, keys_of
+from mia_engine.models.file.boosting.catboost_sums import Reached, class_weights, leaf_batches
+from mia_engine.models.file.forest.averaged import SLACK
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
+from mia_engine.models.file.values.matching import column_of, numbers_held
 
 _NAME = "CatBoost trees"
 _HOLDS = "How many training rows reach each leaf, and the borders of each column's bins."

@@ -9,16 +9,16 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree
 
-from mia_engine.models.file.averaged import (
+from mia_engine.models.file.forest.averaged import (
     IMPURITIES,
     Draw,
     class_batch,
     count_batch,
     value_batch,
 )
-from mia_engine.models.file.forest_values import out_of_bag, split_points
+from mia_engine.models.file.forest.forest_values import out_of_bag, split_points
+from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take, trees_of
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.sklearn_trees import Leaves, as_trees_take, trees_of
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 
 HOLDS = "How many training rows reach each leaf, and what their labels are on average."

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from mia_engine.models.file.boosted import Tree
-from mia_engine.models.file.newton import Rule, Splits
+from mia_engine.models.file.boosting.boosted import Tree
+from mia_engine.models.file.boosting.newton import Rule, Splits
 
 # With weighted classes, the start is looked for among log-odds up to this size.
 _REACH = 12

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mia_engine.models.file import losses
-from mia_engine.models.file.boosted import Boosted, Tree
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.boosted import Boosted, Tree
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay

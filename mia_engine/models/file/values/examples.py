@@ -14,9 +14,9 @@ from scipy import sparse
 from mia_engine.data.inputs import Inputs, is_number
 from mia_engine.data.readers.cells import cell_text
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.file.matching import row_places
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Candidates, UnreadError
+from mia_engine.models.file.values.matching import row_places
 
 NAME = "Input example"
 _MOST_CELLS = 20_000_000

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from mia_engine.models.booster_formats import LightgbmText
-from mia_engine.models.file import losses
-from mia_engine.models.file.boosted import Boosted, OneSide, Settings, Tree
-from mia_engine.models.file.booster_values import lightgbm_values
-from mia_engine.models.file.first_round import Weights, weights_shown
-from mia_engine.models.file.lightgbm_start import Start, start_of
-from mia_engine.models.file.newton import (
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.boosted import Boosted, OneSide, Settings, Tree
+from mia_engine.models.file.boosting.booster_values import lightgbm_values
+from mia_engine.models.file.boosting.first_round import Weights, weights_shown
+from mia_engine.models.file.boosting.lightgbm_start import Start, start_of
+from mia_engine.models.file.boosting.newton import (
     STEP_ERROR,
     Rule,
     Splits,
@@ -22,14 +22,14 @@ from mia_engine.models.file.newton import (
     vouched_for,
     with_steps,
 )
-from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.stages import (
+from mia_engine.models.file.boosting.stages import (
     MOST_STAGES,
     ROW_SHARES,
     gradient_jumps,
     rows_sampled,
     staged,
 )
+from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates, UnreadError
 
 NAME = "LightGBM trees"

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from mia_engine.models.file import losses
-from mia_engine.models.file.averaged import SLACK
-from mia_engine.models.file.boosted import SINGLE
-from mia_engine.models.file.losses import Loss
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.boosted import SINGLE
+from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.forest.averaged import SLACK
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums, UnreadError
 
 # The relative error of its gradients.

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.optimize import least_squares
 
-from mia_engine.models.file.boosted import Tree
+from mia_engine.models.file.boosting.boosted import Tree
 
 # The relative error of a step, if the settings were fitted, or written with six digits.
 STEP_ERROR = 5e-6

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from mia_engine.models.file.network import Gradients, toward_labels, with_ones
+from mia_engine.models.file.networks.network import Gradients, toward_labels, with_ones
 from mia_engine.models.file.sums import UnreadError
 
 _MOST_LAYERS = 6

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from mia_engine.models.booster_formats import xgboost_learner, xgboost_leaves, xgboost_trees
-from mia_engine.models.file import losses
-from mia_engine.models.file.boosted import Boosted, Settings, Tree
-from mia_engine.models.file.booster_values import xgboost_values
-from mia_engine.models.file.first_round import Weights, saw_same_rows, weights_shown
-from mia_engine.models.file.newton import STEP_ERROR, Rule, Splits, Stepped, with_steps
-from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.stages import (
+from mia_engine.models.file.boosting import losses
+from mia_engine.models.file.boosting.boosted import Boosted, Settings, Tree
+from mia_engine.models.file.boosting.booster_values import xgboost_values
+from mia_engine.models.file.boosting.first_round import Weights, saw_same_rows, weights_shown
+from mia_engine.models.file.boosting.newton import STEP_ERROR, Rule, Splits, Stepped, with_steps
+from mia_engine.models.file.boosting.stages import (
     MOST_STAGES,
     ROW_SHARES,
     gradient_jumps,
     rows_sampled,
     staged,
 )
+from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates
 
 NAME = "XGBoost trees"

@@ -12,8 +12,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
-from mia_engine.models.file.averaged import SLACK
-from mia_engine.models.file.column_sums import Layout, most_equations
+from mia_engine.models.file.columns.column_sums import Layout, most_equations
+from mia_engine.models.file.forest.averaged import SLACK
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay
 

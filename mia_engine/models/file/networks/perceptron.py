@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mia_engine.models.file.network import ACTIVATIONS, HOLDS, Dense, dense_network
+from mia_engine.models.file.networks.network import ACTIVATIONS, HOLDS, Dense, dense_network
 from mia_engine.models.file.parts import FilePart
 
 

@@ -1,0 +1,1 @@
+"""Boosted trees: one description of their leaves, and a reader for each library."""

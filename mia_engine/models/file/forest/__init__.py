@@ -1,0 +1,1 @@
+"""Single trees, and forests, bags and AdaBoost of them."""

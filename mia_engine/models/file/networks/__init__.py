@@ -1,0 +1,1 @@
+"""Networks, which are read by each record's gradient in their weights."""

@@ -1,0 +1,1 @@
+"""Values of single training rows that a file keeps, and the records that match them."""
