@@ -80,7 +80,7 @@ class Target:
 
     @cached_property
     def _parts(self) -> list[FilePart]:
-        read = getattr(self._model(), "parts", list)
+        read: Callable[[], list[FilePart]] = getattr(self._model(), "parts", list)
         try:
             found, why = quietly("It could not be taken apart", read), "Its kind is not read."
         except UnreadError as error:

@@ -78,7 +78,7 @@ def solve(
             continue
         if tried[-1].settled:
             return _until_worse(tried[-1], islice(solving, most_rounds and most_rounds - 1))
-        solving.close()
+        del equations, solving  # They are large, and the next try makes its own.
     if not tried:
         raise UnreadError("Its equations could not be solved.")
     return tried[-1]

@@ -30,7 +30,9 @@ def _sample(found: Matches, inputs: Inputs) -> dict[str, Any]:
         table = inputs.features.drop(columns=[inputs.text] if inputs.text else [])
         cells = table.iloc[by_value.indices[by_value.indptr[chosen]], held.column]
         what, values = f"{held.what} of {cells.name}", list(cells)
-    outcomes = [] if held.outcomes is None else np.asarray(held.outcomes)[chosen]
+    outcomes: np.ndarray | tuple[()] = (
+        () if held.outcomes is None else np.asarray(held.outcomes)[chosen]
+    )
     return {
         "what": what,
         "values": list(map(_text, values)),

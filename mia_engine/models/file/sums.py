@@ -79,3 +79,9 @@ class Replay:
 
 # Raises an UnreadError if the training cannot be replayed.
 Sums = Callable[[Candidates], Replay]
+
+
+def kinds_of(*, count: int = 0, weight: int = 0, value: int = 0) -> tuple[Kind, ...]:
+    """The `kinds` of a batch that has so many columns of each, in this order."""
+    each: dict[Kind, int] = {"count": count, "weight": weight, "value": value}
+    return tuple(kind for kind, columns in each.items() for _ in range(columns))

@@ -231,7 +231,7 @@ def _one_against_one(model: Any) -> Opened:
     places = np.arange(len(model.classes_))
     return [], [
         _of_two_classes(one, renumbered(places, pair), f"classes {pair[0] + 1} and {pair[1] + 1}")
-        for pair, one in zip(combinations(places, 2), model.estimators_, strict=True)
+        for pair, one in zip(combinations(places.tolist(), 2), model.estimators_, strict=True)
     ]
 
 

@@ -181,7 +181,7 @@ class Boosted:
         if tree.weights is not None:
             curvature = sum(rows.curvature[output] for output in outputs)
             error = sum(summed(rows.curvature_error[output]) for output in outputs)
-            yield "weight", np.asarray(curvature), tree.weights, _LEAST_ROUNDING + error
+            yield "weight", np.asarray(curvature), tree.weights, _LEAST_ROUNDING + np.asarray(error)
         if not self.newton:
             return
         steps = tree.values / settings.rate if tree.steps is None else tree.steps

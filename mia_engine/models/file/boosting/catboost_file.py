@@ -17,7 +17,7 @@ from mia_engine.models.file.boosting.catboost_sums import Reached, class_weights
 from mia_engine.models.file.forest.averaged import SLACK
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.quietly import quietly
-from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError, kinds_of
 from mia_engine.models.file.values.matching import column_of, numbers_held
 
 _NAME = "CatBoost trees"
@@ -309,4 +309,4 @@ def _counted(table: _Table, cells: _Cells, labels: np.ndarray) -> Batch:
     if width > 1:
         terms = np.column_stack([terms, labels[:, None] == np.arange(1, width)])
         totals[:, 0] = totals.sum(axis=1)
-    return Batch(leaf + 1, terms, totals, SLACK, ("count", *["weight"] * (width - 1)))
+    return Batch(leaf + 1, terms, totals, SLACK, kinds_of(count=1, weight=width - 1))

@@ -183,7 +183,7 @@ def _divisors(sides: list[np.ndarray]) -> list[Any]:
         return [] if None in largest else [tuple(largest)]
     whole = np.array([max(1, round(one or 1)) for one in largest], float)
     # The counts of a few leaves may share a factor by chance.
-    chance = np.prod(whole ** -np.array([np.sum(totals > 0.5) for totals, _ in each]))
+    chance = np.prod(whole ** np.array([-int(np.sum(totals > 0.5)) for totals, _ in each]))
     options = [None, tuple(whole.tolist())]
     return options[:1] if chance == 1 else options[1:] if chance < 1e-4 else options
 

@@ -241,5 +241,5 @@ def _bins(model: Any) -> Iterator[Held]:
         return
     names = getattr(model, "feature_names_in_", np.arange(model.n_features_in_) + 1)
     listed = model._preprocessor.named_transformers_["encoder"].categories_
-    for at, categories in zip(np.flatnonzero(model.is_categorical_), listed, strict=True):
+    for at, categories in zip(np.flatnonzero(model.is_categorical_).tolist(), listed, strict=True):
         yield categories_held(f"categories of {names[at]}", categories, at, complete=True)

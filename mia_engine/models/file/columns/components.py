@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mia_engine.models.file.columns.column_sums import most_equations
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.sums import Batch, Candidates, Replay
+from mia_engine.models.file.sums import Batch, Candidates, Replay, kinds_of
 
 # The relative error of a sum. The rows may have been kept, and added up, in 32 bits.
 _PRECISION = 3e-7
@@ -67,5 +67,5 @@ def _replay(
     notes: tuple[str, ...] = (),
 ) -> Replay:
     leaf, rounding = np.zeros(len(terms), np.intp), _PRECISION * sizes + 1e-12
-    batch = Batch(leaf, terms, totals[None], rounding[None], ("value",) * len(totals))
+    batch = Batch(leaf, terms, totals[None], rounding[None], kinds_of(value=len(totals)))
     return Replay(lambda _: iter([batch]), 1, trained_on=trained_on, notes=notes)

@@ -65,7 +65,7 @@ class Linear:
         rows = sparse.hstack([rows, np.ones((rows.shape[0], 1))], format="csc")
         rows.eliminate_zeros()
         per_row = self.objective.per_row or any(self.omitted.get("per_row", ()))
-        layout = Layout.of(rows, len(weights), weights.any(axis=0) if per_row else None)
+        layout = Layout.of(rows, len(weights), np.asarray(weights.any(axis=0)) if per_row else None)
         batches = partial(self._batches, layout, rows, weights.T, candidates)
         notes, count = self.notes + layout.notes, len(layout.groups)
         return Replay(batches, count, self.omitted, self.trained_on, notes, inexact=self.inexact)

@@ -13,7 +13,7 @@ from mia_engine.models.file.forest.forest_values import split_points
 from mia_engine.models.file.forest.forests import HOLDS
 from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take, leaves_of
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, kinds_of
 
 
 def adaboost_part(model: Any) -> FilePart:
@@ -47,7 +47,7 @@ def _of_classes(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> 
             terms = np.column_stack([np.ones(len(leaf)), own * np.minimum(weights, 1)[:, None]])
             totals = np.column_stack([tree.rows, tree.weight[:, None] * tree.values])
             rounding = np.array([SLACK, *[1e-11] * own.shape[1]]) * np.ones_like(totals)
-            kinds = ("count", *["weight"] * own.shape[1])
+            kinds = kinds_of(count=1, weight=own.shape[1])
             yield Batch(leaf.astype(np.intp), terms, totals, rounding, kinds)
             wrong = tree.values.argmax(axis=1)[leaf] != labels
             weights = np.minimum(weights, 1) * np.exp(say * wrong) / (1 + error * np.expm1(say))

@@ -151,7 +151,9 @@ def _bootstraps(batches: Iterator[Batch], shares: Sequence[np.ndarray] | None) -
     absent: Any = False
     for at, one in enumerate(batches):
         same, lone = one.terms[:, 0] > 0, one.totals[:, 0] == 1
-        pure = lone if shares is None else (np.asarray(shares[at]) > 1 - _PRECISION).any(axis=1)
+        pure: Any = (
+            lone if shares is None else (np.asarray(shares[at]) > 1 - _PRECISION).any(axis=1)
+        )
         filled, absent = filled | (same & lone[one.leaf]), absent | (~same & pure[one.leaf])
     if np.sum(filled & absent) > np.sum(filled) / 10:
         return (True,)

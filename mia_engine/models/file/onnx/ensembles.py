@@ -86,9 +86,9 @@ def ensemble_of(node: Node) -> Ensemble:
     trees, places = [], np.empty(len(entries), int)
     # To split by several categories, LightGBM's converter copies the branch for each of them.
     copied = (splits["mode"] == "EQ").any() and not (splits["mode"] == "LT").any()
-    columns = [entries[name].to_numpy() for name in ("leaf", "output", "value")]
+    leaf, output, value = (entries[name].to_numpy() for name in ("leaf", "output", "value"))
     for _, own in sorted(entries.groupby("tree").indices.items()):
-        tree, places[own] = _leaves(*(one[own] for one in columns), copied)
+        tree, places[own] = _leaves(leaf[own], output[own], value[own], copied)
         trees.append(tree)
     entries = entries.assign(place=places, column=pd.factorize(entries["tree"], sort=True)[0])
     start = _listed(settings, "base_values").astype(float)

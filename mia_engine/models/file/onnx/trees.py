@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -83,8 +84,7 @@ def _sums(library: str, group: Sequence[Ensemble], wiring: Wiring) -> Sums:
         if len(group) > 1 and (chosen or "TopK" in later):
             raise UnreadError("AdaBoost's weights on the rows cannot be replayed from ONNX.")
         return partial(_averaged, group)
-    assert library in ("XGBoost", "LightGBM", "scikit-learn")
-    return _boosted(library, group, wiring).sums
+    return _boosted(cast(Library, library), group, wiring).sums
 
 
 def _boosted(library: Library, group: Sequence[Ensemble], wiring: Wiring) -> Exported:
@@ -134,7 +134,7 @@ def _catboost(found: Ensemble, wiring: Wiring) -> Sums:
     values = [tree.values[:, kept] for tree in found.trees]
     values = [one[:, 0] if one.shape[1] == 1 else one for one in values]
     start = (np.zeros(found.width) if found.start is None else found.start)[kept]
-    return catboost_sums.sums_of_values(params, np.asarray, values, start)
+    return catboost_sums.sums_of_values(params, np.asarray, values, start.tolist())
 
 
 def _in_leaves(group: Sequence[Ensemble], wiring: Wiring, candidates: Candidates) -> Candidates:
