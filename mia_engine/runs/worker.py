@@ -15,6 +15,7 @@ from filelock import Timeout
 
 from mia_engine.core import scratch
 from mia_engine.core.errors import InputError, explain
+from mia_engine.core.folders import changed_at
 from mia_engine.core.parallel import Workers, default_workers, share_imports
 from mia_engine.core.progress import Progress
 from mia_engine.runs.family import CLAIMS, is_step, is_waiting_step
@@ -23,9 +24,8 @@ from mia_engine.runs.process import supervise
 from mia_engine.runs.queue import ready_for
 from mia_engine.runs.store import Lane, Run, State, Store
 
-_POLL_SECONDS = 0.1
-# Soon after a run, a slider may well ask for the next.
-_EAGER_POLL_SECONDS = 0.02
+# Reading the list costs far more than a glance at when its file was changed.
+_GLANCE_SECONDS, _GLANCES_BETWEEN_READS = 0.02, 5
 _IDLE_SECONDS = 15
 # A step that is left so soon was only on the slider's way, and is not worth finishing.
 _PASSED_THROUGH_SECONDS = 2
@@ -75,13 +75,22 @@ def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
         # The user may be removing the whole folder. If not, the next command rebuilds the list.
         if not store.path.exists():
             return
+        changed = changed_at(store.path)
         if run_next(store, lane):
             busy = time.monotonic()
         else:
             # A dashboard that nobody visits must still keep to MIA_KEEP_DAYS.
             with suppress(InputError):
                 tidy_if_due(store)
-            time.sleep(_EAGER_POLL_SECONDS if time.monotonic() - busy < 60 else _POLL_SECONDS)
+            _pause(store, changed)
+
+
+def _pause(store: Store, changed: float) -> None:
+    """Wait a moment, and less if the list changes: a slider may be asking for the next run."""
+    for _ in range(_GLANCES_BETWEEN_READS):
+        time.sleep(_GLANCE_SECONDS)
+        if changed_at(store.path) != changed:
+            return
 
 
 def run_next(store: Store, lane: Lane = Lane.MAIN) -> bool:
