@@ -1,13 +1,18 @@
 import io
 import json
 import sys
+from functools import cache
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import typer
 
 from mia_engine.cli import main
 from mia_engine.runs import process, worker
+
+# Typer would build every command again for each call.
+built_once = cache(typer.main.get_command)
 
 
 @pytest.fixture
@@ -20,6 +25,7 @@ def cli(monkeypatch, capsys, tmp_path):
             while worker.run_next(store, lane):
                 pass
 
+    monkeypatch.setattr(typer.main, "get_command", built_once)
     monkeypatch.setattr(process, "_start", work)
     monkeypatch.setattr(worker, "default_workers", lambda: 1)
     monkeypatch.setenv("MIA_DATA", "")
