@@ -89,9 +89,8 @@ class Boosted:
     `omitted` lists values to try for any field of the `settings`, the likeliest first. Those that
     are `smooth` may lie between them. The `earlier` trees were trained on other rows.
     The trees of a round share their gradients, and `per_draw` trees in a row share their sample of
-    the rows. Values that are not one `newton` step give no sums of their own. `weighted_counts`
-    are sums of class weights. `precision` is the relative error of the library's arithmetic, and
-    `step_error` that of a step, where the rate or the penalties are not known exactly.
+    the rows. `precision` is the relative error of the library's arithmetic, and `step_error` that
+    of a step, where the rate or the penalties are not known exactly.
     """
 
     trees: Sequence[Tree]
@@ -100,8 +99,6 @@ class Boosted:
     omitted: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     per_round: int = 1
     per_draw: int = 1
-    newton: bool = True
-    weighted_counts: bool = False
     precision: float = SINGLE
     trained_on: float | None = None
     notes: tuple[str, ...] = ()
@@ -172,9 +169,12 @@ class Boosted:
     ) -> Iterator[_Column]:
         summed = partial(np.bincount, leaf, minlength=len(tree.values))
         if tree.counts is not None:
-            each = rows.weight if self.weighted_counts else np.ones(len(leaf))
-            inexact = self.precision * tree.counts if self.weighted_counts else 0 * tree.counts
-            yield "count", each, tree.counts, _COUNT_ROUNDING + np.nan_to_num(inexact)
+            yield (
+                "count",
+                np.ones(len(leaf)),
+                tree.counts,
+                np.full(len(tree.counts), _COUNT_ROUNDING),
+            )
         if settings.loss is None:
             return
         outputs = [tree.output] if tree.values.ndim == 1 else range(tree.values.shape[1])
@@ -182,8 +182,6 @@ class Boosted:
             curvature = sum(rows.curvature[output] for output in outputs)
             error = sum(summed(rows.curvature_error[output]) for output in outputs)
             yield "weight", np.asarray(curvature), tree.weights, _LEAST_ROUNDING + np.asarray(error)
-        if not self.newton:
-            return
         steps = tree.values / settings.rate if tree.steps is None else tree.steps
         for output, step in zip(outputs, steps.reshape(len(steps), -1).T, strict=True):
             stated = settings.l2 * step + settings.l1 * np.sign(step)

@@ -53,7 +53,6 @@ class Linear:
     objective: Objective
     numbers: Callable[[Any], Any] = np.asarray
     omitted: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    trained_on: float | None = None
     notes: tuple[str, ...] = ()
     inexact: str = ""
 
@@ -68,7 +67,7 @@ class Linear:
         layout = Layout.of(rows, len(weights), np.asarray(weights.any(axis=0)) if per_row else None)
         batches = partial(self._batches, layout, rows, weights.T, candidates)
         notes, count = self.notes + layout.notes, len(layout.groups)
-        return Replay(batches, count, self.omitted, self.trained_on, notes, inexact=self.inexact)
+        return Replay(batches, count, self.omitted, notes=notes, inexact=self.inexact)
 
     def _batches(
         self, layout: Layout, rows: Any, weights: np.ndarray, candidates: Candidates, choice: Choice
