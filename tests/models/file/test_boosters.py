@@ -12,7 +12,6 @@ from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from mia_engine.attacks.equations.solver import solve
-from mia_engine.models.file.boosting import boosted
 from mia_engine.models.file.boosting.boosters import parts_of
 from mia_engine.models.file.sums import Candidates
 from tests.models.file.replaying import assert_holds, table
@@ -256,7 +255,7 @@ def test_what_cannot_be_replayed_is_unread(settings, why):
 
 
 def test_many_candidates_go_down_the_trees_in_blocks(monkeypatch):
-    monkeypatch.setattr(boosted, "_BLOCK_VALUES", 1000)
+    monkeypatch.setattr("mia_engine.models.file.leaves._BLOCK_VALUES", 1000)
     rows, labels, member = table(600)
     for given in (rows.set_axis(rows.a), sparse.csr_matrix(rows)):
         model = extreme(2, given[member], labels[member])

@@ -8,17 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.leaves import COUNT_ROUNDING, SINGLE, leaves_reached
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, UnreadError
 
-# The relative error of a number that is kept in 32 bits.
-SINGLE = 2.0**-24
-# A count is a whole number, but an equation needs some slack.
-_COUNT_ROUNDING = 1e-6
 _LEAST_ROUNDING = 1e-9
 # Splits are chosen where a sample's gradients stand out, so their sums have this much more noise.
 _CHOSEN = 1.5
-# A library is asked for at most this many leaves at a time.
-_BLOCK_VALUES = 20_000_000
 
 # One kind of sum: each candidate's term, each leaf's total, and that total's rounding.
 _Column = tuple[Kind, np.ndarray, np.ndarray, np.ndarray]
@@ -107,7 +102,8 @@ class Boosted:
     step_error: float = 0.0
 
     def sums(self, candidates: Candidates) -> Replay:
-        batches = partial(self._batches, self._reached(candidates.rows), candidates)
+        reached = leaves_reached(self.leaves, candidates.rows, [one.values for one in self.trees])
+        batches = partial(self._batches, reached, candidates)
         count = len(self.trees) - self.earlier
         omitted = dict(self.omitted)
         if candidates.weights is not None:
@@ -121,21 +117,6 @@ class Boosted:
             smooth=self.smooth,
             scales=("row_share", "mean_weight"),
         )
-
-    def _reached(self, rows: Any) -> np.ndarray:
-        """Each row's leaf, with a row for each tree, in as few bytes as will do."""
-        if not self.trees:
-            raise UnreadError("It has no trees.")
-        sizes = np.array([len(tree.values) for tree in self.trees])
-        count, block = np.shape(rows)[0], max(1, _BLOCK_VALUES // len(sizes))
-        reached = np.empty((len(sizes), count), np.min_scalar_type(sizes.max()))
-        for start in range(0, count, block):
-            some = rows if count <= block else getattr(rows, "iloc", rows)[start : start + block]
-            found = np.asarray(self.leaves(some)).reshape(np.shape(some)[0], -1)
-            if found.shape[1] != len(sizes) or found.min() < 0 or (found >= sizes).any():
-                raise UnreadError("A tree is damaged: records reach a leaf that it does not list.")
-            reached[:, start : start + block] = found.T
-        return reached
 
     def _batches(
         self, reached: np.ndarray, candidates: Candidates, choice: Choice
@@ -173,7 +154,7 @@ class Boosted:
                 "count",
                 np.ones(len(leaf)),
                 tree.counts,
-                np.full(len(tree.counts), _COUNT_ROUNDING),
+                np.full(len(tree.counts), COUNT_ROUNDING),
             )
         if settings.loss is None:
             return

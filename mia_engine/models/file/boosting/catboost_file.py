@@ -14,7 +14,9 @@ import pandas as pd
 from mia_engine.models.adapters.catboost_rows import pool_of, typed
 from mia_engine.models.file.boosting.catboost_json import as_json, hashed_text, hashes_in, keys_of
 from mia_engine.models.file.boosting.catboost_sums import Reached, class_weights, leaf_batches
-from mia_engine.models.file.forest.averaged import SLACK
+from mia_engine.models.file.leaves import (
+    COUNT_ROUNDING,
+)
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError, kinds_of
@@ -309,4 +311,4 @@ def _counted(table: _Table, cells: _Cells, labels: np.ndarray) -> Batch:
     if width > 1:
         terms = np.column_stack([terms, labels[:, None] == np.arange(1, width)])
         totals[:, 0] = totals.sum(axis=1)
-    return Batch(leaf + 1, terms, totals, SLACK, kinds_of(count=1, weight=width - 1))
+    return Batch(leaf + 1, terms, totals, COUNT_ROUNDING, kinds_of(count=1, weight=width - 1))

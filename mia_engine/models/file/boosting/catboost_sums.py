@@ -9,9 +9,14 @@ import numpy as np
 from scipy import special
 
 from mia_engine.models.file.boosting import losses
-from mia_engine.models.file.boosting.boosted import SINGLE
 from mia_engine.models.file.boosting.losses import Loss
-from mia_engine.models.file.forest.averaged import SLACK
+from mia_engine.models.file.leaves import (
+    COUNT_ROUNDING,
+    ONLY_VALUES,
+    SINGLE,
+    leaves_reached,
+    sums_by_leaf,
+)
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums, UnreadError
 
 # The relative error of its gradients.
@@ -80,17 +85,13 @@ def _of_values(
 ) -> Replay:
     if replayed_loss(params) is None:
         raise UnreadError("It has no counts, and its leaves' values cannot be replayed.")
-    reached = np.asarray(leaves(candidates.rows)).reshape(len(candidates.labels), -1).T
-    sizes = [len(one) for one in values]
-    if len(reached) != len(sizes) or reached.min() < 0 or (reached.max(axis=1) >= sizes).any():
-        raise UnreadError("A tree is damaged: records reach a leaf that it does not list.")
+    reached = leaves_reached(leaves, candidates.rows, values)
 
     def batches(_: Choice) -> Iterator[Batch]:
         trees = (Reached(leaf, None, own) for leaf, own in zip(reached, values, strict=True))
         return leaf_batches(params, trees, start, candidates)
 
-    note = "The file has no counts of rows, so only its leaves' values were used."
-    return Replay(batches, len(values), notes=(note,))
+    return Replay(batches, len(values), notes=(ONLY_VALUES,))
 
 
 def leaf_batches(
@@ -113,7 +114,7 @@ def leaf_batches(
         if tree.counts is not None:
             counts = tree.counts[:, None]
             columns.append(
-                (weights[:, None], counts, SLACK + SINGLE * counts * (weights != 1).any())
+                (weights[:, None], counts, COUNT_ROUNDING + SINGLE * counts * (weights != 1).any())
             )
             kinds += ("count",)
         if tree.values is None:
@@ -149,8 +150,7 @@ def _steps(
             found = loss.slopes(at, aims)
         return (np.where(np.isfinite(one), one, 0) * weights[:, None] for one in found)
 
-    def summed(terms: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.bincount(leaf, one, len(values)) for one in terms.T])
+    summed = partial(sums_by_leaf, leaf, count=len(values))
 
     # Its penalty grows with the rows' mean weight, which the candidates only estimate.
     l2, doubt = learner["l2_leaf_reg"] * weights.mean(), weights.std() / np.sqrt(len(leaf))

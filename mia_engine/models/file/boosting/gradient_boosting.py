@@ -10,11 +10,14 @@ from sklearn.base import is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from mia_engine.models.file.boosting import losses
-from mia_engine.models.file.boosting.boosted import SINGLE, Boosted, Settings, Tree
+from mia_engine.models.file.boosting.boosted import Boosted, Settings, Tree
 from mia_engine.models.file.boosting.losses import Loss, Slopes
 from mia_engine.models.file.columns.linear_models import class_weights
 from mia_engine.models.file.forest.forest_values import split_points
 from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take, leaves_of
+from mia_engine.models.file.leaves import (
+    SINGLE,
+)
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 from mia_engine.models.file.values.matching import categories_held, numbers_held

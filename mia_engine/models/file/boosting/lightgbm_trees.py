@@ -29,15 +29,15 @@ from mia_engine.models.file.boosting.stages import (
     rows_sampled,
     staged,
 )
+from mia_engine.models.file.leaves import ONLY_COUNTS
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates, UnreadError
 
-NAME = "LightGBM trees"
+_NAME = "LightGBM trees"
 _HOLDS = (
     "In each leaf, the number of training rows and sums of their gradients. Also each column's "
     "extremes or categories, and thresholds that lie halfway between two rows' values."
 )
-_ONLY_COUNTS = "Only its leaves' counts were solved, since {}."
 # Gains and settings are written with six digits.
 _GAIN_ERROR = 3e-5
 # Their gradients do not sum to 0 at the labels' mean, so the first tree does not show that start.
@@ -55,7 +55,7 @@ def lightgbm_parts(
         return np.asarray(booster.predict(convert(rows), pred_leaf=True, **options))
 
     model = _Model(text, leaves, class_weights)
-    part = FilePart(NAME, _HOLDS, held=lightgbm_values(text, booster.pandas_categorical, convert))
+    part = FilePart(_NAME, _HOLDS, held=lightgbm_values(text, booster.pandas_categorical, convert))
     if not any(len(tree.values) > 1 for tree in model.trees):
         return [replace(part, holds="No splits: only the labels' mean and the columns' extremes.")]
     if isinstance(model.loss, str):
@@ -236,7 +236,7 @@ class _Model:
         if isinstance(self.loss, str):
             whole = self.one_side.rounds * self.outputs if self.one_side else len(self.trees)
             trees = [*self.trees[:whole], *map(_without_sums, self.trees[whole:])]
-            return replace(boosted, trees=trees, notes=(_ONLY_COUNTS.format(self.loss),))
+            return replace(boosted, trees=trees, notes=(ONLY_COUNTS.format(self.loss),))
         return self._with_gradients(boosted, self.loss, candidates)
 
     def _trained_on(self) -> float | None:

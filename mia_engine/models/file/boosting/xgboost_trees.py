@@ -21,15 +21,15 @@ from mia_engine.models.file.boosting.stages import (
     rows_sampled,
     staged,
 )
+from mia_engine.models.file.leaves import ONLY_COUNTS
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates
 
-NAME = "XGBoost trees"
+_NAME = "XGBoost trees"
 _HOLDS = (
     "In each leaf, sums of the training rows' gradients and curvatures. Also the categories of "
     "any columns that have them, and thresholds that are the values of training rows."
 )
-_ONLY_COUNTS = "Only its leaves' counts were solved, since {}."
 # Their leaves are set anew after the splits are chosen, and each row's curvature is 1.
 _RENEWED = ("reg:absoluteerror", "reg:quantileerror")
 # Gains are worked out in 32 bits.
@@ -55,11 +55,11 @@ def xgboost_parts(
         why = "Its coefficients come from a descent that may not have ended, and are not solved."
         return [FilePart("XGBoost's linear model", "A coefficient for each column.", unread=why)]
     if not (held := xgboost_trees(learner)):
-        return [FilePart(NAME, "Only the mean of the labels.")]
+        return [FilePart(_NAME, "Only the mean of the labels.")]
     config = json.loads(booster.save_config())["learner"]["gradient_booster"]
     stated = config.get("gbtree", config)["tree_train_param"]
     model = _Model(learner, held, stated, leaves, intercept)
-    part = FilePart(NAME, _HOLDS, held=xgboost_values(held["trees"], categories))
+    part = FilePart(_NAME, _HOLDS, held=xgboost_values(held["trees"], categories))
     if not (model.loss or model.has_counts):
         return [replace(part, unread="Its objective cannot be replayed.")]
     if model.only_counts:
@@ -233,7 +233,7 @@ class _Model:
             boosted,
             trees=[Tree(tree.values, counts=tree.weights) for tree in self.trees],
             trained_on=None if boosted.omitted else rows_sampled(self.sizes, share),
-            notes=(_ONLY_COUNTS.format(why),),
+            notes=(ONLY_COUNTS.format(why),),
         )
 
     def _searched(self, boosted: Boosted) -> Boosted:

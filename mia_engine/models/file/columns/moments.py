@@ -13,7 +13,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
 from mia_engine.models.file.columns.column_sums import Layout, most_equations
-from mia_engine.models.file.forest.averaged import SLACK
+from mia_engine.models.file.leaves import (
+    COUNT_ROUNDING,
+)
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Replay, kinds_of
 
@@ -115,7 +117,7 @@ def _of_categorical(model: Any, candidates: Candidates) -> Replay:
             # No training row has a category beyond the last.
             totals = np.vstack([counts.T, np.zeros(len(counts))])
             leaf = np.minimum(column, len(totals) - 1)
-            yield Batch(leaf, own, totals, SLACK, kinds_of(weight=len(counts)))
+            yield Batch(leaf, own, totals, COUNT_ROUNDING, kinds_of(weight=len(counts)))
 
     return Replay(batches, codes.shape[1], trained_on=_whole(model.class_count_))
 

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from mia_engine.models.file.forest.averaged import SLACK, Draw, value_batch
+from mia_engine.models.file.forest.averaged import Draw, value_batch
 from mia_engine.models.file.forest.forest_values import split_points
 from mia_engine.models.file.forest.forests import HOLDS
 from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take, leaves_of
+from mia_engine.models.file.leaves import (
+    COUNT_ROUNDING,
+)
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, kinds_of
 
@@ -46,7 +49,7 @@ def _of_classes(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> 
             # No member has more than all the weight, and a non-member's must not grow for ever.
             terms = np.column_stack([np.ones(len(leaf)), own * np.minimum(weights, 1)[:, None]])
             totals = np.column_stack([tree.rows, tree.weight[:, None] * tree.values])
-            rounding = np.array([SLACK, *[1e-11] * own.shape[1]]) * np.ones_like(totals)
+            rounding = np.array([COUNT_ROUNDING, *[1e-11] * own.shape[1]]) * np.ones_like(totals)
             kinds = kinds_of(count=1, weight=own.shape[1])
             yield Batch(leaf.astype(np.intp), terms, totals, rounding, kinds)
             wrong = tree.values.argmax(axis=1)[leaf] != labels

@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums, UnreadError
+from mia_engine.models.file.leaves import (
+    COUNT_ROUNDING,
+    ONLY_VALUES,
+    leaves_reached,
+    sums_by_leaf,
+)
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums
 
-# A count is a whole number, but an equation needs some slack.
-SLACK = 1e-6
 # A label may have been kept in 32 bits, on its way to the model or in the file.
 _PRECISION = 2.0**-23
 # So many members, none of whom a tree left out, show that there was no bootstrap.
@@ -42,7 +46,9 @@ class Draw:
 def count_batch(leaf: np.ndarray, rows: np.ndarray, draw: Draw) -> Batch:
     """Only how many `rows` each leaf has."""
     terms = np.full((len(leaf), 1), np.mean(draw.rate))
-    return Batch(leaf, terms, rows[:, None], SLACK, ("count",), float(np.mean(draw.variance)))
+    return Batch(
+        leaf, terms, rows[:, None], COUNT_ROUNDING, ("count",), float(np.mean(draw.variance))
+    )
 
 
 def class_batch(
@@ -55,12 +61,12 @@ def class_batch(
     """
     own = (labels[:, None] == np.arange(shares.shape[1])).astype(float)
     totals = rows[:, None] * shares
-    rounding = SLACK + np.sqrt(draw.unevenness * totals * np.maximum(1 - shares, 0))
+    rounding = COUNT_ROUNDING + np.sqrt(draw.unevenness * totals * np.maximum(1 - shares, 0))
     kinds: tuple[Kind, ...] = ("weight",) * shares.shape[1]
     if np.ndim(draw.rate):
         return Batch(leaf, own * draw.rate, totals, rounding, kinds, np.diag(draw.variance))
     # The count takes the first class's place, since it holds even if the labels were others.
-    own[:, 0], totals[:, 0], rounding[:, 0] = 1, rows, SLACK
+    own[:, 0], totals[:, 0], rounding[:, 0] = 1, rows, COUNT_ROUNDING
     return Batch(leaf, own * draw.rate, totals, rounding, ("count", *kinds[1:]), draw.variance)
 
 
@@ -94,8 +100,8 @@ def value_batch(
     uneven = np.sqrt(draw.unevenness * rows * np.maximum(spread, 0))
     slope = 1 + np.abs(miss) if criterion != "poisson" else 1 + np.abs(np.log1p(np.abs(miss)))
     inexact = np.sqrt([summed(error**2), summed((2 * slope * error) ** 2)]) + 1e-12
-    rounding = np.where(pure, SLACK, uneven + inexact).T
-    rounding = np.column_stack([np.full(len(rows), SLACK), rounding])
+    rounding = np.where(pure, COUNT_ROUNDING, uneven + inexact).T
+    rounding = np.column_stack([np.full(len(rows), COUNT_ROUNDING), rounding])
     return Batch(
         leaf, terms * draw.rate, totals, rounding, ("count", "value", "value"), draw.variance
     )
@@ -119,10 +125,7 @@ def _replay_values(
     candidates: Candidates,
 ) -> Replay:
     labels = np.asarray(candidates.labels)
-    reached = np.asarray(leaves(candidates.rows)).reshape(len(labels), -1).T
-    sizes = [len(one) for one in values]
-    if len(reached) != len(sizes) or reached.min() < 0 or (reached.max(axis=1) >= sizes).any():
-        raise UnreadError("A tree is damaged: records reach a leaf that it does not list.")
+    reached = leaves_reached(leaves, candidates.rows, values)
 
     def batches(choice: Choice) -> Iterator[Batch]:
         weights = np.ones(len(labels))
@@ -141,8 +144,7 @@ def _replay_values(
     omitted: dict[str, Sequence[Any]] = {"bootstrap": bootstrap}
     if classifies:
         omitted["class_weights"] = (None, "balanced")
-    note = "The file has no counts of rows, so only its leaves' values were used."
-    return Replay(batches, len(values), omitted, notes=(note,))
+    return Replay(batches, len(values), omitted, notes=(ONLY_VALUES,))
 
 
 def _bootstraps(batches: Iterator[Batch], shares: Sequence[np.ndarray] | None) -> tuple[bool, ...]:
@@ -176,7 +178,7 @@ def _means_batch(
     same = (np.abs(misses) <= 2 * errors).all(axis=1)
     if classifies:
         misses, errors = misses[:, 1:], errors[:, 1:]
-    rounding = np.column_stack([summed(one) for one in (weights[:, None] * errors).T]) + 1e-12
+    rounding = sums_by_leaf(leaf, weights[:, None] * errors, len(values)) + 1e-12
     totals = np.where(np.isnan(values[:, :1]), np.nan, np.zeros_like(rounding))
     # A mean of several labels may equal another label by chance, if labels recur.
     certain = classifies or len(np.unique(labels)) > len(labels) / 10
