@@ -32,6 +32,7 @@ from mia_engine.models.adapters.links import (
 )
 from mia_engine.models.booster_formats import LightgbmText
 from mia_engine.models.file.boosting.lightgbm_trees import lightgbm_parts
+from mia_engine.models.file.class_weights import stated_weights
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.trees import trees_in
 
@@ -141,10 +142,10 @@ def adapt(model: Any) -> Adapter:
 
 def parts_of(model: Any) -> list[FilePart]:
     """What the file of a booster or an estimator holds of the training rows."""
-    weights = getattr(model, "class_weight", None)
-    if isinstance(weights, dict):
-        weights = tuple(float(weights.get(one, 1)) for one in getattr(model, "classes_", ()))
-    return lightgbm_parts(_booster(model), _numeric, weights or None)
+    weights = None
+    if isinstance(model, lightgbm.LGBMClassifier):
+        weights = stated_weights(model.class_weight, model.classes_)
+    return lightgbm_parts(_booster(model), _numeric, weights)
 
 
 def _adapter(

@@ -3,11 +3,17 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.class_weights import (
+    ClassWeights,
+    by_class,
+    weights_for,
+    weights_variance,
+)
 from mia_engine.models.file.leaves import COUNT_ROUNDING, SINGLE, leaves_reached
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, UnreadError
 
@@ -60,7 +66,7 @@ class Settings:
     """How the trees were fitted. Without a `loss`, only their counts can be replayed.
 
     `start` has a raw score for each output. Each tree saw this `row_share` of the rows, or of each
-    class. `class_weights` that are "balanced" are estimated from the candidates.
+    class.
     """
 
     loss: Loss | None = None
@@ -70,7 +76,7 @@ class Settings:
     l1: float = 0.0
     max_step: float = 0.0
     row_share: float | tuple[float, ...] = 1.0
-    class_weights: tuple[float, ...] | Literal["balanced"] | None = None
+    class_weights: ClassWeights = None
     mean_weight: float = 1.0
     one_side: OneSide | None = None
     # Whether the rows had the weights that the candidates carry.
@@ -143,7 +149,7 @@ class Boosted:
         noise = np.sqrt(self.per_draw) * _typical(1 / rows.share - 1, terms)
         if "value" in kinds:
             noise *= _CHOSEN
-        return Batch(leaf, terms, totals, rounding, kinds, noise + rows.doubt)
+        return Batch(leaf, terms, totals, rounding, kinds, noise + rows.weight_variance)
 
     def _columns(
         self, tree: Tree, leaf: np.ndarray, rows: "_Rows", settings: Settings
@@ -199,11 +205,11 @@ class _Rows:
         self.raw = np.tile(np.asarray(settings.start, float)[:, None], len(labels))
         if candidates.offset is not None and self.loss:
             self.raw += np.reshape(candidates.offset, (len(labels), -1)).T
-        self.weight, self.doubt = _weights(labels, settings.class_weights)
-        self.weight *= settings.mean_weight
+        self.weight = weights_for(labels, settings.class_weights) * settings.mean_weight
+        self.weight_variance = weights_variance(labels, settings.class_weights)
         if settings.row_weights and candidates.weights is not None:
             self.weight = self.weight * candidates.weights
-        self.share, self.one_side = _by_class(labels, settings.row_share), settings.one_side
+        self.share, self.one_side = by_class(labels, settings.row_share), settings.one_side
         self.aim = labels.astype(float)[None] if self.loss else labels
         if self.loss and self.loss.classifies:
             each = np.arange(len(self.raw))[:, None] == labels
@@ -239,17 +245,3 @@ class _Rows:
             self.raw[tree.output] += tree.values[leaf]
         else:
             self.raw += tree.values[leaf].T
-
-
-def _weights(labels: np.ndarray, by_class: Any) -> tuple[np.ndarray, float]:
-    """Each candidate's weight, and the variance of its relative error."""
-    if not isinstance(by_class, str):
-        return _by_class(labels, 1.0 if by_class is None else by_class), 0.0
-    _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    return (counts.mean() / counts)[places], float(np.mean(1 / counts))
-
-
-def _by_class(labels: np.ndarray, values: float | Sequence[float]) -> np.ndarray:
-    if np.ndim(values) == 0:
-        return np.full(len(labels), values, float)
-    return np.asarray(values, float)[labels.astype(np.intp)]

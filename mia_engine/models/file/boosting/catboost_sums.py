@@ -10,6 +10,7 @@ from scipy import special
 
 from mia_engine.models.file.boosting import losses
 from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.class_weights import weights_for
 from mia_engine.models.file.leaves import (
     COUNT_ROUNDING,
     ONLY_VALUES,
@@ -101,8 +102,8 @@ def leaf_batches(
     candidates: Candidates,
 ) -> Iterator[Batch]:
     """Each tree's counts, and its values for as long as the raw scores can be followed."""
-    labels, loss, by_class = candidates.labels, replayed_loss(params), class_weights(params)
-    weights = np.ones(len(labels)) if by_class is None else np.asarray(by_class)[labels]
+    labels, loss = candidates.labels, replayed_loss(params)
+    weights = weights_for(labels, class_weights(params))
     if candidates.weights is not None:
         weights = weights * candidates.weights
     raw = np.tile(np.asarray(start, float), (len(labels), 1))

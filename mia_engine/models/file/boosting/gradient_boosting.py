@@ -12,7 +12,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from mia_engine.models.file.boosting import losses
 from mia_engine.models.file.boosting.boosted import Boosted, Settings, Tree
 from mia_engine.models.file.boosting.losses import Loss, Slopes
-from mia_engine.models.file.columns.linear_models import class_weights
+from mia_engine.models.file.class_weights import stated_weights, weights_for
 from mia_engine.models.file.forest.forest_values import split_points
 from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take, leaves_of
 from mia_engine.models.file.leaves import (
@@ -125,9 +125,8 @@ def _with_spreads(
     assert loss is not None
     classes = np.arange(raw.shape[1]) if raw.shape[1] > 1 else np.ones(1)
     aims = (labels[:, None] == classes if loss.classifies else labels[:, None]).astype(float)
-    by_class = boosted.settings.class_weights
-    weights = np.ones(len(labels)) if by_class is None else np.asarray(by_class)[labels]
-    weights = weights[:, None] * boosted.settings.row_share
+    weights = weights_for(labels, boosted.settings.class_weights)[:, None]
+    weights = weights * boosted.settings.row_share
     for batch, tree, leaves in zip(replay.batches(choice), boosted.trees, trees, strict=True):
         if tree.output == 0:
             errors = -loss.slopes(raw, aims)[0]
@@ -181,6 +180,7 @@ def histogram_part(model: Any) -> FilePart:
         raise UnreadError("A tree is damaged: its counts of rows do not add up.")
     loss = None if _is_constrained(model) else _loss(model, 1.0)
     weighted = getattr(model, "_fitted_with_sw", False)
+    by_class = stated_weights(model.class_weight, model.classes_) if is_classifier(model) else None
     boosted = Boosted(
         [
             Tree(
@@ -196,7 +196,7 @@ def histogram_part(model: Any) -> FilePart:
             tuple(model._baseline_prediction.ravel()),
             model.learning_rate,
             l2=model.l2_regularization,
-            class_weights=class_weights(model) if is_classifier(model) else None,
+            class_weights=by_class,
         ),
         {"class_weights": (None, "balanced")} if weighted and is_classifier(model) else {},
         per_round=outputs,

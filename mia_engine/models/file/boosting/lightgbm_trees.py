@@ -29,6 +29,7 @@ from mia_engine.models.file.boosting.stages import (
     rows_sampled,
     staged,
 )
+from mia_engine.models.file.class_weights import ClassWeights
 from mia_engine.models.file.leaves import ONLY_COUNTS
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates, UnreadError
@@ -45,7 +46,7 @@ _OFF_MEAN = ("huber", "fair")
 
 
 def lightgbm_parts(
-    booster: Any, convert: Callable[[Any], Any], class_weights: Any = None
+    booster: Any, convert: Callable[[Any], Any], class_weights: ClassWeights = None
 ) -> list[FilePart]:
     """`convert` turns rows into what the booster takes. An estimator may state `class_weights`."""
     text = LightgbmText.of(booster)
@@ -71,7 +72,7 @@ def lightgbm_parts(
 class _Model:
     text: LightgbmText
     leaves: Callable[[Any], np.ndarray]
-    class_weights: Any
+    class_weights: ClassWeights
 
     def setting(self, name: str, default: float) -> float:
         return float(self.text.parameters.get(name, default))

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.class_weights import ClassWeights, weights_for
 from mia_engine.models.file.columns.column_sums import Layout
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 
@@ -21,8 +22,8 @@ class Objective:
 
     A penalty `per_row` is beside the mean loss instead. Intercepts have `intercept_share` of it, or
     were not fitted if that is None. A coefficient at 0 may be there because they must be
-    `positive`. `class_weights` that are "balanced" are estimated from the candidates, and those
-    for `own_class_only` count only in the class's own problem against the others.
+    `positive`. With `own_class_only`, a class's weight counts only in its own problem against
+    the others.
 
     The optimiser stopped short of zero, by this `error` as a share of what one member more or less
     in every place would change. Where the loss has a corner, as a hinge does, a raw score within
@@ -35,7 +36,7 @@ class Objective:
     per_row: bool = False
     intercept_share: float | None = 0.0
     positive: bool = False
-    class_weights: tuple[float, ...] | Literal["balanced"] | None = None
+    class_weights: ClassWeights = None
     own_class_only: bool = False
     error: float = 1e-2
     corner: float = 0.0
@@ -87,7 +88,7 @@ class Linear:
         pull = l2 * weights + l1 * np.sign(weights)
         variance = squares @ ((objective.error * slopes) ** 2 / 4 + (above - below) ** 2 / 12)
         if objective.class_weights == "balanced":
-            variance += _weights_doubt(rows, slopes, labels)
+            variance += _variance_from_balancing(rows, slopes, labels)
         # The gradient of a coefficient at 0 is only known to be within its penalty.
         rows_in_penalty = given.sum() / 2 if objective.per_row else 1
         variance += (weights == 0) * (l1 * rows_in_penalty) ** 2 / 3
@@ -111,17 +112,18 @@ def _slopes(objective: Objective, raw: np.ndarray, labels: np.ndarray) -> np.nda
     slopes = np.where(np.isfinite(slopes), slopes, 0.0)
     if objective.class_weights is None:
         return slopes
-    by_class: Any = objective.class_weights
+    by_class = objective.class_weights
     if isinstance(by_class, str):
+        # A model of some classes was balanced without the others, whose label is -1.
         counts = np.bincount(labels[labels >= 0], minlength=max(2, raw.shape[1]))
-        by_class = counts.mean() / np.maximum(counts, 1)
-    weights = np.asarray(by_class)[labels][:, None]
+        by_class = tuple(counts.mean() / np.maximum(counts, 1))
+    weights = weights_for(labels, by_class)[:, None]
     if objective.own_class_only and raw.shape[1] > 1:
         weights = np.where(aims, weights, 1.0)
     return slopes * weights
 
 
-def _weights_doubt(rows: Any, slopes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _variance_from_balancing(rows: Any, slopes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The variance in each sum that comes of estimating balanced class weights."""
     variance, by_row = np.zeros((rows.shape[1], slopes.shape[1])), rows.tocsr()
     for label, count in zip(*np.unique(labels, return_counts=True), strict=True):

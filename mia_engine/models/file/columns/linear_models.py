@@ -12,6 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from mia_engine.models.file.boosting import losses
 from mia_engine.models.file.boosting.losses import Loss
+from mia_engine.models.file.class_weights import stated_weights
 from mia_engine.models.file.columns.linear import HOLDS, Linear, Objective
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Candidates, UnreadError
@@ -34,7 +35,8 @@ def linear_part(model: Any) -> FilePart | None:
     if not model.fit_intercept:
         objective = replace(objective, intercept_share=None)
     if objective.loss.classifies:
-        objective = replace(objective, class_weights=class_weights(model))
+        weights = stated_weights(model.class_weight, model.classes_)
+        objective = replace(objective, class_weights=weights)
     inexact = ""
     if objective.error >= _ROUGH:
         inexact = "Its training only comes near the best fit, so its equations hold only roughly."
@@ -208,13 +210,6 @@ def _gradient_only(
     name: str, gradient: Callable[[np.ndarray, np.ndarray], np.ndarray], classifies: bool = False
 ) -> Loss:
     return Loss(name, lambda raw, aim: (gradient(raw, aim), np.ones_like(raw)), classifies)
-
-
-def class_weights(model: Any) -> Any:
-    given = model.class_weight
-    if given is None or isinstance(given, str):
-        return given
-    return tuple(float(given.get(one, 1.0)) for one in model.classes_.tolist())
 
 
 def _stopped_short(model: Any) -> bool:

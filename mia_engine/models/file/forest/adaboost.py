@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from mia_engine.models.file.class_weights import stated_weights
 from mia_engine.models.file.forest.averaged import Draw, value_batch
 from mia_engine.models.file.forest.forest_values import split_points
 from mia_engine.models.file.forest.forests import HOLDS
@@ -35,16 +36,15 @@ def _of_classes(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> 
     numbers, labels = as_trees_take(model, candidates.rows), candidates.labels
     reached, size = [one.reached(numbers) for one in trees], float(trees[0].rows.sum())
     own = labels[:, None] == np.arange(len(model.classes_))
-    given = trees[0].tree.class_weight
-    if isinstance(given, dict):
-        own = own * [given.get(one, 1.0) for one in model.classes_.tolist()]
+    if isinstance(given := stated_weights(trees[0].tree.class_weight, model.classes_), tuple):
+        own = own * np.array(given)
     steps = list(
         zip(trees, reached, model.estimator_weights_, model.estimator_errors_, strict=False)
     )
 
     def batches(_: Choice) -> Iterator[Batch]:
         weights = np.full(len(labels), 1 / size)
-        for tree, leaf, say, error in steps:
+        for tree, leaf, vote, error in steps:
             weights = np.maximum(weights, np.finfo(float).eps)
             # No member has more than all the weight, and a non-member's must not grow for ever.
             terms = np.column_stack([np.ones(len(leaf)), own * np.minimum(weights, 1)[:, None]])
@@ -53,7 +53,7 @@ def _of_classes(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> 
             kinds = kinds_of(count=1, weight=own.shape[1])
             yield Batch(leaf.astype(np.intp), terms, totals, rounding, kinds)
             wrong = tree.values.argmax(axis=1)[leaf] != labels
-            weights = np.minimum(weights, 1) * np.exp(say * wrong) / (1 + error * np.expm1(say))
+            weights = np.minimum(weights, 1) * np.exp(vote * wrong) / (1 + error * np.expm1(vote))
 
     return Replay(batches, len(trees), trained_on=size)
 

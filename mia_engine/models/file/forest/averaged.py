@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
+from mia_engine.models.file.class_weights import weights_for
 from mia_engine.models.file.leaves import (
     COUNT_ROUNDING,
     ONLY_VALUES,
@@ -128,10 +129,7 @@ def _replay_values(
     reached = leaves_reached(leaves, candidates.rows, values)
 
     def batches(choice: Choice) -> Iterator[Batch]:
-        weights = np.ones(len(labels))
-        if choice.get("class_weights") == "balanced":
-            _, places, counts = np.unique(labels, return_inverse=True, return_counts=True)
-            weights = (counts.mean() / counts)[places]
+        weights = weights_for(labels, choice.get("class_weights"))
         # Balanced weights are only estimated, from the candidates.
         variance = float(choice["bootstrap"]) + np.mean(weights**2 - 1) / len(labels)
         for leaf, own in zip(reached, values, strict=True):
