@@ -210,18 +210,13 @@ class _Rows:
         if settings.row_weights and candidates.weights is not None:
             self.weight = self.weight * candidates.weights
         self.share, self.one_side = by_class(labels, settings.row_share), settings.one_side
-        self.aim = labels.astype(float)[None] if self.loss else labels
-        if self.loss and self.loss.classifies:
-            each = np.arange(len(self.raw))[:, None] == labels
-            self.aim = each.astype(float) if len(self.raw) > 1 else self.aim.clip(0, 1)
+        if self.loss:
+            self.aims = np.asfortranarray(self.loss.aims(labels, len(self.raw)))
 
     def start_round(self, precision: float, number: int) -> None:
         if not self.loss:
             return
-        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-            slopes = self.loss.slopes(self.raw.T, self.aim.T)
-        # A record whose label the loss cannot take is no member, and must spoil no sum.
-        gradient, curvature = (np.where(np.isfinite(one), one, 0.0).T for one in slopes)
+        gradient, curvature = (one.T for one in self.loss.finite_slopes(self.raw.T, self.aims))
         self.gradient, self.curvature = gradient * self.weight, curvature * self.weight
         # The raw score is rounded in each round, and a probability is only good to its last bit.
         drift = np.abs(self.curvature) * (1 + np.abs(self.raw) * np.sqrt(number))

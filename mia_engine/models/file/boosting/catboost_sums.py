@@ -139,17 +139,12 @@ def _steps(
     values: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms, totals and rounding of the sums that a tree's values give."""
-    learner, steps = (
-        params["tree_learner_options"],
-        values / params["boosting_options"]["learning_rate"],
-    )
-    classes = np.arange(raw.shape[1]) if raw.shape[1] > 1 else np.ones(1)
-    aims = (labels[:, None] == classes if loss.classifies else labels[:, None]).astype(float)
+    learner = params["tree_learner_options"]
+    steps = values / params["boosting_options"]["learning_rate"]
+    aims = loss.aims(labels, raw.shape[1])
 
     def slopes(at: np.ndarray) -> Iterator[np.ndarray]:
-        with np.errstate(over="ignore", invalid="ignore"):
-            found = loss.slopes(at, aims)
-        return (np.where(np.isfinite(one), one, 0) * weights[:, None] for one in found)
+        return (one * weights[:, None] for one in loss.finite_slopes(at, aims))
 
     summed = partial(sums_by_leaf, leaf, count=len(values))
 

@@ -123,8 +123,7 @@ def _with_spreads(
     """Each tree was fitted to the gradients, so it also keeps their means and variances."""
     loss, labels, raw = boosted.settings.loss, candidates.labels, np.array(candidates.offset)
     assert loss is not None
-    classes = np.arange(raw.shape[1]) if raw.shape[1] > 1 else np.ones(1)
-    aims = (labels[:, None] == classes if loss.classifies else labels[:, None]).astype(float)
+    aims = loss.aims(labels, raw.shape[1])
     weights = weights_for(labels, boosted.settings.class_weights)[:, None]
     weights = weights * boosted.settings.row_share
     for batch, tree, leaves in zip(replay.batches(choice), boosted.trees, trees, strict=True):

@@ -24,6 +24,20 @@ class Loss:
     def __str__(self) -> str:
         return self.name
 
+    def aims(self, labels: np.ndarray, outputs: int) -> np.ndarray:
+        """What the candidates with these labels aim at, in a model with so many raw scores."""
+        if not self.classifies:
+            return labels[:, None].astype(float)
+        classes = np.arange(outputs) if outputs > 1 else np.ones(1)
+        return (labels[:, None] == classes).astype(float)
+
+    def finite_slopes(self, raw: np.ndarray, aims: np.ndarray) -> Slopes:
+        """The slopes, with 0 for a label that the loss cannot take. That record is no member."""
+        with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+            slopes = self.slopes(raw, aims)
+        gradient, curvature = (np.where(np.isfinite(one), one, 0.0) for one in slopes)
+        return gradient, curvature
+
 
 def logistic(slope: float = 1.0, *, classifies: bool = True) -> Loss:
     """For two classes, for each class against all others, or for proportions."""

@@ -104,12 +104,8 @@ class Linear:
 
 def _slopes(objective: Objective, raw: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The gradient of each candidate's weighted loss in each raw score."""
-    classes = np.arange(raw.shape[1]) if raw.shape[1] > 1 else np.ones(1)
-    aims = labels[:, None] == classes if objective.loss.classifies else labels[:, None]
-    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        slopes = objective.loss.slopes(raw, aims.astype(float))[0]
-    # A record whose label the loss cannot take is no member, and must spoil no sum.
-    slopes = np.where(np.isfinite(slopes), slopes, 0.0)
+    aims = objective.loss.aims(labels, raw.shape[1])
+    slopes = objective.loss.finite_slopes(raw, aims)[0]
     if objective.class_weights is None:
         return slopes
     by_class = objective.class_weights

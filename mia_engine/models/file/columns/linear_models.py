@@ -14,7 +14,7 @@ from mia_engine.models.file.boosting import losses
 from mia_engine.models.file.boosting.losses import Loss
 from mia_engine.models.file.class_weights import stated_weights
 from mia_engine.models.file.columns.linear import HOLDS, Linear, Objective
-from mia_engine.models.file.parts import FilePart, Held
+from mia_engine.models.file.parts import SEVERAL_OUTPUTS, FilePart, Held
 from mia_engine.models.file.sums import Candidates, UnreadError
 
 # How far from zero an optimiser leaves the gradient, as an Objective's `error`.
@@ -31,7 +31,7 @@ def linear_part(model: Any) -> FilePart | None:
     coefficients = np.atleast_2d(coefficients)
     objective = read(model)
     if len(coefficients) > 1 and not objective.loss.classifies:
-        raise UnreadError("It predicts several numbers for a record, and the audit has one.")
+        raise UnreadError(SEVERAL_OUTPUTS)
     if not model.fit_intercept:
         objective = replace(objective, intercept_share=None)
     if objective.loss.classifies:

@@ -12,6 +12,7 @@ from mia_engine.models.file.boosting import losses
 from mia_engine.models.file.boosting.boosted import Boosted, Settings, Tree
 from mia_engine.models.file.boosting.losses import Loss
 from mia_engine.models.file.onnx.ensembles import Leaves
+from mia_engine.models.file.parts import SEVERAL_OUTPUTS
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 
 Library = Literal["XGBoost", "LightGBM", "scikit-learn"]
@@ -70,7 +71,7 @@ class Exported:
         """The values to try for each setting, with the library's default first."""
         classifies = labels.dtype.kind != "f"
         if width > 1 and not classifies:
-            raise UnreadError("It predicts several numbers for a record, and the audit has one.")
+            raise UnreadError(SEVERAL_OUTPUTS)
         rate, l2 = (0.3, 1.0) if self.library == "XGBoost" else (0.1, 0.0)
         omitted: dict[str, Sequence[Any]] = {
             "loss": self._for_classes(width) if classifies else self._for_values(),

@@ -14,7 +14,7 @@ from mia_engine.models.file.columns.linear import HOLDS, Linear, Objective
 from mia_engine.models.file.columns.linear_models import margin_loss
 from mia_engine.models.file.onnx.surroundings import in_place, own_labels
 from mia_engine.models.file.onnx.wiring import Wiring
-from mia_engine.models.file.parts import FilePart, on_rows
+from mia_engine.models.file.parts import SEVERAL_OUTPUTS, FilePart, on_rows
 from mia_engine.models.file.sums import Candidates, Replay, UnreadError
 
 _PENALTIES = (1.0, 0.0, 0.1, 10.0, 0.01, 100.0, 0.001, 1000.0, 1e4)
@@ -54,7 +54,7 @@ def linear_part(
 def _replay(weights: np.ndarray, link: str, converged: bool, candidates: Candidates) -> Replay:
     classifies = candidates.labels.dtype.kind != "f"
     if len(weights) > 1 and not classifies:
-        raise UnreadError("It predicts several numbers for a record, and the audit has one.")
+        raise UnreadError(SEVERAL_OUTPUTS)
     if candidates.rows.shape[1] != weights.shape[1] - 1:
         raise UnreadError("Its coefficients are not one for each column.")
     if len(weights) == 2:

@@ -14,7 +14,7 @@ from mia_engine.models.file.onnx.boosting import Exported, Library
 from mia_engine.models.file.onnx.ensembles import OPERATORS, Ensemble, ensemble_of
 from mia_engine.models.file.onnx.surroundings import in_place, own_labels
 from mia_engine.models.file.onnx.wiring import Wiring, dense, key
-from mia_engine.models.file.parts import FilePart, on_rows
+from mia_engine.models.file.parts import SEVERAL_OUTPUTS, FilePart, on_rows
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, Sums, UnreadError
 from mia_engine.models.file.values.matching import numbers_held
@@ -115,7 +115,7 @@ def _averaged(group: Sequence[Ensemble], candidates: Candidates) -> Replay:
     if classifies and not all(_are_shares(one) for one in values):
         raise UnreadError("Its leaves hold neither the classes' shares nor steps of boosting.")
     if not classifies and group[0].width > 1:
-        raise UnreadError("It predicts several numbers for a record, and the audit has one.")
+        raise UnreadError(SEVERAL_OUTPUTS)
     return sums_of_values(np.asarray, values, classifies=classifies)(candidates)
 
 
