@@ -1,4 +1,4 @@
-"""The trees of LightGBM's text and of XGBoost's JSON, as plain arrays."""
+"""The boosting libraries' own formats, parsed: LightGBM's text, and the others' JSON."""
 
 import json
 import re
@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+
+from mia_engine.core.scratch import Scratch
 
 _FIELD = re.compile(r"^(\w+)=(.*)$", re.MULTILINE)
 _PARAMETER = re.compile(r"^\[(\w+): ([\w.,+\[\]-]+)\]$", re.MULTILINE)
@@ -55,3 +57,11 @@ def xgboost_leaves(tree: Mapping[str, Any]) -> np.ndarray:
     attached = np.zeros(len(left), bool)
     attached[[0, *left[left >= 0], *right[left >= 0]]] = True
     return attached & (left < 0)
+
+
+def catboost_json(model: Any, pool: Any = None) -> dict[str, Any]:
+    """The whole model. With a `pool` of rows, it also lists the hash of each of their categories."""
+    with Scratch() as folder:
+        path = folder / "model.json"
+        model.save_model(str(path), format="json", pool=pool)
+        return json.loads(path.read_bytes())

@@ -1,7 +1,6 @@
 """What the file of a tree model shows: its shape, and the size and value of each leaf."""
 
 import copy
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from mia_engine.core.errors import RunError
-from mia_engine.core.scratch import Scratch
 from mia_engine.models.booster_formats import (
     LightgbmText,
+    catboost_json,
     xgboost_learner,
     xgboost_leaves,
     xgboost_trees,
@@ -145,10 +144,7 @@ def _of_catboost(model: Any) -> Trees:
     values = np.split(model.get_leaf_values().reshape(ends[-1], -1), ends[:-1])
     leaves = partial(model.calc_leaf_indexes, thread_count=1)
     # `get_leaf_weights` fails for more than two classes.
-    with Scratch() as folder:
-        model.save_model(str(path := folder / "model.json"), format="json")
-        held = json.loads(path.read_bytes())
-    each = held.get("oblivious_trees")
+    each = catboost_json(model).get("oblivious_trees")
     sizes = (
         [np.array(tree["leaf_weights"]) for tree in each]
         if each

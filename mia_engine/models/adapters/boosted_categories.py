@@ -10,7 +10,14 @@ import pandas as pd
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.adapters.adapter import Unknown
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.file.boosting.catboost_json import as_json, hashed_text, hashes_in, keys_of
+from mia_engine.models.booster_formats import catboost_json
+from mia_engine.models.file.boosting.catboost_hashes import (
+    entries_of,
+    hashed_text,
+    hashes_in,
+    keys_of,
+    one_column,
+)
 
 
 def not_listed(features: Features, inputs: Inputs) -> Mapping[str, Unknown]:
@@ -34,16 +41,14 @@ def not_hashed(
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         return {}  # It cannot write such a model as JSON.
     table = features.select(inputs)
-    held = as_json(model, pool_of(table.copy()))
+    held = catboost_json(model, pool_of(table.copy()))
     about, found = held["features_info"], {}
     hashes = hashes_in(held)
     for column in about["categorical_features"]:
         at = column["flat_feature_index"]
         own = table.iloc[:, at].astype(object).map(lambda cell: hashes[hashed_text(cell)])
-        if keys := _keys(held.get("ctr_data", {}), column["feature_index"]):
-            known = pd.Series(
-                np.isin(keys_of([own.to_numpy(np.int64)]).astype(str), [*keys]), own.index
-            )
+        if len(keys := _keys(held.get("ctr_data", {}), column["feature_index"])):
+            known = pd.Series(keys.get_indexer(keys_of([own.to_numpy(np.int64)])) >= 0, own.index)
         elif "values" in column:
             known = pd.Series(own.isin(column["values"]).any(), own.index)
         else:
@@ -52,12 +57,11 @@ def not_hashed(
     return found
 
 
-def _keys(statistics: Mapping[str, Any], column: int) -> set[str]:
-    alone = [{"cat_feature_index": column, "combination_element": "cat_feature_value"}]
+def _keys(statistics: Mapping[str, Any], column: int) -> pd.Index:
     for name, table in statistics.items():
-        if json.loads(name)["identifier"] == alone:
-            return set(table["hash_map"][:: table["hash_stride"]])
-    return set()
+        if json.loads(name)["identifier"] == one_column(column):
+            return entries_of(table)[0]
+    return pd.Index([])
 
 
 def _unknown(column: pd.Series, known: pd.Series) -> Unknown:
