@@ -48,8 +48,10 @@ class Graph:
                     'read. Save it as one file: onnx.save(onnx.load("model.onnx"), "whole.onnx")'
                 )
         self._nodes = [message for message in inner if isinstance(message, onnx.NodeProto)]
-        self._makers = {name: node for node in model.graph.node for name in node.output}
-        self._constants = {tensor.name: tensor for tensor in model.graph.initializer}
+        self.makers = {name: node for node in model.graph.node for name in node.output}
+        self.constants = {tensor.name: tensor for tensor in model.graph.initializer}
+        # The inputs that take the records. A constant may be listed as an input too.
+        self.ports = {port.name for port in model.graph.input} - set(self.constants)
         self._outputs = [output.name for output in model.graph.output]
         self._operators = {node.op_type for node in self._nodes}
 
@@ -59,10 +61,10 @@ class Graph:
             settings = attributes(node)
             if listed := next((settings[key] for key in _CLASS_LISTS if settings.get(key)), None):
                 return named(listed)
-            if node.op_type == "ArrayFeatureExtractor" and node.input[0] in self._constants:
+            if node.op_type == "ArrayFeatureExtractor" and node.input[0] in self.constants:
                 chooser = list(self._trail(node.input[1]))[-1:]
                 if chooser and chooser[0].op_type == "ArgMax":
-                    return named(numpy_helper.to_array(self._constants[node.input[0]]).ravel())
+                    return named(numpy_helper.to_array(self.constants[node.input[0]]).ravel())
         return None
 
     def regresses(self) -> bool:
@@ -77,8 +79,8 @@ class Graph:
             if node.op_type == "TreeEnsembleClassifier" and averaged:
                 return len(set(settings["nodes_treeids"]))
         counts = [node.input[-1] for node in self._nodes if node.op_type == "TopK"]
-        if self.stores_rows() and len(counts) == 1 and counts[0] in self._constants:
-            return int(numpy_helper.to_array(self._constants[counts[0]]).item())
+        if self.stores_rows() and len(counts) == 1 and counts[0] in self.constants:
+            return int(numpy_helper.to_array(self.constants[counts[0]]).item())
         return 0
 
     def tree_shape(self) -> TreeShape | None:
@@ -114,14 +116,13 @@ class Graph:
 
     def lookups(self) -> list[Lookup]:
         """The nodes that look up the user's cells as categories or words."""
-        found, ports = [], {port.name for port in self.model.graph.input} - set(self._constants)
+        found = []
         for node in (one for one in self.model.graph.node if one.op_type in _LOOKUPS):
-            needed = self.needed([node.input[0]])
-            earlier = [self._makers[name] for name in needed if name in self._makers]
+            inputs, earlier = self.needed([node.input[0]]) & self.ports, self.before(node.input[0])
             settings = attributes(node)
             known = [one for key in _LOOKUPS[node.op_type] for one in _listed(settings.get(key))]
-            if known and needed & ports and not any(o.op_type.endswith(_DECIDING) for o in earlier):
-                found.append(_lookup(node, known, needed & ports, earlier))
+            if known and inputs and not any(o.op_type.endswith(_DECIDING) for o in earlier):
+                found.append(_lookup(node, known, inputs, earlier))
         return found
 
     def unused_inputs(self) -> set[str]:
@@ -134,9 +135,9 @@ class Graph:
         graph = helper.make_graph(
             [node for node in (*model.graph.node, *more) if needed & set(node.output)],
             "part",
-            [port for port in model.graph.input if port.name in needed - set(self._constants)],
+            [port for port in model.graph.input if port.name in needed & self.ports],
             [onnx.ValueInfoProto(name=name) for name in dict.fromkeys(values)],
-            [tensor for name, tensor in self._constants.items() if name in needed],
+            [tensor for name, tensor in self.constants.items() if name in needed],
         )
         return helper.make_model(
             graph,
@@ -149,16 +150,19 @@ class Graph:
         """These values and all that they are made from, in subgraphs too."""
         waiting, needed = list(values), set()
         while waiting:
-            if (name := waiting.pop()) not in needed and (node := self._makers.get(name)):
-                inner = (one for one in messages(node) if isinstance(one, onnx.NodeProto))
-                waiting += [value for one in inner for value in one.input if value]
+            if (name := waiting.pop()) not in needed and (node := self.makers.get(name)):
+                waiting += inputs_of(node)
             needed.add(name)
         return needed
 
+    def before(self, value: str) -> list[onnx.NodeProto]:
+        """The nodes that this value is made by, however indirectly."""
+        return [self.makers[name] for name in self.needed([value]) if name in self.makers]
+
     def _trail(self, name: str) -> Iterator[onnx.NodeProto]:
         """The node that gives a value, and those before it as far as the first that computes."""
-        for _ in self._makers:  # A damaged graph may hold a cycle.
-            if (node := self._makers.get(name)) is None:
+        for _ in self.makers:  # A damaged graph may hold a cycle.
+            if (node := self.makers.get(name)) is None:
                 return
             yield node
             if node.op_type not in _PLUMBING:
@@ -177,7 +181,7 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
 def _lookup(
     node: onnx.NodeProto, known: list[Any], inputs: set[str], earlier: list[onnx.NodeProto]
 ) -> Lookup:
-    inner = (one for outer in earlier for one in messages(outer) if isinstance(one, onnx.NodeProto))
+    inner = (one for outer in earlier for one in nodes_in(outer))
     settings = {key: value for one in inner for key, value in attributes(one).items()}
     return Lookup(
         node.input[0],
@@ -205,3 +209,13 @@ def messages(message: Any) -> Iterator[Any]:
         if field.message_type is not None:
             for child in [value] if hasattr(value, "ListFields") else value:
                 yield from messages(child)
+
+
+def nodes_in(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
+    """The node itself, and those of its subgraphs."""
+    return (one for one in messages(node) if isinstance(one, onnx.NodeProto))
+
+
+def inputs_of(node: onnx.NodeProto) -> list[str]:
+    """The values that a node takes, in its subgraphs too."""
+    return list(dict.fromkeys(name for one in nodes_in(node) for name in one.input if name))

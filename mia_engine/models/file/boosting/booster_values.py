@@ -10,7 +10,13 @@ import pandas as pd
 from mia_engine.models.booster_formats import LightgbmText
 from mia_engine.models.file.parts import Held
 from mia_engine.models.file.sums import Candidates
-from mia_engine.models.file.values.matching import category_places, column_of, numbers_held, pairs
+from mia_engine.models.file.values.matching import (
+    category_places,
+    column_of,
+    numbers_held,
+    pairs,
+    split_by_column,
+)
 
 # LightGBM puts thresholds this near to 0 whatever the rows hold, and this far out for empty cells.
 _NEAR_ZERO, _FAR = 1e-30, 1e299
@@ -27,7 +33,7 @@ def lightgbm_values(
         for key in ("split_feature", "threshold", "decision_type")
     )
     between = (kind % 2 == 0) & (np.abs(threshold) > _NEAR_ZERO) & (np.abs(threshold) < _FAR)
-    thresholds = _by_column(column[between], threshold[between], len(ranges))
+    thresholds = split_by_column(column[between], threshold[between], len(ranges))
     cells = partial(_as_codes, lists or (), convert)
     held = [
         numbers_held("extremes", extremes, cells=cells),
@@ -52,17 +58,12 @@ def xgboost_values(
     numeric = (left >= 0) & (kind == 0)
     single = threshold[numeric].astype(np.float32).astype(float)
     count = int(trees[0]["tree_param"]["num_feature"])
-    thresholds = _by_column(column[numeric], single, count)
+    thresholds = split_by_column(column[numeric], single, count)
     # They are rows' values, but the method "exact" puts them halfway between two.
     held = [numbers_held("thresholds", thresholds, steps=2)]
     for at, own in categories.items():
         held.append(Held("categories", own, partial(_listed, own, at), complete=True))
     return tuple(one for one in held if len(one.values))
-
-
-def _by_column(columns: np.ndarray, values: np.ndarray, count: int) -> list[np.ndarray]:
-    order = np.argsort(columns)
-    return np.split(values[order], np.searchsorted(columns[order], np.arange(1, count)))
 
 
 def _categorical(rows: Any) -> list[int]:

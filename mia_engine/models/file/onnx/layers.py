@@ -116,7 +116,7 @@ def _ending_in(last: _Layer, layers: Mapping[str, _Layer], wiring: Wiring) -> Fi
         holds = "How often each column occurs in the training rows of each class."
         return FilePart("Naive Bayes", holds, averages=last.weights.size)
     taken = first.node.input[0]
-    makers = filter(None, map(wiring.maker, wiring.graph.needed([taken])))
+    makers = wiring.graph.before(taken)
     is_head = not wiring.by_skl2onnx and any(one.op_type in _WEIGHTED for one in makers)
     if len(stack) == 1 and not is_head:
         return linear_part(wiring, taken, last.raw, last.weights.T, last.bias)

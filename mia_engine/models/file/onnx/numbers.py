@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from mia_engine.models.adapters.onnx_graph import attributes, messages
+from mia_engine.models.adapters.onnx_graph import attributes, nodes_in
 from mia_engine.models.file.onnx.surroundings import PREDICTORS
 from mia_engine.models.file.onnx.wiring import Node, Wiring, array, key
 from mia_engine.models.file.parts import FilePart, Held, on_rows
@@ -15,6 +15,7 @@ from mia_engine.models.file.values.matching import numbers_held, rows_held
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Pow", "Clip", "Where", "Min", "Max", "Sum", "Equal")
 _COMPARING = ("Less", "LessOrEqual", "Greater", "GreaterOrEqual")
+_PICKING = "ArrayFeatureExtractor"
 _CENTRES = "means or medians"
 
 # Some values, and the name of the graph's value that they are looked for in.
@@ -33,7 +34,7 @@ def stored_row_parts(wiring: Wiring) -> Iterator[FilePart]:
             holds = f"{total:,} of the training rows, whole."
             yield _part("Support vectors", holds, [sought], wiring)
     for node in wiring.left("Scan", "CDist"):
-        inside = {one.op_type for one in messages(node) if isinstance(one, Node)}
+        inside = {one.op_type for one in nodes_in(node)}
         fixed, varying = wiring.fixed_inputs(node), wiring.varying_inputs(node)
         if inside & {"CDist", "ReduceSumSquare", "Sub"} and len(fixed) == len(varying) == 1:
             yield _neighbours(node, wiring.constant(fixed[0]), varying[0], wiring)
@@ -57,8 +58,8 @@ def statistic_parts(wiring: Wiring) -> Iterator[FilePart]:
     """What is left of the arithmetic, before any model and after one."""
     models = [one for one in wiring.model.graph.node if one.op_type in PREDICTORS]
     is_after = {key(one) for one in wiring.after(name for one in models for name in one.output)}
-    nodes = wiring.left("Scaler", "Imputer", "ArrayFeatureExtractor", *_ARITHMETIC, *_COMPARING)
-    before = [one for one in nodes if key(one) not in is_after and not one.op_type.startswith("Ar")]
+    nodes = wiring.left("Scaler", "Imputer", _PICKING, *_ARITHMETIC, *_COMPARING)
+    before = [one for one in nodes if key(one) not in is_after and one.op_type != _PICKING]
     sought = [one for node in before for one in _taken_from_rows(node, wiring)]
     if count := _take_numbers(before, wiring):
         kinds = list(dict.fromkeys(held.what for _, held in sought))

@@ -29,7 +29,6 @@ _CATBOOST_KEYS = (
 def remaining_parts(wiring: Wiring) -> Iterator[FilePart]:
     few = max(_FEW_NUMBERS, len(wiring.graph.classes() or ()))
     classes = {one.encode() for one in wiring.graph.classes() or ()}
-    functions = {(one.domain, one.name) for one in wiring.model.functions}
     sizes: Counter[str] = Counter()
     for node in wiring.left():
         for name in wiring.fixed_inputs(node):
@@ -37,10 +36,9 @@ def remaining_parts(wiring: Wiring) -> Iterator[FilePart]:
                 sizes[node.op_type] += _size_of_sources(name, wiring, few, classes)
         if node.op_type not in _NO_VALUES:
             sizes[node.op_type] += _size(node, few, classes)
-    if functions:
-        sizes["functions"] += sum(_size(one, few, classes) for one in wiring.model.functions)
+    sizes["functions"] += sum(_size(one, few, classes) for one in wiring.model.functions)
     if sizes := +sizes:
-        holds = f"{sizes.total():,} numbers or words, for {quoted(one for one in sizes)}."
+        holds = f"{sizes.total():,} numbers or words, for {quoted(sizes)}."
         yield FilePart("Other weights", holds, unread="No attack here reads what these hold.")
     if count := sum(_size(one, few, classes) for one in _unused(wiring)):
         why = "They may be anything, since the model's main graph does not use them."
@@ -79,7 +77,8 @@ def _sources(names: list[str], wiring: Wiring) -> set[str]:
 
 
 def _size_of_sources(name: str, wiring: Wiring, few: int, classes: Set[bytes]) -> int:
-    stored = (wiring.stored.get(one) or wiring.maker(one) for one in _sources([name], wiring))
+    constants = wiring.graph.constants
+    stored = (constants.get(one) or wiring.maker(one) for one in _sources([name], wiring))
     return sum(_size(one, few, classes) for one in stored if one)
 
 
@@ -87,7 +86,7 @@ def _unused(wiring: Wiring) -> Iterator[object]:
     graph = wiring.model.graph
     working = [node for node in graph.node if wiring.varies(key(node))]
     used = _sources([name for node in working for name in wiring.fixed_inputs(node)], wiring)
-    yield from (tensor for name, tensor in wiring.stored.items() if name not in used)
+    yield from (tensor for name, tensor in wiring.graph.constants.items() if name not in used)
     yield from (node for node in graph.node if _is_idle(node, used, wiring))
     yield from (*graph.sparse_initializer, *wiring.model.training_info)
 

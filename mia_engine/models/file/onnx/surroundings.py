@@ -36,7 +36,7 @@ def _folds(given: str, wiring: Wiring) -> int:
 
 def _comes_from_labels(taken: str, wiring: Wiring) -> bool:
     """Whether a stack's earlier model, or a target encoder, lies before this value."""
-    for node in filter(None, map(wiring.maker, wiring.graph.needed([taken]))):
+    for node in wiring.graph.before(taken):
         encodes = node.op_type == "LabelEncoder"
         if encodes and np.any(array(attributes(node).get("values_floats", ())) % 1 > 0):
             return True

@@ -17,7 +17,7 @@ from mia_engine.models.file.onnx.wiring import Wiring, dense, key
 from mia_engine.models.file.parts import SEVERAL_OUTPUTS, FilePart, on_rows
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, Sums, UnreadError
-from mia_engine.models.file.values.matching import numbers_held
+from mia_engine.models.file.values.matching import numbers_held, split_by_column
 
 _HOLDS = "The value of each leaf, which follows from a sum over the training rows that reach it."
 
@@ -152,8 +152,8 @@ def _in_leaves(group: Sequence[Ensemble], wiring: Wiring, candidates: Candidates
 
 def _split_values(found: Ensemble, wiring: Wiring) -> FilePart:
     splits = found.splits[found.splits["mode"] == "LT"]
-    own = {at: one.to_numpy() for at, one in splits.groupby("column")["value"]}
-    columns = [own.get(at, np.empty(0)) for at in range(max(own) + 1)]
+    column, value = splits["column"].to_numpy(), splits["value"].to_numpy()
+    columns = split_by_column(column, value, column.max() + 1)
     return FilePart(
         "XGBoost's splits",
         "The values at which its trees split, each of which is a cell of a training row.",

@@ -10,7 +10,7 @@ from onnx import numpy_helper
 from scipy import sparse
 
 from mia_engine.data.inputs import Inputs
-from mia_engine.models.adapters.onnx_graph import Graph, messages
+from mia_engine.models.adapters.onnx_graph import Graph, inputs_of
 
 Node = onnx.NodeProto
 # Gives a model's outputs for the records, a chunk at a time. With no records, it is run once.
@@ -26,16 +26,12 @@ class Wiring:
 
     def __init__(self, graph: Graph, run: Run) -> None:
         self.graph, self.model, self._run = graph, graph.model, run
-        own = self.model.graph
-        self.stored = {tensor.name: tensor for tensor in own.initializer}
-        self._makers = {name: node for node in own.node for name in node.output}
         self._users: dict[str, list[Node]] = defaultdict(list)
-        for node in own.node:
-            inner = (one for one in messages(node) if isinstance(one, Node))
-            for name in dict.fromkeys(name for one in inner for name in one.input if name):
+        for node in self.model.graph.node:
+            for name in inputs_of(node):
                 self._users[name].append(node)
-        ports = {port.name for port in own.input} - set(self.stored)
-        self._varying = ports | {name for node in self.after(ports) for name in node.output}
+        made = {name for node in self.after(graph.ports) for name in node.output}
+        self._varying = graph.ports | made
         self._taken: set[str] = set()
 
     @property
@@ -47,10 +43,10 @@ class Wiring:
         return name in self._varying
 
     def maker(self, name: str) -> Node | None:
-        return self._makers.get(name)
+        return self.graph.makers.get(name)
 
     def node(self, name: str) -> Node:
-        return self._makers[name]
+        return self.graph.makers[name]
 
     def fixed_inputs(self, node: Node) -> list[str]:
         return [name for name in node.input if name and not self.varies(name)]
@@ -100,8 +96,8 @@ class Wiring:
 
     def constant(self, name: str) -> np.ndarray:
         """A value that does not depend on the records."""
-        if name in self.stored:
-            return numpy_helper.to_array(self.stored[name])
+        if name in self.graph.constants:
+            return numpy_helper.to_array(self.graph.constants[name])
         return next(self._run(self.graph.up_to([name]), None))[0]
 
     def values(self, names: Sequence[str], inputs: Inputs, more: Sequence[Node] = ()) -> list[Any]:

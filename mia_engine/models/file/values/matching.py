@@ -96,6 +96,12 @@ def numbers_held(
     return Held(what, np.concatenate([[], *columns]), match)
 
 
+def split_by_column(columns: np.ndarray, values: np.ndarray, count: int) -> list[np.ndarray]:
+    """The `values` in each of this many columns, given the column of each."""
+    order = np.argsort(columns)
+    return np.split(values[order], np.searchsorted(columns[order], np.arange(1, count)))
+
+
 def pairs(records: list[np.ndarray], values: list[np.ndarray], shape: tuple[int, int]) -> Any:
     """A sparse matrix that marks which records have which values."""
     rows, columns = (np.concatenate([np.empty(0, int), *one]) for one in (records, values))
