@@ -60,7 +60,7 @@ def xgboost_leaves(tree: Mapping[str, Any]) -> np.ndarray:
 
 
 def catboost_json(model: Any, pool: Any = None) -> dict[str, Any]:
-    """The whole model. With a `pool` of rows, it also lists the hash of each of their categories."""
+    """The whole model. With a `pool` of rows, it also lists their categories' hashes."""
     with Scratch() as folder:
         path = folder / "model.json"
         model.save_model(str(path), format="json", pool=pool)

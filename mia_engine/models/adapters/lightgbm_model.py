@@ -142,10 +142,8 @@ def adapt(model: Any) -> Adapter:
 
 def parts_of(model: Any) -> list[FilePart]:
     """What the file of a booster or an estimator holds of the training rows."""
-    weights = None
-    if isinstance(model, lightgbm.LGBMClassifier):
-        weights = stated_weights(model.class_weight, model.classes_)
-    return lightgbm_parts(_booster(model), _numeric, weights)
+    given, classes = getattr(model, "class_weight", None), getattr(model, "classes_", np.empty(0))
+    return lightgbm_parts(_booster(model), _numeric, stated_weights(given, classes) or None)
 
 
 def _adapter(
