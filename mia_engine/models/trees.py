@@ -60,8 +60,13 @@ def trees_in(model: Any, convert: Callable[[Any], Any] | None = None) -> Trees |
     return found.after(convert) if found and convert else found
 
 
+def libraries_of(model: Any) -> set[str]:
+    """The packages of its class and of that one's bases, found without importing any."""
+    return {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+
+
 def _reader(model: Any) -> Callable[[Any], Trees | None] | None:
-    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    libraries = libraries_of(model)
     for name, read in (
         ("xgboost", _of_xgboost),
         ("lightgbm", _of_lightgbm),

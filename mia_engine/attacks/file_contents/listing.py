@@ -9,19 +9,19 @@ from scipy import sparse
 from mia_engine.attacks.file_contents.matches import Matches
 from mia_engine.data.inputs import Inputs
 
-MOST_LISTS, MOST_VALUES = 20, 50
+_MOST_LISTS, _MOST_VALUES = 20, 50
 _MOST_CELLS, _MOST_LETTERS = 12, 200
 
 
 def listed(found: list[Matches], inputs: Inputs) -> list[dict[str, Any]]:
     """The lists with the most values that single a record out, each with its rarest values."""
     ranked = sorted(found, key=lambda one: -np.count_nonzero(one.holders == 1))
-    return [_sample(one, inputs) for one in ranked[:MOST_LISTS] if one.size]
+    return [_sample(one, inputs) for one in ranked[:_MOST_LISTS] if one.size]
 
 
 def _sample(found: Matches, inputs: Inputs) -> dict[str, Any]:
     held, holders = found.held, found.holders
-    chosen = np.argsort(np.where(holders > 0, holders, np.inf), kind="stable")[:MOST_VALUES]
+    chosen = np.argsort(np.where(holders > 0, holders, np.inf), kind="stable")[:_MOST_VALUES]
     if held.column is None:
         what, values = held.what, [_value(held.values, at) for at in chosen]
     else:

@@ -20,8 +20,10 @@ from sklearn.tree import DecisionTreeClassifier
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.xgboost_names import xgboost_categories
 
-# Where neighbours, SVMs, kernel methods, Gaussian processes and label spreading keep their rows.
-_ROW_STORES = {"_fit_X", "support_vectors_", "X_fit_", "X_train_", "X_", "component_indices_"}
+# Where neighbours, kernel methods, Gaussian processes and label spreading keep every row.
+EVERY_ROW = ("_fit_X", "X_fit_", "X_train_", "X_")
+# SVMs and Nystroem's approximation keep some.
+_ROW_STORES = {*EVERY_ROW, "support_vectors_", "component_indices_"}
 _COLUMN_BY_COLUMN = (
     SimpleImputer,
     preprocessing.MaxAbsScaler,

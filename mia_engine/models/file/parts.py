@@ -11,6 +11,7 @@ import numpy as np
 from mia_engine.models.file.networks.network import Tangent
 from mia_engine.models.file.sums import Candidates, Sums
 
+HOLDS_NOTHING = "Nothing of the training rows."
 SEVERAL_OUTPUTS = "It predicts several numbers for a record, and the audit has one."
 
 

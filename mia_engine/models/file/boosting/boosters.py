@@ -3,11 +3,12 @@
 from typing import Any
 
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.trees import libraries_of
 
 
 def parts_of(model: Any) -> list[FilePart]:
     """There are none for a model of another library."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(model).__mro__}
+    libraries = libraries_of(model)
     if "lightgbm" in libraries:
         from mia_engine.models.adapters import lightgbm_model
 

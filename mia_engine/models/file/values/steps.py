@@ -12,12 +12,11 @@ from sklearn.feature_extraction import DictVectorizer, text
 from mia_engine.models.adapters import anatomy
 from mia_engine.models.file.columns import components
 from mia_engine.models.file.inner import is_fitted
-from mia_engine.models.file.parts import FilePart, Held
+from mia_engine.models.file.parts import HOLDS_NOTHING, FilePart, Held
 from mia_engine.models.file.sums import Candidates
 from mia_engine.models.file.values import words
 from mia_engine.models.file.values.matching import categories_held, numbers_held, rows_held
 
-_NOTHING = "Nothing of the training rows."
 _STATELESS = (
     "AdditiveChi2Sampler Binarizer FeatureHasher FunctionTransformer GaussianRandomProjection "
     "HashingVectorizer Normalizer PatchExtractor PolynomialCountSketch PolynomialFeatures "
@@ -51,7 +50,7 @@ _AVERAGES = (
 def step_part(step: Any) -> FilePart | None:
     name, kinds = type(step).__name__, {kind.__name__ for kind in type(step).__mro__}
     if kinds & set(_STATELESS.split()) or not is_fitted(step):
-        return FilePart(name, _NOTHING)
+        return FilePart(name, HOLDS_NOTHING)
     if kinds & set(_CHOOSE_COLUMNS.split()):
         return FilePart(name, "Only a choice of columns.")
     if isinstance(step, decomposition.PCA) and (part := components.pca_part(step)):
@@ -171,7 +170,7 @@ def _splines(step: preprocessing.SplineTransformer) -> FilePart:
 def _imputer(step: impute.SimpleImputer) -> FilePart:
     fills = step.statistics_
     if step.strategy == "constant":
-        return _holding(_NOTHING)
+        return _holding(HOLDS_NOTHING)
     if step.strategy == "mean":
         unsolved = _holding("The mean of each column.", averages=len(fills))
         return components.means_part(step) or unsolved

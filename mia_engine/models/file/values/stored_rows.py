@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn import cluster, cross_decomposition, kernel_approximation, manifold, neighbors
 
+from mia_engine.models.adapters.anatomy import EVERY_ROW
 from mia_engine.models.file.parts import FilePart, Held, on_rows
 from mia_engine.models.file.values.matching import rows_held
 
-_EVERY_ROW = ("_fit_X", "X_fit_", "X_train_", "X_")
 _PROJECTIONS = (
     cross_decomposition.PLSRegression,
     cross_decomposition.PLSCanonical,
@@ -34,7 +34,7 @@ def _rows_in(model: Any) -> tuple[str, Held | None] | None:
         own = vars(model.nbrs_)
     if isinstance(model, neighbors.KernelDensity):
         own = {"X_": np.asarray(model.tree_.data)}
-    if (rows := next((own[name] for name in _EVERY_ROW if name in own), None)) is not None:
+    if (rows := next((own[name] for name in EVERY_ROW if name in own), None)) is not None:
         labels = own.get("_y")
         with_labels = "" if labels is None else ", with their labels"
         holds = f"All {rows.shape[0]:,} of its training rows{with_labels}."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mia_engine.models.file.parts import FilePart, Held
+from mia_engine.models.file.parts import HOLDS_NOTHING, FilePart, Held
 from mia_engine.models.file.sums import Candidates
 
 _WHOLE_VOCABULARY = {"min_df": 1, "max_df": 1.0, "max_features": None, "vocabulary": None}
@@ -43,7 +43,7 @@ def weights_part(weights: Any) -> FilePart:
     """For a TfidfTransformer, whose columns stand for words or their hashes."""
     name, holds = type(weights).__name__, "How many training texts have each word."
     if not hasattr(weights, "idf_"):
-        return FilePart(name, "Nothing of the training rows.")
+        return FilePart(name, HOLDS_NOTHING)
     if (counts := text_counts(weights.idf_, weights.smooth_idf)) is None:
         return FilePart(name, holds, averages=len(weights.idf_))
     seen = np.flatnonzero(counts)
