@@ -24,8 +24,9 @@ _MOST_FROM_A_MEAN = 2.0
 
 @dataclass(frozen=True)
 class Matches:
-    """`has` marks each record's values, and `lacks` the records known to have one that it lacks.
+    """Which records have which of a list's values.
 
+    `has` marks each record's values, and `lacks` the records known to have one that it lacks.
     A `share` of the records are members. `outcomes` are the records' own, where the list has means.
     """
 

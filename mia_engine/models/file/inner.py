@@ -16,8 +16,9 @@ FITTED_APART = "It was fitted apart from the rest of the model, and perhaps on o
 
 @dataclass(frozen=True)
 class Inner:
-    """`takes` turns the outer model's candidates into its own. A step `hands_on` to later ones.
+    """A fitted model inside a wrapper.
 
+    `takes` turns the outer model's candidates into its own. A step `hands_on` to later ones.
     Its parts are named by its `role`, such as a fold, its name as a `step`, and its `columns`.
     It was trained on a `share` of the members. `inexact` says why its training rows may differ from
     those in some other way, and then it `saw_all` only if that is set.

@@ -47,8 +47,9 @@ def _same(candidates: Candidates) -> Candidates:
 
 @dataclass(frozen=True)
 class FilePart:
-    """`holds` says in a sentence what it keeps of the training rows, and quotes none of them.
+    """One fitted piece of a model, such as an encoder or a forest.
 
+    `holds` says in a sentence what it keeps of the training rows, and quotes none of them.
     `unread` says why it could not be read, if so. `feed` turns the candidates that the whole model
     takes into those that this part takes, which is what its `held` values, its `sums` and its
     `network` are given.

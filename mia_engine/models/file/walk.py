@@ -23,7 +23,7 @@ _MOST_COLUMNS_NAMED = 3
 
 
 def parts_of(model: Any) -> list[FilePart]:
-    """They take the rows that the model does, with each label as a place among its classes."""
+    """The model's parts. They take its own rows, with each label as a place among its classes."""
     names = frozenset(map(str, getattr(model, "feature_names_in_", ())))
     parts = _walk(model, _Place(names))
     classes = getattr(model, "classes_", None)

@@ -27,8 +27,9 @@ _Column = tuple[Kind, np.ndarray, np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Tree:
-    """Each array has a place for each leaf. Other nodes may have places too, which hold NaN.
+    """What a file holds of one tree's leaves.
 
+    Each array has a place for each leaf. Other nodes may have places too, which hold NaN.
     `values` are added to one `output` of the raw score, or have a column for every output.
     `counts` are numbers of rows, and `weights` are sums of curvatures.
 
@@ -85,8 +86,9 @@ class Settings:
 
 @dataclass(frozen=True)
 class Boosted:
-    """`leaves` gives each row's place in each of the `trees`, with a column for each tree.
+    """A boosted model, as its file describes it.
 
+    `leaves` gives each row's place in each of the `trees`, with a column for each tree.
     `omitted` lists values to try for any field of the `settings`, the likeliest first. Those that
     are `smooth` may lie between them. The `earlier` trees were trained on other rows.
     The trees of a round share their gradients, and `per_draw` trees in a row share their sample of

@@ -25,7 +25,7 @@ _NEAR_ZERO, _FAR = 1e-30, 1e299
 def lightgbm_values(
     text: LightgbmText, lists: Sequence[Sequence[Any]] | None, convert: Callable[[Any], Any]
 ) -> tuple[Held, ...]:
-    """`lists` are the categories of a DataFrame's columns, in their order."""
+    """Its extremes, thresholds and categories. `lists` are those of a DataFrame's columns."""
     ranges = text.head["feature_infos"].split()
     extremes = [np.array(one[1:-1].split(":") if one[0] == "[" else [], float) for one in ranges]
     column, threshold, kind = (

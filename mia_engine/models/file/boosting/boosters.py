@@ -7,7 +7,7 @@ from mia_engine.models.trees import libraries_of
 
 
 def parts_of(model: Any) -> list[FilePart]:
-    """There are none for a model of another library."""
+    """The parts of a LightGBM or XGBoost model, or none for any other."""
     libraries = libraries_of(model)
     if "lightgbm" in libraries:
         from mia_engine.models.adapters import lightgbm_model

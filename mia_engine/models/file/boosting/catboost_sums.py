@@ -36,7 +36,7 @@ class Reached:
 
 
 def class_weights(params: Mapping[str, Any]) -> tuple[float, ...] | None:
-    """It writes out the weights that it chose itself, too."""
+    """Each class's weight, whether it was given or CatBoost chose it."""
     return tuple(params.get("data_processing_options", {}).get("class_weights", ())) or None
 
 
@@ -70,7 +70,7 @@ def sums_of_values(
     values: Sequence[np.ndarray],
     start: Sequence[float] = (0.0,),
 ) -> Sums:
-    """For a file that has lost its counts, as an export to ONNX has.
+    """The sums in a file that has lost its counts, as an export to ONNX has.
 
     `leaves` gives each row's place in each tree's `values`, which have a column for each output.
     """

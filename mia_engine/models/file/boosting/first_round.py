@@ -48,7 +48,10 @@ class Weights:
 def weights_shown(
     first: Sequence[Tree], settings: Settings, candidates: int, *, exact: bool = True
 ) -> Weights:
-    """`first` has a tree for each output. The start score in `settings` may not be `exact`."""
+    """The weights that the rows seem to have had, by the `first` tree of each output.
+
+    The start score in `settings` may not be `exact`.
+    """
     each = [_by_side(tree, settings) for tree in first]
     known = [~np.isnan(one).any(axis=1) for one in each]
     if not (settings.loss and all(one.any() for one in known)):
@@ -189,7 +192,7 @@ def _divisors(sides: list[np.ndarray]) -> list[Any]:
 
 
 def _largest_divisor(totals: np.ndarray, sizes: np.ndarray) -> float | None:
-    """None if there is none, or if one this small might divide them all by chance."""
+    """The largest number that divides all the totals, unless it might do so by chance."""
     error = _ERROR * sizes
     totals, error = totals[totals > 5 * error], error[totals > 5 * error]
     if len(totals) < 2:

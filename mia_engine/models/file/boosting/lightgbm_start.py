@@ -35,8 +35,9 @@ def start_of(
     slope: float,
     positive: float | None,
 ) -> Start:
-    """From `trees` that hold it. Where their leaves were moved, from the value of their `root`.
+    """Work the start score out from the `trees` that hold it.
 
+    Where their leaves were moved, the value of their `root` is used.
     `positive` is the weight of the positive rows, or None where it balances the classes.
     """
     values = np.concatenate([tree.values for tree in trees])

@@ -49,7 +49,10 @@ _OFF_MEAN = ("huber", "fair")
 def lightgbm_parts(
     booster: Any, convert: Callable[[Any], Any], class_weights: ClassWeights = None
 ) -> list[FilePart]:
-    """`convert` turns rows into what the booster takes. An estimator may state `class_weights`."""
+    """The booster as one part, or as one for each stage of its training.
+
+    `convert` turns rows into what it takes. An estimator may state `class_weights`.
+    """
     text = LightgbmText.of(booster)
 
     def leaves(rows: Any) -> np.ndarray:

@@ -11,8 +11,9 @@ Slopes = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class Loss:
-    """`slopes` gives the gradient and the curvature, each with a column for each raw score.
+    """What training minimised.
 
+    `slopes` gives the gradient and the curvature, each with a column for each raw score.
     It takes the raw scores and what they aim at: a column of values, or if the loss `classifies`
     a column of 0 and 1 for each class. With one raw score, that is the second class's.
     """

@@ -30,7 +30,10 @@ _MOVED = (
 
 @dataclass(frozen=True)
 class Rule:
-    """Where XGBoost has `bounded` its steps, it leaves the L1 penalty out of the gains."""
+    """The rate and the penalties that turn a leaf's sums into its value.
+
+    Where XGBoost has `bounded` its steps, it leaves the L1 penalty out of the gains.
+    """
 
     rate: float
     l2: float
@@ -133,7 +136,7 @@ class _Forks:
 
 
 def with_steps(trees: Sequence[Tree], splits: Sequence[Splits], stated: Sequence[Rule]) -> Stepped:
-    """`stated` has the rule that the file gives for each tree, which may be wrong."""
+    """Find each leaf's step. The rule that is `stated` for a tree is kept if its gains agree."""
     forks, rules = _Forks.of(trees, splits), list[Rule | None](stated)
     fitting = np.zeros(len(forks), bool)
     starts = np.searchsorted(forks.tree, np.arange(len(trees) + 1))

@@ -46,8 +46,9 @@ def xgboost_parts(
     *,
     custom: bool = False,
 ) -> list[FilePart]:
-    """`leaves` gives each row's leaves, and `intercept` the start score.
+    """The booster as one part, or as one for each stage of its training.
 
+    `leaves` gives each row's leaves, and `intercept` the start score.
     An estimator shows whether its objective is `custom`, which a file does not.
     """
     learner = xgboost_learner(booster)
@@ -75,7 +76,10 @@ def xgboost_parts(
 
 @dataclass(frozen=True)
 class _Model:
-    """A booster that was read from a file has defaults among its `stated` settings."""
+    """A booster's trees, and what they show of its training.
+
+    One that was read from a file has defaults among its `stated` settings.
+    """
 
     learner: Mapping[str, Any]
     held: Mapping[str, Any]

@@ -17,7 +17,7 @@ _MOST_COLUMNS = 1000
 
 
 def pca_part(pca: Any) -> FilePart | None:
-    """None where its components are only near those of the rows, or too wide to go through."""
+    """A PCA with its sums, or None if its components are only approximate, or too wide."""
     if pca._fit_svd_solver == "randomized" or pca.n_features_in_ > _MOST_COLUMNS:
         return None
     holds = "The mean of each column, and the main patterns among the columns."

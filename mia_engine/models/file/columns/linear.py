@@ -44,8 +44,9 @@ class Objective:
 
 @dataclass(frozen=True)
 class Linear:
-    """`coefficients` have a row for each raw score, and `numbers` makes a matrix of the rows.
+    """A linear model, as its file describes it.
 
+    `coefficients` have a row for each raw score, and `numbers` makes a matrix of the rows.
     `omitted` lists values to try for any field of the `objective`, the likeliest first.
     """
 

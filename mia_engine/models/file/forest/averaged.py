@@ -111,7 +111,7 @@ def value_batch(
 def sums_of_values(
     leaves: Callable[[Any], np.ndarray], values: Sequence[np.ndarray], *, classifies: bool
 ) -> Sums:
-    """For a file that has lost its counts, as an export to ONNX has.
+    """The sums in a file that has lost its counts, as an export to ONNX has.
 
     `leaves` gives each row's place in each tree's `values`, with a column for each tree. Those have
     a row for each place: every class's share of the leaf, or its mean label. Other nodes hold NaN.

@@ -35,7 +35,7 @@ class Leaves:
 
 
 def leaves_of(tree: Any, columns: np.ndarray | None = None, classes: int = 0) -> Leaves:
-    """A tree in an ensemble of this many `classes` has numbers for those that it saw."""
+    """One tree's leaves. In an ensemble, it may have seen only some of the `classes`."""
     nodes = tree.tree_
     left, right, rows = nodes.children_left, nodes.children_right, nodes.n_node_samples
     last, inner = left < 0, np.flatnonzero(left >= 0)

@@ -32,8 +32,9 @@ class Leaves:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Its raw scores are the `start` plus the leaves' values, and then go through a `transform`.
+    """The trees of one node.
 
+    Its raw scores are the `start` plus the leaves' values, and then go through a `transform`.
     The `probe` is a node that gives each row's leaf in each tree. `splits` has the `mode`, the
     `column` and the `value` of each. An `averaged` one's values are already divided.
     """

@@ -26,7 +26,7 @@ _READERS = (
 
 
 def onnx_parts(graph: Graph, run: Run) -> list[FilePart]:
-    """Their `feed` takes the run's inputs."""
+    """The graph's parts, whose `feed` takes the run's inputs."""
     wiring, parts = Wiring(graph, run), list[FilePart]()
     for read, name in _READERS:
         try:

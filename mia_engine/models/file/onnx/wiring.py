@@ -22,7 +22,10 @@ _UNCHANGING = {"Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Flatten"}
 
 
 class Wiring:
-    """Readers `take` the nodes that they account for, so that what is `left` can be named."""
+    """The graph's nodes, and which of them have been read.
+
+    Readers `take` the nodes that they account for, so that what is `left` can be named.
+    """
 
     def __init__(self, graph: Graph, run: Run) -> None:
         self.graph, self.model, self._run = graph, graph.model, run

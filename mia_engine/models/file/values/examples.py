@@ -59,7 +59,7 @@ def _from_array(example: Any) -> pd.DataFrame:
 
 
 def example_part(tables: Iterable[pd.DataFrame], features: Features) -> FilePart:
-    """Its rows are the run's inputs. MLflow writes each example twice, and one copy is kept."""
+    """The example as a part that takes the run's inputs. Of MLflow's two copies, one is kept."""
     distinct = {repr(one.to_numpy(dtype=object).tolist()): one for one in tables}
     # An example that is all zeros, say, only shows a shape.
     real = [one for one in distinct.values() if not _is_blank(one)]

@@ -25,8 +25,9 @@ _LIBRARIES = {"numpy", "scipy", "pandas", "sklearn", "imblearn", "builtins"}
 
 @dataclass
 class LooseValues:
-    """Lone numbers, short lone texts and the names of the user's `columns` are left out.
+    """All that was found in one object, and could be records' cells.
 
+    Lone numbers, short lone texts and the names of the user's `columns` are left out.
     It is `opaque` if there is something else that could not be looked into.
     """
 

@@ -11,7 +11,7 @@ from mia_engine.models.file.sums import Candidates
 
 
 def preprocessor_part(preprocessor: Preprocessor) -> FilePart:
-    """It takes rows that are `Encoded`."""
+    """The preprocessor as a part, which takes rows that are `Encoded`."""
     held = []
     for column in np.unique(preprocessor.hot_column):
         codes = preprocessor.hot_code[preprocessor.hot_column == column]
