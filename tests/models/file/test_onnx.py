@@ -86,7 +86,7 @@ def by_hand(nodes, classes=0, **weights):
         (xgboost.XGBRegressor(**XGBOOST, objective="count:poisson"), 0, {}),
         (lightgbm.LGBMClassifier(**LIGHTGBM), 3, {}),
         (lightgbm.LGBMRegressor(**LIGHTGBM), 0, {}),
-        (ensemble.GradientBoostingClassifier(n_estimators=4), 3, {}),
+        (ensemble.GradientBoostingClassifier(n_estimators=4, random_state=0), 3, {}),
         (ensemble.HistGradientBoostingRegressor(max_iter=4), 0, {}),
     ],
 )
@@ -97,7 +97,10 @@ def test_boosted_leaves_are_the_members_sums(model, classes, choice):
 
 
 def test_a_tuned_rate_is_found_without_membership():
-    file = exported(ensemble.GradientBoostingClassifier(n_estimators=8, learning_rate=0.0731))
+    model = ensemble.GradientBoostingClassifier(
+        n_estimators=8, learning_rate=0.0731, random_state=0
+    )
+    file = exported(model)
     choice = omitted_settings(file.replay("scikit-learn trees"), Prior(0.5))
     assert choice["rate"] == pytest.approx(0.0731, rel=0.01)
 
