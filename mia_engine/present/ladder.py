@@ -12,6 +12,7 @@ from mia_engine.present.model_file import reading
 from mia_engine.review.doubts import is_reliable
 from mia_engine.review.ladder import Rung, ladder, ladder_rate, level_of
 from mia_engine.review.result import Result
+from mia_engine.spec.presets import more_attacks
 from mia_engine.spec.spec import Spec
 
 TITLE = "The ladder of access"
@@ -127,12 +128,7 @@ def with_every_rung(spec: Spec, result: Result) -> Spec | None:
 
 
 def _with_attacks(spec: Spec, added: list[str]) -> Spec:
-    """The files may yet rule an added attack out, which is no gap in what the user asked for."""
-    more = {
-        "attacks": [*spec.attacks, *added],
-        "optional_attacks": [*spec.optional_attacks, *added],
-    }
-    return Spec.from_draft(spec.to_draft() | more)
+    return Spec.from_draft(spec.to_draft() | more_attacks(spec, added))
 
 
 def _found_no_shadows(spec: Spec, result: Result) -> bool:

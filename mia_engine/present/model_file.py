@@ -14,8 +14,9 @@ from mia_engine.present.figures.style import Chart
 from mia_engine.present.tables import Rows, share_cell
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.figures import Counted
+from mia_engine.review.file import BY_AN_EARLIER_RELEASE
 from mia_engine.review.ladder import ladder_rate
-from mia_engine.review.notes import on_file_attacker
+from mia_engine.review.notes import listed, on_file_attacker
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.attacks import Estimate
@@ -84,7 +85,7 @@ def why_not_read(result: Result, *, active: bool, can_run_again: bool) -> str:
         return "The run stopped before the file was read. Resume it to do only what is missing."
     why = "The attacks that read the model’s file were not chosen for this run."
     if result.rules < RULES:
-        why = "An earlier release made this run, and did not read the model’s file."
+        why = BY_AN_EARLIER_RELEASE
     if not spec.subject.can_run_again:
         names = " and ".join(READ_THE_FILE)
         return f"{why} Its model was given in Python: call audit() again, with {names}."
@@ -267,8 +268,7 @@ def on_unread(file: FileRead | None) -> str:
     """Name the parts that were not read, if there are any."""
     if not file or not (names := [one.name for one in file.unread]):
         return ""
-    more = [f"and {len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
-    named = "; ".join([*names[:_MOST_NAMED], *more])
+    named = listed(names, len(names), _MOST_NAMED)
     return f"Not read: {named}. A part that was not read may give away more."
 
 

@@ -9,7 +9,7 @@ from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.review import attackers, unnamed
 from mia_engine.review.doubts import findings_of, group_differs, is_reliable, leak_stands
 from mia_engine.review.figures import Counted, Figure, clearest, larger
-from mia_engine.review.file import findings_of_file, for_what_it_holds
+from mia_engine.review.file import STATE_THE_RELEASE, findings_of_file, for_what_it_holds
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import Proof
 from mia_engine.review.release import as_released
@@ -182,7 +182,7 @@ class Assessment:
             yield Finding(
                 "rows-may-be-released",
                 "The model’s file holds training rows, and whether it is released is not stated.",
-                "State the release: served or internal if the file stays with you.",
+                STATE_THE_RELEASE,
             )
         reassures = self.level == "no-evidence" or bool(limit.tpr)
         yield from findings_of_file(result, review, reassures=reassures)

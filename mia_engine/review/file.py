@@ -10,6 +10,8 @@ from mia_engine.review.result import Caution, Result
 from mia_engine.spec.presets import READ_THE_FILE
 from mia_engine.spec.review import Review
 
+BY_AN_EARLIER_RELEASE = "An earlier release made this run, and did not read the model’s file."
+STATE_THE_RELEASE = "State the release: served or internal if the file stays with you."
 _OR_KEEP = "keep the file, and serve only its answers (release=served)."
 
 
@@ -39,7 +41,7 @@ def findings_of_file(result: Result, review: Review, *, reassures: bool) -> Iter
         sentence, remedy = _on_unread(result)
         if not published:
             sentence += " That matters only if the file is released."
-            remedy = "State the release: served or internal if the file stays with you."
+            remedy = STATE_THE_RELEASE
         yield Finding("file-unread", sentence, remedy, slight=not published)
     if (spec.defence.decimals or spec.defence.labels_only) and (published or was_attacked):
         yield Finding(
@@ -66,8 +68,7 @@ def _on_unread(result: Result) -> tuple[str, str]:
     left_out = can_be_read and not set(READ_THE_FILE) <= spec.attacks.keys()
     again = "Audit it again with the attacks equations and file-contents"
     if file is None:
-        sentence = "An earlier release made this run, and did not read the model’s file."
-        return sentence, f"{again}." if can_be_read else _OR_KEEP.capitalize()
+        return BY_AN_EARLIER_RELEASE, f"{again}." if can_be_read else _OR_KEEP.capitalize()
     first, count = file.unread[0], len(file.unread)
     names = listed([one.name for one in file.unread], count)
     sentence = f"A part of the model’s file was not read: {names}. {first.why}"

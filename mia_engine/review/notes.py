@@ -112,7 +112,7 @@ def on_small_groups(result: Result) -> str:
     )
 
 
-def listed(names: Sequence[str], total: int) -> str:
-    shown = names[:_MOST_NAMED]
+def listed(names: Sequence[str], total: int, most: int = _MOST_NAMED) -> str:
+    shown = names[:most]
     more = [f"and {total - len(shown):,} more"] if total > len(shown) else []
     return "; ".join([*shown, *more])

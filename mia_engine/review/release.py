@@ -6,6 +6,7 @@ from mia_engine.review.result import IfKept, Result
 from mia_engine.review.result.attacks import NotRun
 from mia_engine.spec.review import Review
 
+# Every attack that needs the file. Only some of them, `READ_THE_FILE`, read its parts.
 ON_THE_FILE = frozenset(name for name, one in ATTACKS.items() if one.knows is Knowledge.FILE)
 _NOT_COUNTED = "It is not counted, as the model’s file is not released."
 

@@ -1,7 +1,6 @@
 """From every attack's tests to one of three answers, in plain words."""
 
 from mia_engine.core.wording import fine_percent, percent, percent_with
-from mia_engine.models.capability import Capability
 from mia_engine.review import notes, unnamed
 from mia_engine.review.doubts import findings_of, shows_a_leak
 from mia_engine.review.drift.rule import hidden_sizes
@@ -13,6 +12,7 @@ from mia_engine.review.release import ON_THE_FILE, without_the_file
 from mia_engine.review.result import IfKept, Result, Verdict
 from mia_engine.review.result.attacks import TESTS, Estimate
 from mia_engine.review.result.groups import Groups
+from mia_engine.spec.presets import READ_THE_FILE
 
 HEADLINES = {
     "leak": "{} leaks who it was trained on",
@@ -91,7 +91,7 @@ def bound_figure(result: Result) -> Figure | None:
 def caveats(result: Result, found: Verdict) -> str:
     """What a verdict assumes, and what else it must be read with."""
     sentences = [_stand_in(result)]
-    if found.attack and Capability.PARTS in result.spec.needs(found.attack):
+    if found.attack in READ_THE_FILE:
         sentences.insert(0, notes.on_file_attacker(result))
     if found.level == "leak" and result.extraction:
         sentences.append(_on_recital(result, found))

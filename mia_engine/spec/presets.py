@@ -29,6 +29,7 @@ class Preset:
         return self.generative if generates and self.generative else self.draft
 
 
+# The attacks that read the parts of a model's file.
 READ_THE_FILE = tuple(
     name for name, one in ATTACKS.items() if Capability.PARTS in one.needs(one.settings())
 )
@@ -112,8 +113,15 @@ def with_the_file_read(draft: Draft) -> Draft:
     """A stored spec with the attacks on the model's file, where it lacks them and they can run."""
     spec = Spec.from_draft(draft)
     added = [name for name in READ_THE_FILE if name not in spec.attacks and not spec.obstacle(name)]
-    lists = {"attacks": spec.attacks, "optional_attacks": spec.optional_attacks}
-    return draft | {key: [*names, *added] for key, names in lists.items()}
+    return draft | more_attacks(spec, added)
+
+
+def more_attacks(spec: Spec, added: list[str]) -> Draft:
+    """The keys that add these attacks. If the files rule one out, that is no gap in the audit."""
+    return {
+        "attacks": [*spec.attacks, *added],
+        "optional_attacks": [*spec.optional_attacks, *added],
+    }
 
 
 def _with_the_files_task(draft: Draft) -> Draft:
