@@ -12,7 +12,15 @@ from rich.table import Table
 
 from mia_engine.cli.reference import allowed, shown
 from mia_engine.core.wording import duration
-from mia_engine.present import answer, ladder, model_file, people, recitation, resplit
+from mia_engine.present import (
+    answer,
+    file_parts,
+    ladder,
+    model_file,
+    people,
+    recitation,
+    resplit,
+)
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.groups import not_tested_lines
@@ -137,7 +145,7 @@ def _print_file(found: Assessment) -> None:
         console.print(model_file.TITLE, style="bold")
         for line in lines:
             console.print(line)
-        rows = model_file.part_rows(file, model_file.FEW_PARTS) if file else []
+        rows = file_parts.part_rows(file, file_parts.FEW_PARTS) if file else []
         console.print(_table(rows) if rows else "")
 
 

@@ -1,8 +1,4 @@
-"""What the model's file gives away, in words and tables. Only `value_rows` quotes records."""
-
-from collections.abc import Mapping, Sequence
-from itertools import zip_longest
-from typing import Any
+"""What the model's file gives away, in words and tables."""
 
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
@@ -11,30 +7,22 @@ from mia_engine.core.wording import percent, percent_with
 from mia_engine.models.capability import Capability
 from mia_engine.present.figures.coverage import coverage_chart
 from mia_engine.present.figures.style import Chart
+from mia_engine.present.file_secret import on_secret
 from mia_engine.present.tables import Rows, share_cell
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.figures import Counted
 from mia_engine.review.file import BY_AN_EARLIER_RELEASE
 from mia_engine.review.ladder import ladder_rate
-from mia_engine.review.notes import listed, on_file_attacker
+from mia_engine.review.notes import on_file_attacker
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.attacks import Estimate
-from mia_engine.review.result.file import Coverage, FileRead, PartRead, SecretFound
-from mia_engine.spec.keys import Setting, settings_in
+from mia_engine.review.result.file import Coverage, FileRead
 from mia_engine.spec.presets import READ_THE_FILE, with_the_file_read
 from mia_engine.spec.spec import Spec
 
 TITLE = "The model’s file"
-PARTS, SECRET, LEAVES = "Its parts", "A secret column", "Its small leaves"
-HOW_A_SECRET_IS_FOUND = (
-    "This attacker knows who the members are, and their other columns. They try each value of "
-    "this one, and keep what fits the file. Only what that adds to a guess is the file’s leak."
-)
-FEW_PARTS = 12
-_MASK = "••••••"
-_MOST_VALUES = 12
-_MOST_NAMED = 8
+LEAVES = "Its small leaves"
 _FITS = {
     "yes": "The file fits the records that were given as members: its sums are theirs.",
     "partly": (
@@ -218,83 +206,6 @@ def on_fit(file: FileRead) -> str:
         f"{_FITS[fit.fits]} The file shows about {fit.trained_on:,} training rows, and "
         f"{file.members:,} members were given."
     )
-
-
-def _parts_in_order(file: FileRead) -> list[PartRead]:
-    """The unread first, and then those that single out the most members."""
-    return sorted(file.parts, key=lambda one: (one.read, -one.members_named))
-
-
-def _on_part(part: PartRead) -> str:
-    """What a part holds, how many members that singles out, and why it was not read."""
-    named = ""
-    if part.members_named:
-        named = f"Members with a value here that no other record has: {part.members_named:,}."
-    return " ".join(filter(None, (part.why, part.holds, named)))
-
-
-def part_rows(file: FileRead, most: int | None = None) -> Rows:
-    """A row for every unread part. Of the others, those beyond the `most` share one."""
-    parts = _parts_in_order(file)
-    shown = len(parts) if most is None else max(most, len(file.unread))
-    rows = [(one.name, "Yes" if one.read else "No", _on_part(one)) for one in parts[:shown]]
-    if rest := len(parts[shown:]):
-        rows.append((f"{rest:,} more", "Yes", "The dashboard lists them all, as does the JSON."))
-    return [dict(zip(("Part", "Read", "What it holds"), row, strict=True)) for row in rows]
-
-
-def value_rows(stored: Mapping[str, Sequence[Mapping[str, Any]]], *, reveal: bool) -> Rows:
-    """Each part's lists of values, from the run's folder, for its owner's screen alone."""
-
-    def cell(held: Mapping[str, Any]) -> str:
-        pairs = zip_longest(held["values"], held["outcomes"])
-        each = [f"{value} → {outcome}" if outcome else value for value, outcome in pairs]
-        more = held["total"] - len(each := each[:_MOST_VALUES])
-        return "; ".join(each) + (f"; and {more:,} more" if more > 0 else "")
-
-    return [
-        {
-            "Part": part,
-            "What": held["what"],
-            "How many": f"{held['total']:,}",
-            "The rarest, with any outcome": cell(held) if reveal else _MASK,
-        }
-        for part, lists in stored.items()
-        for held in lists
-    ]
-
-
-def on_unread(file: FileRead | None) -> str:
-    """Name the parts that were not read, if there are any."""
-    if not file or not (names := [one.name for one in file.unread]):
-        return ""
-    named = listed(names, len(names), _MOST_NAMED)
-    return f"Not read: {named}. A part that was not read may give away more."
-
-
-def secret_setting(spec: Spec) -> Setting | None:
-    """The setting that names a column for an attack on the file to work out."""
-    each = (one for one in settings_in(spec) if one.section in ON_THE_FILE)
-    return next((one for one in each if one.knob.form == "column"), None)
-
-
-def on_secret(found: SecretFound | None) -> str:
-    if found is None:
-        return ""
-    adds = found.right_interval[0] > found.guessed_interval[1]
-    return (
-        f"With the file, {found.column} is right for "
-        f"{percent_with(found.right, found.right_interval)} of {found.members:,} members. Without "
-        f"it, a guess is right for {percent_with(found.guessed, found.guessed_interval)}. "
-        f"{'' if adds else 'So the file was not shown to add to the guess. '}{found.note}"
-    ).strip()
-
-
-def how_to_name_a_secret(spec: Spec, setting: Setting) -> str:
-    """For a run that cannot take a step."""
-    if spec.subject.can_run_again:
-        return "This run no longer holds its model. To test a column, start a new audit of it."
-    return f'To test a column, call audit() again with settings={{"{setting.key}": "COLUMN"}}.'
 
 
 def on_settings(file: FileRead) -> str:

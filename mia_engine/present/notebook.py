@@ -11,7 +11,14 @@ import pandas as pd
 from mia_engine.core.home import atomic_write, home
 from mia_engine.core.replacing import check_replaceable
 from mia_engine.core.scratch import Scratch
-from mia_engine.present import answer, model_file, people, recitation, resplit
+from mia_engine.present import (
+    answer,
+    file_parts,
+    model_file,
+    people,
+    recitation,
+    resplit,
+)
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.groups import group_tables, not_tested_lines
@@ -128,7 +135,7 @@ class Result:
         file, lines = model_file.reading(self._result), model_file.in_brief(self._assessment)
         said = "".join(f"<p>{escape(line)}</p>" for line in lines)
         if file and file.parts:
-            rows = model_file.part_rows(file, model_file.FEW_PARTS)
+            rows = file_parts.part_rows(file, file_parts.FEW_PARTS)
             said += pd.DataFrame(rows).to_html(index=False, border=0)
         return said and f"<h4>{model_file.TITLE}</h4>{said}"
 

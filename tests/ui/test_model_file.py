@@ -2,7 +2,7 @@
 
 import pytest
 
-from mia_engine.present import ladder, model_file
+from mia_engine.present import file_parts, file_secret, ladder, model_file
 from mia_engine.present.report.drawing import svg
 from mia_engine.review.result.file import FileRead, SecretFound
 from tests.results import assessed, judged, make_result, surely
@@ -67,7 +67,7 @@ def test_a_short_list_does_not_hide_that_the_file_lists_its_members_outright():
 
 def test_unread_parts_come_first_with_their_reason_and_mark_the_top_rung():
     result = with_file()
-    rows = model_file.part_rows(result.file)
+    rows = file_parts.part_rows(result.file)
     assert [(row["Part"], row["Read"]) for row in rows] == [
         ("Custom", "No"),
         ("encoder", "Yes"),
@@ -80,14 +80,14 @@ def test_unread_parts_come_first_with_their_reason_and_mark_the_top_rung():
 
 def test_every_unread_part_is_named():
     parts = [PARTS[2] | {"name": f"step {at}"} for at in range(7)]
-    said = model_file.on_unread(FileRead(parts=parts))
+    said = file_parts.on_unread(FileRead(parts=parts))
     assert all(one["name"] in said for one in parts)
-    assert model_file.on_unread(FileRead(parts=PARTS[:2])) == ""
+    assert file_parts.on_unread(FileRead(parts=PARTS[:2])) == ""
 
 
 def test_a_short_table_of_parts_keeps_every_unread_one_and_counts_the_rest():
     file = FileRead(parts=[PARTS[0]] * 5 + [PARTS[2]] * 3)
-    assert [row["Part"] for row in model_file.part_rows(file, 2)] == [*["Custom"] * 3, "5 more"]
+    assert [row["Part"] for row in file_parts.part_rows(file, 2)] == [*["Custom"] * 3, "5 more"]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_whether_the_file_fits_is_always_said(fit, says):
 def test_values_are_masked_until_asked_for():
     held = {"what": "postcodes", "values": ["AB1", "CD2"], "outcomes": ["ill", "well"], "total": 40}
     masked, shown = (
-        str(model_file.value_rows({"encoder": [held]}, reveal=one)) for one in (False, True)
+        str(file_parts.value_rows({"encoder": [held]}, reveal=one)) for one in (False, True)
     )
     assert not any(one in masked for one in ("AB1", "CD2", "ill", "well"))
     assert "AB1 → ill; CD2 → well; and 38 more" in shown
@@ -115,7 +115,7 @@ def test_values_are_masked_until_asked_for():
 def test_a_secret_is_the_files_leak_only_beyond_the_guess(right, adds):
     figures = {"right_interval": (right - 0.02, right), "guessed_interval": (0.78, 0.84)}
     found = SecretFound(column="income", members=800, right=right, guessed=0.81, **figures)
-    assert ("not shown to add" not in model_file.on_secret(found)) == adds
+    assert ("not shown to add" not in file_secret.on_secret(found)) == adds
 
 
 @pytest.mark.parametrize(
@@ -147,4 +147,4 @@ def test_a_run_can_be_widened_by_the_attacks_that_read_the_file():
     wider = model_file.with_readers(make_result({"loss": {}}).spec)
     assert {*wider.attacks} == {"loss", "equations", "file-contents"}
     assert model_file.with_readers(wider) is None
-    assert model_file.secret_setting(wider).key == "equations.secret"
+    assert file_secret.secret_setting(wider).key == "equations.secret"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.present import model_file
+from mia_engine.present import file_parts, file_secret, model_file
 from mia_engine.present.report.blocks import Block, Plot, Table, Text
 from mia_engine.present.report.source import ReportSource, words
 from mia_engine.review.result.file import FileRead
@@ -31,12 +31,12 @@ def _reading(source: ReportSource, file: FileRead) -> Iterator[Block]:
         yield Plot(chart.how_to_read, [chart])
     yield Text(model_file.on_fit(file))
     if file.secret:
-        yield Text(model_file.SECRET, "heading")
-        yield Text(model_file.on_secret(file.secret))
-        yield Text(model_file.HOW_A_SECRET_IS_FOUND, "caption")
+        yield Text(file_secret.TITLE, "heading")
+        yield Text(file_secret.on_secret(file.secret))
+        yield Text(file_secret.HOW_A_SECRET_IS_FOUND, "caption")
     if file.parts:
-        yield Text(model_file.PARTS, "heading")
-        yield Table.of(model_file.part_rows(file, _MOST_PARTS))
+        yield Text(file_parts.TITLE, "heading")
+        yield Table.of(file_parts.part_rows(file, _MOST_PARTS))
         yield Text(say["parts"], "caption")
     if notes := " ".join([model_file.on_settings(file), *file.notes]).strip():
         yield Text(notes, "caption")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from mia_engine.core.wording import percent
 from mia_engine.present.changes import HOW_COMPARED
+from mia_engine.present.file_secret import on_secret
 from mia_engine.present.history import history_charts, history_rate, history_rows
-from mia_engine.present.model_file import on_secret
 from mia_engine.present.report.blocks import Block, Facts, Plot, Table, Text
 from mia_engine.present.report.source import ReportSource, words
 from mia_engine.present.report.summary import LONGEST_CONDITIONS, LONGEST_PURPOSE

@@ -3,7 +3,7 @@
 from mia_engine.core.wording import percent
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.pipeline.defences import UNDEFENDED
-from mia_engine.present import answer, model_file, resplit
+from mia_engine.present import answer, file_parts, model_file, resplit
 from mia_engine.present.changes import choice_sentence
 from mia_engine.present.groups import standing_out
 from mia_engine.present.report.blocks import KeyFigure, Span, Summary
@@ -67,7 +67,7 @@ def _of_file(source: ReportSource) -> str:
     """What the file gives away, unless it is kept, and in any case what was not read."""
     found, result = source.assessment, source.result
     said = model_file.on_found(result) if found.is_reliable else ""
-    return f"{said} {model_file.on_unread(result.file)}".strip()
+    return f"{said} {file_parts.on_unread(result.file)}".strip()
 
 
 def _at_risk(source: ReportSource) -> str:

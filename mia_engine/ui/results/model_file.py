@@ -6,7 +6,7 @@ import streamlit as st
 
 from mia_engine.attacks.attribute.secret import can_be_secret
 from mia_engine.core.wording import percent, percent_with
-from mia_engine.present import model_file
+from mia_engine.present import file_parts, file_secret, model_file
 from mia_engine.present.protected import feature_names
 from mia_engine.present.tables import share_cell
 from mia_engine.review.result import Result
@@ -116,11 +116,11 @@ def _list_slider(result: Result, measured: list[Coverage]) -> Coverage:
 
 
 def _secret(opened: OpenRun) -> None:
-    setting, file = model_file.secret_setting(opened.spec), opened.stored.file
+    setting, file = file_secret.secret_setting(opened.spec), opened.stored.file
     found = file.secret if file else None
     if setting is None or not model_file.was_chosen(opened.spec):
         return
-    st.subheader(model_file.SECRET, anchor=False)
+    st.subheader(file_secret.TITLE, anchor=False)
     with st.container(horizontal=True, vertical_alignment="center", gap="large"):
         if opened.can_run_again:
             _column_box(opened, setting)
@@ -132,7 +132,7 @@ def _secret(opened: OpenRun) -> None:
                 }
             )
     if found:
-        st.markdown(plain(model_file.on_secret(found)))
+        st.markdown(plain(file_secret.on_secret(found)))
     elif setting.value and setting.section in opened.stored.pending:
         st.markdown("This appears once the attack has ended.")
     elif stopped := opened.stored.not_run.get(setting.section):
@@ -140,8 +140,8 @@ def _secret(opened: OpenRun) -> None:
     elif setting.value:
         st.markdown("This file gave no way to work that column out. “How it was read” says why.")
     elif not opened.can_run_again:
-        st.markdown(plain(model_file.how_to_name_a_secret(opened.spec, setting)))
-    st.caption(model_file.HOW_A_SECRET_IS_FOUND)
+        st.markdown(plain(file_secret.how_to_name_a_secret(opened.spec, setting)))
+    st.caption(file_secret.HOW_A_SECRET_IS_FOUND)
 
 
 def _column_box(opened: OpenRun, setting: Setting) -> None:
@@ -176,16 +176,16 @@ def _possible_secrets(path: str, columns: tuple[str, ...]) -> list[str]:
 
 
 def _parts(folder: RunFolder, file: FileRead) -> None:
-    st.subheader(model_file.PARTS, anchor=False)
-    if unread := model_file.on_unread(file):
+    st.subheader(file_parts.TITLE, anchor=False)
+    if unread := file_parts.on_unread(file):
         st.markdown(f":orange[:material/warning:] {plain(unread)}")
-    widgets.figure_table(model_file.part_rows(file))
+    widgets.figure_table(file_parts.part_rows(file))
     if stored := folder.file_values():
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             st.html('<h3 class="chart">The values that it keeps</h3>', width="content")
             # Never in the URL, or a link would show them to whoever opened it.
             reveal = st.toggle("Show the values", key=f"values.{folder.path.name}")
-        rows = model_file.value_rows(stored, reveal=reveal)
+        rows = file_parts.value_rows(stored, reveal=reveal)
         with st.container(height=420 if len(rows) > _MOST_UNSCROLLED else "content", border=False):
             widgets.figure_table(rows)
     elif any(one.values for one in file.parts):
