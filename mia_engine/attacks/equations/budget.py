@@ -1,6 +1,12 @@
-"""How many of a model's trees to solve, and in which way, so that time and memory stay bounded."""
+"""How many of a model's trees to solve, and in which way, so that time and memory stay bounded.
+
+The ways are those of `least_squares`: inverting a matrix with a row for each record, or one with a
+row for each equation, or else iteration, which suits any size but needs noisy equations.
+"""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -11,72 +17,100 @@ from mia_engine.attacks.equations.system import System
 # The most rows of a matrix that is inverted.
 _MOST_RECORDS = 6_000
 _MOST_EQUATIONS = 9_500
-# So few equations are always solved together.
-_FEW = 2_500
-# What iteration costs for each term, in dense multiplications.
-_ITERATION_COST = 250_000
-# Iteration settles only where the equations have this much noise.
-_NOISY = 0.03
+# Room for the equations that are added to those of the trees.
+_ROOM = 1.25
+# Exact equations beyond this many for each record add nothing, but a few are always taken.
+_EXACT_PER_RECORD, _FEW_EQUATIONS = 3, 2_500
 # An exact inverse of so few trees' equations finds less than iteration on all of them.
 _FEW_TREES = 25
-_MOST_TERMS = 30_000_000
-_MOST_PAIRS = 4e9
+# The most terms in all the equations, for each record in an iteration, and pairs of one record's.
+_MOST_TERMS, _TERMS_PER_RECORD, _MOST_PAIRS = 30_000_000, 200, 4e9
+# The share of the limits that a quick solution has.
+_QUICK_SHARE = 0.4
+# Iteration settles only where the equations have this much noise. Those with less count as exact.
+_NOISY = 0.03
+# What iteration costs for each term, in dense multiplications.
+_ITERATION_COST = 250_000
+# With more records than this for each equation, the equations' matrix is the quicker to invert.
+_RECORDS_PER_EQUATION = 1.3
 # The multiplications that the rounds may take together.
 _WORK = 2e11
-_MOST_ROUNDS = 16
+_FEWEST_ROUNDS, _MOST_ROUNDS, _ITERATED_ROUNDS = 2, 16, 3
+
+
+@dataclass(frozen=True)
+class Way:
+    """How to take each round's `step`, and how many `rounds` there is time for."""
+
+    step: Step
+    rounds: int
+    iterates: bool = False
+
+
+@dataclass(frozen=True)
+class _Size:
+    """How large some trees' equations are together, and how many of them are `exact`."""
+
+    trees: int = 0
+    records: int = 0
+    equations: int = 0
+    exact: int = 0
+    terms: int = 0
+
+    def plus(self, tree: System) -> Self:
+        return type(self)(
+            self.trees + 1,
+            tree.terms.shape[1],
+            self.equations + len(tree),
+            self.exact + int((tree.noise < _NOISY).sum()),
+            self.terms + tree.terms.nnz,
+        )
+
+    def is_too_large(self, share: float) -> bool:
+        """Whether it is beyond this `share` of the limits of the way that would solve it."""
+        is_mostly_exact = 2 * self.exact >= self.equations
+        if is_mostly_exact and self.records <= _MOST_RECORDS:
+            return self.exact > max(_EXACT_PER_RECORD * self.records, _FEW_EQUATIONS)
+        if is_mostly_exact and self.equations / self.trees * _FEW_TREES <= _MOST_EQUATIONS:
+            most_terms = min(_MOST_TERMS, np.sqrt(_MOST_PAIRS * self.records))
+            return self.equations > share * _MOST_EQUATIONS or self.terms > share * most_terms
+        most_to_iterate = np.clip(_TERMS_PER_RECORD * self.records, _MOST_TERMS / 4, _MOST_TERMS)
+        return self.terms > share * most_to_iterate
 
 
 def first_trees(trees: Iterable[System], *, quickly: bool = False) -> list[System]:
-    """As many of the trees' equations as can be solved together."""
-    taken, equations, exact, terms = list[System](), 0, 0, 0
+    """As many of the trees' equations as can be solved together, and at least one tree's."""
+    taken, size = list[System](), _Size()
     for tree in trees:
-        equations, terms = equations + len(tree), terms + tree.terms.nnz
-        exact += int((tree.noise < _NOISY).sum())
-        records, share = tree.terms.shape[1], 0.4 if quickly else 1
-        if 2 * exact < equations:
-            full = terms > share * _most_to_iterate(records)
-        elif records <= _MOST_RECORDS:
-            full = exact > max(3 * records, _FEW)
-        elif equations / (len(taken) + 1) * _FEW_TREES > _MOST_EQUATIONS:
-            full = terms > share * _most_to_iterate(records)
-        else:
-            full = equations > share * _MOST_EQUATIONS or terms > share * _most_to_invert(records)
-        if full and taken:
+        size = size.plus(tree)
+        if taken and size.is_too_large(_QUICK_SHARE if quickly else 1):
             break
         taken.append(tree)
     return taken
 
 
-def _most_to_iterate(records: int) -> float:
-    """How many terms the equations may have in all."""
-    return np.clip(200 * records, _MOST_TERMS / 4, _MOST_TERMS)
-
-
-def _most_to_invert(records: int) -> float:
-    """The same, where the time goes with the pairs of each record's terms."""
-    return min(_MOST_TERMS, np.sqrt(_MOST_PAIRS * records))
-
-
-def way_to_solve(system: System) -> tuple[Step, int, bool]:
-    """The quickest way, how many rounds it may have, and whether it is by iteration."""
+def way_to_solve(system: System) -> Way:
+    """The quickest way that suits these equations."""
     equations, records = system.terms.shape
-    # A few equations are added to those of the trees.
-    invertible = records <= _MOST_RECORDS or equations <= 1.25 * _MOST_EQUATIONS
-    if not invertible or _iterates_sooner(system):
+    can_invert = records <= _MOST_RECORDS or equations <= _ROOM * _MOST_EQUATIONS
+    if not can_invert or _iterates_sooner(system):
         noisy = System(system.terms, system.totals, np.maximum(system.noise, _NOISY))
-        return least_squares.by_iteration(noisy, np.random.default_rng(0)), 3, True
-    if records <= min(_MOST_RECORDS, 1.3 * equations):
-        return least_squares.by_records(system), _rounds(records**3 / 3), False
+        step = least_squares.by_iteration(noisy, np.random.default_rng(0))
+        return Way(step, _ITERATED_ROUNDS, iterates=True)
+    if records <= min(_MOST_RECORDS, _RECORDS_PER_EQUATION * equations):
+        return Way(least_squares.by_records(system), _rounds(records**3 / 3))
     if records <= _MOST_RECORDS:
         system = least_squares.without_repeats(system)
-    return least_squares.by_equations(system), _rounds(len(system) ** 2 * records), False
+    return Way(least_squares.by_equations(system), _rounds(len(system) ** 2 * records))
 
 
 def _iterates_sooner(system: System) -> bool:
+    """Whether iteration would cost less than an inverse, with nearly every equation noisy."""
     side, longer = sorted(system.terms.shape)
     dense = side**2 * (min(longer, 3 * side) + 3 * side)
     return _ITERATION_COST * system.terms.nnz < dense and np.quantile(system.noise, 0.01) >= _NOISY
 
 
 def _rounds(work: float) -> int:
-    return int(np.clip(_WORK / work, 2, _MOST_ROUNDS))
+    """How many rounds there is time for, if each takes this many multiplications."""
+    return int(np.clip(_WORK / work, _FEWEST_ROUNDS, _MOST_ROUNDS))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mia_engine.attacks.equations.prior import Prior
+from mia_engine.models.file.leaves import sums_by_leaf
 from mia_engine.models.file.sums import Batch, Kind, UnreadError
 
 # Every variance here is relative to an equation whose terms have a length of 1.
@@ -15,8 +16,12 @@ from mia_engine.models.file.sums import Batch, Kind, UnreadError
 LEAST_NOISE = 1e-10
 # An equation with more noise than this says nothing.
 _MOST_NOISE = 1e3
-_UNLIKE = 3
-_FAR = 9
+# An eigenvalue below this share of a leaf's largest is only rounding.
+_LEAST_EIGENVALUE = 1e-11
+# An unlisted member's term may have this many times the mean square of a candidate's.
+_UNLISTED_SQUARE = 3
+# A sum that is off by this many variances is put down to an unlisted member.
+_FAR_OFF = 9
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,11 @@ class System:
     totals: np.ndarray
     noise: np.ndarray
 
+    @staticmethod
+    def of(batch: Batch, prior: Prior, noise: Noise) -> "System":
+        """A batch's sums, as equations whose errors are independent."""
+        return Leaves.of(batch).independent(prior, noise)
+
     def __len__(self) -> int:
         return len(self.totals)
 
@@ -45,6 +55,7 @@ class System:
         return type(self)(self.terms, self.totals, self.noise + variance)
 
     def left_by(self, membership: np.ndarray) -> np.ndarray:
+        """What is left of each total once these members' terms are taken from it."""
         return self.totals - self.terms @ membership
 
     def take(self, rows: np.ndarray) -> Self:
@@ -80,8 +91,7 @@ class Leaves:
 
     @classmethod
     def of(cls, batch: Batch) -> Self:
-        terms = batch.terms.toarray() if sparse.issparse(batch.terms) else batch.terms
-        terms, totals = np.asarray(terms, float), np.asarray(batch.totals, float)
+        terms, totals = np.asarray(batch.terms, float), np.asarray(batch.totals, float)
         leaf, count = np.asarray(batch.leaf), len(totals)
         if not (np.isfinite(terms).all() and 0 <= leaf.min() <= leaf.max() < count):
             raise UnreadError("Its training could not be replayed for some of the records.")
@@ -89,12 +99,18 @@ class Leaves:
         rounding = np.broadcast_to(batch.rounding, totals.shape)
         usable = np.isfinite(totals + rounding) & (lengths > 1e-100)
         scale = np.divide(1, lengths, out=np.zeros_like(lengths), where=usable)
-        usual = np.minimum((terms**2).mean(axis=0) * scale**2, 1e9)
-        terms = terms * scale[leaf]
-        overlap = _overlap(leaf, count, terms)
-        totals, rounding = (np.where(usable, one, 0) * scale for one in (totals, rounding))
-        rounding = np.minimum(rounding, 1e6) ** 2
-        return cls(leaf, terms, totals, overlap, rounding, usual, batch.kinds, batch.sampling)
+        scaled = terms * scale[leaf]
+        # The limits keep a sum with tiny terms from overflowing.
+        return cls(
+            leaf=leaf,
+            terms=scaled,
+            totals=np.where(usable, totals, 0) * scale,
+            overlap=_overlap(leaf, count, scaled),
+            rounding=np.minimum(np.where(usable, rounding, 0) * scale, 1e6) ** 2,
+            usual=np.minimum((terms**2).mean(axis=0) * scale**2, 1e9),
+            kinds=batch.kinds,
+            sampling=batch.sampling,
+        )
 
     @property
     def usable(self) -> np.ndarray:
@@ -102,45 +118,51 @@ class Leaves:
 
     def left_by(self, membership: np.ndarray) -> np.ndarray:
         """What is left of each total once these members' terms are taken from it."""
-        return self.totals - _in_leaves(
-            self.leaf, len(self.totals), self.terms * membership[:, None]
-        )
+        taken = _in_leaves(self.leaf, len(self.totals), self.terms * membership[:, None])
+        return self.totals - taken
 
     def errors(self, prior: Prior, noise: Noise) -> np.ndarray:
-        """The covariance of each leaf's errors."""
-        own = np.array([noise.of_kind.get(kind, 0.0) for kind in self.kinds])
+        """The covariance of each leaf's errors: those of sampling, and each sum's own."""
+        of_sampling = (prior.mean * self.sampling + noise.sampling) * self.overlap
+        return of_sampling + self._own_errors(prior, noise)[:, :, None] * np.eye(len(self.kinds))
+
+    def _own_errors(self, prior: Prior, noise: Noise) -> np.ndarray:
+        """The variance of the errors that a sum shares with no other."""
+        of_kind = np.array([noise.of_kind.get(kind, 0.0) for kind in self.kinds])
         # A member who is not listed may add far more to a leaf than any of its candidates would.
-        alone = self.rounding + own + LEAST_NOISE + _UNLIKE * prior.blur * self.usual
-        if prior.missing:
-            left = self.left_by(np.full(len(self.leaf), prior.mean)) ** 2
-            alone = alone + np.where(left > _FAR * (prior.variance + alone), left, 0)
-        shared = (prior.mean * self.sampling + noise.sampling) * self.overlap
-        return shared + alone[:, :, None] * np.eye(len(own))
+        of_unlisted = _UNLISTED_SQUARE * prior.blur * self.usual
+        variance = self.rounding + of_kind + LEAST_NOISE + of_unlisted
+        if not prior.missing:
+            return variance
+        squares = self.left_by(np.full(len(self.leaf), prior.mean)) ** 2
+        return variance + np.where(squares > _FAR_OFF * (prior.variance + variance), squares, 0)
 
     def independent(self, prior: Prior, noise: Noise) -> System:
         """The same equations, mixed within each leaf so that no two overlap or share an error."""
+        # Whitening makes the errors independent. The eigenvectors then remove the overlap too.
         whiten = np.linalg.inv(np.linalg.cholesky(self.errors(prior, noise)))
-        strength, turn = np.linalg.eigh(whiten @ self.overlap @ whiten.transpose(0, 2, 1))
-        # The last test drops what is only the rounding of the eigenvalues.
-        kept = (strength > 1 / _MOST_NOISE) & (strength > 1e-11 * strength[:, -1:])
-        mix = turn.transpose(0, 2, 1) @ whiten / np.sqrt(np.where(kept, strength, 1))[:, :, None]
+        precision, axes = np.linalg.eigh(whiten @ self.overlap @ whiten.transpose(0, 2, 1))
+        kept = (precision > 1 / _MOST_NOISE) & (precision > _LEAST_EIGENVALUE * precision[:, -1:])
+        lengths = np.sqrt(np.where(kept, precision, 1))
+        mix = axes.transpose(0, 2, 1) @ whiten / lengths[:, :, None]
         terms = _mixed(self.leaf, mix, self.terms)
         totals = (mix @ self.totals[:, :, None])[:, :, 0]
-        return System(self.rows_of(terms, kept), totals[kept], 1 / strength[kept])
+        return System(self.rows_of(terms, kept), totals[kept], 1 / precision[kept])
 
     def rows_of(self, terms: np.ndarray, kept: np.ndarray) -> sparse.csr_array:
         """A row for each of the leaves' sums that is `kept`, with a column for each candidate."""
-        number, inside = (np.cumsum(kept, dtype=np.int32) - 1).reshape(kept.shape), kept[self.leaf]
-        starts = np.append(0, np.cumsum(inside.sum(axis=1))).astype(np.int32)
-        shape = (int(kept.sum()), len(self.leaf))
-        return sparse.csc_array((terms[inside], number[self.leaf][inside], starts), shape).tocsr()
+        row_of_sum = (np.cumsum(kept, dtype=np.int32) - 1).reshape(kept.shape)
+        adds_to = kept[self.leaf]
+        starts = np.append(0, np.cumsum(adds_to.sum(axis=1))).astype(np.int32)
+        by_candidate = (terms[adds_to], row_of_sum[self.leaf][adds_to], starts)
+        return sparse.csc_array(by_candidate, (int(kept.sum()), len(self.leaf))).tocsr()
 
 
 def _in_leaves(leaf: np.ndarray, count: int, values: np.ndarray) -> np.ndarray:
-    """The sum of each column in each leaf."""
+    """The sum of each column in each leaf. With few leaves, one product is quickest."""
     if count <= values.shape[1]:
         return (leaf == np.arange(count)[:, None]).astype(float) @ values
-    return np.column_stack([np.bincount(leaf, one, count) for one in values.T])
+    return sums_by_leaf(leaf, values, count)
 
 
 def _overlap(leaf: np.ndarray, count: int, terms: np.ndarray) -> np.ndarray:

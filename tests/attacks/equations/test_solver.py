@@ -11,6 +11,7 @@ from mia_engine.attacks.equations import budget, least_squares
 from mia_engine.attacks.equations.combining import combined
 from mia_engine.attacks.equations.coverage import on_list, shorter_list, with_list
 from mia_engine.attacks.equations.fit import Fit
+from mia_engine.attacks.equations.propagation import rounds
 from mia_engine.attacks.equations.solver import solve
 from mia_engine.attacks.equations.system import System
 from mia_engine.models.file.sums import Batch, Replay, UnreadError
@@ -124,6 +125,16 @@ def test_sums_that_are_not_numbers_are_unread():
 
     with pytest.raises(UnreadError):
         solve(Replay(batches, 1), 4)
+
+
+def test_a_later_round_that_cannot_be_solved_leaves_the_sums_unread(monkeypatch):
+    def failing(*arguments):
+        yield next(rounds(*arguments))
+        raise np.linalg.LinAlgError
+
+    monkeypatch.setattr("mia_engine.attacks.equations.solver.rounds", failing)
+    with pytest.raises(UnreadError, match="did not settle"):
+        solve(made_up(16), 120)
 
 
 def test_a_long_list_takes_only_as_many_trees_as_can_be_inverted(monkeypatch):
