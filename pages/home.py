@@ -3,7 +3,7 @@
 import streamlit as st
 
 from mia_engine.core.wording import duration
-from mia_engine.ui.examples import Example, demo_examples, examples
+from mia_engine.ui.examples import Example, examples, working_demo_examples
 from mia_engine.ui.frame import fragment, go_to, link
 from mia_engine.ui.launch import once, open_new_run, seconds_for
 from mia_engine.ui.run_list import run_row
@@ -47,7 +47,7 @@ def card(example: Example) -> None:
 
 
 st.header("Or try an example", anchor=False)
-for at, example in enumerate(demo_examples().values() if in_demo() else examples()):
+for at, example in enumerate(working_demo_examples(runs) if in_demo() else examples()):
     if at % ACROSS == 0:
         places = st.columns(ACROSS)
     with places[at % ACROSS].container(

@@ -17,7 +17,11 @@ Scheduler = Annotated[
 ]
 Background = Annotated[bool, typer.Option("--background", help="Queue the run, and return.")]
 FailOnLeak = Annotated[
-    bool, typer.Option("--fail-on-leak", help="Exit with 3 for a leak, and 4 if inconclusive.")
+    bool,
+    typer.Option(
+        "--fail-on-leak",
+        help="Exit with 3 for a leak, and 4 if inconclusive or a published file is unread.",
+    ),
 ]
 FailOnTolerance = Annotated[
     bool,

@@ -59,22 +59,28 @@ def cards(found: Assessment) -> list[Card]:
 
 def verdict_card(found: Assessment) -> Card:
     summary = found.result.verdict.summary
-    if doubt := no_longer_passes(found):
-        summary = f"That was by an earlier release's rules, and is no pass today. {doubt.reason}"
     headline = HEADLINES[found.level].format(found.result.spec.subject.noun.capitalize())
+    if (doubt := why_no_pass(found)) and doubt.code == "file-unread":
+        headline = "No evidence of a leak, but the file was not read in full"
+        # A standing has named the part already.
+        is_named = found.tolerance and doubt.sentence in found.tolerance.summary
+        summary += " That is no pass for a model that is published."
+        summary += "" if is_named else f" {doubt.reason}"
+    elif doubt:
+        summary = f"That was by an earlier release's rules, and is no pass today. {doubt.reason}"
     return Card(TONES[found.verdict_outcome], "Verdict", found.level, headline, summary)
 
 
-def no_longer_passes(found: Assessment) -> Finding | None:
-    """Why a stored verdict of no evidence is not enough under today's rules, if it is not."""
+def why_no_pass(found: Assessment) -> Finding | None:
+    """Why a verdict of no evidence is not enough, for this release or by today's rules."""
     return found.against(Out.NO_EVIDENCE) if found.level == "no-evidence" else None
 
 
 def answer_cells(found: Assessment, table: Iterable[Assessment]) -> dict[str, str]:
     """A run's verdict in a table, and its standing if any run in that `table` has one."""
-    verdict = found.level.replace("-", " ") + (
-        " (no pass today)" if no_longer_passes(found) else ""
-    )
+    verdict = found.level.replace("-", " ")
+    if doubt := why_no_pass(found):
+        verdict += " (file unread)" if doubt.code == "file-unread" else " (no pass today)"
     has_standing = any(one.standing for one in table)
     return {"Verdict": verdict} | (
         {"Standing": found.standing or "none set"} if has_standing else {}

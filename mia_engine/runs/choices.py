@@ -25,11 +25,11 @@ class Choice:
 
 def chosen_from(runs: Runs, run: Run) -> int:
     """How many settings were tried: by the time that it was kept, or else so far."""
-    return runs.glance(run).chosen_from or (max(2, len(runs.trail(run))) if is_step(run) else 0)
+    return runs.glance(run).chosen_from or (runs.settings_tried(run) if is_step(run) else 0)
 
 
 def choice_of(runs: Runs, run: Run, own: Assessment) -> Choice | None:
-    if not (tried := chosen_from(runs, run)):
+    if (tried := chosen_from(runs, run)) < 2:
         return None
     check = runs.confirmation_of(run.id)
     if check is None or check.state != State.FINISHED:

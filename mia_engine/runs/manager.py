@@ -121,7 +121,18 @@ class Runs:
 
     def keep(self, step: str) -> None:
         """List a step among the runs, and record how many settings it was chosen from."""
-        self.review(step).add(ReviewLog(chosen_from=max(2, len(self.trail(self.get(step))))))
+        self.review(step).add(ReviewLog(chosen_from=self.settings_tried(self.get(step))))
+
+    def settings_tried(self, step: Run) -> int:
+        """How many settings a step is one of: 1 if it has those that its trail set out from."""
+        choices = {}
+        for one in self.trail(step):
+            choices[one.id] = one.id
+            with suppress(InputError):
+                choices[one.id] = trail.choice_in(self.folder(one.id).spec())
+        if choices.get(step.id) == choices.get(origin_of(step)):
+            return 1
+        return max(2, len(set(choices.values())))
 
     def confirm(self, run: str) -> str:
         """Audit the same settings with another seed, since the best of many looks too good."""

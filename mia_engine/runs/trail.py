@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.review.result import RULES, Result
 from mia_engine.runs.folder import RunFolder
-from mia_engine.spec.drafts import Draft, files_in
+from mia_engine.spec.drafts import Draft, files_in, merged
 from mia_engine.spec.keys import with_settings
 from mia_engine.spec.spec import Spec
 
@@ -35,6 +36,11 @@ def step_id(origin: str, spec: Spec) -> str:
     """The same settings give the same step, so a return to them costs nothing."""
     digest = hashlib.sha256(repr((origin, settings_of(spec))).encode()).hexdigest()
     return f"{origin[:8]}-{digest[:8]}"
+
+
+def choice_in(spec: Spec) -> str:
+    """What a step's figures depend on. A secret column is one more question, and changes none."""
+    return repr(merged(settings_of(spec), {EQUATIONS.name: {"secret": ""}}))
 
 
 def reuse_attacks(earlier: RunFolder, new: RunFolder) -> None:

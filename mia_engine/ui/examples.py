@@ -7,6 +7,7 @@ from typing import Any
 
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.runs.manager import Runs, swept_specs
+from mia_engine.runs.store import State
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.spec import Spec
 from mia_engine.ui.demo import is_allowed, request_id
@@ -60,6 +61,12 @@ def demo_examples() -> dict[str, Example]:
     """Those that the demo allows, by their runs' IDs."""
     each = (one for one in examples() if not one.sweep and is_allowed(one.spec))
     return {request_id(one.spec): one for one in each}
+
+
+def working_demo_examples(runs: Runs) -> list[Example]:
+    """A visitor can do nothing about one that failed, as a download does with no network."""
+    failed = {run.id for run in runs.latest() if run.state == State.FAILED}
+    return [one for run, one in demo_examples().items() if run not in failed]
 
 
 def compute_demo_examples() -> None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from mia_engine.present.answer import answer_cells, cards
 from mia_engine.review.assessment import Outcome
 from mia_engine.review.change import compare
 from mia_engine.review.ladder import ladder
@@ -73,6 +74,17 @@ def test_an_unread_part_is_named(release, standing, is_said):
     assert found.standing == standing
     assert any("MyEncoder" in one.sentence for one in found.findings) == is_said
     assert ("MyEncoder" in found.tolerance.summary) == (release == "published")
+
+
+@pytest.mark.parametrize("tpr", [0, 0.1])
+def test_no_evidence_from_an_unread_published_file_says_why_it_is_no_pass(tpr):
+    found = released(audited(parts=(TREES, UNKNOWN)), "published", **{"tolerance.tpr": tpr})
+    each = cards(found)
+    said = " ".join(card.summary for card in each)
+    assert (found.level, found.verdict_outcome) == ("no-evidence", Outcome.OPEN)
+    assert {card.tone for card in each} == {"open"} and "not read in full" in each[-1].headline
+    assert said.count("MyEncoder") == 1 and "earlier release" not in said
+    assert answer_cells(found, [])["Verdict"] == "no evidence (file unread)"
 
 
 def test_a_failed_solver_is_no_evidence_of_safety_and_stops_no_served_model():

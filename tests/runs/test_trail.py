@@ -119,6 +119,17 @@ def test_a_kept_step_says_how_many_were_tried_until_it_is_confirmed(runs):
     assert f"confirmed on a fresh split by run {check}" in page and "have not been" not in page
 
 
+def test_a_secret_column_is_not_one_more_setting_tried(runs):
+    spec = with_settings(SPEC, {"attacks": ["loss", "equations"], "model.max_depth": 2})
+    first = worked(runs, runs.launch(spec))
+    asked = worked(runs, step(runs, first, equations_secret="PID"))
+    deeper = worked(runs, step(runs, first, model_max_depth=3))
+    runs.keep(asked)
+    assert asked in [one.id for one in runs.listed()]
+    assert "picked from" not in render(asked, "html").decode()
+    assert choice_of(runs, runs.get(deeper), runs.review(deeper).assess()).tried == 2
+
+
 def test_the_line_tells_a_change_from_noise(result_with):
     def found(depth, share, score):
         spec = with_settings(SPEC, {"model.max_depth": depth, "attacks": ["loss"]}).to_draft()

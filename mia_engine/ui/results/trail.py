@@ -90,8 +90,8 @@ def confirmation(opened: OpenRun) -> None:
     runs, run = opened.runs, opened.run
     if not runs.glance(run).chosen_from or run.state != State.FINISHED:
         return
-    choice = choice_of(runs, run, opened.assessment)
-    assert choice is not None
+    if not (choice := choice_of(runs, run, opened.assessment)):
+        return
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(plain(choice_sentence(choice, opened.result)), width="stretch")
         if choice.check and choice.outcome != "unconfirmed":

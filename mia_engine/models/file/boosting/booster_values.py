@@ -39,9 +39,13 @@ def lightgbm_values(
         numbers_held("extremes", extremes, cells=cells),
         numbers_held("thresholds", thresholds, steps=2, cells=cells),
     ]
+    each = zip(text.head["feature_names"].split(), ranges, strict=False)
+    names = [name for name, seen in each if seen[0] not in "[n"]
     for number, categories in enumerate(lists or ()):
+        # A column that no tree could use has a list too, and nothing says which column that is.
+        whose = names[number] if len(names) == len(lists or ()) else f"list {number + 1}"
         match = partial(_listed_in_order, categories, number)
-        held.append(Held("categories", categories, match, complete=True))
+        held.append(Held(f"categories of {whose}", categories, match, complete=True))
     # These are the codes that training rows had, where a list may hold other categories too.
     seen = [np.array([] if one[0] in "[n" else one.split(":"), float) for one in ranges]
     held.append(numbers_held("codes of categories", [one[one >= 0] for one in seen], cells=cells))
@@ -62,7 +66,9 @@ def xgboost_values(
     # They are rows' values, but the method "exact" puts them halfway between two.
     held = [numbers_held("thresholds", thresholds, steps=2)]
     for at, own in categories.items():
-        held.append(Held("categories", own, partial(_listed, own, at), complete=True))
+        held.append(
+            Held(f"categories of column {at + 1}", own, partial(_listed, own, at), complete=True)
+        )
     return tuple(one for one in held if len(one.values))
 
 
