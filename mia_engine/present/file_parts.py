@@ -25,7 +25,7 @@ def _on_part(part: PartRead) -> str:
     named = ""
     if part.members_named:
         named = f"Members with a value here that no other record has: {part.members_named:,}."
-    return " ".join(filter(None, (part.why, part.holds, named)))
+    return " ".join(filter(None, (part.holds, named, part.why)))
 
 
 def part_rows(file: FileRead, most: int | None = None) -> Rows:

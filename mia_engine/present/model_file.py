@@ -175,16 +175,22 @@ def on_list(result: Result, one: Coverage) -> str:
     ).strip()
 
 
-def _on_needing_no_list(result: Result, short: Coverage) -> str:
-    """Name an attack on the file that finds more than solving does with so short a list."""
+def _needing_no_list(result: Result, short: Coverage) -> tuple[str, Estimate] | None:
+    """An attack on the file that finds more than solving does with so short a list."""
     found = _found(result)
     others = found.keys() & ON_THE_FILE - {EQUATIONS.name}
     name = max(sorted(others), key=found.__getitem__, default=None)
     if name is None or found[name].low <= max(short.tpr or 0, short.fpr):
+        return None
+    return name, found[name]
+
+
+def _on_needing_no_list(result: Result, short: Coverage) -> str:
+    if not (other := _needing_no_list(result, short)):
         return ""
     return (
-        f"{ATTACKS[name].title} does not need the other members on the list, and still finds "
-        f"{share_cell(found[name])}."
+        f"{ATTACKS[other[0]].title} does not need the other members on the list, and still finds "
+        f"{share_cell(other[1])}."
     )
 
 
@@ -194,7 +200,9 @@ def list_chart(
     """How the figure falls with the attacker's list, if a shorter one could be measured."""
     if len(measured := coverage(result)) < 2:
         return None
-    return coverage_chart(measured, EQUATIONS.name, marked, coverage(before) if before else ())
+    other, ghost = _needing_no_list(result, measured[-1]), coverage(before) if before else ()
+    listless = (other[0], other[1].value) if other else None
+    return coverage_chart(measured, EQUATIONS.name, marked, ghost, listless)
 
 
 def on_fit(file: FileRead) -> str:

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
-from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.review import attackers, unnamed
 from mia_engine.review.doubts import findings_of, group_differs, is_reliable, leak_stands
 from mia_engine.review.figures import Counted, Figure, clearest, larger
-from mia_engine.review.file import STATE_THE_RELEASE, findings_of_file, for_what_it_holds
+from mia_engine.review.file import STATE_THE_RELEASE, findings_of_file, for_a_leak
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import Proof
 from mia_engine.review.release import as_released
@@ -17,6 +16,7 @@ from mia_engine.review.result import Level, Result, Standing, ToleranceFinding
 from mia_engine.review.result.groups import Group
 from mia_engine.review.tolerance import Judgement
 from mia_engine.review.verdict import bound_figure, leak_figure
+from mia_engine.spec.presets import READ_THE_FILE
 from mia_engine.spec.review import Review
 
 # The share of an attack's false alarms that records on both sides may use up.
@@ -148,8 +148,9 @@ class Assessment:
         if self.tolerance and self.tolerance.remedy:
             return self.tolerance.remedy
         if self.standing == "beyond":
-            if self.figure and self.figure.attack == FILE_CONTENTS.name:
-                return for_what_it_holds(self.result)
+            if attack := self._attack_on_the_file:
+                served = assess(self.stored, self.review.model_copy(update={"release": "served"}))
+                return for_a_leak(self.result, attack, may_keep=served.standing != "beyond")
             if not self.result.spec.subject.can_run_again:
                 return "Train it with a smaller size or a stronger penalty, and audit it again."
             return "Try defences, and weigh the leak that each removes against what it costs."
@@ -159,7 +160,16 @@ class Assessment:
         if self.outcome is Outcome.OPEN:
             doubt = self.against(Out.NO_EVIDENCE)
             return doubt.remedy if doubt and doubt.remedy else "Audit it again, by today's rules."
-        return "Decide how much leakage is tolerable, and record it as a tolerance."
+        decide = "Decide how much leakage is tolerable, and record it as a tolerance."
+        if self._attack_on_the_file and self.review.release == "unstated":
+            return f"{STATE_THE_RELEASE} {decide}"
+        return decide
+
+    @property
+    def _attack_on_the_file(self) -> str | None:
+        """The attack that gives the headline figure, if it is one that reads the file."""
+        attack = self.figure.attack if self.figure else None
+        return attack if attack in READ_THE_FILE else None
 
     @cached_property
     def _bearing(self) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.models.capability import Capability
 from mia_engine.review.checks import warning
 from mia_engine.review.findings import Finding
@@ -51,12 +52,20 @@ def findings_of_file(result: Result, review: Review, *, reassures: bool) -> Iter
         )
 
 
-def for_what_it_holds(result: Result) -> str:
-    """What would mend a leak that the values in the file give."""
-    parts = result.file.parts if result.file else []
-    worst = max(parts, key=lambda one: (one.members_named, one.values), default=None)
-    name = worst.name if worst else "the model"
-    return f"Remove or coarsen the values that {name} holds, or {_OR_KEEP}"
+def for_a_leak(result: Result, attack: str, *, may_keep: bool) -> str:
+    """What would mend the leak that this attack on the file finds.
+
+    Keeping the file is offered only where the model's answers alone would not fail too.
+    """
+    if attack == FILE_CONTENTS.name:
+        worst = result.file.most_telling if result.file else None
+        mend = f"Remove or coarsen the values that {worst.name if worst else 'the model'} holds"
+    elif result.spec.subject.trained_here:
+        mend = "Try defences that change how it is trained"
+    else:
+        # The defences that can be tried on a supplied file mostly change only its answers.
+        mend = "Train a smaller model, or one on more records, and audit that"
+    return f"{mend}, or {_OR_KEEP}" if may_keep else f"{mend}."
 
 
 def _on_unread(result: Result) -> tuple[str, str]:

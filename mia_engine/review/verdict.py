@@ -1,5 +1,6 @@
 """From every attack's tests to one of three answers, in plain words."""
 
+from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.core.wording import fine_percent, percent, percent_with
 from mia_engine.review import notes, unnamed
 from mia_engine.review.doubts import findings_of, shows_a_leak
@@ -92,7 +93,7 @@ def caveats(result: Result, found: Verdict) -> str:
     """What a verdict assumes, and what else it must be read with."""
     sentences = [_stand_in(result)]
     if found.attack in READ_THE_FILE:
-        sentences.insert(0, notes.on_file_attacker(result))
+        sentences = [_on_values(result, found), notes.on_file_attacker(result), *sentences]
     if found.level == "leak" and result.extraction:
         sentences.append(_on_recital(result, found))
     if found.level == "leak" and result.facts.stores_rows:
@@ -137,6 +138,14 @@ def _on_nothing(result: Result) -> str:
     figure = bound_figure(result)
     assert figure, "With too few records for this, the verdict is inconclusive."
     return f"{notes.on_figure(result, figure)} A stronger attack might find more."
+
+
+def _on_values(result: Result, found: Verdict) -> str:
+    """Name the part that gives a leak by the values that it holds."""
+    part = result.file.most_telling if result.file else None
+    if found.attack != FILE_CONTENTS.name or not (part and part.members_named):
+        return ""
+    return f"{part.name} holds values that single out {part.members_named:,} of the members."
 
 
 def _on_recital(result: Result, found: Verdict) -> str:
@@ -190,7 +199,8 @@ def _assumption(result: Result, found: Verdict) -> str:
 def _on_fit(result: Result) -> str:
     """A model that does not leak looks just like one whose members were misread."""
     data, facts = result.spec.data, result.facts
-    if facts.fits_members_better is not False:
+    sums_are_theirs = result.file and result.file.fit and result.file.fit.fits == "yes"
+    if facts.fits_members_better is not False or sums_are_theirs:
         return ""
     assumed = "the model was trained on them, in the form given here"
     if data.predictions:

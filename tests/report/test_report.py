@@ -46,6 +46,15 @@ def test_page_one_stands_alone(listed, read, predictions, home, level, table, st
         assert not re.search(r"anonym|\bsafe|complian", text, re.IGNORECASE)
 
 
+def test_page_one_names_groups_at_risk_only_if_some_stand_out(listed, predictions):
+    table = predictions(exposed=0.6)
+    run = listed(table.assign(ward=np.random.default_rng(1).choice(["east", "west"], len(table))))
+    Runs().review(run).change({"tolerance.tpr": "5%"})
+    assert Runs().review(run).assess().groups_beyond
+    page = render(run, "html").decode()
+    assert "No group was shown to stand out" in page and "Consider the harm" not in page
+
+
 def test_users_text_stays_text_and_contents_stay_hidden(listed, read, predictions):
     accounts = np.random.default_rng(0).permutation(1000) + 7_770_000
     table = predictions(exposed=0.4).assign(account=accounts)

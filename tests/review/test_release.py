@@ -56,7 +56,23 @@ def test_values_in_the_file_are_mended_by_removing_them():
     result = audited({"file-contents": surely(0.98), "stacked": FAILED}, (TREES, encoder))
     found = released(result, "published")
     assert "the values that TargetEncoder holds" in found.next_step
+    assert "TargetEncoder holds values that single out 490" in found.result.verdict.summary
     assert any("has the model's file, but no shadow" in one.sentence for one in found.findings)
+
+
+@pytest.mark.parametrize(("by_answers", "keeping_helps"), [(0.01, True), (0.5, False)])
+def test_the_next_step_for_a_leaking_file_is_one_that_could_work(by_answers, keeping_helps):
+    result = audited({"equations": surely(0.9), "stacked": surely(by_answers)}, spec=NO_RECIPE)
+    step = released(result, "published").next_step
+    assert "defences" not in step and ("release=served" in step) == keeping_helps
+    assert assessed(result).next_step.startswith("State the release")
+
+
+@pytest.mark.parametrize("fits", ["yes", "unknown"])
+def test_members_are_not_assumed_where_the_files_sums_show_them(fits):
+    result = audited(target={"fits_members_better": False})
+    result = with_verdicts(result.replace(file=result.file.replace(fit={"fits": fits})))
+    assert ("this assumes that" in result.verdict.summary) == (fits == "unknown")
 
 
 def test_a_list_with_fewer_non_members_is_said_to_flatter():

@@ -62,6 +62,7 @@ def test_a_short_list_does_not_hide_that_the_file_lists_its_members_outright():
     half = model_file.coverage(result)[-1]
     for said in (model_file.on_coverage(result), model_file.on_list(result, half)):
         assert "8% (7–9%)" in said and "still finds 97%" in said
+    assert list(model_file.list_chart(result).figure["data"][-1]["y"]) == [0.97, 0.97]
     assert "still" not in model_file.on_list(with_file(ATTACKS | {"file-contents": {}}), half)
 
 

@@ -21,8 +21,12 @@ def coverage_chart(
     attack: str,
     marked: Coverage | None = None,
     before: Sequence[Coverage] = (),
+    listless: tuple[str, float] | None = None,
 ) -> Chart:
-    """The `marked` point is ringed, and the last step's curve, from `before`, is a ghost."""
+    """The `marked` point is ringed, and the last step's curve, from `before`, is a ghost.
+
+    `listless` is an attack that needs no other member on the list, and what it finds.
+    """
     data, rate, colour = _table(measured), measured[0].fpr, style.colour(attack)
     # The lists are evenly spaced, or the labels of the first two would collide.
     place = {one.listed: at for at, one in enumerate(measured)}
@@ -41,6 +45,11 @@ def coverage_chart(
     title = style.attack_title(attack)
     traces.append(style.curve(data.index, data["found"], title, colour, "solid", **points))
     top = max(0.05, data["high"].max(), *(one or 0 for one in ghost.values()))
+    if listless:
+        name, level = listless
+        label = f"{style.attack_title(name)}, with any list"
+        traces.append(style.curve(ends, [level, level], label, style.colour(name), "dashdot"))
+        top = max(top, level)
     figure = style.figure(
         traces,
         height=320,

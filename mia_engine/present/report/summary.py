@@ -13,6 +13,7 @@ from mia_engine.present.reviewed import decision_facts, limit_sentence
 from mia_engine.present.trials import recommendation
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.notes import listed
+from mia_engine.review.result.groups import Group
 from mia_engine.review.verdict import caveats
 from mia_engine.runs.store import State
 from mia_engine.runs.trials import confirmed
@@ -38,7 +39,8 @@ def summary(source: ReportSource) -> Summary:
     else:
         question, points = "Verdict", [(f"{card.headline}.", card.summary) for card in others]
         points.append(("No tolerance was set.", say["no_tolerance"]))
-    if of_file := _of_file(source):
+    card = standing or verdict
+    if of_file := _of_file(source, " ".join([card.summary, *(text for _, text in points)])):
         points.append(("Its file.", of_file))
     if at_risk := _at_risk(source):
         points.append(("Who is most at risk.", at_risk))
@@ -46,7 +48,6 @@ def summary(source: ReportSource) -> Summary:
         points.append(("Detection limit.", limit_sentence(source.limit, result)))
     if source.choice and source.choice.outcome == "confirmed":
         points.append(("Confirmed.", choice_sentence(source.choice, result)))
-    card = standing or verdict
     return Summary(
         purpose=shortened(source.review.purpose, LONGEST_PURPOSE),
         tested=tested(source),
@@ -63,19 +64,26 @@ def summary(source: ReportSource) -> Summary:
     )
 
 
-def _of_file(source: ReportSource) -> str:
+def _of_file(source: ReportSource, above: str) -> str:
     """What the file gives away, unless it is kept, and in any case what was not read."""
     found, result = source.assessment, source.result
     said = model_file.on_found(result) if found.is_reliable else ""
+    if said and (attacker := model_file.on_attacker(result)) not in above:
+        said += f" {attacker}"
     return f"{said} {file_parts.on_unread(result.file)}".strip()
+
+
+def _most_at_risk(found: Assessment) -> tuple[str, list[Group]]:
+    """The groups that page one names, and what it calls them."""
+    if found.tolerance and found.tolerance.group:
+        return "Groups beyond the tolerance", found.groups_beyond
+    title, worst = standing_out(found.result)
+    return title, [row for row in worst if row.is_flagged_by(found.counted.attacks)]
 
 
 def _at_risk(source: ReportSource) -> str:
     found, result, say = source.assessment, source.result, words()["summary"]
-    title, worst = standing_out(result)
-    worst = [row for row in worst if row.is_flagged_by(found.counted.attacks)]
-    if found.tolerance and found.tolerance.group:
-        title, worst = "Groups beyond the tolerance", found.groups_beyond
+    title, worst = _most_at_risk(found)
     if worst:
         names = listed([shortened(row.group, 60) for row in worst], len(worst))
         return f"{title}: {names} (see “Groups”)."
@@ -164,7 +172,7 @@ def _steps(source: ReportSource) -> list[str]:
     steps += [one.remedy for one in found.findings if one.remedy]
     if source.choice and source.choice.check is None:
         steps.append(say["confirm"])
-    if standing_out(source.result)[1] or found.groups_beyond:
+    if _most_at_risk(found)[1]:
         steps.append(say["groups"])
     steps.append(say["repeat" if found.is_reliable else "again"])
     return list(dict.fromkeys(steps))

@@ -91,3 +91,8 @@ class FileRead(_Attacked):
     @property
     def unread(self) -> list[PartRead]:
         return [one for one in self.parts if not one.read]
+
+    @property
+    def most_telling(self) -> PartRead | None:
+        """The part whose values single out the most members."""
+        return max(self.parts, key=lambda one: (one.members_named, one.values), default=None)

@@ -291,7 +291,8 @@ def test_categories_are_replayed_and_rule_out_whoever_has_another(train, kinds):
     (part,) = parts_of(reloaded(train(2, own, labels[member], **more)))
     candidates, before = Candidates(rows, labels), rows.copy()
     assert_holds(part.sums(candidates), member, kinds)
-    found, ruled_out = named(part, "categories", candidates)
+    what = "categories of column 1" if train is extreme else "categories of a"
+    found, ruled_out = named(part, what, candidates)
     assert found[:4].tolist() == [True, False, False, False]
     assert np.flatnonzero(ruled_out).tolist() == [1]
     pd.testing.assert_frame_equal(rows, before)
