@@ -16,6 +16,7 @@ from mia_engine.core.scratch import Scratch
 MOST_FILES = 200_000
 MOST_BYTES = 2_000_000_000
 
+_OF_MACOS = (".DS_Store", "._", "__MACOSX")
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -41,6 +42,25 @@ def names_below(path: Path, *, any_size: bool = False) -> list[PurePosixPath]:
         if limited and total > MOST_BYTES:
             raise InputError(f"Its files are over the limit of {MOST_BYTES:,} bytes in all.")
     return sorted(sizes, key=str)
+
+
+def hidden_below(path: Path) -> list[PurePosixPath]:
+    """The hidden files and folders of a folder or a zip, but for those that macOS strews."""
+    if path.is_dir():
+        names = []
+        for parent, folders, files in os.walk(path):
+            names += [Path(parent, one).relative_to(path).parts for one in folders + files]
+            folders[:] = [name for name in folders if not _is_hidden(name)]
+    else:
+        with opened_zip(path) as archive:
+            names = [_name_of(one).parts for one in archive.infolist()]
+    found = {
+        PurePosixPath(*parts[: at + 1])
+        for parts in names
+        for at in [at for at, part in enumerate(parts) if _is_hidden(part)][:1]
+        if not parts[at].startswith(_OF_MACOS)
+    }
+    return sorted(found, key=str)
 
 
 @contextmanager
@@ -101,7 +121,8 @@ def opened_zip(
 def copy_input(given: Path, copy: Path) -> str:
     """Copy a file or a folder, and return its SHA-256.
 
-    A folder's is that of the lines that `sha256sum` prints for its files, sorted by name.
+    A folder's is that of the lines that `sha256sum` prints for its files, sorted by name. Of
+    anything hidden only the name is kept, as an empty file.
     """
     if not given.is_dir():
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -110,6 +131,9 @@ def copy_input(given: Path, copy: Path) -> str:
     names = names_below(given)
     copy.mkdir(parents=True)
     lines = [f"{copy_input(given / name, copy / name)}  {name}\n" for name in names]
+    for name in hidden_below(given):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        (copy / name).touch()
     return hashlib.sha256(os.fsencode("".join(lines))).hexdigest()
 
 

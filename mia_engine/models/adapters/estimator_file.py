@@ -14,9 +14,9 @@ from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.files import Format, packed_names
 from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.live import adapt, with_template
-from mia_engine.models.adapters.skops_file import read_skops
+from mia_engine.models.adapters.skops_file import read_skops, stray_entries
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.riders import NOT_THE_MODEL, with_more_parts
+from mia_engine.models.file.riders import NOT_THE_MODEL, extra_files, with_more_parts
 
 
 def read(path: Path, kind: Format) -> Adapter:
@@ -26,16 +26,18 @@ def read(path: Path, kind: Format) -> Adapter:
     advice = versions.way_round(version) if version else ""
     older_estimators.restore_names()
     with guarded("The model could not be loaded", advice=advice):
-        model, more = (read_skops(path, advice), 0) if kind == "skops" else _unpickled(path)
+        if kind == "skops":
+            model, riders = read_skops(path, advice), extra_files(stray_entries(path))
+        else:
+            model, riders = _unpickled(path)
         if "xgboost" in sys.modules:  # Loading imports it, if the file holds one of its models.
             from mia_engine.models.adapters.booster_file import check_boosters_in
 
             check_boosters_in(path)
         notes = older_estimators.keep_meaning(model, version) if version else []
         adapter = with_template(adapt(model), model)
-    if more:
-        rest = FilePart("After the model", f"{more:,} more bytes.", unread=NOT_THE_MODEL)
-        adapter = with_more_parts(adapter, lambda _: [rest])
+    if riders:
+        adapter = with_more_parts(adapter, lambda _: riders)
     if not version:
         return adapter
     return replace(
@@ -46,7 +48,9 @@ def read(path: Path, kind: Format) -> Adapter:
     )
 
 
-def _unpickled(path: Path) -> tuple[Any, int]:
-    """The first thing in the file, and how many bytes follow it. People dump several in a row."""
+def _unpickled(path: Path) -> tuple[Any, list[FilePart]]:
+    """The first thing in the file, and whatever follows it. People dump several in a row."""
     with path.open("rb") as file:
-        return joblib.load(file), path.stat().st_size - file.tell()
+        model, more = joblib.load(file), path.stat().st_size - file.tell()
+    rest = FilePart("After the model", f"{more:,} more bytes.", unread=NOT_THE_MODEL)
+    return model, [rest] if more else []

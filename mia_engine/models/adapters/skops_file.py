@@ -67,6 +67,20 @@ def read_skops(path: Path, advice: str = "") -> Any:
     return model
 
 
+def stray_entries(path: Path) -> list[str]:
+    """The entries of a skops file that its model does not use."""
+    with zipfile.ZipFile(path) as archive:
+        schema, entries = archive.read(_SCHEMA), archive.infolist()
+    used = {_SCHEMA}
+
+    def note(node: dict[str, Any]) -> None:
+        if isinstance(name := node.get("file"), str):
+            used.add(name)
+
+    json.loads(schema, object_hook=note)
+    return [one.filename for one in entries if one.file_size and one.filename not in used]
+
+
 def _without_distributions(path: Path) -> bytes:
     """The file, with a `Distribution` in the place of each of SciPy's."""
     with zipfile.ZipFile(path) as archive:

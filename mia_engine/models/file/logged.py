@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from mia_engine.core.folders import names_below, read_below
+from mia_engine.core.folders import hidden_below, names_below, read_below
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.mlflow import Logged
@@ -21,7 +21,7 @@ _FEW_CHARACTERS = 500
 _ENVIRONMENT = (
     *("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "constraints.txt"),
     *("original_requirements.txt", "environment_variables.txt", "registered_model_meta"),
-    *("uv.lock", "pyproject.toml"),
+    *("uv.lock", "pyproject.toml", ".python-version", ".gitignore", ".gitattributes"),
 )
 _ONE_BY_ONE = 8
 
@@ -36,7 +36,7 @@ class Beside:
         known |= {logged.file.parent / one for one in (*weights, "pickle_module_info.txt")}
         self._logged = logged
         self._examples = [read_below(path, one, _MOST_BYTES) for one in examples]
-        self._others = sorted(set(names) - known - {logged.file, *examples})
+        self._others = sorted({*names, *hidden_below(path)} - known - {logged.file, *examples})
 
     def parts(self, features: Features) -> list[FilePart]:
         return [*self._example(features), *self._other_files(), *self._metadata()]

@@ -38,7 +38,11 @@ def archive_parts(path: Path) -> list[FilePart]:
     with opened_zip(path) as archive:
         names = [PurePosixPath(one.filename) for one in archive.infolist() if one.file_size]
     extra = [one.name for one in names if "extra" in one.parts[1:2] or "traced_inputs" in one.stem]
-    return [FilePart("Extra files", f"{quoted(extra)}.", unread=NOT_THE_MODEL)] if extra else []
+    return extra_files(extra)
+
+
+def extra_files(names: list[str]) -> list[FilePart]:
+    return [FilePart("Extra files", f"{quoted(names)}.", unread=NOT_THE_MODEL)] if names else []
 
 
 def sample_parts(examples: Any, features: Features) -> Iterator[FilePart]:

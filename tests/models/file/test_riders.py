@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import zipfile
 
 import joblib
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
+from mia_engine.core.folders import copy_input
 from mia_engine.data.inputs import Table
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.loading import load_model
@@ -99,6 +101,27 @@ def test_a_folders_example_is_read_and_its_other_files_are_named(model, tmp_path
     assert unread == ["metadata/train.csv", "MLmodel's metadata"]
     serving.write_text('{"inputs": [[0.1')
     assert "damaged" in riders(folder)["Input example"].unread
+
+
+def test_hidden_files_are_named_in_a_folder_its_zip_and_a_runs_copy(model, tmp_path):
+    folder = described(tmp_path / "model", "sklearn", pickled_model="model.skops")
+    skops.io.dump(model, folder / "model.skops")
+    for name in (".DS_Store", "._MLmodel", ".gitignore", "a/.train.csv", ".git/objects/1"):
+        (folder / name).parent.mkdir(exist_ok=True, parents=True)
+        (folder / name).write_text("rows")
+    copy_input(folder, copy := tmp_path / "copy")
+    assert not (copy / "a/.train.csv").read_text()
+    for path in (folder, zipped(folder), copy):
+        assert [name for name, one in riders(path).items() if one.unread] == [".git", "a/.train.csv"]
+
+
+def test_a_stray_entry_in_a_skops_file_is_unread(model, tmp_path):
+    skops.io.dump(model, path := tmp_path / "model.skops")
+    assert riders(path) == {}
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("train.csv", ROWS.to_csv())
+    [part] = riders(path).values()
+    assert (part.holds, bool(part.unread)) == ("'train.csv'.", True)
 
 
 def test_a_second_pickle_in_the_file_is_unread(model, tmp_path):
