@@ -66,6 +66,14 @@ def test_with_categories_its_tables_and_its_merged_leaves_hold(classes, settings
     assert ((wards.log_odds() > 0) == member)[:20].all()
 
 
+@pytest.mark.parametrize("has_time", [False, True])
+def test_shuffled_rows_are_counted_with_each_others_class_weights(has_time):
+    model, candidates, member = trained(2, True, class_weights=[1, 4], has_time=has_time)
+    miss, allowed = misses(part_of(model).sums(candidates), member)["count"]
+    assert (np.abs(miss) < 4 * allowed).all()
+    assert (allowed.max() < 0.01) == has_time
+
+
 def test_values_alone_hold_after_repeated_steps():
     model, candidates, member = trained(2, leaf_estimation_iterations=10, depth=2)
     params, values = json.loads(model.get_metadata()["params"]), model.get_leaf_values()

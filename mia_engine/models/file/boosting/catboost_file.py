@@ -87,16 +87,19 @@ def _replay(
         ((end, False) for end in accumulate(one.counts.size for one in tables)),
     )
     order = [is_tree for _, is_tree in turns]
+    options = params.get("data_processing_options", {})
+    # It shuffles the rows to give each its own statistic of a category.
+    shuffled = bool(tables) and not options.get("has_time")
 
     def batches(_: Choice) -> Iterator[Batch]:
         followed = scale == 1 and not own_weights
         reached = (
             Reached(cells.leaves(a), a.counts, a.values if followed else None) for a in trees
         )
-        of_trees = leaf_batches(params, reached, start, candidates)
+        of_trees = leaf_batches(params, reached, start, candidates, shuffled=shuffled)
         of_tables = (table_batch(one, cells, candidates.labels) for one in tables)
         return (next(of_trees if is_tree else of_tables) for is_tree in order)
 
     notes, inexact = (_MERGED,) * merged, _OWN_WEIGHTS * own_weights
-    share = 1 - params.get("data_processing_options", {}).get("eval_fraction", 0)
+    share = 1 - options.get("eval_fraction", 0)
     return Replay(batches, len(order), trained_on=size, notes=notes, share=share, inexact=inexact)

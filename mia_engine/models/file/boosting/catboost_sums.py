@@ -100,12 +100,19 @@ def leaf_batches(
     trees: Iterable[Reached],
     start: Sequence[float],
     candidates: Candidates,
+    *,
+    shuffled: bool = False,
 ) -> Iterator[Batch]:
-    """Each tree's counts, and its values for as long as the raw scores can be followed."""
+    """Each tree's counts, and its values for as long as the raw scores can be followed.
+
+    Where it `shuffled` its rows, it counts each of them with the weight of some other row.
+    """
     labels, loss = candidates.labels, replayed_loss(params)
     weights = weights_for(labels, class_weights(params))
     if candidates.weights is not None:
         weights = weights * candidates.weights
+    counted = np.full(len(labels), weights.mean()) if shuffled else weights
+    scatter = weights.var() / weights.mean() ** 2 * shuffled
     raw = np.tile(np.asarray(start, float), (len(labels), 1))
     if candidates.offset is not None:
         raw = raw + np.reshape(candidates.offset, (len(labels), -1))
@@ -115,7 +122,7 @@ def leaf_batches(
         if tree.counts is not None:
             counts = tree.counts[:, None]
             columns.append(
-                (weights[:, None], counts, COUNT_ROUNDING + SINGLE * counts * (weights != 1).any())
+                (counted[:, None], counts, COUNT_ROUNDING + SINGLE * counts * (weights != 1).any())
             )
             kinds += ("count",)
         if tree.values is None:
@@ -126,7 +133,8 @@ def leaf_batches(
             kinds += ("value",) * values.shape[1]
             raw = raw + values[leaf]
         terms, totals, rounding = map(np.hstack, zip(*columns, strict=True))
-        yield Batch(leaf, terms, totals, rounding, kinds)
+        sampling = np.diag([scatter * (kind == "count") for kind in kinds]) if scatter else 0.0
+        yield Batch(leaf, terms, totals, rounding, kinds, sampling)
 
 
 def _steps(
