@@ -65,6 +65,16 @@ def test_a_list_of_both_groups_rare_values_is_unread():
     assert found.unread == ["columntransformer › OneHotEncoder (postcode)"]
 
 
+def test_a_few_rare_categories_of_both_groups_are_passed_over():
+    rows = pd.DataFrame({"country": np.arange(1000).clip(max=8)})
+    everyone = OneHotEncoder(categories=[range(9)])
+    model = make_pipeline(everyone, DummyClassifier()).fit(rows[::5], LABELS[:200])
+    others = rows.drop(rows.index[::5])
+    groups = (rows[::5], LABELS[:200]), (others, np.resize(LABELS, 800))
+    result = audit(model, *groups, ["loss", "file-contents"], save=False).to_dict()
+    assert all(one["read"] for one in result["file"]["parts"] if "OneHot" in one["name"])
+
+
 def test_quantiles_give_the_rows_on_both_sides_even_in_single_precision():
     model = make_pipeline(QuantileTransformer(n_quantiles=150), LogisticRegression())
     model.fit(NUMBERS[MEMBER].astype(np.float32), LABELS[MEMBER])

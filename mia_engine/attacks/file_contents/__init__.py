@@ -19,6 +19,8 @@ from mia_engine.models.file.sums import Candidates, UnreadError
 # Averages that no attack reads are few up to this many, or to this share of the members. The best
 # test on so many independent averages finds about 3% of the members at 1% false alarms.
 _FEW_AVERAGES, _FEW_PER_MEMBER = 20, 0.1
+# A list that singles out less than this share of the records could add little to any figure.
+_FEW_NAMED = 0.01
 # Log-odds that differ by less than this are tied.
 _TIED = 1e-3
 
@@ -68,7 +70,7 @@ def _left_unread(part: FilePart, found: list[Matches], members: int) -> Iterator
             "It holds rows that match none of the records. They may be other people's, or have "
             "been changed in training."
         )
-    if any(one.is_of_both_groups for one in found):
+    if any(one.is_of_both_groups and _names_many(one) for one in found):
         yield (
             "It lists rare values of members and non-members alike, so the audit cannot measure "
             "what they give away. Fit it on the training rows only."
@@ -78,6 +80,11 @@ def _left_unread(part: FilePart, found: list[Matches], members: int) -> Iterator
             f"It holds {part.averages:,} numbers that were fitted to the rows and that no attack "
             f"here reads. That is too many to pass over for {members:,} members."
         )
+
+
+def _names_many(found: Matches) -> bool:
+    named = found.named()
+    return bool(named.sum() >= _FEW_NAMED * len(named))
 
 
 FILE_CONTENTS = Attack(
