@@ -111,7 +111,7 @@ def test_lightgbms_trees_are_one_model_however_its_converter_cuts_and_copies_the
     model = lightgbm.LGBMRegressor(**LIGHTGBM, min_data_per_group=5, cat_smooth=1, cat_l2=0)
     file = exported(model, 0, rows, {"categorical_feature": [0]}, split=2)
     assert "||" in str(model.booster_.dump_model())
-    assert list(file.parts) == ["LightGBM trees"]
+    assert list(file.parts) == ["LightGBM trees", "LightGBM's splits"]
     assert_holds(file.replay("LightGBM trees"), MEMBER, ["value"])
 
 
@@ -124,8 +124,17 @@ def test_catboosts_own_export_is_replayed_by_the_settings_that_it_keeps(tmp_path
     assert_holds(file.replay("CatBoost trees"), MEMBER, ["value"])
 
 
-def test_only_members_have_xgboosts_split_values():
-    marks = exported(xgboost.XGBClassifier(**XGBOOST)).places("XGBoost's splits").sum(axis=1)
+@pytest.mark.parametrize(
+    ("model", "part"),
+    [
+        (xgboost.XGBClassifier(**XGBOOST), "XGBoost's splits"),
+        (lightgbm.LGBMClassifier(**LIGHTGBM), "LightGBM's splits"),
+        (ensemble.RandomForestClassifier(4, random_state=0), "Forest's splits"),
+        (ensemble.GradientBoostingClassifier(n_estimators=4), "scikit-learn's splits"),
+    ],
+)
+def test_only_members_have_the_values_that_splits_were_made_from(model, part):
+    marks = exported(model).places(part).sum(axis=1)
     assert (marks[MEMBER].sum() > 20, marks[~MEMBER].sum()) == (True, 0)
 
 

@@ -112,7 +112,10 @@ def test_hidden_files_are_named_in_a_folder_its_zip_and_a_runs_copy(model, tmp_p
     copy_input(folder, copy := tmp_path / "copy")
     assert not (copy / "a/.train.csv").read_text()
     for path in (folder, zipped(folder), copy):
-        assert [name for name, one in riders(path).items() if one.unread] == [".git", "a/.train.csv"]
+        assert [name for name, one in riders(path).items() if one.unread] == [
+            ".git",
+            "a/.train.csv",
+        ]
 
 
 def test_a_stray_entry_in_a_skops_file_is_unread(model, tmp_path):

@@ -5,83 +5,31 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from mia_engine.models.file.forest.halfway import Forks, halfway_points
 from mia_engine.models.file.forest.sklearn_trees import Leaves, as_trees_take
 from mia_engine.models.file.parts import Held
 from mia_engine.models.file.sums import Candidates
-from mia_engine.models.file.values.matching import column_of, pairs
 
-# Later trees repeat the rows that these name.
-_MOST_TREES = 100
-# The two rows around a split point are looked for among this many of the nearest.
-_NEAREST = 12
 _MOST_CELLS = 20_000_000
 
 
 def split_points(model: Any, trees: Sequence[Leaves]) -> tuple[Held, ...]:
-    """A tree splits a node halfway between two of its rows, unless it draws splits at random.
-
-    Each split point is listed twice, for the row below it and for the one above.
-    """
-    trees = [one for one in trees[:_MOST_TREES] if one.tree.splitter == "best"]
-    points = [one.tree.tree_.threshold[one.tree.tree_.children_left >= 0] for one in trees]
-    if not sum(map(len, points)):
-        return ()
-    what = "split points, each halfway between two rows' values"
-    return (Held(what, np.repeat(np.concatenate(points), 2), partial(_around, model, trees)),)
+    """A tree splits a node halfway between two of its rows, unless it draws splits at random."""
+    forks = (_forks(one) for one in trees if one.tree.splitter == "best")
+    return halfway_points(forks, partial(as_trees_take, model))
 
 
-def _around(model: Any, trees: Sequence[Leaves], candidates: Candidates) -> Any:
-    """Marks the candidates whose value is one of the two, and is no other candidate's."""
-    numbers = as_trees_take(model, candidates.rows)
-    used = np.unique(np.concatenate([_split_columns(one) for one in trees]))
-    lone = _lone_cells(numbers, used[used >= 0])
-    records, places, start = [], [], 0
-    for one in trees:
-        inner, columns = one.tree.tree_.children_left >= 0, _split_columns(one)
-        paths = one.tree.tree_.decision_path(one.own(numbers)).tocoo()
-        wanted = (inner & (np.diff(lone.indptr) > 0)[columns])[paths.col]
-        record, node = paths.row[wanted], paths.col[wanted]
-        if len(record):
-            gaps = np.ravel(np.asarray(numbers[record, columns[node]], float))
-            gaps -= one.tree.tree_.threshold[node]
-            found = _halfway(node, gaps)
-            found = found[lone[record[found], columns[node[found]]]] if len(found) else found
-            records.append(record[found])
-            places.append(start + 2 * (np.cumsum(inner) - 1)[node[found]] + (gaps[found] > 0))
-        start += 2 * int(inner.sum())
-    return pairs(records, places, (numbers.shape[0], start))
+def _forks(tree: Leaves) -> Forks:
+    nodes = tree.tree.tree_
+    inner = np.flatnonzero(nodes.children_left >= 0)
+    columns = nodes.feature[inner] if tree.columns is None else tree.columns[nodes.feature[inner]]
 
+    def passed(numbers: Any) -> tuple[np.ndarray, np.ndarray]:
+        paths = nodes.decision_path(tree.own(numbers))[:, inner].tocoo()
+        return paths.row, paths.col
 
-def _split_columns(tree: Leaves) -> np.ndarray:
-    """Each node's column among the model's, or -1 for a leaf."""
-    own = np.maximum(tree.tree.tree_.feature, -1)
-    return own if tree.columns is None else np.where(own < 0, -1, tree.columns[own])
-
-
-def _lone_cells(numbers: Any, columns: np.ndarray) -> sparse.csc_array:
-    """Marks the cells of these columns whose value is in no other row."""
-    by_column, records = numbers.tocsc() if sparse.issparse(numbers) else numbers, []
-    for at in columns:
-        _, first, counts = np.unique(
-            column_of(by_column, at), return_index=True, return_counts=True
-        )
-        records.append(first[counts == 1])
-    places = [np.full(len(one), at) for one, at in zip(records, columns, strict=True)]
-    return sparse.csc_array(pairs(records, places, numbers.shape), dtype=bool)
-
-
-def _halfway(node: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """The entries that are equally far below and above a node's split, if just one pair is."""
-    order = np.lexsort((gaps > 0, np.abs(gaps), node))
-    node, gaps = node[order], gaps[order]
-    near = np.arange(len(node)) - np.searchsorted(node, node) < _NEAREST
-    lower = np.flatnonzero(
-        (node[1:] == node[:-1]) & (gaps[1:] == -gaps[:-1]) & (gaps[1:] > 0) & near[1:]
-    )
-    lower = lower[np.bincount(node[lower])[node[lower]] == 1]
-    return order[np.concatenate([lower, lower + 1])]
+    return Forks(columns, nodes.threshold[inner], passed)
 
 
 def out_of_bag(model: Any, trees: Sequence[Leaves]) -> tuple[Held, ...]:

@@ -36,7 +36,8 @@ class Ensemble:
 
     Its raw scores are the `start` plus the leaves' values, and then go through a `transform`.
     The `probe` is a node that gives each row's leaf in each tree. `splits` has the `mode`, the
-    `column` and the `value` of each. An `averaged` one's values are already divided.
+    `column` and the `value` of each, and the places of the splits that follow if it is `true` or
+    `false`, or -1 for a leaf. An `averaged` one's values are already divided.
     """
 
     node: Node
@@ -124,7 +125,8 @@ def _older(settings: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
         return known.get_indexer(pd.MultiIndex.from_arrays([trees, nodes]))
 
     sides = (array(settings[f"nodes_{side}nodeids"])[inner] for side in ("true", "false"))
-    _trees_of(inner, [places(trees[inner], one) for one in sides], len(known), len(set(trees)))
+    children = [places(trees[inner], one) for one in sides]
+    _trees_of(inner, children, len(known), len(set(trees)))
     kind = "class" if "class_treeids" in settings else "target"
     tree, leaf = array(settings[f"{kind}_treeids"]), array(settings[f"{kind}_nodeids"])
     if not np.array_equal(np.unique(places(tree, leaf)), np.flatnonzero(modes == b"LEAF")):
@@ -134,7 +136,7 @@ def _older(settings: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
     named = modes.iloc[inner].map({f"BRANCH_{one}".encode(): one for one in _MODES})
     columns, limits = array(settings["nodes_featureids"]), _listed(settings, "nodes_values")
     splits = {"mode": named.to_numpy(), "column": columns[inner], "value": limits[inner]}
-    return pd.DataFrame(entries), pd.DataFrame(splits)
+    return pd.DataFrame(entries), pd.DataFrame(splits | _next_splits(inner, children))
 
 
 def _newest(settings: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -152,7 +154,12 @@ def _newest(settings: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
     modes = np.array(_MODES)[array(settings["nodes_modes"])]
     splits = {"mode": modes, "column": settings["nodes_featureids"], "value": limits}
     entries = {"tree": tree, "leaf": leaf, "output": output, "value": values}
-    return pd.DataFrame(entries), pd.DataFrame(splits)
+    below = _next_splits(np.arange(len(limits)), children)
+    return pd.DataFrame(entries), pd.DataFrame(splits | below)
+
+
+def _next_splits(inner: np.ndarray, children: list[np.ndarray]) -> dict[str, np.ndarray]:
+    return dict(zip(("true", "false"), map(pd.Index(inner).get_indexer, children), strict=True))
 
 
 def _trees_of(inner: np.ndarray, children: list[np.ndarray], nodes: int, trees: int) -> np.ndarray:

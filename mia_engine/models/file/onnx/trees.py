@@ -12,12 +12,12 @@ from mia_engine.models.file.boosting import catboost_sums
 from mia_engine.models.file.forest.averaged import sums_of_values
 from mia_engine.models.file.onnx.boosting import Exported, Library
 from mia_engine.models.file.onnx.ensembles import OPERATORS, Ensemble, ensemble_of
+from mia_engine.models.file.onnx.splits import split_parts
 from mia_engine.models.file.onnx.surroundings import in_place, own_labels
 from mia_engine.models.file.onnx.wiring import Wiring, dense, key
-from mia_engine.models.file.parts import SEVERAL_OUTPUTS, FilePart, on_rows
+from mia_engine.models.file.parts import SEVERAL_OUTPUTS, FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, Sums, UnreadError
-from mia_engine.models.file.values.matching import numbers_held, split_by_column
 
 _HOLDS = "The value of each leaf, which follows from a sum over the training rows that reach it."
 
@@ -42,8 +42,7 @@ def tree_parts(wiring: Wiring) -> Iterator[FilePart]:
             yield FilePart(name, _HOLDS, unread=str(error))
         else:
             yield FilePart(name, _HOLDS, sums=sums, feed=partial(_in_leaves, group, wiring))
-        if library == "XGBoost":
-            yield _split_values(group[0], wiring)
+        yield from split_parts(library, name, group, wiring)
 
 
 def _model_of(found: Ensemble, wiring: Wiring) -> tuple[str, str]:
@@ -148,15 +147,3 @@ def _in_leaves(group: Sequence[Ensemble], wiring: Wiring, candidates: Candidates
         found.check(raw, dense(answers))
         total = total + raw
     return Candidates(np.hstack(leaves), own_labels(candidates.labels, total), candidates.offset)
-
-
-def _split_values(found: Ensemble, wiring: Wiring) -> FilePart:
-    splits = found.splits[found.splits["mode"] == "LT"]
-    column, value = splits["column"].to_numpy(), splits["value"].to_numpy()
-    columns = split_by_column(column, value, column.max() + 1)
-    return FilePart(
-        "XGBoost's splits",
-        "The values at which its trees split, each of which is a cell of a training row.",
-        held=(numbers_held("split values", columns),),
-        feed=on_rows(lambda inputs: wiring.values(found.node.input[:1], inputs)[0]),
-    )
