@@ -16,19 +16,22 @@ _MOST_TREES = 100
 _EXACT, _NEAR = 1e-4, 0.01
 # Sums hold unless they are off by this many times the variance that is allowed.
 _OFF = 4
+# The median square of a standard normal variable.
 _MEDIAN_SQUARE = 0.455
 # The share of the file's training rows that the train file may lack.
 _FEW = 0.02
+# A lead of this many standard errors is no chance.
 _SURE = 3
 _NAMES = {"count": "counts", "weight": "weights", "value": "values"}
 
 
 @dataclass(frozen=True)
 class Fit:
-    """`squares` are what the members leave of each sum, and `allowed` what its noise would leave.
+    """How well the members make up a part's sums.
 
-    Other records would leave `by_chance`. The `lead` is how far the equations put the members ahead
-    of the rest: 1 if the model was trained on them, and 0 if not.
+    `squares` are what they leave of each sum, and `allowed` what its noise would leave. Other
+    records would leave `by_chance`. The `lead` is how far the equations put the members ahead of
+    the rest: 1 if the model was trained on them, and 0 if not.
     """
 
     kinds: np.ndarray
@@ -52,9 +55,9 @@ class Fit:
             squares.append(leaves.left_by(used * member + prior.missing)[usable] ** 2)
             allowed.append(np.diagonal(leaves.errors(prior, Noise()), axis1=1, axis2=2)[usable])
         held_back = max(0, prior.share * (1 - used))
-        said, weight = solution.first.said, 1 / (solution.first.doubt + prior.variance)
-        means = [np.average(said[side], weights=weight[side]) for side in (member, ~member)]
-        scatter = np.mean(weight * (said - np.average(said, weights=weight)) ** 2)
+        estimate, weight = solution.first.estimate, 1 / (solution.first.doubt + prior.variance)
+        means = [np.average(estimate[side], weights=weight[side]) for side in (member, ~member)]
+        scatter = np.mean(weight * (estimate - np.average(estimate, weights=weight)) ** 2)
         error = np.sqrt(scatter * sum(1 / weight[side].sum() for side in (member, ~member)))
         return cls(
             np.array(kinds),

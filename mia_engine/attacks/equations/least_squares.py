@@ -16,26 +16,30 @@ from mia_engine.attacks.equations.system import LEAST_NOISE, System
 # A sparse product takes about this many times as long for each multiplication as a dense one.
 SPARSE_COST = 300
 _CHUNK_VALUES = 8_000_000
+# So many equations' leverages are worked out at a time.
 _BAND = 1000
+# An equation with no more noise than this is exact.
 _EXACT = 1e-6
+# The draws of the posterior that give the variances, and the steps that solve for them.
 _DRAWS = 24
 _MOST_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Said:
-    """The `best` guess at each record's membership, and what the equations alone say of it.
+class Estimates:
+    """What least squares make of each record's membership.
 
-    That is an estimate, `said`, with the variance `doubt`, which leaves out the record's own prior.
+    The `best` guess uses the record's own prior too. The `estimate` is from the equations alone,
+    and its variance is the `doubt`.
     """
 
     best: np.ndarray
-    said: np.ndarray
+    estimate: np.ndarray
     doubt: np.ndarray
 
 
 # Takes the priors' means and variances.
-Step = Callable[[np.ndarray, np.ndarray], Said]
+Step = Callable[[np.ndarray, np.ndarray], Estimates]
 
 
 def by_records(system: System) -> Step:
@@ -43,7 +47,7 @@ def by_records(system: System) -> Step:
     weighted = _whitened(system)
     products, pull = _products(weighted), weighted.T @ (system.totals / np.sqrt(system.noise))
 
-    def step(mean: np.ndarray, variance: np.ndarray) -> Said:
+    def step(mean: np.ndarray, variance: np.ndarray) -> Estimates:
         precision = products.copy(order="F")
         precision[np.diag_indices_from(precision)] += 1 / variance
         root = lapack.dtrtri(_root(precision), lower=True, overwrite_c=True)[0]
@@ -57,14 +61,14 @@ def by_equations(system: System) -> Step:
     """Inverts a matrix with a row for each equation. Its time grows linearly with the records."""
     terms = sparse.csr_array(system.terms.T)
 
-    def step(mean: np.ndarray, variance: np.ndarray) -> Said:
+    def step(mean: np.ndarray, variance: np.ndarray) -> Estimates:
         covariance = _products(sparse.diags_array(np.sqrt(variance)) @ terms)
         covariance[np.diag_indices_from(covariance)] += system.noise
         root = _root(covariance)
         pull = terms @ lapack.dpotrs(root, system.left_by(mean), lower=True)[0]
         leverage = _leverage(terms, root) + 1e-12
         doubt = np.maximum(1 / leverage - variance, 1e-8)
-        return Said(mean + variance * pull, mean + pull / leverage, doubt)
+        return Estimates(mean + variance * pull, mean + pull / leverage, doubt)
 
     return step
 
@@ -82,7 +86,7 @@ def by_iteration(system: System, rng: np.random.Generator) -> Step:
     of_sums = weighted.T @ rng.standard_normal((equations, _DRAWS), np.float32)
     of_priors = rng.standard_normal((records, _DRAWS))
 
-    def step(mean: np.ndarray, variance: np.ndarray) -> Said:
+    def step(mean: np.ndarray, variance: np.ndarray) -> Estimates:
         diagonal = (own + 1 / variance)[:, None]
 
         def times(columns: np.ndarray) -> np.ndarray:
@@ -99,9 +103,8 @@ def by_iteration(system: System, rng: np.random.Generator) -> Step:
             lambda flat: (scale * times(scale * flat.reshape(shape))).ravel(),
             dtype=float,
         )
-        found = scale * cg(scaled, (scale * wanted).ravel(), rtol=3e-3, maxiter=_MOST_STEPS)[
-            0
-        ].reshape(shape)
+        flat, _ = cg(scaled, (scale * wanted).ravel(), rtol=3e-3, maxiter=_MOST_STEPS)
+        found = scale * flat.reshape(shape)
         from_others = found[:, 1:] - times(found[:, 1:]) / diagonal
         spread = 1 / diagonal[:, 0] + (from_others**2).mean(axis=1)
         return _without_own_prior(
@@ -122,9 +125,9 @@ def without_repeats(system: System) -> System:
 
 def _without_own_prior(
     best: np.ndarray, spread: np.ndarray, mean: np.ndarray, variance: np.ndarray
-) -> Said:
+) -> Estimates:
     doubt = 1 / np.clip(1 / spread - 1 / variance, 1e-6, 1e8)
-    return Said(best, best + (best - mean) * doubt / variance, doubt)
+    return Estimates(best, best + (best - mean) * doubt / variance, doubt)
 
 
 def _whitened(system: System) -> sparse.csr_array:

@@ -31,7 +31,10 @@ _LIFT, _EASE = 4.0, 0.2
 
 @dataclass(frozen=True)
 class NetworkScores:
-    """`values` are roughly log-odds, or None if no part was read. `why` is by the part's name."""
+    """What the networks in a file say of each record.
+
+    `values` are roughly log-odds, or None if no part was read. `why` is by the part's name.
+    """
 
     values: np.ndarray | None
     notes: list[str] = field(default_factory=list)

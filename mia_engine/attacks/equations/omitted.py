@@ -48,7 +48,7 @@ def omitted_settings(replay: Replay, prior: Prior) -> Choice:
 
 
 def _scaled(replay: Replay, prior: Prior, choice: Choice) -> Choice:
-    """Held-out sums cannot show a factor that they all share, but the trees' totals do."""
+    """The choice with the scales that the trees' totals show. Held-out sums cannot show them."""
 
     def distance(name: str, value: float) -> float:
         shown = expected = 0.0

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from mia_engine.attacks.equations.fit import Fit
-from mia_engine.attacks.equations.solver import Solution, solve
+from mia_engine.attacks.equations.solver import NOT_SETTLED, Solution, solve
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.data.records import Records
 from mia_engine.models.file.parts import FilePart
@@ -18,6 +18,8 @@ from mia_engine.models.file.sums import Candidates, Replay, UnreadError
 
 @dataclass(frozen=True)
 class Solved:
+    """One part whose sums were solved, and how well those `fit` the members."""
+
     name: str
     replay: Replay
     solution: Solution
@@ -25,7 +27,7 @@ class Solved:
 
     @classmethod
     def of(cls, part: FilePart, candidates: Candidates, member: np.ndarray) -> Self:
-        """The solver is told only how many members there are."""
+        """Solve the part. The solver is told only how many members there are."""
         assert part.sums is not None
         replay = part.sums(part.feed(candidates))
         members = int(member.sum())
@@ -33,15 +35,11 @@ class Solved:
         if replay.trained_on == members:
             replay = replace(replay, share=1.0)
         solution = solve(replay, members)
-        if not np.isfinite(solution.log_odds).all():
-            raise UnreadError("Its equations did not settle.")
         return cls(part.name, replay, solution, Fit.of(replay, solution, member))
 
     @property
     def why_unread(self) -> str:
-        why = self.fit.shortfall or (
-            "" if self.solution.settled else "Its equations did not settle."
-        )
+        why = self.fit.shortfall or ("" if self.solution.settled else NOT_SETTLED)
         return why and (self.replay.inexact or why)
 
     @property

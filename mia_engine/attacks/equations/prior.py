@@ -10,8 +10,9 @@ from mia_engine.models.file.sums import Replay
 
 @dataclass(frozen=True)
 class Prior:
-    """This `share` of the candidates trained the model, and `missing` rows for each candidate too.
+    """How likely a candidate is to be in the sums, and how much else is in them.
 
+    This `share` of the candidates trained the model, and `missing` rows for each candidate too.
     Those other rows add to the sums much as the candidates would, so each candidate's 0 or 1 is
     blurred by a noise, with a mean of `missing` and a variance of `blur`.
     """

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from mia_engine.attacks.equations.budget import first_trees, way_to_solve
-from mia_engine.attacks.equations.least_squares import Said
+from mia_engine.attacks.equations.least_squares import Estimates
 from mia_engine.attacks.equations.omitted import likeliest, omitted_settings
 from mia_engine.attacks.equations.prior import Prior
 from mia_engine.attacks.equations.propagation import rounds
@@ -48,7 +48,7 @@ class Solution:
     """
 
     log_odds: np.ndarray
-    first: Said
+    first: Estimates
     choice: Choice
     trees: int
     unexplained: float
@@ -181,8 +181,8 @@ def _misfit(system: System, chances: np.ndarray, prior: Prior) -> float:
     return float((squares / (system.noise + prior.variance)).sum()) + 1e-9
 
 
-def _is_settled(system: System, found: Said, prior: Prior) -> bool:
+def _is_settled(system: System, found: Estimates, prior: Prior) -> bool:
     """Whether the equations, and what they say of the records, scatter as their noise allows."""
     of_equations = np.mean(system.left_by(found.best) ** 2 / system.noise)
-    of_records = np.mean((found.said - prior.mean) ** 2 / (found.doubt + prior.variance))
+    of_records = np.mean((found.estimate - prior.mean) ** 2 / (found.doubt + prior.variance))
     return bool(max(of_equations, of_records) < _SCATTER)

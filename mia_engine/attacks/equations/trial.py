@@ -21,6 +21,7 @@ _NOISES = (0.0, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 1e2, 1
 # Another value replaces a likelier one only if it raises the log-likelihood by this much.
 CLEARLY = 3.0
 _PASSES = 3
+# Sums hold if their mean squared error, in standard deviations, is below this.
 _HOLDS = 1.5
 
 
@@ -130,7 +131,7 @@ def best_choice(
 
 
 def _first_sums(batch: Batch, most: int) -> Batch:
-    """A wide linear model's batch has thousands of sums in its one leaf."""
+    """The batch with only its first sums. A wide linear model's has thousands in one leaf."""
     if len(batch.kinds) <= most or np.ndim(batch.sampling):
         return batch
     rounding = np.broadcast_to(batch.rounding, batch.totals.shape)

@@ -36,8 +36,7 @@ class Batch:
 
     Each candidate reaches one `leaf`, and as a member would add its row of `terms` to that leaf's
     row of `totals`. Each column has one of the `kinds`. A total that the file lacks is NaN, and
-    `rounding` is the standard deviation of the error in each total. Terms may be sparse if there
-    is one leaf.
+    `rounding` is the standard deviation of the error in each total.
 
     Where a tree saw a random part of the rows, `terms` are what a member adds on average, and
     `sampling` is the variance of the random factor on them: (1 - q) / q for a share q, and 1 for a
@@ -45,7 +44,7 @@ class Batch:
     """
 
     leaf: np.ndarray
-    terms: Any
+    terms: np.ndarray
     totals: np.ndarray
     rounding: np.ndarray | float
     kinds: tuple[Kind, ...]

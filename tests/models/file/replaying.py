@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 
 def table(size=400, classes=2, seed=0):
@@ -22,13 +21,12 @@ def misses(replay, member, **choice):
     found, batches = {}, list(replay.batches(choice))
     assert len(batches) == replay.count
     for batch in batches:
-        terms = batch.terms.toarray() if sparse.issparse(batch.terms) else batch.terms
         inside = (np.arange(len(batch.totals))[:, None] == batch.leaf) * member.astype(float)
         sampling = np.diag(batch.sampling) if np.ndim(batch.sampling) == 2 else batch.sampling
         if np.ndim(batch.sampling) == 1:
             sampling = batch.sampling[:, None]
-        allowed = np.sqrt(np.square(batch.rounding) + inside @ (terms**2 * sampling))
-        both = np.stack([inside @ terms - batch.totals, allowed], axis=-1)
+        allowed = np.sqrt(np.square(batch.rounding) + inside @ (batch.terms**2 * sampling))
+        both = np.stack([inside @ batch.terms - batch.totals, allowed], axis=-1)
         for column, kind in enumerate(batch.kinds):
             found.setdefault(kind, []).append(both[~np.isnan(batch.totals[:, column]), column])
     each = {kind: np.concatenate(parts).T for kind, parts in found.items()}

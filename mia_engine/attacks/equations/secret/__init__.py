@@ -27,7 +27,7 @@ from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import UnreadError
 
-RANGES = 4
+_RANGES = 4
 # With this share of the members right, nothing more is solved.
 _ENOUGH = 0.995
 _MOST_PARTS = 3
@@ -43,11 +43,11 @@ def check_secret(column: str, records: Records) -> Secret | None:
         if not is_feature and fold(column) in map(
             fold, (records.label_name, records.label_alias, "label")
         ):
-            return Secret.of_label(records, RANGES)
+            return Secret.of_label(records, _RANGES)
         if not is_table:
             raise InputError("With images, only the label can be a secret. Name it as 'label'.")
         try:
-            return Secret.of_feature(records, column, RANGES)
+            return Secret.of_feature(records, column, _RANGES)
         except InputError as error:
             if is_feature:
                 raise

@@ -12,12 +12,12 @@ from mia_engine.models.plain import out_of_fold
 # How far evidence may be trusted. With 0 it is ignored. Of those that do alike, the first is used.
 _WEIGHTS = np.array([0, 1, 3, 0.3, 10, 0.1, 0.03])
 # No guess rules a value out.
-_LEAST_CHANCE = 1e-3
+LEAST_CHANCE = 1e-3
 
 
 @dataclass(frozen=True)
 class Belief:
-    """`logs` has a row for each member, with the log of each value's chance.
+    """The log of each value's chance, with a row of `logs` for each member.
 
     The `truth` of the members in one of the `folds` is used only for those in the others.
     """
@@ -28,7 +28,7 @@ class Belief:
 
     @classmethod
     def of(cls, chances: np.ndarray, truth: np.ndarray, folds: np.ndarray) -> Self:
-        return cls(log_softmax(np.log(chances.astype(float) + _LEAST_CHANCE), axis=1), truth, folds)
+        return cls(log_softmax(np.log(chances.astype(float) + LEAST_CHANCE), axis=1), truth, folds)
 
     @property
     def right(self) -> np.ndarray:
@@ -54,4 +54,4 @@ class Belief:
         inputs = Encoded(values, np.zeros(values.shape[1], dtype=bool))
         learnt = out_of_fold(inputs, self.truth, self.folds % 3, rng)
         chances = np.pad(learnt, ((0, 0), (0, self.logs.shape[1] - learnt.shape[1])))
-        return self.given(np.log(chances + _LEAST_CHANCE) - self.logs.clip(np.log(_LEAST_CHANCE)))
+        return self.given(np.log(chances + LEAST_CHANCE) - self.logs.clip(np.log(LEAST_CHANCE)))

@@ -19,7 +19,10 @@ _BY_CHANCE = 0.01
 def from_network(
     part: FilePart, listing: Listing, belief: Belief, rng: np.random.Generator
 ) -> Belief:
-    """Raises an UnreadError if that would take too long, or it shows no trace of the members."""
+    """The belief after reading this network.
+
+    Raises an UnreadError if that would take too long, or it shows no trace of the members.
+    """
     members, candidates = listing.members, len(listing.members) * len(listing.donors)
     if candidates > _MOST_CANDIDATES:
         raise UnreadError("With so many members and values, that would take too long.")

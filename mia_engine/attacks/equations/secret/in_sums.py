@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_expit, logit
 
-from mia_engine.attacks.equations.secret.belief import Belief
+from mia_engine.attacks.equations.secret.belief import LEAST_CHANCE, Belief
 from mia_engine.attacks.equations.secret.listing import Listing
 from mia_engine.attacks.equations.solver import solve
+from mia_engine.models.file.leaves import sums_by_leaf
 from mia_engine.models.file.parts import FilePart
-from mia_engine.models.file.sums import Batch, Choice, Replay, UnreadError
+from mia_engine.models.file.sums import Batch, Choice, Replay
 
 MOST_CANDIDATES = 6000
 _FEWEST_MEMBERS = 30
-_LEAST_CHANCE = 1e-3
+# No value is taken to be less likely than another by more than this log-likelihood.
 _SUREST = 30.0
 
 
@@ -40,7 +41,7 @@ def from_sums(
     rows = np.append(np.repeat(listing.members[asked], width), known)
     donors = np.append(np.tile(listing.donors, count), known)
     replay = part.sums(part.feed(listing.candidates(rows, donors)))
-    chances = np.exp(belief.logs[:, listing.values]) * listing.shares + _LEAST_CHANCE
+    chances = np.exp(belief.logs[:, listing.values]) * listing.shares + LEAST_CHANCE
     chances /= chances.sum(axis=1, keepdims=True)
     one_each = Batch(
         np.repeat(np.arange(count), width),
@@ -56,8 +57,6 @@ def from_sums(
         chances=chances.ravel(),
         known=one_each,
     )
-    if not np.isfinite(solution.log_odds).all():
-        raise UnreadError("Its equations did not settle.")
     logs = log_expit(logit(chances) + solution.log_odds.reshape(count, width))
     evidence = listing.by_value(logs - np.log(chances))
     belief = belief.given((evidence - evidence.max(axis=1, keepdims=True)).clip(-_SUREST))
@@ -77,11 +76,10 @@ def _without_known(replay: Replay, candidates: int, asked: int, known: int) -> R
 
     def batches(choice: Choice) -> Iterator[Batch]:
         for one in replay.batches(choice):
-            terms = (one.terms.toarray() if sparse.issparse(one.terms) else one.terms) * share
+            terms = one.terms * share
             sampling = (np.asarray(one.sampling) + 1) / share - 1
-            taken, squares = np.zeros((2, *one.totals.shape))
-            np.add.at(taken, one.leaf[candidates:], terms[candidates:])
-            np.add.at(squares, one.leaf[candidates:], terms[candidates:] ** 2)
+            summed = partial(sums_by_leaf, one.leaf[candidates:], count=len(one.totals))
+            taken, squares = summed(terms[candidates:]), summed(terms[candidates:] ** 2)
             noise = squares * (np.diagonal(sampling) if sampling.ndim else sampling)
             yield Batch(
                 one.leaf[:candidates],

@@ -18,8 +18,9 @@ _FOLDS = 9
 
 @dataclass(frozen=True)
 class Listing:
-    """The `donors` are records whose cells are tried. A range of numbers has several.
+    """The values of the secret to try for each member.
 
+    The `donors` are records whose cells are tried. A range of numbers has several.
     `shares` say how much of its own range each stands for. Unless the listing `is_exact`, some
     members' own cells are not among them.
     """
