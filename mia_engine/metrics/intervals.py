@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri
 
 from mia_engine.metrics.curve import Roc
+from mia_engine.metrics.people import design_effect
 
 Interval = tuple[float, float]
 Effects = tuple[float, float]
@@ -26,6 +27,12 @@ def share_interval(hits: float, total: float, alpha: float = 0.05) -> Interval:
     low = betaincinv(hits, total - hits + 1, alpha / 2) if hits else 0.0
     high = betaincinv(hits + 1, total - hits, 1 - alpha / 2) if hits < total else 1.0
     return float(low), float(high)
+
+
+def interval_of_marks(marked: np.ndarray, person: np.ndarray | None) -> Interval:
+    """The interval for the share of rows that are marked, where rows may share people."""
+    effect = design_effect(marked, person)
+    return share_interval(marked.sum() / effect, len(marked) / effect)
 
 
 def difference_interval(

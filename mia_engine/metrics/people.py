@@ -42,6 +42,11 @@ def shuffled_rows(
     return rng.permutation(rows) if own is None else rows[shuffled_together(own, rng)]
 
 
+def random_folds(person: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """One of this many folds for each row, which all of a person's rows share."""
+    return np.asarray(rng.permutation(person.max() + 1)[person] % count)
+
+
 def design_effect(values: np.ndarray, person: np.ndarray | None) -> float:
     """How many rows tell as much about the mean of `values` as one independent row would.
 

@@ -14,8 +14,8 @@ from mia_engine.core.seeds import stream
 from mia_engine.core.tokens import TokenScores, prompt_lengths
 from mia_engine.data.personal import Kind, details_in
 from mia_engine.data.records import Records
-from mia_engine.metrics.intervals import share_interval
-from mia_engine.metrics.people import design_effect, of_rows, repeated
+from mia_engine.metrics.intervals import interval_of_marks
+from mia_engine.metrics.people import of_rows, repeated
 from mia_engine.metrics.significance import by_person
 from mia_engine.review.people import WholePeople
 from mia_engine.review.result.recitation import Extraction, Sampled, Tallies, Tally
@@ -74,8 +74,8 @@ def extraction(tokens: TokenScores, records: Records, seed: int) -> Extraction |
         members=counts.members.share,
         non_members=counts.non_members.share,
         base=counts.base.share if counts.base else None,
-        members_interval=_interval(found[inside], of_rows(person, inside)),
-        non_members_interval=_interval(found[outside], of_rows(person, outside)),
+        members_interval=interval_of_marks(found[inside], of_rows(person, inside)),
+        non_members_interval=interval_of_marks(found[outside], of_rows(person, outside)),
         counts=counts,
         too_short=int((~tested).sum()),
         sampled=Sampled(
@@ -141,11 +141,6 @@ def _tallies(found: np.ndarray, member: np.ndarray, by_base: np.ndarray | None) 
 
     base = None if by_base is None else tally(by_base[member])
     return Tallies(members=tally(found[member]), non_members=tally(found[~member]), base=base)
-
-
-def _interval(found: np.ndarray, person: np.ndarray | None) -> tuple[float, float]:
-    effect = design_effect(found, person)
-    return share_interval(found.sum() / effect, len(found) / effect)
 
 
 def _fisher(member: np.ndarray, found: np.ndarray) -> float:

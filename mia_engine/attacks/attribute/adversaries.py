@@ -10,6 +10,7 @@ from mia_engine.core.outputs import Outputs
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.records import Records
+from mia_engine.metrics.people import random_folds
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.models.plain import out_of_fold
 from mia_engine.signals.measures import ClassSignals, Signals, ValueSignals, signals_of
@@ -67,7 +68,7 @@ def imputed(records: Records, secret: Secret, rng: np.random.Generator) -> np.nd
         values[:, place], categorical[place] = records.labels, not records.task.regresses
         inputs = Encoded(values, categorical)
     person = np.arange(records.audited) if records.person is None else records.person
-    folds = rng.permutation(person.max() + 1)[person] % 3
+    folds = random_folds(person, 3, rng)
     return out_of_fold(inputs, secret.truth, folds, rng)
 
 

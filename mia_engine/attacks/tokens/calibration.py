@@ -16,6 +16,7 @@ import numpy as np
 
 from mia_engine.core.seeds import stream, subseed
 from mia_engine.core.tokens import TokenScores
+from mia_engine.metrics.people import random_folds
 
 _MOST_FITTED = 100_000
 # A token's mean in other texts is shrunk toward the overall mean, as if by so many more texts.
@@ -61,7 +62,7 @@ def residuals(tokens: TokenScores, person: np.ndarray | None, seed: int) -> list
     for own, theirs in ((tokens.entropy, base.entropy), (tokens.spread, base.spread)):
         if own is not None and theirs is not None:
             features += [theirs[scored], (own - theirs)[scored]]
-    half = stream(seed, "calibration").permutation(owner.max() + 1)[owner] % 2
+    half = random_folds(owner, 2, stream(seed, "calibration"))
     left = here - _expected(np.column_stack(features), here, half, seed)
     size = _expected(np.column_stack(features), np.abs(left), half, seed)
     parts = [left / np.sqrt(np.maximum(size, 0.1 * np.abs(left).mean() + 1e-12))]

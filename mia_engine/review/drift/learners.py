@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mia_engine.attacks.ensemble.candidates.private import is_tested
+from mia_engine.metrics.people import random_folds
 from mia_engine.review.drift.encoding import Encoding, rarity, standardised
 from mia_engine.review.drift.sample import Sample
 
@@ -78,8 +79,7 @@ def _ease(
     )
     ease = np.empty((len(sample), 3 if boosted else 2))
     # Dealt with no regard to membership, so that the result can be tested exactly against it.
-    units = sample.units
-    folds = (rng.permutation(units.max() + 1) % _LABEL_FOLDS)[units]
+    folds = random_folds(sample.units, _LABEL_FOLDS, rng)
     for rows, place, answers in _out_of_fold(
         encoding, views, labels, folds, rng, regression=sample.regression, boosted=boosted
     ):

@@ -21,8 +21,7 @@ from mia_engine.core.seeds import stream
 from mia_engine.data.inputs import Table
 from mia_engine.data.labels import fold
 from mia_engine.data.records import Records
-from mia_engine.metrics.intervals import Interval, share_interval
-from mia_engine.metrics.people import design_effect
+from mia_engine.metrics.intervals import interval_of_marks
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import UnreadError
@@ -104,9 +103,9 @@ def find_secret(
         "column": secret.column,
         "members": len(judged),
         "right": float(belief.right.mean()),
-        "right_interval": _interval(belief.right, person),
+        "right_interval": interval_of_marks(belief.right, person),
         "guessed": float(guessed.mean()),
-        "guessed_interval": _interval(guessed, person),
+        "guessed_interval": interval_of_marks(guessed, person),
         "note": " ".join(notes),
     }
     return found, []
@@ -160,8 +159,3 @@ def _no_way(secret: Secret, solved: Sequence[Solved]) -> str:
         f"The secret column '{secret.column}' has no figure. {why} That is no evidence that the "
         "model keeps it."
     )
-
-
-def _interval(right: np.ndarray, person: np.ndarray | None) -> Interval:
-    effect = design_effect(right, person)
-    return share_interval(right.sum() / effect, len(right) / effect)

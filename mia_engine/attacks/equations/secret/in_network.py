@@ -32,7 +32,7 @@ def from_network(
     blocks = np.array_split(members, -(-len(members) // size))
 
     def with_cell_of(donor: int) -> np.ndarray:
-        tried = (listing.candidates(rows, np.full(len(rows), donor)) for rows in blocks)
+        tried = (listing.candidates(rows, donor) for rows in blocks)
         return np.hstack([block_signals(part, one)[0][:2] for one in tried])
 
     odds, scores = np.stack([with_cell_of(donor) for donor in listing.donors], axis=2)

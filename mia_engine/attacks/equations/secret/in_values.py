@@ -56,7 +56,7 @@ def _possible(
     secret, members, stored = listing.secret, listing.members, places >= 0
     if not stored.any() or (secret.is_label and held.outcomes is None):
         return None
-    blanked = part.feed(listing.candidates(members, np.full(len(members), listing.donors[0])))
+    blanked = part.feed(listing.candidates(members, listing.donors[0]))
     twins = row_places(blanked.rows, blanked.rows)
     twins = np.where(twins < 0, np.arange(len(twins)), twins)
     if held.outcomes is not None:
@@ -67,7 +67,7 @@ def _possible(
     if not secret.is_label:
         # The part may drop the column, or keep it only roughly.
         for donor, value in zip(listing.donors, listing.values, strict=True):
-            tried = listing.candidates(members, np.full(len(members), donor))
+            tried = listing.candidates(members, donor)
             possible[:, value] |= np.ravel(held.match(part.feed(tried))) >= 0
     return possible
 

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 
 from mia_engine.attacks.attribute.secret import Secret
 from mia_engine.data.records import Records
+from mia_engine.metrics.people import random_folds
 from mia_engine.models.file.sums import Candidates
 
 # A column with more different numbers than this gets some of them as stand-ins.
@@ -68,11 +69,11 @@ class Listing:
         """A fold for each member, which a person's records share."""
         person = self.records.people_of(self.members)
         person = np.arange(len(self.members)) if person is None else person
-        return rng.permutation(person.max() + 1)[person] % _FOLDS
+        return random_folds(person, _FOLDS, rng)
 
-    def candidates(self, rows: np.ndarray, donors: np.ndarray) -> Candidates:
-        """These records, each with the secret of its donor."""
-        records = self.records
+    def candidates(self, rows: np.ndarray, donors: np.ndarray | int) -> Candidates:
+        """These records, each with the secret of its own donor, or all with that of one."""
+        records, donors = self.records, np.full(len(rows), donors)
         inputs = records.inputs.take(rows)
         labels = records.labels.astype(float if records.task.regresses else int)
         if self.secret.is_label:
