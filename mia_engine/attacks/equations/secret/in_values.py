@@ -10,7 +10,7 @@ from mia_engine.attacks.equations.secret.listing import Listing
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import UnreadError
-from mia_engine.models.file.values.matching import row_places
+from mia_engine.models.file.values.row_matching import row_places
 
 # An outcome that is a mean over more members than this says little of any one.
 _FEW = 20

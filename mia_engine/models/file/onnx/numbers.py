@@ -11,7 +11,8 @@ from mia_engine.models.file.onnx.surroundings import PREDICTORS
 from mia_engine.models.file.onnx.wiring import Node, Wiring, array, key
 from mia_engine.models.file.parts import FilePart, Held, on_rows
 from mia_engine.models.file.sums import Candidates
-from mia_engine.models.file.values.matching import numbers_held, rows_held
+from mia_engine.models.file.values.matching import numbers_held
+from mia_engine.models.file.values.row_matching import rows_held
 
 _ARITHMETIC = ("Add", "Sub", "Mul", "Div", "Pow", "Clip", "Where", "Min", "Max", "Sum", "Equal")
 _COMPARING = ("Less", "LessOrEqual", "Greater", "GreaterOrEqual")

@@ -16,7 +16,7 @@ from mia_engine.data.readers.cells import cell_text
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Candidates, UnreadError
-from mia_engine.models.file.values.matching import row_places
+from mia_engine.models.file.values.row_matching import row_places
 
 NAME = "Input example"
 _MOST_CELLS = 20_000_000

@@ -14,7 +14,8 @@ from scipy import sparse
 
 from mia_engine.models.file.parts import FilePart, Held
 from mia_engine.models.file.sums import Candidates
-from mia_engine.models.file.values.matching import column_of, pairs, row_places, rows_held
+from mia_engine.models.file.values.matching import column_of, pairs
+from mia_engine.models.file.values.row_matching import row_places, rows_held
 
 # A lone text of up to this length is a setting or a name.
 _SHORT = 200

@@ -15,7 +15,8 @@ from mia_engine.models.file.inner import is_fitted
 from mia_engine.models.file.parts import HOLDS_NOTHING, FilePart, Held
 from mia_engine.models.file.sums import Candidates
 from mia_engine.models.file.values import words
-from mia_engine.models.file.values.matching import categories_held, numbers_held, rows_held
+from mia_engine.models.file.values.matching import categories_held, numbers_held
+from mia_engine.models.file.values.row_matching import rows_held
 
 _STATELESS = (
     "AdditiveChi2Sampler Binarizer FeatureHasher FunctionTransformer GaussianRandomProjection "

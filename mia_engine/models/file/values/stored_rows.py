@@ -8,7 +8,7 @@ from sklearn import cluster, cross_decomposition, kernel_approximation, manifold
 
 from mia_engine.models.adapters.anatomy import EVERY_ROW
 from mia_engine.models.file.parts import FilePart, Held, on_rows
-from mia_engine.models.file.values.matching import rows_held
+from mia_engine.models.file.values.row_matching import rows_held
 
 _PROJECTIONS = (
     cross_decomposition.PLSRegression,
