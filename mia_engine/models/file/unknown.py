@@ -20,7 +20,7 @@ _LIBRARIES = {"sklearn", "imblearn", "xgboost", "lightgbm", "catboost", "mia_eng
 _MANGLED = re.compile(r"^_[A-Z][A-Za-z]*(?=__)")
 _ATTRIBUTE = re.compile(r"""\bself\.(\w+)|\bsetattr\(\s*self,\s*["'](\w+)""")
 # The libraries set these from outside the class, or by a name that they work out.
-_SET_FOR_IT = {
+_SET_FROM_OUTSIDE = {
     "feature_names_in_",
     "_sklearn_output_config",
     "_metadata_request",
@@ -32,12 +32,12 @@ _SET_FOR_IT = {
 
 
 def is_of_a_library(model: Any) -> bool:
-    return _is_libraries(type(model))
+    return _is_library_class(type(model))
 
 
 def has_library_base(model: Any) -> bool:
     """Whether it extends one of their models, and not just the base class of all."""
-    return any(_is_libraries(kind) and "fit" in vars(kind) for kind in type(model).__mro__)
+    return any(_is_library_class(kind) and "fit" in vars(kind) for kind in type(model).__mro__)
 
 
 def unknown_part(model: Any, columns: Set[str]) -> FilePart:
@@ -45,7 +45,7 @@ def unknown_part(model: Any, columns: Set[str]) -> FilePart:
     if is_of_a_library(model):
         return LooseValues.within(model, columns).part(name, "No reader here knows this class.")
     if has_library_base(model):
-        found = LooseValues.within(list(_not_the_librarys(model).values()), columns)
+        found = LooseValues.within(list(_added_attributes(model).values()), columns)
         why = "It is a subclass, which may keep more than its base does, or train in another way."
         return found.part(f"{name}, as a subclass", why)
     found = LooseValues.within(model, columns)
@@ -55,7 +55,7 @@ def unknown_part(model: Any, columns: Set[str]) -> FilePart:
 def attached_parts(model: Any, columns: Set[str]) -> Iterator[FilePart]:
     """Data that was set on a library's model, or that a function in its settings carries."""
     kind, settings = type(model).__name__, _settings(model)
-    for name, value in _not_the_librarys(model).items():
+    for name, value in _added_attributes(model).items():
         if found := LooseValues.within(value, columns):
             yield found.part(f"{kind}.{name}", "It was attached to the model by its owner.")
     for name, value in settings.items():
@@ -75,7 +75,7 @@ def models_in(model: Any) -> Iterator[Inner]:
                 yield Inner(one, inexact=inexact)
 
 
-def _is_libraries(kind: type) -> bool:
+def _is_library_class(kind: type) -> bool:
     return kind.__module__.partition(".")[0] in _LIBRARIES
 
 
@@ -83,10 +83,10 @@ def _settings(model: Any) -> Mapping[str, Any]:
     return model.get_params(deep=False) if anatomy.is_estimator(model) else {}
 
 
-def _not_the_librarys(model: Any) -> Mapping[str, Any]:
+def _added_attributes(model: Any) -> Mapping[str, Any]:
     """The attributes that the source of its library's classes never names."""
-    homes = {kind.__module__ for kind in type(model).__mro__ if _is_libraries(kind)}
-    known = _SET_FOR_IT.union(*map(_attributes_in, homes - {"sklearn.base"}))
+    homes = {kind.__module__ for kind in type(model).__mro__ if _is_library_class(kind)}
+    known = _SET_FROM_OUTSIDE.union(*map(_attributes_in, homes - {"sklearn.base"}))
     if is_of_a_library(model):
         known |= set(_settings(model))
     held = [(name, value) for name, value in vars(model).items() if not _is_confined(model, value)]
