@@ -94,7 +94,7 @@ def curve_bounds(
     most = roc.caught_with_a_coin[np.minimum(rank[1:] - 1, roc.non_members)] / effects[0] + 1
     everyone = roc.members / effects[0] + 1
     bounds, drawn, totals = [], np.empty((2, len(rates), _DRAWS)), np.empty(_DRAWS)
-    edges = np.zeros((_AT_ONCE, len(rates) + 2))
+    edges = np.zeros((min(_AT_ONCE, _DRAWS), len(rates) + 2))
     edges[:, -1] = everyone
     for caught, quantile in ((fewest, alpha / 2), (most, 1 - alpha / 2)):
         for start in range(0, _DRAWS, _AT_ONCE):
