@@ -62,10 +62,12 @@ def verdict_card(found: Assessment) -> Card:
     headline = HEADLINES[found.level].format(found.result.spec.subject.noun.capitalize())
     if (doubt := why_no_pass(found)) and doubt.code == "file-unread":
         headline = "No evidence of a leak, but the file was not read in full"
-        # A standing has named the part already.
         is_named = found.tolerance and doubt.sentence in found.tolerance.summary
-        summary += " That is no pass for a model that is published."
-        summary += "" if is_named else f" {doubt.reason}"
+        why, remedy = ("", "") if is_named else (doubt.sentence, doubt.remedy)
+        summary = (
+            f"A published model passes only if all of its file is read. {why} {summary} {remedy}"
+        )
+        summary = " ".join(summary.split())
     elif doubt:
         summary = f"That was by an earlier release's rules, and is no pass today. {doubt.reason}"
     return Card(TONES[found.verdict_outcome], "Verdict", found.level, headline, summary)

@@ -225,8 +225,10 @@ class _Pair:
         if strongest not in self.names:
             title = ATTACKS[strongest].title
             yield f"The new run lacks {title}, the old one’s strongest attack. Add it."
-        if (unread := self._newly_unread()) and self.new.review.release == "published":
-            yield f"Only the new one’s file has a part that was not read: {unread[0]}."
+        file = self.new.result.file
+        if file and file.unread and self.new.review.release == "published":
+            part = file.unread[0].name
+            yield f"The new one’s published file may leak more in an unread part: {part}."
         for what, was, now in (
             ("recitation", self.old.result.extraction, self.new.result.extraction),
             ("whole people", self.old.result.people_with_rows, self.new.result.people_with_rows),
@@ -239,11 +241,6 @@ class _Pair:
             lost = {row.column for row in earlier.rows} - {row.column for row in later.rows}
             if lost := {one for one in lost if fold(one) in protected}:
                 yield f"The new run has no groups by {', '.join(sorted(lost))}. Add them."
-
-    def _newly_unread(self) -> list[str]:
-        old, new = self.old.result.file, self.new.result.file
-        before = {one.name for one in old.unread} if old else set()
-        return [one.name for one in new.unread if one.name not in before] if old and new else []
 
     def _unmatched_group(self) -> str | None:
         """A withheld group that leaks more than the rest. In the old run, another may have."""

@@ -65,7 +65,7 @@ def for_a_leak(result: Result, attack: str, *, may_keep: bool) -> str:
     else:
         # The defences that can be tried on a supplied file mostly change only its answers.
         mend = "Train a smaller model, or one on more records, and audit that"
-    return f"{mend}, or {_OR_KEEP}" if may_keep else f"{mend}."
+    return f"{mend}. Or {_OR_KEEP}" if may_keep else f"{mend}."
 
 
 def _on_unread(result: Result) -> tuple[str, str]:

@@ -145,7 +145,7 @@ def _on_values(result: Result, found: Verdict) -> str:
     part = result.file.most_telling if result.file else None
     if found.attack != FILE_CONTENTS.name or not (part and part.members_named):
         return ""
-    return f"{part.name} holds values that single out {part.members_named:,} of the members."
+    return f"The values in {part.name} single out {part.members_named:,} of the members."
 
 
 def _on_recital(result: Result, found: Verdict) -> str:

@@ -56,7 +56,7 @@ def test_values_in_the_file_are_mended_by_removing_them():
     result = audited({"file-contents": surely(0.98), "stacked": FAILED}, (TREES, encoder))
     found = released(result, "published")
     assert "the values that TargetEncoder holds" in found.next_step
-    assert "TargetEncoder holds values that single out 490" in found.result.verdict.summary
+    assert "The values in TargetEncoder single out 490" in found.result.verdict.summary
     assert any("has the model's file, but no shadow" in one.sentence for one in found.findings)
 
 
@@ -168,6 +168,9 @@ def test_a_new_version_does_not_pass_by_becoming_unreadable():
     assert compare(assessed(old), assessed(new)).outcome is Outcome.OPEN
     each = (released(one, "published") for one in (audited(), audited(parts=(TREES, UNKNOWN))))
     assert (change := compare(*each)).outcome is Outcome.OPEN and "MyEncoder" in change.why
+    unread = audited(parts=(TREES, UNKNOWN))
+    for release, outcome in (("published", Outcome.OPEN), ("served", Outcome.PASS)):
+        assert compare(*[released(unread, release)] * 2).outcome is outcome
 
 
 def test_the_top_rung_is_weak_with_white_box_alone():
