@@ -67,3 +67,10 @@ def test_a_damaged_network_is_unread(staged):
     found = network_scores(evidence, [damaged])
     assert found.values is None
     assert "not finite" in found.why[damaged.name]
+
+
+def test_a_network_whose_convolutions_were_left_out_is_scored_but_unread(staged):
+    evidence, _ = staged("digits", "cnn", "loss", SMALL | {"model.epochs": 1, "model.width": 2})
+    found = read(evidence)
+    [why] = found.why.values()
+    assert np.ptp(found.values) > 0 and "Only its last linear layers" in why

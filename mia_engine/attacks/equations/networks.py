@@ -52,12 +52,13 @@ def network_scores(evidence: Evidence, parts: Sequence[FilePart]) -> NetworkScor
     each, notes, why = [], list[str](), {}
     for part in evidence.progress.track(parts, len(parts), "Reading the network's weights"):
         try:
-            signals, said = _of_part(part, blocks)
+            signals, left_out = _of_part(part, blocks)
         except UnreadError as error:
             why[part.name] = str(error)
         else:
             each.append(signals)
-            notes += [one for one in said if one not in notes]
+            if left_out:
+                why[part.name] = left_out
     if not each:
         return NetworkScores(None, why=why)
     if len(blocks) > 1:
@@ -120,13 +121,13 @@ def _of_shadow(model: Target, *, blocks: list[Candidates]) -> np.ndarray | None:
     return np.mean(each, axis=0) if each else None
 
 
-def _of_part(part: FilePart, blocks: list[Candidates]) -> tuple[np.ndarray, tuple[str, ...]]:
+def _of_part(part: FilePart, blocks: list[Candidates]) -> tuple[np.ndarray, str]:
     read = partial(quietly, "Its gradients could not be worked out", block_signals, part)
-    signals, notes = zip(*map(read, blocks), strict=True)
-    return np.hstack(signals), notes[0]
+    signals, left_out = zip(*map(read, blocks), strict=True)
+    return np.hstack(signals), left_out[0]
 
 
-def block_signals(part: FilePart, block: Candidates) -> tuple[np.ndarray, tuple[str, ...]]:
+def block_signals(part: FilePart, block: Candidates) -> tuple[np.ndarray, str]:
     """A row for each signal: the fixed rule, the margin or error, and each ridge's excess."""
     assert part.network is not None
     fed = part.feed(block)
@@ -145,7 +146,7 @@ def block_signals(part: FilePart, block: Candidates) -> tuple[np.ndarray, tuple[
         gaps, errors = (aims - centre - one.predicted for one in found), scores - aims
         rule = [_pull(z, gap, errors) for z, gap in zip(excess, gaps, strict=True)]
         scores = errors / _spread(aims)
-    return np.array([np.mean(rule, axis=0), scores, *excess]), gradients.notes
+    return np.array([np.mean(rule, axis=0), scores, *excess]), gradients.left_out
 
 
 def _log_odds(excess: np.ndarray, found: Surprise) -> np.ndarray:

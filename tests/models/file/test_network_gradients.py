@@ -87,7 +87,7 @@ def test_a_modules_gradients_are_those_of_its_logits(outputs, classes, end):
     labels = labels_of(classes)
     found = read(small(outputs, *end).requires_grad_(False), labels)
     assert products(found) == pytest.approx(products_by_torch(small(outputs), labels), abs=1e-4)
-    assert not found.notes
+    assert not found.left_out
 
 
 def test_torchscript_gives_the_same_gradients_and_may_hide_constants():
@@ -101,11 +101,11 @@ def test_torchscript_gives_the_same_gradients_and_may_hide_constants():
     assert [one.name for one in adapt(scripted).parts() if one.unread] == ["Constants"]
 
 
-def test_the_note_says_which_weights_were_used():
+def test_trained_weights_that_were_left_out_are_counted():
     module = nn.Sequential(nn.Conv1d(1, 2, 3), nn.BatchNorm1d(2), nn.Flatten(), nn.Linear(6, 2))
-    [note] = read(module, labels_of(2), ROWS[:, None]).notes
-    assert "12 of the network's 18 weights" in note
-    assert not any(one.unread for one in adapt(module).parts())
+    assert "12 of its 18 trained" in read(module, labels_of(2), ROWS[:, None]).left_out
+    module[0].requires_grad_(False)
+    assert not read(module, labels_of(2), ROWS[:, None]).left_out
 
 
 @pytest.mark.parametrize(

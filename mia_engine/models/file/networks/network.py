@@ -23,12 +23,12 @@ class Gradients:
     A classifier's score is the margin by which it favours the candidate's label, and a regressor's
     is its answer. Each of the `layers` is a pair of matrices, with a row for each candidate, whose
     outer product is that candidate's gradient: what went into the layer, which may be sparse, and
-    the score's slope in what came out. `notes` say which weights were left out.
+    the score's slope in what came out. If any weights were `left_out`, that says which.
     """
 
     scores: np.ndarray
     layers: Sequence[tuple[Any, np.ndarray]]
-    notes: tuple[str, ...] = ()
+    left_out: str = ""
 
 
 # A regressor's candidates have floats for labels. Raises an UnreadError if it cannot be followed.

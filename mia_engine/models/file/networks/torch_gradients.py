@@ -15,10 +15,14 @@ from torch.overrides import TorchFunctionMode
 from mia_engine.models.file.networks.network import Gradients, toward_labels, with_ones
 from mia_engine.models.file.sums import UnreadError
 
-_MOST_LAYERS = 6
+_MOST_LAYERS = 16
 _CHUNK_ROWS = 256
 _CHUNK_VALUES = 2**19
 _LINEAR = (torch.nn.functional.linear, torch.ops.aten.linear.default)
+_LEFT_OUT = (
+    "Only its last linear layers were read, which have {:,} of its {:,} trained weights. "
+    "The others may give away more."
+)
 
 # What went into a layer, and the score's slope in what came out.
 Layer = tuple[Tensor, Tensor]
@@ -68,15 +72,12 @@ def module_gradients(
     scores, each = zip(*found, strict=True)
     layers = [tuple(map(_joined, zip(*layer, strict=True))) for layer in zip(*each, strict=True)]
     used = sum(entered.shape[1] * slope.shape[1] for entered, slope in layers)
-    notes = []
-    if used < (total := sum(one.numel() for one in module.parameters() if one.ndim > 1)):
-        which = "layer" if len(layers) == 1 else f"{len(layers)} layers"
-        notes.append(
-            f"Gradients were taken in {used:,} of the network's {total:,} weights, those of its "
-            f"last {'linear ' if trial.seen else ''}{which}."
-        )
+    every = [one for one in module.parameters() if one.ndim > 1]
+    trained = [one for one in every if one.requires_grad and trial.seen] or every
+    total = sum(one.numel() for one in trained)
+    left_out = _LEFT_OUT.format(used, total) if used < total else ""
     pairs = [(with_ones(entered), slope) for entered, slope in layers]
-    return Gradients(_joined(scores), pairs, tuple(notes))
+    return Gradients(_joined(scores), pairs, left_out)
 
 
 def _of_linear_layers(
