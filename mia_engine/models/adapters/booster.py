@@ -24,6 +24,7 @@ from mia_engine.models.adapters.xgboost_names import (
 from mia_engine.models.booster_formats import xgboost_learner, xgboost_trees
 from mia_engine.models.file.boosting.xgboost_trees import xgboost_parts
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.riders import XGBOOST_KEYS, added_notes
 from mia_engine.models.trees import TreeShape, deepest, trees_in
 
 OFFSET = "base_margin"
@@ -142,7 +143,8 @@ def parts_of(model: Any) -> list[FilePart]:
         return _intercept(booster[:1])
 
     custom = callable(getattr(model, "objective", None))
-    return xgboost_parts(booster, leaves, start, categories, custom=custom)
+    added = added_notes("XGBoost's attributes", booster.attributes(), XGBOOST_KEYS)
+    return [*xgboost_parts(booster, leaves, start, categories, custom=custom), *added]
 
 
 def _keep_rounds(model: xgboost.XGBModel) -> None:

@@ -25,7 +25,7 @@ from mia_engine.models.adapters.links import (
     unknown_objective,
 )
 from mia_engine.models.adapters.spellings import with_spellings
-from mia_engine.models.file.boosting.catboost_file import catboost_part
+from mia_engine.models.file.boosting.catboost_file import catboost_parts
 from mia_engine.models.trees import trees_in
 
 OFFSET = "baseline"
@@ -130,7 +130,7 @@ def adapt(model: Any) -> Adapter:
         unknown=unknown if categorical else None,
         quantile=loss in _OFF_CENTRE,
         score=score,
-        parts=lambda: [catboost_part(model)],
+        parts=lambda: catboost_parts(model),
     )
 
 

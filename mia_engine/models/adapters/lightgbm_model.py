@@ -98,6 +98,12 @@ def read(content: bytes) -> lightgbm.Booster:
     return booster
 
 
+def length_after(content: bytes) -> int:
+    """How much follows the model in its text file. LightGBM passes over that."""
+    end = re.search(rb"\nend of parameters\s*(pandas_categorical:.*)?", content)
+    return len(content) - end.end() if end else 0
+
+
 def _fields(text: str) -> set[str]:
     trees = re.split(r"\nfeature.importances:", text, maxsplit=1)[0]
     return set(re.findall(r"^(\w+)=", trees, re.MULTILINE)) - {"objective"}

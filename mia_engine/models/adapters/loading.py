@@ -13,7 +13,7 @@ from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.live import adapt, with_template
 from mia_engine.models.adapters.mlflow import Logged
 from mia_engine.models.file.logged import Beside
-from mia_engine.models.file.riders import archive_parts, sample_parts, with_more_parts
+from mia_engine.models.file.riders import archive_parts, free_text, sample_parts, with_more_parts
 
 
 def load_model(path: Path, *, trust_code: bool) -> Adapter:
@@ -64,15 +64,17 @@ def _load(path: Path, kind: Format) -> Adapter:
     if kind == "lightgbm":
         from mia_engine.models.adapters import lightgbm_model
 
-        model = lightgbm_model.read(path.read_bytes())
-    elif kind == "catboost":
+        model = lightgbm_model.read(content := path.read_bytes())
+        adapter = with_template(adapt(model), model)
+        rest = free_text("After the model", lightgbm_model.length_after(content))
+        return with_more_parts(adapter, lambda _: rest) if rest else adapter
+    if kind == "catboost":
         from mia_engine.models.adapters import catboost_model
 
-        model = catboost_model.read(path.read_bytes())
-    else:
-        extras = archive_parts(path)
-        return with_more_parts(_torch(path, kind), lambda _: extras)
-    return with_template(adapt(model), model)
+        trees = catboost_model.read(path.read_bytes())
+        return with_template(adapt(trees), trees)
+    extras = archive_parts(path)
+    return with_more_parts(_torch(path, kind), lambda _: extras)
 
 
 def _torch(path: Path, kind: Format) -> Adapter:

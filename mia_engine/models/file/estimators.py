@@ -26,10 +26,6 @@ from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Sums,
 
 def part_of(model: Any) -> FilePart | None:
     """The model as one part, or None if it is of another kind. An ensemble of trees is one part."""
-    if any(kind.__module__ == "catboost.core" for kind in type(model).__mro__):
-        from mia_engine.models.file.boosting.catboost_file import catboost_part
-
-        return catboost_part(model)
     try:
         return quietly("It could not be read", _read, model)
     except UnreadError as error:

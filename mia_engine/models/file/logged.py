@@ -10,13 +10,12 @@ from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.mlflow import Logged
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
-from mia_engine.models.file.riders import NOT_THE_MODEL
+from mia_engine.models.file.riders import NOT_THE_MODEL, free_text
 from mia_engine.models.file.sums import UnreadError
 from mia_engine.models.file.values.examples import NAME, example_part, example_table
 
 _EXAMPLES = ("input_example.json", "serving_input_example.json")
 _MOST_BYTES = 50_000_000
-_FEW_CHARACTERS = 500
 # MLflow's own files, which describe the model's software. It may copy them to `metadata`.
 _ENVIRONMENT = (
     *("MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "constraints.txt"),
@@ -39,7 +38,8 @@ class Beside:
         self._others = sorted({*names, *hidden_below(path)} - known - {logged.file, *examples})
 
     def parts(self, features: Features) -> list[FilePart]:
-        return [*self._example(features), *self._other_files(), *self._metadata()]
+        metadata = free_text("MLmodel's metadata", self._logged.metadata_length)
+        return [*self._example(features), *self._other_files(), *metadata]
 
     def _example(self, features: Features) -> Iterator[FilePart]:
         if not self._examples:
@@ -60,8 +60,3 @@ class Beside:
     def _shown(self, name: PurePosixPath) -> str:
         root = self._logged.root
         return str(name.relative_to(root) if name.is_relative_to(root) else name)
-
-    def _metadata(self) -> Iterator[FilePart]:
-        if (length := self._logged.metadata_length) > _FEW_CHARACTERS:
-            holds = f"{length:,} characters that its owner added."
-            yield FilePart("MLmodel's metadata", holds, unread="Free text may quote anything.")

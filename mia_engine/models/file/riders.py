@@ -1,6 +1,6 @@
 """What rides along in a model's file, and is no part of the model."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -16,6 +16,14 @@ from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.values.examples import example_part
 
 NOT_THE_MODEL = "It is no part of the model, and may hold anything. Remove it before a release."
+# So many characters are a description.
+FEW_CHARACTERS = 500
+# The notes that these libraries themselves keep with a model.
+CATBOOST_KEYS = (
+    *("catboost_version_info", "train_finish_time", "class_params", "output_options"),
+    *("training", "model_guid", "params"),
+)
+XGBOOST_KEYS = ("best_iteration", "best_score", "best_ntree_limit", "best_msg", "scikit_learn")
 
 
 def with_more_parts(adapter: Adapter, more: Callable[[Features], Iterable[FilePart]]) -> Adapter:
@@ -43,6 +51,17 @@ def archive_parts(path: Path) -> list[FilePart]:
 
 def extra_files(names: list[str]) -> list[FilePart]:
     return [FilePart("Extra files", f"{quoted(names)}.", unread=NOT_THE_MODEL)] if names else []
+
+
+def free_text(name: str, length: int) -> list[FilePart]:
+    """Text of this `length` that was added to a model, if it is enough to hold records."""
+    part = FilePart(name, f"{length:,} characters.", unread="Free text may quote anything.")
+    return [part] if length > FEW_CHARACTERS else []
+
+
+def added_notes(name: str, notes: Mapping[str, str], usual: Collection[str]) -> list[FilePart]:
+    """A model's `notes` by their keys, of which its library writes the `usual` ones."""
+    return free_text(name, sum(len(key + notes[key]) for key in notes if key not in usual))
 
 
 def sample_parts(examples: Any, features: Features) -> Iterator[FilePart]:

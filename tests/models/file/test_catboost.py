@@ -9,13 +9,17 @@ import pytest
 from mia_engine.attacks.file_contents.matches import Matches
 from mia_engine.models.adapters import catboost_model
 from mia_engine.models.file.boosting.catboost_sums import sums_of_values
-from mia_engine.models.file.estimators import part_of
 from mia_engine.models.file.sums import Candidates
 from mia_engine.models.file.walk import parts_of
 from tests.models.file.replaying import assert_holds, misses, table
 
 NEWTON = ["count", "value"]
 QUIET = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
+
+
+def part_of(model):
+    [part] = parts_of(model)
+    return part
 
 
 def trained(classes, categories=False, **settings):

@@ -4,12 +4,15 @@ import json
 import pickle
 import zipfile
 
+import catboost
 import joblib
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 import skops.io
 import torch
+import xgboost
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
@@ -125,6 +128,21 @@ def test_a_stray_entry_in_a_skops_file_is_unread(model, tmp_path):
         archive.writestr("train.csv", ROWS.to_csv())
     [part] = riders(path).values()
     assert (part.holds, bool(part.unread)) == ("'train.csv'.", True)
+
+
+@pytest.mark.parametrize("text", ["\n", ROWS.to_csv()])
+def test_long_notes_in_a_boosters_file_are_unread(text, tmp_path):
+    first = xgboost.XGBClassifier(n_estimators=1, n_jobs=1).fit(ROWS, LABELS)
+    first.get_booster().set_attr(note=text)
+    first.save_model(tmp_path / "model.json")
+    second = catboost.CatBoostClassifier(1, silent=True, allow_writing_files=False, thread_count=1)
+    second.fit(ROWS, LABELS).get_metadata()["note"] = text
+    second.save_model(tmp_path / "model.cbm")
+    third = lightgbm.LGBMClassifier(n_estimators=1, verbose=-1, n_jobs=1).fit(ROWS, LABELS)
+    (tmp_path / "model.txt").write_text(third.booster_.model_to_string() + text)
+    for path in tmp_path.iterdir():
+        parts = [*load_model(path, trust_code=False).parts(), *riders(path).values()]
+        assert sum(bool(one.unread) for one in parts) == (len(text) > 500), path.name
 
 
 def test_a_second_pickle_in_the_file_is_unread(model, tmp_path):

@@ -1,4 +1,4 @@
-"""Handing LightGBM's and XGBoost's estimators to their readers, without importing either early."""
+"""Handing the boosting libraries' estimators to their readers, without importing any early."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from mia_engine.models.trees import libraries_of
 
 
 def parts_of(model: Any) -> list[FilePart]:
-    """The parts of a LightGBM or XGBoost model, or none for any other."""
+    """The parts of a LightGBM, XGBoost or CatBoost model, or none for any other."""
     libraries = libraries_of(model)
     if "lightgbm" in libraries:
         from mia_engine.models.adapters import lightgbm_model
@@ -17,4 +17,8 @@ def parts_of(model: Any) -> list[FilePart]:
         from mia_engine.models.adapters import booster
 
         return booster.parts_of(model)
+    if any(kind.__module__ == "catboost.core" for kind in type(model).__mro__):
+        from mia_engine.models.file.boosting.catboost_file import catboost_parts
+
+        return catboost_parts(model)
     return []

@@ -18,6 +18,7 @@ from mia_engine.models.file.boosting.catboost_tables import (
 from mia_engine.models.file.boosting.catboost_trees import Columns, Tree, trees_of
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
+from mia_engine.models.file.riders import CATBOOST_KEYS, added_notes
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 from mia_engine.models.file.values.matching import numbers_held
 
@@ -31,7 +32,12 @@ _MERGED = (
 _OWN_WEIGHTS = "Its rows had weights that the file does not keep."
 
 
-def catboost_part(model: Any) -> FilePart:
+def catboost_parts(model: Any) -> list[FilePart]:
+    added = added_notes("CatBoost's metadata", dict(model.get_metadata()), CATBOOST_KEYS)
+    return [_trees_part(model), *added]
+
+
+def _trees_part(model: Any) -> FilePart:
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         holds = f"{_HOLDS} It also has the words of its texts, or the rows' embeddings."
         return FilePart(_NAME, holds, unread="CatBoost cannot write out texts or embeddings.")

@@ -11,19 +11,16 @@ from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.onnx_graph import messages
 from mia_engine.models.file.onnx.wiring import Node, Wiring, key
 from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.riders import CATBOOST_KEYS, FEW_CHARACTERS, free_text
 
-# So many whole numbers are a shape or a setting, and so many characters a description.
-_FEW_NUMBERS, _FEW_CHARACTERS = 16, 500
+# So many whole numbers are a shape or a setting.
+_FEW_NUMBERS = 16
 _WHOLE = {onnx.TensorProto.INT64, onnx.TensorProto.INT32, onnx.TensorProto.BOOL}
 # These only pick or arrange columns, by the constants that follow their first input.
 _PICKING = {"ArrayFeatureExtractor", "Gather", "Split", "Slice", "Compress"}
 _NO_VALUES = {"ZipMap", "FeatureVectorizer", "Split", "Tokenizer"}
 # What exporters write about the code and the settings of a model.
 _EXPORTERS_KEYS = ("pkg.torch", "pkg.onnxscript", "namespace")
-_CATBOOST_KEYS = (
-    *("catboost_version_info", "train_finish_time", "class_params", "output_options"),
-    *("training", "model_guid", "params"),
-)
 
 
 def remaining_parts(wiring: Wiring) -> Iterator[FilePart]:
@@ -43,9 +40,7 @@ def remaining_parts(wiring: Wiring) -> Iterator[FilePart]:
     if count := sum(_size(one, few, classes) for one in _unused(wiring)):
         why = "They may be anything, since the model's main graph does not use them."
         yield FilePart("Unused constants", f"{count:,} numbers or words.", unread=why)
-    if (length := sum(map(len, _free_text(wiring.model)))) > _FEW_CHARACTERS:
-        holds = f"{length:,} characters of doc strings and metadata."
-        yield FilePart("Descriptions", holds, unread="Free text may quote anything.")
+    yield from free_text("Descriptions", sum(map(len, _free_text(wiring.model))))
 
 
 def _size(message: object, few: int, classes: Set[bytes]) -> int:
@@ -61,7 +56,7 @@ def _size(message: object, few: int, classes: Set[bytes]) -> int:
             words = [w for w in words if w.decode(errors="replace") not in ENGLISH_STOP_WORDS]
             count += sum(size for size in (len(one.ints), len(words)) if size > few)
             count += len(one.floats) * (len(one.floats) > 1)
-            count += len(one.s) * (len(one.s) > _FEW_CHARACTERS)
+            count += len(one.s) * (len(one.s) > FEW_CHARACTERS)
     return count
 
 
@@ -96,7 +91,7 @@ def _is_idle(node: Node, used: Set[str], wiring: Wiring) -> bool:
 
 
 def _free_text(model: onnx.ModelProto) -> Iterator[str]:
-    known = _EXPORTERS_KEYS + (_CATBOOST_KEYS if model.producer_name == "CatBoost" else ())
+    known = _EXPORTERS_KEYS + (CATBOOST_KEYS if model.producer_name == "CatBoost" else ())
     for one in messages(model):
         yield getattr(one, "doc_string", "")
         notes = getattr(one, "metadata_props", ())
