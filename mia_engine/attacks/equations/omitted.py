@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from mia_engine.attacks.equations.trial import CLEARLY, EQUATIONS, Trial, best_c
 from mia_engine.models.file.sums import Choice, Replay, UnreadError
 
 _TREES_FOR_SCALE = 5
+# Row sampling leaves at least this much noise in the sums.
+_SAMPLED = 0.1
+# Under row sampling, the sums do not hold at this share of the true learning rate.
+_TOO_SLOW = 2 / 3
 
 
 def likeliest(replay: Replay) -> Choice:
@@ -24,7 +28,7 @@ def omitted_settings(replay: Replay, prior: Prior) -> Choice:
     if not replay.omitted:
         return {}
     # Sums of gradients add up to about nothing, whatever their scale.
-    if set(next(replay.batches(likeliest(replay))).kinds) == {"value"}:
+    if only_values := set(next(replay.batches(likeliest(replay))).kinds) == {"value"}:
         replay = replace(replay, scales=())
     choice = _scaled(replay, prior, likeliest(replay))
     # One tree's sums hardly check each other, so there a worse value may hold too.
@@ -44,7 +48,30 @@ def omitted_settings(replay: Replay, prior: Prior) -> Choice:
     choice = best_choice(surprise, {**replay.omitted, **scales}, choice)
     for name in replay.smooth * 2 if len(replay.smooth) > 1 else replay.smooth:
         choice = _refined(surprise, choice, name, replay.omitted.get(name, ()))
+    if only_values and {"rate", "row_share"} <= choice.keys():
+        with suppress(UnreadError):
+            return _if_sampled(replay, prior, choice)
     return _scaled(replay, prior, choice)
+
+
+def _if_sampled(replay: Replay, prior: Prior, best: Choice) -> Choice:
+    """The `best` choice, unless it leaves as much noise as sampling the rows would.
+
+    Then too high a rate fits best, since each tree follows its own sample, and the penalties hardly
+    show. But just below the true rate, the leaves step further than their rows could take them.
+    """
+
+    def holds(choice: Choice) -> bool:
+        return Trial.of(replay, choice, prior).holds
+
+    if best["row_share"] == 1 and Trial.of(replay, best, prior).with_even_noise()[1] < _SAMPLED:
+        return best
+    usual = {name: one for name, one in likeliest(replay).items() if name in replay.smooth}
+    for share, rate in product(replay.omitted["row_share"], replay.omitted["rate"]):
+        choice = {**best, **usual, "row_share": share, "rate": rate}
+        if share < 1 and holds(choice) and not holds({**choice, "rate": rate * _TOO_SLOW}):
+            return choice
+    return best
 
 
 def _scaled(replay: Replay, prior: Prior, choice: Choice) -> Choice:

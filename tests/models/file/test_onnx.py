@@ -105,6 +105,13 @@ def test_a_tuned_rate_is_found_without_membership():
     assert choice["rate"] == pytest.approx(0.0731, rel=0.01)
 
 
+@pytest.mark.parametrize("rate", [0.3, 0.05])
+def test_row_sampling_and_its_rate_are_found_from_values_alone(rate):
+    model = xgboost.XGBRegressor(n_estimators=12, n_jobs=1, subsample=0.8, learning_rate=rate)
+    choice = omitted_settings(exported(model, 0).replay("XGBoost trees"), Prior(0.5))
+    assert (choice["row_share"], choice["rate"], choice["l2"]) == (0.8, rate, 1)
+
+
 def test_lightgbms_trees_are_one_model_however_its_converter_cuts_and_copies_them():
     rows = table()[0].to_numpy("float32", copy=True)
     rows[:, 0] = np.random.default_rng(0).permutation(12)[np.digitize(rows[:, 0], np.r_[-2:2:11j])]
