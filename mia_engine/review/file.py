@@ -44,6 +44,16 @@ def findings_of_file(result: Result, review: Review, *, reassures: bool) -> Iter
             sentence += " That matters only if the file is released."
             remedy = STATE_THE_RELEASE
         yield Finding("file-unread", sentence, remedy, slight=not published)
+    copying = [one for one in result.file.parts if one.members_copied] if result.file else []
+    if copying and not result.facts.stores_rows:
+        worst = max(copying, key=lambda one: one.members_copied)
+        yield Finding(
+            "file-copies-rows",
+            f"Whoever has the model’s file can read the whole rows of {worst.members_copied:,} of "
+            f"the members, in {worst.name}.",
+            f"Remove those rows or put made-up ones in their place, or {_OR_KEEP}",
+            slight=not published,
+        )
     if (spec.defence.decimals or spec.defence.labels_only) and (published or was_attacked):
         yield Finding(
             "answers-defended",

@@ -58,6 +58,7 @@ RULES_OUT = {
     "shadow-mismatch": Out.ANY_PASS,
     "missing-candidates": Out.ANY_PASS,
     "file-unread": Out.WITHIN | Out.NO_EVIDENCE,
+    "file-copies-rows": Out.WITHIN,
     "file-misfit": Out.WITHIN | Out.COMPARISON,
     "answers-defended": Out.WITHIN,
     "matched-groups": Out.WITHIN | Out.COMPARISON,

@@ -42,6 +42,7 @@ def test_support_vectors_are_found_behind_a_scaler_in_single_precision():
     model.fit(NUMBERS[MEMBER].astype(np.float32), LABELS[MEMBER])
     found = looked_up(model, fit=False)
     assert set(np.flatnonzero(found.scores > 1)) == set(model[-1].support_)
+    assert found.learnt["SVC"]["members_copied"] == len(model[-1].support_)
 
 
 def test_a_row_that_several_records_have_counts_by_how_often_it_is_stored():

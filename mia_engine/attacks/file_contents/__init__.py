@@ -37,14 +37,16 @@ def _run(evidence: Evidence, _: Settings) -> Scores:
             why = " ".join(_left_unread(part, found, members))
         except UnreadError as error:
             found, why = [], str(error)
-        named = np.zeros(records.audited, dtype=bool)
+        named, copied = np.zeros((2, records.audited), dtype=bool)
         for one in found:
             log_odds += one.log_odds()
             named |= one.named()
+            copied |= one.named() & one.held.rows
         learnt[part.name] = {
             "why": why,
             "values": sum(one.size for one in found),
             "members_named": int(named[records.member].sum()),
+            "members_copied": int(copied[records.member].sum()),
         }
         if found:
             lists[part.name] = listed(found, records.subjects)

@@ -10,6 +10,7 @@ class PartRead(Part):
 
     `why` says why it was not `read`. It keeps this many `values` of the records, and for
     `members_named` of the members, one of those is a value that no other audited record has.
+    For `members_copied` of those, that value is their whole row.
     """
 
     name: str
@@ -18,6 +19,7 @@ class PartRead(Part):
     why: str = ""
     values: Count = 0
     members_named: Count = 0
+    members_copied: Count = 0
 
 
 class Coverage(Part):
@@ -75,6 +77,7 @@ class PartLearnt(Part):
     why: str = ""
     values: Count = 0
     members_named: Count = 0
+    members_copied: Count = 0
 
 
 class Learnt(_Attacked):
