@@ -88,6 +88,9 @@ def _on_unread(result: Result) -> tuple[str, str]:
     again = "Audit it again with the attacks equations and file-contents"
     if file is None:
         return BY_AN_EARLIER_RELEASE, f"{again}." if can_be_read else _OR_KEEP.capitalize()
+    if can_be_read and not spec.uses(Capability.PARTS) and spec.subject.trained_here:
+        sentence = "The model’s file was not read, since no attack on it was chosen."
+        return sentence, f"{again}, or {_OR_KEEP}"
     first, count = file.unread[0], len(file.unread)
     names = listed([one.name for one in file.unread], count)
     sentence = f"A part of the model’s file was not read: {names}. {first.why}"
