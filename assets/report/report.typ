@@ -140,7 +140,7 @@
   part("What to do")
   enum(spacing: 0.75em, ..summary.steps)
   part("Warnings")
-  if summary.warnings.len() == 0 { [The audit’s own checks raised none.] } else {
+  if summary.warnings.len() == 0 { [None, besides any that is stated above.] } else {
     list(marker: text(tones.open, weight: "bold")[!], body-indent: 9pt, spacing: 0.85em, ..summary.warnings)
   }
   part("What was tested")

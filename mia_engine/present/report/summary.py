@@ -130,7 +130,7 @@ def _key_figure(found: Assessment) -> KeyFigure:
         case "at-most":
             most = figure.estimate.high
             span = Span(most, 0, most, figure.chance)
-            return KeyFigure(f"≤ {percent(most)}", f"of {many}, at most, {picked}", span)
+            return KeyFigure(f"≤{percent(most)}", f"of {many}, at most, {picked}", span)
         case "recited":
             return KeyFigure(value, "of training texts are recited word for word", span)
         case "auc":
