@@ -1,6 +1,7 @@
 """One-click audits that settle a doubt about the split, or measure what was left out."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -8,6 +9,7 @@ import streamlit as st
 from mia_engine.core.wording import duration
 from mia_engine.present import resplit
 from mia_engine.present.ladder import with_every_rung
+from mia_engine.present.model_file import with_readers
 from mia_engine.review import unnamed
 from mia_engine.spec.estimate import rough_seconds
 from mia_engine.spec.keys import with_settings
@@ -54,6 +56,9 @@ def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
         elif finding.code == "unnamed-people" and unnamed.QUESTION in opened.assessment.next_step:
             label = "Yes: each row is a different person, split at random"
             yield label, "check", changed("data.drawn", "random")
+        elif finding.code == "file-unread" and finding.rules_out:
+            if wider := with_readers(spec):
+                yield "Audit it again, and read the file", "description", partial(replace, wider)
         # Where people were not named, they may be all that differs.
         elif finding.code == "distribution-shift" and not result.may_share_people:
             if result.drift and (columns := result.drift.split_columns):
