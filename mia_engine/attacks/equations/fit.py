@@ -103,7 +103,7 @@ class Fit:
         if off := self._off(_NEAR):
             return (
                 f"Its {' and '.join(_NAMES[kind] for kind in off)} are not the members' sums. It "
-                "may have been trained on other rows, with other labels, or with weights."
+                "may have been trained on other rows or labels, or with weights or an offset."
             )
         return ""
 
