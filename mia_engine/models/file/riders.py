@@ -59,7 +59,7 @@ def free_text(name: str, length: int) -> list[FilePart]:
     return [part] if length > FEW_CHARACTERS else []
 
 
-def added_notes(name: str, notes: Mapping[str, str], usual: Collection[str]) -> list[FilePart]:
+def added_notes(name: str, notes: Mapping[str, Any], usual: Collection[str]) -> list[FilePart]:
     """A model's `notes` by their keys, of which its library writes the `usual` ones."""
     return free_text(name, sum(len(key + notes[key]) for key in notes if key not in usual))
 
