@@ -110,7 +110,8 @@ def _add_studies(
         compare = partial(groups, spec, records, scores=scores, check=check, alike=evidence.alike)
         add("groups", "Comparing groups", partial(findings.add_groups, compare))
     # A model of the catalogue is taken to be for release only if an attack is given its file.
-    released = not spec.subject.trained_here or spec.uses(Capability.FILE)
+    given_its_file = spec.uses(Capability.FILE) or spec.uses(Capability.PARTS)
+    released = not spec.subject.trained_here or given_its_file
     if released and Capability.FILE in evidence.target.capabilities:
         add("leaves", "Counting small leaves", partial(studies.leaves, evidence))
     if records.coin:

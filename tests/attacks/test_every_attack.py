@@ -29,6 +29,8 @@ OF_LABELS = [name for name, one in ATTACKS.items() if one.is_of_the_kind({Capabi
 def test_no_score_sees_the_membership_that_it_is_judged_on(staged, monkeypatch, name, keys):
     keys = SMALL | keys | {"model.epochs": 3, "model.width": 16, "attribute.column": "pid"}
     evidence, settings = staged("anes96", "mlp", name, keys)
+    if Capability.PARTS in ATTACKS[name].needs(settings):
+        evidence, settings = staged("anes96", "random-forest", name, SMALL | {"model.trees": 5})
     half, trained = evidence.halves, evidence.records.trained.copy()
     monkeypatch.setattr(Evidence, "halves", half)
     before = ATTACKS[name].run(evidence, settings)

@@ -115,7 +115,7 @@ def test_every_problem_of_an_upload_shows_at_once(page, predictions, tmp_path):
 
 def test_a_table_of_ones_own_and_defences_for_it(page, people, tmp_path):
     people(1200).to_csv(tmp_path / "people.csv")
-    left_out = ("ensemble", "learned", "lira-offline", "stacked")
+    left_out = ("ensemble", "learned", "lira-offline", "stacked", "equations", "file-contents")
     new_audit(page, *left_out, source="data", **{"shadows.count": 8})
     upload(page, tmp_path / "people.csv")
     choose(page, "Model", "decision-tree")

@@ -67,7 +67,9 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
     else:
         notes.append("A network is not attacked again with members missing from the list.")
     if answers.any():
-        notes.append(f"The figures include what the answers show to {STACKED.title}.")
+        notes.append(
+            f"The equations' figures also use what {STACKED.title} found from the answers."
+        )
     # The surest log-odds run to millions, which no plot could show.
     return Scores(np.arcsinh(odds[: records.audited]), figures={"file": file})
 

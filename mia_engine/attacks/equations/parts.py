@@ -40,7 +40,18 @@ class Solved:
     @property
     def why_unread(self) -> str:
         why = self.fit.shortfall or ("" if self.solution.settled else NOT_SETTLED)
+        if not why and self._takes_noise_for_sampling:
+            why = (
+                "Its leaves' values hold only roughly. Row sampling would explain that, but so "
+                "would a setting that is not replayed, and an attacker who knows it finds more."
+            )
         return why and (self.replay.inexact or why)
+
+    @property
+    def _takes_noise_for_sampling(self) -> bool:
+        """Only counts or weights can show that the rows were sampled."""
+        sampled = self.solution.choice.get("row_share", 1) != 1
+        return sampled and set(self.fit.kinds) == {"value"}
 
     @property
     def strength(self) -> float:

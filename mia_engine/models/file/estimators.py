@@ -6,11 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble._bagging import BaseBagging
-from sklearn.ensemble._forest import BaseForest
-from sklearn.ensemble._gb import BaseGradientBoosting
-from sklearn.ensemble._hist_gradient_boosting.gradient_boosting import BaseHistGradientBoosting
-from sklearn.ensemble._weight_boosting import BaseWeightBoosting
+from sklearn import ensemble
 from sklearn.tree import BaseDecisionTree
 
 from mia_engine.models.file.boosting.gradient_boosting import boosting_part, histogram_part
@@ -23,6 +19,15 @@ from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Sums, UnreadError
 
+_FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+    ensemble.RandomTreesEmbedding,
+)
+_HISTOGRAMS = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
+
 
 def part_of(model: Any) -> FilePart | None:
     """The model as one part, or None if it is of another kind. An ensemble of trees is one part."""
@@ -33,15 +38,15 @@ def part_of(model: Any) -> FilePart | None:
 
 
 def _read(model: Any) -> FilePart | None:
-    if isinstance(model, BaseDecisionTree | BaseForest):
+    if isinstance(model, (BaseDecisionTree, *_FORESTS)):
         return forest_part(model)
-    if isinstance(model, BaseBagging):
+    if isinstance(model, (ensemble.BaggingClassifier, ensemble.BaggingRegressor)):
         return forest_part(model) if all(map(tree_in, model.estimators_)) else None
-    if isinstance(model, BaseWeightBoosting):
+    if isinstance(model, (ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)):
         return adaboost_part(model) if all(map(tree_in, model.estimators_)) else None
-    if isinstance(model, BaseGradientBoosting):
+    if isinstance(model, (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)):
         return boosting_part(model)
-    if isinstance(model, BaseHistGradientBoosting):
+    if isinstance(model, _HISTOGRAMS):
         return histogram_part(model)
     return linear_part(model) or moments_part(model)
 

@@ -137,7 +137,7 @@ def _forest(seed: int, regression: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     if is_tested("scikit-learn"):
-        from mia_engine.review.drift.forest import QuickForest
+        from mia_engine.review.drift.private.forest import QuickForest
 
         return QuickForest(regression, **_FOREST, random_state=seed)
     forest = RandomForestRegressor if regression else RandomForestClassifier

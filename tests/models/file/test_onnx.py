@@ -1,5 +1,6 @@
 """The parts of ONNX files, as the libraries' own converters write them."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import catboost
@@ -24,6 +25,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 from mia_engine.attacks.equations.omitted import omitted_settings
+from mia_engine.attacks.equations.parts import Solved
 from mia_engine.attacks.equations.prior import Prior
 from mia_engine.data.inputs import Table
 from mia_engine.models.adapters.onnx_model import from_onnx
@@ -110,6 +112,13 @@ def test_row_sampling_and_its_rate_are_found_from_values_alone(rate):
     model = xgboost.XGBRegressor(n_estimators=12, n_jobs=1, subsample=0.8, learning_rate=rate)
     choice = omitted_settings(exported(model, 0).replay("XGBoost trees"), Prior(0.5))
     assert (choice["row_share"], choice["rate"], choice["l2"]) == (0.8, rate, 1)
+
+
+def test_noise_that_passes_for_row_sampling_is_never_taken_for_a_full_reading():
+    for more, read in (({}, True), ({"subsample": 0.8}, False)):
+        found = exported(xgboost.XGBRegressor(n_estimators=12, n_jobs=1, **more), 0)
+        part = replace(found.parts["XGBoost trees"], feed=lambda same: same)
+        assert (not Solved.of(part, found.fed("XGBoost trees"), MEMBER).why_unread) == read
 
 
 def test_lightgbms_trees_are_one_model_however_its_converter_cuts_and_copies_them():

@@ -9,8 +9,11 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import RANSACRegressor
-from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-from sklearn.model_selection._search import BaseSearchCV
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+)
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
@@ -44,7 +47,8 @@ _WRAPPERS: tuple[tuple[Any, Callable[[Any], Opened]], ...] = (
     (FrozenEstimator, single.open_frozen),
     (ColumnTransformer, pipelines.open_column_transformer),
     (FeatureUnion, pipelines.open_union),
-    (BaseSearchCV, single.open_search),
+    # The base of every search, halving and other libraries' too, has no public name.
+    (GridSearchCV.__bases__, single.open_search),
     (CalibratedClassifierCV, single.open_calibrated),
     ((ensemble.VotingClassifier, ensemble.VotingRegressor), ensembles.open_vote),
     ((ensemble.StackingClassifier, ensemble.StackingRegressor), ensembles.open_stack),
