@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -52,20 +53,24 @@ def found(dataset: str, model: str) -> Json:
     return row
 
 
-def with_no_leak(seed: int) -> tuple[bool, str]:
-    """Whether a model of other rows than both groups' is said to leak, and whether it fits."""
+def with_no_leak(seed: int) -> tuple[str, str, str]:
+    """A model of other rows than both groups': its verdict, its fit, and its other warnings."""
     rows, model = table("adult").sample(900, random_state=seed), list(MODELS)[seed % len(MODELS)]
     with tempfile.TemporaryDirectory() as folder:
         case = Case.of(model, rows[:600], Path(folder), rows[600:], n_estimators=30)
         result = case.audit(OF_FILE, seed)
-    return result["verdict"]["level"] == "leak", result["file"].get("fit", {}).get("fits", "none")
+    warnings = " ".join(one["code"] for one in result["warnings"] if one["code"] != "file-misfit")
+    fits = result["file"].get("fit", {}).get("fits", "none")
+    return result["verdict"]["level"], f"{model}: {fits}", warnings
 
 
 def null() -> None:
-    leaks, fits = zip(*each(with_no_leak, [(seed,) for seed in range(TRIALS)]), strict=True)
-    low, high = binomtest(sum(leaks), TRIALS).proportion_ci()
-    print(f"`leak` in {sum(leaks)} of {TRIALS} trials ({low:.1%}–{high:.1%}).")
-    print("The file fits:", {one: fits.count(one) for one in sorted(set(fits))}, flush=True)
+    levels, fits, warnings = zip(
+        *each(with_no_leak, [(one,) for one in range(TRIALS)]), strict=True
+    )
+    low, high = binomtest(levels.count("leak"), TRIALS).proportion_ci()
+    print(f"`leak` in {levels.count('leak')} of {TRIALS} trials ({low:.1%}–{high:.1%}).")
+    print(Counter(zip(levels, warnings, strict=True)), Counter(sorted(fits)), sep="\n", flush=True)
 
 
 def _many(count: int) -> pd.DataFrame:

@@ -67,9 +67,7 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
     else:
         notes.append("A network is not attacked again with members missing from the list.")
     if answers.any():
-        notes.append(
-            f"The equations' figures also use what {STACKED.title} found from the answers."
-        )
+        notes.append(f"These figures also use what {STACKED.title} found from the answers.")
     # The surest log-odds run to millions, which no plot could show.
     return Scores(np.arcsinh(odds[: records.audited]), figures={"file": file})
 
@@ -111,7 +109,7 @@ EQUATIONS = Attack(
     lambda _: {Capability.PARTS},
     _seconds,
     knows=Knowledge.FILE,
-    colour="#e0409a",
+    colour="#8b5cf6",
     check=lambda settings, records: check_secret(settings.secret, records),
     leads=True,
     builds_on=(STACKED.name,),
