@@ -75,7 +75,9 @@ class Fit:
         leads = self.lead > _SURE * self.lead_error
         if not self._off(_EXACT) and (leads or np.median(self.allowed) < _NEAR):
             return "partly" if abs(self._surplus) > _FEW else "yes"
-        if self.lead + _SURE * self.lead_error < 0.25:
+        # Values alone may be off because we replay them wrongly, so they must show more.
+        miscounted = not leads and set(self._off(_NEAR)) - {"value"}
+        if self.lead + _SURE * self.lead_error < (0.9 if miscounted else 0.25):
             return "no"
         return "partly" if leads else "unknown"
 

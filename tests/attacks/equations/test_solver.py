@@ -100,6 +100,7 @@ def test_the_fit_tells_the_right_rows_from_some_and_from_others():
     assert fit_of(made_up(40, share=0.7)).fits == "yes"
     other = fit_of(made_up(30, np.random.default_rng(1).permutation(MEMBER)))
     assert other.fits == "no" and other.unexplained == pytest.approx(1, abs=0.3)
+    assert fit_of(made_up(6, np.random.default_rng(1).permutation(MEMBER))).fits == "no"
     more = fit_of(made_up(30, MEMBER | (np.arange(RECORDS) < 40)))
     assert more.fits == "partly" and "trained on 140 rows" in more.shortfall
 
