@@ -12,7 +12,7 @@ from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Inputs
 from mia_engine.models.capability import Capability
 from mia_engine.models.facts import Facts
-from mia_engine.models.file.parts import FilePart, after, named_apart, on_rows
+from mia_engine.models.file.parts import FilePart, after, named_apart, on_rows, unread_model
 from mia_engine.models.file.quietly import quiet_part, quietly
 from mia_engine.models.file.sums import UnreadError
 from mia_engine.models.recipe import Model, Network, encoded_view
@@ -82,11 +82,9 @@ class Target:
     def _parts(self) -> list[FilePart]:
         read: Callable[[], list[FilePart]] = getattr(self._model(), "parts", list)
         try:
-            found, why = quietly("It could not be taken apart", read), "Its kind is not read."
+            found = quietly("It could not be taken apart", read) or unread_model()
         except UnreadError as error:
-            found, why = [], str(error)
-        if not found:
-            return [FilePart("The model", "All that it learnt.", unread=why)]
+            found = unread_model(str(error))
         return named_apart(map(quiet_part, after(found, on_rows(self.view))))
 
     def gradient_norms(self, inputs: Inputs) -> np.ndarray | None:

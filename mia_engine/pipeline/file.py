@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.models.capability import Capability
-from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.parts import FilePart, unread_model
 from mia_engine.models.target import Target
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import NotRun
@@ -30,7 +30,7 @@ def parts_of(target: Target, spec: Spec) -> list[FilePart]:
         own = FilePart("Your own model", _UNKNOWN, unread="Another model stood in for it.")
         stands_in = isinstance(spec.subject, TrainedHere) and spec.subject.stands_in_for
         return [*target.parts(), own] if stands_in else target.parts()
-    return [FilePart("The model", _UNKNOWN, unread=why)]
+    return unread_model(why)
 
 
 def file_read(parts: Sequence[FilePart], learnt: Mapping[str, Learnt], result: Result) -> FileRead:

@@ -15,6 +15,11 @@ from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, Replay, UnreadError
 
+# So many equations for each candidate may be left out of a part that counts as read.
+_FEW_UNSOLVED = 0.05
+# At this strength nearly every candidate is decided, and more sums would add nothing.
+_DECIDED = 0.9
+
 
 @dataclass(frozen=True)
 class Solved:
@@ -39,13 +44,26 @@ class Solved:
 
     @property
     def why_unread(self) -> str:
-        why = self.fit.shortfall or ("" if self.solution.settled else NOT_SETTLED)
-        if not why and self._takes_noise_for_sampling:
-            why = (
+        if why := self.fit.shortfall or ("" if self.solution.settled else NOT_SETTLED):
+            return self.replay.inexact or why
+        if self._takes_noise_for_sampling:
+            return (
                 "Its leaves' values hold only roughly. Row sampling would explain that, but so "
                 "would a setting that is not replayed, and an attacker who knows it finds more."
             )
-        return why and (self.replay.inexact or why)
+        if self._leaves_much_unsolved:
+            return (
+                "It is too large to solve whole, and an attacker with more time may find far more."
+            )
+        return ""
+
+    @property
+    def _leaves_much_unsolved(self) -> bool:
+        """Each exact equation gives away about one record, so leaving out a few loses little."""
+        solution = self.solution
+        left = solution.equations * (self.replay.count / solution.trees - 1)
+        many = left > max(solution.equations, _FEW_UNSOLVED * len(solution.log_odds))
+        return many and self.strength < _DECIDED
 
     @property
     def _takes_noise_for_sampling(self) -> bool:
@@ -67,7 +85,7 @@ class Solved:
         solution, count = self.solution, self.replay.count
         yield from self.replay.notes
         if solution.trees < count:
-            more = " The rest may give more." if self.strength < 0.9 else ""
+            more = " The rest may give more." if self.strength < _DECIDED else ""
             yield f"To save time, {solution.trees / count:.0%} of its sums were solved.{more}"
         if solution.iterated:
             yield "Its equations were solved by iteration, with each record's doubt estimated."

@@ -40,17 +40,18 @@ _NOISE_OF_KNOWN = Noise(1e-6)
 class Solution:
     """What the sums say of each candidate.
 
-    `log_odds` are what they add to its odds of being a member. Those come from the first `trees`
-    batches, under this `choice` of the settings that the file omits. `unexplained` is what they
-    leave of the equations that were held out, as a share of what the prior leaves. Unless it is
-    `settled`, the equations contradict each other whatever is allowed for. `first` is the first
-    round's least squares.
+    `log_odds` are what they add to its odds of being a member. Those come from the `equations`
+    of the first `trees` batches, under this `choice` of the settings that the file omits.
+    `unexplained` is what they leave of the equations that were held out, as a share of what the
+    prior leaves. Unless it is `settled`, the equations contradict each other whatever is allowed
+    for. `first` is the first round's least squares.
     """
 
     log_odds: np.ndarray
     first: Estimates
     choice: Choice
     trees: int
+    equations: int
     unexplained: float
     settled: bool
     iterated: bool
@@ -138,7 +139,9 @@ def _by_round(
         if first is None:
             first, settled = found, _is_settled(system, found, prior)
         unexplained = _misfit(held_out, expit(logit(chances) + evidence), prior) / by_prior
-        yield Solution(evidence, first, choice, trees, unexplained, settled, way.iterates)
+        yield Solution(
+            evidence, first, choice, trees, len(system), unexplained, settled, way.iterates
+        )
 
 
 def _equations(

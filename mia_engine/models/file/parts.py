@@ -76,6 +76,11 @@ class FilePart:
         return replace(self, held=tuple(held))
 
 
+def unread_model(why: str = "Its kind is not read.") -> list[FilePart]:
+    """The parts of a model that could not be taken apart."""
+    return [FilePart("The model", "All that it learnt.", unread=why)]
+
+
 def after(parts: Iterable[FilePart], convert: Callable[[Candidates], Candidates]) -> list[FilePart]:
     """These parts, in a model that first converts the candidates. They share that work."""
     shared = _Remembered(convert)

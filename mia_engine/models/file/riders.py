@@ -12,7 +12,7 @@ from mia_engine.core.folders import opened_zip
 from mia_engine.data.readers.places import quoted
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.parts import FilePart, unread_model
 from mia_engine.models.file.values.examples import example_part
 
 NOT_THE_MODEL = "It is no part of the model, and may hold anything. Remove it before a release."
@@ -29,14 +29,11 @@ XGBOOST_KEYS = ("best_iteration", "best_score", "best_ntree_limit", "best_msg", 
 def with_more_parts(adapter: Adapter, more: Callable[[Features], Iterable[FilePart]]) -> Adapter:
     """The adapter with more parts after its own. Their rows are the run's inputs."""
 
-    def unknown() -> list[FilePart]:
-        return [FilePart("The model", "All that it learnt.", unread="Its kind is not read.")]
-
     def all_on_inputs(features: Features) -> list[FilePart]:
         own = adapter.parts_on_inputs(features) if adapter.parts_on_inputs else []
         return [*own, *more(features)]
 
-    return replace(adapter, parts=adapter.parts or unknown, parts_on_inputs=all_on_inputs)
+    return replace(adapter, parts=adapter.parts or unread_model, parts_on_inputs=all_on_inputs)
 
 
 def archive_parts(path: Path) -> list[FilePart]:

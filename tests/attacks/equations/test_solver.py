@@ -11,10 +11,12 @@ from mia_engine.attacks.equations import budget, least_squares
 from mia_engine.attacks.equations.combining import combined
 from mia_engine.attacks.equations.coverage import on_list, shorter_list, with_list
 from mia_engine.attacks.equations.fit import Fit
+from mia_engine.attacks.equations.parts import Solved
 from mia_engine.attacks.equations.propagation import rounds
 from mia_engine.attacks.equations.solver import solve
 from mia_engine.attacks.equations.system import System
-from mia_engine.models.file.sums import Batch, Replay, UnreadError
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.sums import Batch, Candidates, Replay, UnreadError
 
 RECORDS, LEAVES = 240, 6
 MEMBER = np.arange(RECORDS) % 2 == 0
@@ -147,6 +149,16 @@ def test_a_long_list_takes_only_as_many_trees_as_can_be_inverted(monkeypatch):
     found = solve(made_up(60), 120)
     assert (found.trees, found.iterated) == (60, True)
     assert roc_auc_score(MEMBER, found.log_odds) > 0.99
+
+
+@pytest.mark.parametrize(("trees", "unread"), [(4, False), (60, True)])
+def test_a_model_is_unread_if_most_of_its_sums_were_left_out(monkeypatch, trees, unread):
+    monkeypatch.setattr(budget, "_EXACT_PER_RECORD", 0)
+    monkeypatch.setattr(budget, "_FEW_EQUATIONS", 40)
+    part = FilePart("Trees", "Sums.", sums=lambda _: made_up(trees))
+    solved = Solved.of(part, Candidates(None, MEMBER), MEMBER)
+    assert solved.solution.trees == 3 and "The rest may give more" in " ".join(solved.notes())
+    assert ("too large" in solved.why_unread) == unread
 
 
 def test_answers_count_in_full_beside_useless_sums_and_not_at_all_beside_better_ones():
