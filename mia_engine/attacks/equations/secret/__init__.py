@@ -9,7 +9,7 @@ import numpy as np
 
 from mia_engine.attacks.attribute.adversaries import imputed
 from mia_engine.attacks.attribute.secret import Secret
-from mia_engine.attacks.equations.parts import Solved
+from mia_engine.attacks.equations.parts import Solved, listed_in
 from mia_engine.attacks.equations.secret.belief import Belief
 from mia_engine.attacks.equations.secret.in_network import from_network
 from mia_engine.attacks.equations.secret.in_sums import from_sums, those_to_solve
@@ -34,8 +34,10 @@ _MOST_PARTS = 3
 
 def check_secret(column: str, records: Records) -> Secret | None:
     """The secret that the setting names, if it names one. Raises an InputError if it cannot be."""
-    if not column.strip():
-        return None
+    return _secret_named(column, records) if column.strip() else None
+
+
+def _secret_named(column: str, records: Records) -> Secret:
     is_table = isinstance(records.inputs, Table)
     is_feature = is_table and fold(column) in map(fold, records.features.columns)
     with naming("equations.secret"):
@@ -60,14 +62,13 @@ def find_secret(
 
     `solved` are the parts whose sums were solved for membership.
     """
-    records = evidence.records
-    records = records.take(np.union1d(np.arange(records.audited), np.flatnonzero(records.trained)))
+    if not column.strip():
+        return None, []
+    records = evidence.records.take(listed_in(evidence.records))
     try:
-        secret = check_secret(column, records)
+        secret = _secret_named(column, records)
     except InputError as error:
         return None, [f"The secret column was not tested. {error}"]
-    if secret is None:
-        return None, []
     rng, parts = stream(evidence.seed, "secret"), evidence.target.parts()
     members = np.flatnonzero(records.member)
     listing = Listing.of(records, secret)
