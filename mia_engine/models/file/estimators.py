@@ -1,4 +1,4 @@
-"""Which reader takes each of scikit-learn's own models, and CatBoost's."""
+"""Which reader takes each of scikit-learn's own models."""
 
 from collections.abc import Iterator
 from dataclasses import replace

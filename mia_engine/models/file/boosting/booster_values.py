@@ -19,7 +19,7 @@ from mia_engine.models.file.values.matching import (
 )
 
 # LightGBM puts thresholds this near to 0 whatever the rows hold, and this far out for empty cells.
-_NEAR_ZERO, _FAR = 1e-30, 1e299
+NEAR_ZERO, _FAR = 1e-30, 1e299
 
 
 def lightgbm_values(
@@ -32,7 +32,7 @@ def lightgbm_values(
         np.concatenate([[], *text.numbers(key)])
         for key in ("split_feature", "threshold", "decision_type")
     )
-    between = (kind % 2 == 0) & (np.abs(threshold) > _NEAR_ZERO) & (np.abs(threshold) < _FAR)
+    between = (kind % 2 == 0) & (np.abs(threshold) > NEAR_ZERO) & (np.abs(threshold) < _FAR)
     thresholds = split_by_column(column[between], threshold[between], len(ranges))
     cells = partial(_as_codes, lists or (), convert)
     held = [

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from mia_engine.models.file.sums import Batch
+from mia_engine.models.file.sums import Batch, kinds_of
 
 # Up to this many sums are one batch.
 _FEW_SUMS = 500
@@ -89,4 +89,4 @@ class Layout:
                 )
                 terms = (own.toarray()[:, :, None] * factors[:, None]).reshape(size, -1)
                 terms = terms if more is None else terms + weights * more
-            yield Batch(leaf, terms, wanted, error, ("value",) * terms.shape[1])
+            yield Batch(leaf, terms, wanted, error, kinds_of(value=terms.shape[1]))

@@ -148,7 +148,7 @@ def _of_discriminant(model: Any, candidates: Candidates) -> Replay:
     for start in range(0, len(rounding), _SUMS_IN_A_BATCH):
         some = slice(start, start + _SUMS_IN_A_BATCH)
         error = rounding[None, some] + 1e-12
-        batches.append(Batch(leaf, terms[:, some], 0 * error, error, ("value",) * error.size))
+        batches.append(Batch(leaf, terms[:, some], 0 * error, error, kinds_of(value=error.size)))
     return Replay(lambda _: iter(batches), len(batches), notes=notes)
 
 

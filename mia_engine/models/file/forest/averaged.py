@@ -15,7 +15,7 @@ from mia_engine.models.file.leaves import (
     leaves_reached,
     sums_by_leaf,
 )
-from mia_engine.models.file.sums import Batch, Candidates, Choice, Kind, Replay, Sums
+from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, Sums, kinds_of
 
 # A label may have been kept in 32 bits, on its way to the model or in the file.
 _PRECISION = 2.0**-23
@@ -63,7 +63,7 @@ def class_batch(
     own = (labels[:, None] == np.arange(shares.shape[1])).astype(float)
     totals = rows[:, None] * shares
     rounding = COUNT_ROUNDING + np.sqrt(draw.unevenness * totals * np.maximum(1 - shares, 0))
-    kinds: tuple[Kind, ...] = ("weight",) * shares.shape[1]
+    kinds = kinds_of(weight=shares.shape[1])
     if np.ndim(draw.rate):
         return Batch(leaf, own * draw.rate, totals, rounding, kinds, np.diag(draw.variance))
     # The count takes the first class's place, since it holds even if the labels were others.
@@ -188,6 +188,6 @@ def _means_batch(
         np.column_stack([same, weights[:, None] * misses]),
         np.column_stack([lone, totals]),
         np.column_stack([np.full(len(values), 0.2), rounding]),
-        ("weight", *("value",) * misses.shape[1]),
+        kinds_of(weight=1, value=misses.shape[1]),
         sampling,
     )

@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mia_engine.models.file.boosting.booster_values import NEAR_ZERO
 from mia_engine.models.file.forest.halfway import Forks, halfway_points
 from mia_engine.models.file.onnx.ensembles import Ensemble
 from mia_engine.models.file.onnx.wiring import Wiring
 from mia_engine.models.file.parts import FilePart, Held, on_rows
 from mia_engine.models.file.values.matching import numbers_held, split_by_column
-
-# LightGBM puts thresholds this near to 0 whatever the rows hold.
-_NEAR_ZERO = 1e-30
 
 
 def split_parts(
@@ -38,7 +36,7 @@ def split_parts(
 def _borders(splits: pd.DataFrame, steps: int) -> tuple[Held, ...]:
     """A booster splits at the borders of bins, which it drew from all of the training rows."""
     splits = splits[splits["mode"].isin(["LT", "LEQ", "GT", "GTE"])]
-    splits = splits[(splits["value"].abs() > _NEAR_ZERO) | (steps == 1)]
+    splits = splits[(splits["value"].abs() > NEAR_ZERO) | (steps == 1)]
     if splits.empty:
         return ()
     column, value = splits["column"].to_numpy(), splits["value"].to_numpy()
