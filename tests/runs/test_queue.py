@@ -40,7 +40,11 @@ def test_a_short_run_ends_while_a_long_one_works_and_a_waiting_one_has_no_verdic
     draft = {"data": {"dataset": "digits"}, "model": {"name": "random-forest", "trees": 1000}}
     slow = build_spec(draft | {"attacks": ["stacked"], "shadows": {"count": 4096}})
     long, waiting = (runs.launch(slow, workers=1) for _ in range(2))
-    short, deadline = runs.launch(spec_of(4, ["loss"]), workers=1), time.monotonic() + 120
+    deadline = time.monotonic() + 120
+    # Each lane's worker starts by itself, so the short run could end before the long one begins.
+    while runs.get(long).state == State.QUEUED and time.monotonic() < deadline:
+        time.sleep(0.2)
+    short = runs.launch(spec_of(4, ["loss"]), workers=1)
     while runs.get(short).state.active and time.monotonic() < deadline:
         time.sleep(0.2)
     states = [runs.get(one).state for one in (long, waiting, short)]
