@@ -18,6 +18,7 @@ from mia_engine.cli.options import (
     share,
 )
 from mia_engine.core.errors import InputError
+from mia_engine.core.imports import load
 
 
 def _option(help: str, metavar: str, *names: str) -> Any:
@@ -72,7 +73,7 @@ def audit(
     fail_on_tolerance: FailOnTolerance = False,
 ) -> None:
     """Run an audit."""
-    _start_worker()
+    load("mia_engine.cli.flags", "mia_engine.cli.waiting")
     from mia_engine.cli.flags import draft_from, model_file_keys, split_setting
     from mia_engine.cli.gates import Gates
     from mia_engine.cli.waiting import check_and_warn, see_through
@@ -208,15 +209,6 @@ def defend(
         left_out = on_left_out(found.result, trials)
         print_defences(trial_rows(trials), headline, f"{advice} {left_out}")
     raise typer.Exit(int(outcome) if fail_on_tolerance else 0)
-
-
-def _start_worker() -> None:
-    """Let the worker load its libraries while this process loads its own, and reads the files."""
-    from mia_engine.core.home import home
-    from mia_engine.runs.process import supervise
-    from mia_engine.runs.store import Store
-
-    supervise(Store(home()), early=True)
 
 
 def _check_waiting(background: bool, needs_result: bool) -> None:

@@ -1,17 +1,14 @@
 """Independent tasks, side by side. Results depend on the seed alone, never on the workers."""
 
-import gc
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, TypeVar
 
 import psutil
 
-from mia_engine.core import scratch
+from mia_engine.core import imports, scratch
 
 T = TypeVar("T")
 
@@ -57,46 +54,9 @@ class Workers:
             )
             return iter(parallel(delayed(function)(*task) for task in tasks))
 
-    def load(self, *modules: str, here: bool = True) -> None:
-        """Import modules in the processes and, at the same time, `here`."""
-        loading = self.map(_import, [modules] * self.count)
-        if here:
-            _import(*modules)
-        list(loading)
-
-
-def share_imports(*modules: str) -> None:
-    """Start a process that imports these, and of which each worker is then a copy.
-
-    Only Linux copies a process safely. A copy imports the main module again, so this is for our
-    own program, and never for a user's script.
-    """
-    if sys.platform == "linux":
-        from multiprocessing import current_process, forkserver
-
-        # Semaphores get the names that joblib's own have, by which they are swept after a kill.
-        vars(current_process())["_config"]["semprefix"] = f"/loky-{os.getpid()}"
-        forkserver.set_forkserver_preload(list(modules))
-        try:
-            forkserver.ensure_running()
-        except OSError:  # The temporary folder's path can be too long for a socket.
-            return
-        from joblib.externals.loky.backend.context import set_start_method
-
-        set_start_method("forkserver")
-
-
-def _import(*modules: str) -> None:
-    """What a library creates stays, so searching it for garbage would only slow the import."""
-    if set(modules) <= set(sys.modules):
-        return
-    gc.disable()
-    try:
-        for module in modules:
-            import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
+    def load(self, *modules: str) -> None:
+        """Start the processes, and import modules in them."""
+        list(self.map(imports.load, [modules] * self.count))
 
 
 def _start(parent: int) -> None:

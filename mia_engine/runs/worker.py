@@ -8,15 +8,16 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 from filelock import Timeout
 
-from mia_engine.core import scratch
+from mia_engine.core import imports, scratch
 from mia_engine.core.errors import InputError, explain
 from mia_engine.core.folders import changed_at
-from mia_engine.core.parallel import Workers, default_workers, share_imports
+from mia_engine.core.parallel import Workers, default_workers
 from mia_engine.core.progress import Progress
 from mia_engine.runs.family import CLAIMS, is_step, is_waiting_step
 from mia_engine.runs.liveness import crash_log, end_abandoned_runs, starting_mark, worker_lock
@@ -47,6 +48,7 @@ def serve(store: Store, client_pid: int, lane: Lane = Lane.MAIN) -> None:
             with worker_lock(store, lane).acquire(timeout=1):
                 starting_mark(store, lane).unlink(missing_ok=True)
                 end_abandoned_runs(store, lane)
+                _load_libraries()
                 # It gets the names of files and functions only, never a record's values.
                 with crash_log(store, lane).open("w") as log:
                     faulthandler.enable(log)
@@ -59,8 +61,14 @@ def serve(store: Store, client_pid: int, lane: Lane = Lane.MAIN) -> None:
             return
 
 
+@cache
+def _load_libraries() -> None:
+    imports.load(*_LIBRARIES, "mia_engine.pipeline.audit", "mia_engine.runs.manager")
+    if default_workers() > 1:
+        imports.share_with_pool()
+
+
 def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
-    Workers(1).load(*_LIBRARIES, "mia_engine.pipeline.audit", "mia_engine.runs.manager")
     from mia_engine.runs.upkeep import tidy_if_due
 
     if client_pid and not ready_for(store, lane):
@@ -69,7 +77,7 @@ def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
         later = [module for attack in ATTACKS.values() for module in attack.imports]
         # One that does not load here fails in its attack, which says so.
         with suppress(Exception):
-            Workers(default_workers()).load(*_LIBRARIES, *later, here=False)
+            Workers(default_workers()).load(*_LIBRARIES, *later)
     busy = time.monotonic()
     while time.monotonic() - busy < _IDLE_SECONDS or (client_pid and psutil.pid_exists(client_pid)):
         # The user may be removing the whole folder. If not, the next command rebuilds the list.
@@ -192,8 +200,6 @@ if __name__ == "__main__":
     # So that whatever a library leaves in the temporary folder is swept after a kill.
     with suppress(OSError):
         tempfile.tempdir = str(scratch.of_this_process().path)
-    if default_workers() > 1:
-        share_imports(*_LIBRARIES)
     # The store raises this once it has been removed, and then there is nothing left to do.
     with suppress(InputError):
         serve(Store(Path(sys.argv[1])), int(sys.argv[2]), Lane(sys.argv[3]))

@@ -31,7 +31,7 @@ def queued(cli, monkeypatch):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, mia_engine.cli as c; c.app(['--help'], standalone_mode=False); "
+    code = "import sys, mia_engine.cli.commands as c; c.app(['--help'], standalone_mode=False); "
     code += "print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert "audit" in done.stdout

@@ -91,7 +91,7 @@ def test_a_damaged_line_gives_way_to_the_other_files(runs, content):
 
 ON_A_FULL_DISK = """
 import contextlib, pathlib, sys
-from mia_engine.cli import app
+from mia_engine.cli.commands import app
 from mia_engine.core.errors import InputError
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.presets import build_spec

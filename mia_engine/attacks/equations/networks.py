@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from scipy.special import expit
-from scipy.stats import median_abs_deviation
 
 from mia_engine.attacks.equations.kernel import Surprise, surprise, tangent_kernel
 from mia_engine.attacks.evidence import Evidence
@@ -162,6 +161,8 @@ def _pull(excess: np.ndarray, gaps: np.ndarray, errors: np.ndarray) -> np.ndarra
 
 
 def _spread(values: np.ndarray) -> float:
+    from scipy.stats import median_abs_deviation
+
     return float(median_abs_deviation(values, scale="normal") or values.std() or 1.0)
 
 

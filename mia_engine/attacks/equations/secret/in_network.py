@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import log_expit
-from scipy.stats import mannwhitneyu
 
 from mia_engine.attacks.equations.networks import BLOCK, block_signals
 from mia_engine.attacks.equations.secret.belief import Belief
@@ -47,6 +46,8 @@ def from_network(
 
 def _shows_members(part: FilePart, listing: Listing, rng: np.random.Generator) -> bool:
     """A network of other rows may also guess well, but gives away nobody's secret by that."""
+    from scipy.stats import mannwhitneyu
+
     member = listing.records.member
     sides = (rng.permutation(np.flatnonzero(side))[: BLOCK // 2] for side in (member, ~member))
     rows = np.sort(np.concatenate(list(sides)))
