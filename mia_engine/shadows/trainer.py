@@ -159,7 +159,7 @@ def _train_batch(
     recipe: Recipe, settings: Any, inputs: Any, jobs: Sequence[Job], queried: int
 ) -> list[Trained]:
     began = time.perf_counter()
-    models = recipe.train(settings, inputs, jobs)
+    models = (recipe.train_to_ask or recipe.train)(settings, inputs, jobs)
     answers = [model.predict(inputs.take(slice(queried))) for model in models]
     timed = Facts(seconds=(time.perf_counter() - began) / len(jobs))
     results = []

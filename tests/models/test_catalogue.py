@@ -33,6 +33,25 @@ def test_a_model_learns_from_its_training_rows_alone(name, classes):
     assert np.isfinite(first.phi).all() and (first.phi == second.phi).all()
 
 
+@pytest.mark.parametrize("classes", [0, 2, 5])
+@pytest.mark.parametrize("limits", [{}, {"max_depth": 3}, {"min_samples_leaf": 4}])
+def test_the_quick_forest_answers_as_the_one_with_a_file(classes, limits):
+    rng, recipe = np.random.default_rng(0), MODELS["random-forest"]
+    values = np.c_[rng.normal(size=(300, 8)).round(1), rng.integers(3, size=300)]
+    values[::9, 1] = np.nan
+    inputs = Encoded(values, np.arange(9) == 8)
+    labels = rng.integers(classes, size=201) if classes else rng.normal(size=201)
+    job, settings = (
+        Job(np.arange(201), labels, task(classes), 3),
+        recipe.settings(trees=7, **limits),
+    )
+    quick, plain = (
+        train(settings, inputs, [job])[0].predict(inputs).array
+        for train in (recipe.train_to_ask, recipe.train)
+    )
+    np.testing.assert_array_equal(quick, plain)
+
+
 def test_preprocessing_fills_scales_and_ignores_new_categories():
     coded = np.array([False, False, True])
     fitted = Preprocessor.fit(Encoded(np.array([[1, np.nan, 0], [3, np.nan, 1]]), coded))

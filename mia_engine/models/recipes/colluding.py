@@ -81,6 +81,7 @@ def with_colluding(recipe: Recipe, settings: type[Settings]) -> Recipe:
         recipe,
         settings=settings,
         train=partial(_train, recipe),
+        train_to_ask=None,
         seconds=partial(_seconds, recipe),
         capabilities=recipe.capabilities | {Capability.COLLUSION},
     )

@@ -12,6 +12,7 @@ from mia_engine.models.capability import Capability
 from mia_engine.models.defences import Defence, early_stopping, stronger_l2
 from mia_engine.models.recipe import Guess, Job, Recipe
 from mia_engine.models.recipes.estimators import EstimatorTrainer
+from mia_engine.models.recipes.private import is_tested
 from mia_engine.models.trees import TreeShape
 
 _TREE_COUNTS = (1, 5, 10, 25, 50, 100, 200, 500, 1000)
@@ -92,6 +93,21 @@ def _forest(settings: ForestSettings, job: Job) -> Any:
         n_estimators=settings.trees,
         max_depth=settings.max_depth or None,
         min_samples_leaf=settings.min_samples_leaf,
+        random_state=job.seed,
+    )
+
+
+def _quick_forest(settings: ForestSettings, job: Job) -> Any:
+    if not is_tested():
+        return _forest(settings, job)
+    from mia_engine.models.recipes.private.forest import QuickForest
+
+    return QuickForest(
+        regression=not job.task.classifies,
+        n_estimators=settings.trees,
+        max_depth=settings.max_depth or None,
+        min_samples_leaf=settings.min_samples_leaf,
+        max_features="sqrt" if job.task.classifies else None,
         random_state=job.seed,
     )
 
@@ -193,6 +209,7 @@ RANDOM_FOREST = tree_recipe(
     ForestSettings,
     EstimatorTrainer(_forest, _tree_votes),
     lambda settings, shape: settings.trees * (6e-4 + 1.5e-7 * shape.rows * shape.columns**0.5),
+    train_to_ask=EstimatorTrainer(_quick_forest, _tree_votes),
     defences=(LARGER_LEAVES, SHALLOWER),
     strength="max_depth",
     guesses=(

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from mia_engine.attacks.ensemble.candidates.private import is_tested
 from mia_engine.metrics.people import random_folds
+from mia_engine.models.recipes.private import is_tested
 from mia_engine.review.drift.encoding import Encoding, rarity, standardised
 from mia_engine.review.drift.sample import Sample
 
@@ -136,8 +136,8 @@ def _learners(seed: int, regression: bool) -> list[tuple[Any, int]]:
 def _forest(seed: int, regression: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    if is_tested("scikit-learn"):
-        from mia_engine.review.drift.private.forest import QuickForest
+    if is_tested():
+        from mia_engine.models.recipes.private.forest import QuickForest
 
         return QuickForest(regression, **_FOREST, random_state=seed)
     forest = RandomForestRegressor if regression else RandomForestClassifier

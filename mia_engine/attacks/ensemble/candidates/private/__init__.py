@@ -3,7 +3,9 @@
 from functools import cache
 from importlib.metadata import version
 
-TESTED = {"scikit-learn": "1.9.", "torch": "2.13."}
+from mia_engine.models.recipes.private import TESTED_SCIKIT_LEARN
+
+TESTED = {"scikit-learn": TESTED_SCIKIT_LEARN, "torch": "2.13."}
 
 
 @cache

@@ -4,7 +4,7 @@ On a few thousand rows those take most of the time, so this calls the compiled b
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from sklearn.tree._criterion import MSE, Gini
@@ -16,13 +16,15 @@ _INT32_MAX = 2**31 - 1
 
 @dataclass
 class QuickForest:
-    """For dense, finite rows. Each split is among the square root of the number of columns."""
+    """For dense, finite rows. The settings mean what they do in scikit-learn's forests."""
 
     regression: bool
     n_estimators: int
-    min_samples_leaf: int
-    max_samples: float
     random_state: int
+    min_samples_leaf: int = 1
+    max_depth: int | None = None
+    max_features: Literal["sqrt"] | None = "sqrt"
+    max_samples: float = 1.0
 
     def fit(self, rows: np.ndarray, truth: np.ndarray) -> Self:
         rows = np.ascontiguousarray(rows, dtype=np.float32)
@@ -36,8 +38,10 @@ class QuickForest:
             criterion = Gini(1, width)
         labels = truth.astype(np.float64)[:, None]
         random, leaf = np.random.RandomState(self.random_state), self.min_samples_leaf
-        splitter = BestSplitter(criterion, int(np.sqrt(columns)), leaf, 0.0, random, None)
-        builder = DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0.0, _INT32_MAX, 0.0)
+        tried = int(np.sqrt(columns)) if self.max_features else columns
+        depth = self.max_depth or _INT32_MAX
+        splitter = BestSplitter(criterion, tried, leaf, 0.0, random, None)
+        builder = DepthFirstTreeBuilder(splitter, 2 * leaf, leaf, 0.0, depth, 0.0)
         self._trees = []
         for seed in random.randint(_INT32_MAX, size=self.n_estimators).tolist():
             random.seed(seed)

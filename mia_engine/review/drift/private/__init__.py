@@ -1,1 +1,0 @@
-"""A quick fit that calls private parts of scikit-learn, on tested versions only."""
