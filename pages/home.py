@@ -6,6 +6,7 @@ from mia_engine.core.wording import duration
 from mia_engine.ui.examples import Example, examples, working_demo_examples
 from mia_engine.ui.frame import fragment, go_to, link
 from mia_engine.ui.launch import once, open_new_run, seconds_for
+from mia_engine.ui.preload import preload_charts
 from mia_engine.ui.run_list import run_row
 from mia_engine.ui.visitor import in_demo, my_runs
 
@@ -70,4 +71,5 @@ if recent:
 else:
     by_command = "" if in_demo() else " here or with `mia audit`"
     st.caption(f"Nothing yet. Runs that you start{by_command} appear in this list.")
+preload_charts()
 runs.warm_up()

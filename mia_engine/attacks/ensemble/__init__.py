@@ -52,5 +52,7 @@ ENSEMBLE = Attack(
     cross_fitted=True,
     searches_subsets=True,
     check=_check,
-    imports=tuple(f"{__name__}.candidates.{one}" for one in ("network", "xgb", "public")),
+    imports=tuple(
+        f"{__name__}.candidates.{one}" for one in ("network", "xgb", "private.unchecked")
+    ),
 )

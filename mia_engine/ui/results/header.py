@@ -1,5 +1,7 @@
 """The top of the Results page: the state, the verdict and the warnings."""
 
+import math
+import time
 from html import escape
 from typing import Any
 
@@ -25,6 +27,8 @@ from mia_engine.ui.run_list import progress_words, stamp, stop_or_resume
 from mia_engine.ui.text import plain
 
 _LONGEST_TITLE = 58
+# After half a second, Streamlit would show that the page is busy.
+_NEAR_SECONDS, _WATCHING_SECONDS, _GLANCE_SECONDS = 2.5, 0.4, 0.04
 _STOPPED = {
     State.CANCELLED: "This run was cancelled. Resume it to do only what is missing.",
     State.INTERRUPTED: "The worker stopped during this run. Resume it to do only what is missing.",
@@ -43,7 +47,8 @@ def header(opened: OpenRun) -> None:
             if run.state.active:
                 # Each look costs the browser a pass over the whole page, and the worker that time.
                 every = 0.5 if is_step(run) else 1.0
-                fragment(_follow, run_every=every)(runs, run.id, _milestone(run, result))
+                drawn = _milestone(run, result)
+                fragment(_follow, run_every=every)(runs, run.id, drawn, time.monotonic())
             else:
                 facts = " · ".join([*distinctions(opened.spec), stamp(run)])
                 st.html(f'<p class="under-title">{escape(facts)}</p>')
@@ -95,7 +100,7 @@ def _milestone(run: Run, result: Result) -> tuple[Any, ...]:
     return run.state, result.target is None, *parts
 
 
-def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...]) -> None:
+def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...], drawn_at: float) -> None:
     if not runs.store.has(run_id):
         st.rerun()
     run = runs.get(run_id)
@@ -105,6 +110,22 @@ def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...]) -> None:
         f'<p class="under-title"><progress value="{run.progress:.3f}" aria-label="Progress">'
         f"</progress>{escape(progress_words(runs, run))}</p>"
     )
+    # The first call is part of drawing the page, which must not wait.
+    if time.monotonic() - drawn_at > _WATCHING_SECONDS and _ends_now(runs, run):
+        st.rerun()
+
+
+def _ends_now(runs: Runs, run: Run) -> bool:
+    """Watch a run that is about to end, so that its verdict need not wait for the next look."""
+    is_near = run.state == State.RUNNING and (run.seconds_left or math.inf) < _NEAR_SECONDS
+    if is_step(run) or not is_near:
+        return False
+    deadline = time.monotonic() + _WATCHING_SECONDS
+    while time.monotonic() < deadline:
+        time.sleep(_GLANCE_SECONDS)
+        if not runs.store.has(run.id) or not runs.store.get(run.id).state.active:
+            return True
+    return False
 
 
 def _before_the_target(runs: Runs, run_id: str) -> None:

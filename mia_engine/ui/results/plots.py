@@ -54,7 +54,7 @@ def plots(
     if search:
         going = opened.run.state.active and search not in opened.result.attacks
         with places[2]:
-            fragment(_by_subset, run_every=1.5 if going else None)(opened, search, before)
+            fragment(_by_subset, run_every=2.5 if going else None)(opened, search, before)
 
 
 def _ghost(opened: OpenRun, before: OpenRun | None) -> _Ghost:

@@ -39,9 +39,9 @@ class Classifier:
 CATALOGUE = {
     "random-forest": Classifier("private.trees", "fit_forest", 9, 100, scale_free=True),
     "gradient-boosting": Classifier("private.trees", "fit_boosting", 8, 80, scale_free=True),
-    "logistic-regression": Classifier("public", "fit_logistic", 3, 4),
+    "logistic-regression": Classifier("private.unchecked", "fit_logistic", 1, 2),
     "decision-tree": Classifier("public", "fit_tree", 1.5, 7, scale_free=True),
-    "knn": Classifier("public", "fit_knn", 1.5, 6),
+    "knn": Classifier("private.unchecked", "fit_knn", 0.3, 5),
     "svc-rbf": Classifier("private.svc", "fit_svc", 0.3, 30, kernel="rbf"),
     "svc-sigmoid": Classifier("private.svc", "fit_svc", 0.3, 45, kernel="sigmoid"),
     "svc-poly": Classifier("private.svc", "fit_svc", 0.3, 50, kernel="poly"),
