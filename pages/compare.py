@@ -4,7 +4,7 @@ import streamlit as st
 
 from mia_engine.present.history import history_of, model_names
 from mia_engine.present.naming import name_of
-from mia_engine.runs.family import is_step
+from mia_engine.runs.family import MORE_SHADOWS, is_step
 from mia_engine.runs.manager import DEFENCES
 from mia_engine.runs.store import State
 from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
@@ -56,7 +56,8 @@ elif not batch:
     st.caption(f"Or open a result and move its sliders{sweep}.")
     for model in model_names(runs):
         link("compare", f"Versions: {plain(model)}", ":material/timeline:", model=model)
-    batches = {run.batch: run for run in finished.values() if run.batch and not is_step(run)}
+    grouped = (run for run in finished.values() if run.batch and not is_step(run))
+    batches = {run.batch: run for run in grouped if not str(run.batch).startswith(MORE_SHADOWS)}
     for run in list(batches.values())[:RECENT]:
         defences = str(run.batch).startswith(DEFENCES)
         link(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mia_engine.cli import canaries, documents, launch, manage, reviewing
+from mia_engine.cli import canaries, documents, launch, manage, reviewing, risk
 from mia_engine.cli.options import Scheduler
 
 app = typer.Typer(
@@ -67,6 +67,7 @@ for command in (
     manage.runs,
     manage.show,
     manage.scores,
+    risk.risk,
     manage.cancel,
     launch.resume,
     launch.defend,

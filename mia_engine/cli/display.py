@@ -60,6 +60,22 @@ def _table(rows: Iterable[dict[str, Any]]) -> Table:
     return table
 
 
+def print_table(title: str, rows: Sequence[dict[str, Any]]) -> None:
+    console = _console()
+    console.print(title, style="bold")
+    if rows:
+        console.print(_table(rows))
+
+
+def print_lines(title: str, *lines: str, style: str = "") -> None:
+    """A paragraph, under its title if it has one. No line is broken, so commands can be copied."""
+    console = _console()
+    if title:
+        console.print(title, style="bold")
+    if lines:
+        console.print("\n".join(lines) + "\n", style=style, soft_wrap=True)
+
+
 def wait_for(runs: Runs, run: str) -> Run:
     """Follow a run on standard error: with a bar in a terminal, and otherwise line by line."""
     console = Console(stderr=True)

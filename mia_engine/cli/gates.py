@@ -18,7 +18,7 @@ class Gates:
     on_tolerance: bool
 
     def require(self, tolerance: ToleranceSettings) -> None:
-        if self.on_tolerance and not tolerance.tpr:
+        if self.on_tolerance and not tolerance.is_set:
             raise InputError("--fail-on-tolerance needs one, such as --set tolerance.tpr=5%.")
 
     def exit(self, assessed: Sequence[Assessment]) -> None:

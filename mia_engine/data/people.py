@@ -30,7 +30,9 @@ def with_people(records: Records, column: pd.Series | None) -> Records:
         return records
     codes = codes_with_gaps(column)
     refuse_any(column, codes < 0, "Every row needs its person. Fill it in, or remove the row.")
-    return replace(records, all_people=codes, person_column=str(column.name))
+    first = column.iloc[np.unique(codes, return_index=True)[1]].astype(object)
+    names = first.convert_dtypes().astype("string").to_numpy(dtype=object)
+    return replace(records, all_people=codes, person_column=str(column.name), person_names=names)
 
 
 def of_predictions(records: Records, table: pd.DataFrame, name: str) -> Records:

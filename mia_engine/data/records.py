@@ -66,6 +66,8 @@ class Records:
     repeats_removed: int = 0
     all_people: np.ndarray | None = None
     person_column: str = ""
+    # The name for each of those codes, as it was first written.
+    person_names: np.ndarray | None = None
     suspect: Suspect | None = None
     suspected_people: np.ndarray | None = None
     # A column of guesses at each record's person, for each column that is no feature and might
@@ -101,11 +103,13 @@ class Records:
         return self.suspected_person if self.person is None else self.person
 
     def whereabouts(self) -> pd.DataFrame | None:
-        """Each audited record's `file`, `line` and `id`, as far as its source has them."""
+        """Each audited record's `file`, `line`, `id` and `person`, where its source has them."""
         rows, lines, ids = self.rows[: self.audited], self.source_lines, self.source_ids
         found = pd.DataFrame() if lines is None else lines.iloc[rows].reset_index(drop=True)
         if ids is not None:
             found["id"] = pd.Series(ids[rows]).convert_dtypes().astype("string").fillna("")
+        if self.person_names is not None and self.all_people is not None:
+            found["person"] = self.person_names[self.all_people[: self.audited]]
         return None if found.empty else found
 
     def people_of(self, rows: np.ndarray | slice) -> np.ndarray | None:

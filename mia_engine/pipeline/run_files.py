@@ -8,6 +8,7 @@ import numpy as np
 from mia_engine.core.tokens import TokenScores
 from mia_engine.data.records import Records
 from mia_engine.review.judge import Judged
+from mia_engine.review.own_aucs import OwnFigures
 from mia_engine.review.result import Result
 from mia_engine.review.result.file import Learnt
 from mia_engine.shadows.cache import Cache
@@ -32,6 +33,8 @@ class RunFiles(Protocol):
     def save_loss_curve(self, curve: list[float]) -> None: ...
 
     def save_attack(self, name: str, judged: Judged) -> None: ...
+
+    def save_own_risk(self, figures: OwnFigures) -> None: ...
 
     def save_details(self, name: str, details: dict[str, Any]) -> None: ...
 

@@ -1,13 +1,16 @@
 """What an audit returns in Python."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from mia_engine.core.errors import InputError
 from mia_engine.core.home import atomic_write, home
 from mia_engine.core.replacing import check_replaceable
 from mia_engine.core.scratch import Scratch
@@ -22,14 +25,17 @@ from mia_engine.present import (
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.groups import group_tables, not_tested_lines
+from mia_engine.present.own_risk import common, words
+from mia_engine.present.own_risk.listing import Listing
 from mia_engine.present.tables import attack_rows, skipped_lines
 from mia_engine.review.assessment import Assessment, assess
 from mia_engine.runs.archive.layout import RESULT, SPEC, required_files
-from mia_engine.runs.folder import RunFolder
+from mia_engine.runs.folder import OWN_RISK, RunFolder
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.reviews import REVIEW, StoredReview
 from mia_engine.runs.store import Store
 
+_FOR_OWN_RISK = (OWN_RISK, "features.parquet")
 _TONES = {"bad": "#dc3d43", "clear": "#12a184", "open": "#e0950b"}
 
 
@@ -50,9 +56,8 @@ class Result:
         )
         # A run that is not saved leaves the disk, so its findings are held here for a report.
         held = [] if self._home == home() else [SPEC, RESULT, *required_files(self._result)]
-        held += [
-            one for one in ("sources.parquet", REVIEW) if held and (folder.path / one).exists()
-        ]
+        also = ("sources.parquet", REVIEW, *(_FOR_OWN_RISK if self._result.own_risk else ()))
+        held += [one for one in also if held and (folder.path / one).exists()]
         self._files = {name: (folder.path / name).read_bytes() for name in held}
 
     @property
@@ -70,6 +75,30 @@ class Result:
         """What `mia scores` prints: `row`, `member`, and a column for each attack."""
         return self._scores.copy()
 
+    def risk(self, id: object = None, *, by_person: bool = False) -> pd.DataFrame:
+        """What `mia risk` lists: each record's own `auc`, from `low` to `high`, the worst first.
+
+        `id` looks up one ID or person; without IDs, a row. The table's `attrs` hold the `notes` to
+        read it with and, for a full list, what the worst have `in_common`. For narrower intervals,
+        audit again with a larger shadows.count: a saved run's shadows are reused.
+        """
+        with self._on_disk() as runs:
+            listing = Listing.of(runs.folder(self._run.id), self._assessment.result)
+            places = None if id is None else listing.find(id)
+            table: pd.DataFrame | None = listing.records(places)
+            if by_person:
+                table = listing.people() if places is None else listing.people_at(places)
+            if table is None:
+                raise InputError(
+                    "No person has several records here. Name their column in data.person."
+                )
+            table = table.reset_index(drop=True)
+            notes = [*words.cautions(self._assessment), *words.basis(self._result), words.MEANING]
+            table.attrs["notes"] = notes
+            if places is None:
+                table.attrs["in_common"] = list(map(asdict, common.traits_of(listing)))
+        return table
+
     def report(self, path: str | os.PathLike[str], review: Mapping[str, Any] | None = None) -> None:
         """Write the report, as a .pdf or an .html file, under the run's stored review.
 
@@ -78,8 +107,16 @@ class Result:
         from mia_engine.present.report import kind_of, render
 
         path = Path(path).expanduser()
-        kind, run = kind_of(path), self._run
-        check_replaceable(path, kind)
+        check_replaceable(path, kind := kind_of(path))
+        with self._on_disk() as runs:
+            document = render(self._run.id, kind, review, runs=runs)
+        with atomic_write(path) as file:
+            file.write(document)
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[Runs]:
+        """The runs that this one is among. One that was not saved is written out for a moment."""
+        run = self._run
         with Scratch() as scratch:
             runs = Runs(scratch if self._files else self._home)
             for name, content in self._files.items():
@@ -89,9 +126,7 @@ class Result:
                 runs.store.add(
                     run.id, run.title, run.state, created=run.created, seconds=run.seconds
                 )
-            document = render(run.id, kind, review, runs=runs)
-        with atomic_write(path) as file:
-            file.write(document)
+            yield runs
 
     def __repr__(self) -> str:
         found, said = self._assessment, answer.cards(self._assessment)[0].summary

@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from pyarrow.parquet import read_schema
 
@@ -70,12 +71,7 @@ def _on_request(path: Path, column: str, attacks: tuple[str, ...], shown: str) -
     if not scores or column not in feature_names(folder):
         return []
     member, person, features = saved["member"], saved.get("person"), folder.features()
-    holders = Holders(person)
-    if person is None:
-        # A column that named people may have been left out of the features.
-        unseen = result.spec.data.ignore or result.warns_of("dependent-records")
-        unseen = unseen or bool(result.drift and result.drift.bunched)
-        holders = Holders(None, guessed_people(features), ROWS_OF_A_CROWD if unseen else 0)
+    holders = holders_of(result, features, person)
     each = column_groupings(features[column], member, person, first=True, holders=holders)
     return compare_groups(
         Groupings(each, [column], {}),
@@ -85,6 +81,16 @@ def _on_request(path: Path, column: str, attacks: tuple[str, ...], shown: str) -
         shown=shown,
         valid=result.groups_can_be_judged,
     ).rows
+
+
+def holders_of(result: Result, features: pd.DataFrame, person: np.ndarray | None) -> Holders:
+    """What a finished run knows of whose each row is, which decides the values that it may name."""
+    if person is not None:
+        return Holders(person)
+    # A column that named people may have been left out of the features.
+    unseen = result.spec.data.ignore or result.warns_of("dependent-records")
+    unseen = unseen or bool(result.drift and result.drift.bunched)
+    return Holders(None, guessed_people(features), ROWS_OF_A_CROWD if unseen else 0)
 
 
 def can_reveal(folder: RunFolder) -> bool:

@@ -10,11 +10,12 @@ from mia_engine.review.doubts import findings_of, group_differs, is_reliable, le
 from mia_engine.review.figures import Counted, Figure, clearest, larger
 from mia_engine.review.file import STATE_THE_RELEASE, findings_of_file, for_a_leak
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
+from mia_engine.review.own_bound import OwnBound
 from mia_engine.review.proof import Proof
 from mia_engine.review.release import as_released
 from mia_engine.review.result import Level, Result, Standing, ToleranceFinding
 from mia_engine.review.result.groups import Group
-from mia_engine.review.tolerance import Judgement
+from mia_engine.review.tolerance import Judgement, with_own_bound
 from mia_engine.review.verdict import bound_figure, leak_figure
 from mia_engine.spec.presets import READ_THE_FILE
 from mia_engine.spec.review import Review
@@ -101,7 +102,15 @@ class Assessment:
 
     @cached_property
     def tolerance(self) -> ToleranceFinding | None:
-        """The standing, if a tolerance is set. It holds however many rows a person may have."""
+        """The standing, if a tolerance is set: on the members found, on own risk, or on both."""
+        if not self.review.tolerance.own_share:
+            return self._on_members_found
+        own = OwnBound(self.counted, self.review, self._bearing, self.is_reliable).standing()
+        return with_own_bound(self._on_members_found, own, self.counted, self.review)
+
+    @cached_property
+    def _on_members_found(self) -> ToleranceFinding | None:
+        """That part of the standing. It holds however many rows a person may have."""
         if not self.review.tolerance.tpr:
             return None
         found = self._judgement.standing()
@@ -123,8 +132,8 @@ class Assessment:
     @cached_property
     def groups_beyond(self) -> list[Group]:
         """The groups that put the model beyond the tolerance, or would alone, the surest first."""
-        tpr = self.review.tolerance.tpr
-        beyond = self.counted.groups_beyond(tpr) if self.standing == "beyond" else []
+        tpr, found = self.review.tolerance.tpr, self._on_members_found
+        beyond = self.counted.groups_beyond(tpr) if found and found.standing == "beyond" else []
         return list({row.group: row for row, _ in beyond}.values())
 
     @cached_property
@@ -132,7 +141,7 @@ class Assessment:
         """The headline figure: the largest that the answer rests on, if any can be relied on."""
         if not self.is_reliable:
             return None
-        if self.tolerance:
+        if self._on_members_found:
             return self.counted.largest()
         read = self.counted.result
         if self.level != "leak" or not (proof := Proof(read)).shows_a_leak:
@@ -194,10 +203,10 @@ class Assessment:
                 "The model’s file holds training rows, and whether it is released is not stated.",
                 STATE_THE_RELEASE,
             )
-        reassures = self.level == "no-evidence" or bool(limit.tpr)
+        reassures = self.level == "no-evidence" or limit.is_set
         yield from findings_of_file(result, review, reassures=reassures)
         if reassures and (weak := attackers.weak_attacks(self.counted, review)):
-            yield weak if limit.tpr else replace(weak, slight=True)
+            yield weak if limit.is_set else replace(weak, slight=True)
         if not limit.tpr:
             return
         if result.verdict.recited:

@@ -1,5 +1,6 @@
 """Policy, kept apart from evidence: is the leak within what the reviewer will tolerate?"""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from mia_engine.core.wording import percent, percent_with, round_to_two_digits
 from mia_engine.review import attackers, notes
 from mia_engine.review.figures import Counted, Figure, fewest_for
 from mia_engine.review.findings import Finding, Out, ruling_out
+from mia_engine.review.own_bound import Said, own_rule
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Standing, ToleranceFinding
 from mia_engine.review.result.attacks import Estimate
@@ -19,6 +21,7 @@ from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 
 _HOPELESS = 100
+_WORSE = ("within", "undecided", "beyond")
 # Where guessing would find this many members, finding none means that the top scores are tied.
 _FOUND_BY_GUESSING = 5
 # A group is mentioned if, taken alone, it would be beyond the tolerance at this level.
@@ -31,8 +34,43 @@ _AGAINST = {
 
 
 def rule_of(limit: ToleranceSettings) -> str:
-    rule = f"at most {percent(limit.tpr)} of members found at {percent(limit.fpr)} false alarms"
-    return rule + _AGAINST[limit.attacker]
+    found = f"at most {percent(limit.tpr)} of members found at {percent(limit.fpr)} false alarms"
+    rules = [found + _AGAINST[limit.attacker]] if limit.tpr or not limit.own_share else []
+    return ", and ".join([*rules, own_rule(limit)] if limit.own_share else rules)
+
+
+def with_own_bound(
+    found: ToleranceFinding | None, own: Said, counted: Counted, review: Review
+) -> ToleranceFinding:
+    """The standing against both parts of a tolerance, which is the worse of the two.
+
+    `found` is that against the members found, if they are bounded too.
+    """
+    if found is None:
+        attacker = attackers.attacker_under(review, counted.result)
+        policy = review.tolerance.model_copy(update={"attacker": attacker})
+        found = ToleranceFinding(
+            **policy.model_dump(),
+            rule=rule_of(policy),
+            standing="within",
+            summary="",
+            records_needed=None,
+            holds_for=attackers.strength(counted),
+        )
+    standing = max(found.standing, own.standing, key=_WORSE.index)
+    parts = ((found.standing, found.remedy), (own.standing, own.remedy))
+    remedy = " ".join(dict.fromkeys(one for part, one in parts if one and part == standing))
+    said = found.summary.removesuffix(found.remedy).strip()
+    # One doubt may leave both undecided, and is said once.
+    more = [one for one in re.split(r"(?<=\.) ", own.sentences.strip()) if one not in said]
+    return found.replace(
+        standing=standing,
+        own_standing=own.standing,
+        summary=" ".join(filter(None, (said, *more, remedy))),
+        remedy=remedy,
+        holds_for=found.holds_for if standing == "within" else None,
+        records_needed=found.records_needed if standing == "undecided" else None,
+    )
 
 
 @dataclass(frozen=True)

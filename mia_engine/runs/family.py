@@ -1,6 +1,7 @@
 """The runs that were made from a run, each with its own copy of the records.
 
-They are the steps of its trail, its trials of defences, its confirmations, and theirs in turn.
+They are the steps of its trail, its trials of defences, its confirmations, its repeats with more
+shadows, and theirs in turn.
 """
 
 import re
@@ -14,6 +15,8 @@ TRAIL = "trail-"
 CLAIMS = "visitors"
 # How the name of a batch of defences starts. The run's ID follows, and then the batch's own.
 DEFENCES = "defences-"
+# How the batch of a run with more shadows starts. The rest is the ID of the run that had fewer.
+MORE_SHADOWS = "shadows-"
 _DEFENDED = re.compile(rf"{DEFENCES}(.+)-\d{{8}}-[0-9a-f]{{8}}")
 
 
@@ -47,5 +50,6 @@ def made_from(runs: Sequence[str], every: Sequence[Run]) -> list[Run]:
 
 def parents(run: Run) -> set[str]:
     defended = _DEFENDED.fullmatch(run.batch or "")
-    named = (origin_of(run), run.confirms, defended[1] if defended else None)
+    _, repeats, fewer = (run.batch or "").partition(MORE_SHADOWS)
+    named = (origin_of(run), run.confirms, defended[1] if defended else None, repeats and fewer)
     return {one for one in named if one and one != run.id}

@@ -24,6 +24,7 @@ from mia_engine.data.readers import parsed
 from mia_engine.data.records import Records
 from mia_engine.data.withheld import Holders
 from mia_engine.review.judge import Judged
+from mia_engine.review.own_aucs import OwnFigures
 from mia_engine.review.result import RULES, Result
 from mia_engine.review.result.file import Learnt
 from mia_engine.review.result.subsets import Subsets
@@ -37,6 +38,7 @@ from mia_engine.spec.spec import Spec
 
 Json = dict[str, Any]
 
+OWN_RISK = "own-risk.npz"
 _LOSS_CURVE = "training.json"
 _TOKENS = "tokens.npz"
 _FILES = "files.json"
@@ -103,7 +105,7 @@ class RunFolder:
         self.save_result(fresh.replace(rules=stored.rules))
         with suppress(FileNotFoundError):
             shutil.rmtree(self.path / "attacks")
-        for name in ("records.npz", _FEATURES, _SOURCES, _TOKENS, _LOSS_CURVE):
+        for name in ("records.npz", _FEATURES, _SOURCES, _TOKENS, _LOSS_CURVE, OWN_RISK):
             (self.path / name).unlink(missing_ok=True)
         self.save_result(fresh)
 
@@ -120,8 +122,10 @@ class RunFolder:
         return False
 
     def remove_raw_data(self, discard: Callable[[Path], None]) -> None:
-        """Leave what an export holds. `discard` removes a folder."""
+        """Leave what an export holds, less each record's own risk. `discard` removes a folder."""
         self._remove_unfinished()
+        if self.has_raw_data:
+            patiently((self.path / OWN_RISK).unlink, missing_ok=True)
         for name in (_SOURCES, _TOKENS, _FILES, _CLASSES, _CACHES):
             patiently((self.path / name).unlink, missing_ok=True)
         for attack in self.path.glob("attacks/*/"):
@@ -221,7 +225,8 @@ class RunFolder:
     def sources(self) -> pd.DataFrame | None:
         """Where each audited record stands in the user's files: its `file`, `line` and `id`.
 
-        `file` is a key of the spec. These name people, so no export has them.
+        `file` is a key of the spec, and `person` is a name, where people were named.
+        These name people, so no export has them.
         """
         with self._reading(_SOURCES) as path:
             return pd.read_parquet(path) if path.exists() else None
@@ -271,6 +276,16 @@ class RunFolder:
             self.save_details(name, scores.details)
         if judged.file:
             self._save_json(f"attacks/{name}/file.json", judged.file.to_json())
+
+    def save_own_risk(self, figures: OwnFigures) -> None:
+        self._save_arrays(OWN_RISK, format=migrations.OWN_RISK.format, **figures.to_arrays())
+
+    def own_risk(self) -> OwnFigures | None:
+        """Each record's own risk, if it was measured, and has not gone with the raw data."""
+        if not (self.path / OWN_RISK).exists():
+            return None
+        with self._reading(OWN_RISK):
+            return OwnFigures.from_arrays(migrations.OWN_RISK.migrate(self._arrays(OWN_RISK)))
 
     def learnt(self, name: str) -> Learnt | None:
         """What an attack learnt of the model's file. The result has that of all attacks merged."""

@@ -159,7 +159,7 @@ class Runs:
     def standing(self, run: Run) -> Standing | None:
         """A finished run's standing, if its review sets a tolerance and it is not damaged."""
         with suppress(InputError):
-            if run.verdict and (review := self.review(run.id)).read().tolerance.tpr:
+            if run.verdict and (review := self.review(run.id)).read().tolerance.is_set:
                 return review.assess().standing
         return None
 

@@ -81,5 +81,7 @@ SPEC = Document(format=1, steps=(_add_own_recipe,))
 LINE = Document(format=1)
 # A sample of the values that a model's file holds.
 VALUES = Document(format=1)
+# Each record's own risk.
+OWN_RISK = Document(format=1)
 # An archive's own list of facts. The result and the spec inside it are migrated as above.
 MANIFEST = Document(format=1)

@@ -8,7 +8,7 @@ from pathlib import Path
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.review.result import RULES, Result
-from mia_engine.runs.folder import RunFolder
+from mia_engine.runs.folder import OWN_RISK, RunFolder
 from mia_engine.spec.drafts import Draft, files_in, merged
 from mia_engine.spec.keys import with_settings
 from mia_engine.spec.spec import Spec
@@ -60,6 +60,9 @@ def reuse_attacks(earlier: RunFolder, new: RunFolder) -> None:
     if any(map(new.spec().on_shadows, names)):
         parts["shadows"] = {"trained": 0, "reused": before.shadows.total}
         parts["warnings"] = [one for one in before.warnings if one.code == "shadow-mismatch"]
+        if before.own_risk and (earlier.path / OWN_RISK).exists():
+            _linked(earlier.path / OWN_RISK, new.path / OWN_RISK)
+            parts["own_risk"] = before.own_risk
     if people := before.people:
         kept = {name: one for name, one in people.attacks.items() if name in names}
         parts["people"] = people.replace(attacks=kept).without("verdict")

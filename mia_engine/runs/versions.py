@@ -20,7 +20,7 @@ def compare_versions(runs: Runs, old: str, new: str, margin: float = MARGIN) -> 
     groups = later.groups if later.groups.columns else earlier.groups
     review = later.model_copy(update={"release": release, "groups": groups, **unsaid})
     before, after = (assess(runs.folder(run).result(), review) for run in (old, new))
-    change = compare(before, after, margin, may_be_within=bool(later.tolerance.tpr))
+    change = compare(before, after, margin, may_be_within=later.tolerance.is_set)
     for run in map(runs.get, (old, new)):
         if run.state != State.FINISHED:
             why = f"Run {run.id} has not finished: it is {run.state}."

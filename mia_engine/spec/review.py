@@ -111,7 +111,7 @@ class Review(Settings):
 
     def at_rate(self, fpr: float) -> Self:
         """This review at another rate of false alarms, at which its tolerance says nothing."""
-        limit = self.tolerance.model_copy(update={"tpr": 0, "fpr": fpr})
+        limit = self.tolerance.model_copy(update={"tpr": 0, "own_share": 0, "fpr": fpr})
         return self if fpr == self.tolerance.fpr else self.model_copy(update={"tolerance": limit})
 
     @property

@@ -8,6 +8,9 @@ from mia_engine.core.settings import Settings, setting
 from mia_engine.data.settings import Columns
 from mia_engine.metrics.summary import REPORTED_RATES
 
+# The levels of own AUC for which a result has the share of people above.
+OWN_AUC_LEVELS = (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
+
 
 class DecisionSettings(Settings):
     fpr: float = setting(
@@ -100,6 +103,34 @@ class ToleranceSettings(Settings):
         "recipe, the shadows must follow the model's true recipe.",
         label="Against this attacker",
     )
+    own_share: float = setting(
+        0.0,
+        "The largest share of people whose own AUC may be above tolerance.own_auc; 0 sets no "
+        "bound.",
+        stops=(0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5),
+        high=1,
+        zero="none set",
+        label="People at high risk, at most",
+        form="share",
+    )
+    own_auc: float = setting(
+        0.9,
+        "The own AUC above which a person counts toward that share.",
+        stops=OWN_AUC_LEVELS,
+        label="High risk is an own AUC above",
+    )
+
+    @property
+    def is_set(self) -> bool:
+        """Whether it bounds anything: the members found, or the people at high risk."""
+        return bool(self.tpr or self.own_share)
+
+    @field_validator("own_auc")
+    @classmethod
+    def _a_level(cls, level: float) -> float:
+        if level not in OWN_AUC_LEVELS:
+            raise ValueError(f"it must be one of {', '.join(map(str, OWN_AUC_LEVELS))}")
+        return level
 
     @field_validator("fpr")
     @classmethod

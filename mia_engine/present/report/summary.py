@@ -125,7 +125,7 @@ def _key_figure(found: Assessment) -> KeyFigure:
             # Against the tolerance, a low figure would seem to contradict the standing.
             return KeyFigure(value, f"of {many}{where} {picked}, by its answers alone")
         case "found":
-            limit = found.tolerance.tpr if found.tolerance else None
+            limit = found.review.tolerance.tpr or None
             return KeyFigure(value, f"of {many}{where} {picked}", span, limit)
         case "at-most":
             most = figure.estimate.high

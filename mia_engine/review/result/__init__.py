@@ -10,6 +10,7 @@ from mia_engine.review.result.drift import Drift, Hidden
 from mia_engine.review.result.file import FileRead
 from mia_engine.review.result.groups import Groups
 from mia_engine.review.result.guess import Guess, Reading
+from mia_engine.review.result.own_risk import OwnRisk
 from mia_engine.review.result.part import Count, Json, Part, Share
 from mia_engine.review.result.people import People, PeopleVerdict
 from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
@@ -90,6 +91,7 @@ class ToleranceFinding(Part):
     """Where the leak stands against a tolerance of `tpr` members found at `fpr` false alarms.
 
     `within` says which attacker it `holds_for`, and `beyond` names the `group`, if one decided it.
+    With a bound on own risk, `standing` is the worse of the two, and `own_standing` is the bound's.
     """
 
     tpr: Share
@@ -101,6 +103,7 @@ class ToleranceFinding(Part):
     attacker: Attacker = "any"
     holds_for: Strength | None = None
     group: str | None = None
+    own_standing: Standing | None = None
     # What would settle it, or mend it. The summary ends with this.
     remedy: str = ""
 
@@ -135,6 +138,7 @@ class Result(Part):
     if_kept: IfKept | None = None
     groups: Groups | None = None
     guess: Guess | None = None
+    own_risk: OwnRisk | None = None
     # These three are for a generative model.
     extraction: Extraction | None = None
     canaries: list[CanaryRow] = []

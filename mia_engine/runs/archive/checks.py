@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 
+from mia_engine.review.own_aucs import Figures, OwnFigures
 from mia_engine.review.people import WholePeople
 from mia_engine.review.release import without_the_file
 from mia_engine.review.result import Result, TargetFacts
+from mia_engine.review.result.own_risk import Spread
 from mia_engine.review.result.people import People
 from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs.archive.layout import SHADOW_ARRAYS
@@ -113,6 +115,30 @@ def check_attack_arrays(name: str, arrays: Arrays, size: int, scored: int) -> No
             and _is(arrays["shadow_member"], "b", (shadows, size))
         )
     require(fits, f"{name} does not match its records")
+
+
+def check_own_risk(arrays: Arrays, result: Result, records: Arrays) -> None:
+    """Call this after `check_records`."""
+
+    def fits(figures: Figures | None, spread: Spread | None, size: int) -> bool:
+        if not (figures and spread):
+            return not (figures or spread)
+        if any(one.dtype != np.float32 or one.shape != (size,) for one in vars(figures).values()):
+            return False
+        own = figures.at(figures.worst_first())
+        in_order = (own.low >= 0) & (own.low <= own.auc) & (own.auc <= own.high) & (own.high <= 1)
+        return 0 < len(own.auc) == spread.count and bool(in_order.all())
+
+    stored, found, size = OwnFigures.from_arrays(arrays), result.own_risk, result.facts.records
+    require(
+        found
+        and set(arrays) == {"format", *stored.to_arrays()}
+        and _is(arrays["format"], "i", ())
+        and _is(stored.surprising, "b", (size,))
+        and fits(stored.records, found.records, size)
+        and fits(stored.people, found.people, int(np.max(records.get("person", -1))) + 1),
+        "its own risks do not match its records",
+    )
 
 
 def check_subsets(subsets: Subsets, size: int) -> None:

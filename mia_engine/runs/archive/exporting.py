@@ -16,7 +16,7 @@ from mia_engine.runs.archive import layout
 from mia_engine.runs.archive.portable import portable_result
 from mia_engine.runs.archive.reading import read_archive
 from mia_engine.runs.choices import chosen_from
-from mia_engine.runs.folder import without_true_values
+from mia_engine.runs.folder import OWN_RISK, without_true_values
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.old_names import WITHHELD
 from mia_engine.runs.reviews import REVIEW, ReviewLog
@@ -74,6 +74,8 @@ def _write(archive: zipfile.ZipFile, runs: Runs, run: Run, prefix: str) -> None:
             archive.writestr(prefix + name, json.dumps(folder.details(name.split("/")[1])))
         else:
             archive.write(folder.path / name, prefix + name)
+    if not prefix and folder.own_risk():
+        archive.write(folder.path / OWN_RISK, OWN_RISK)
     # The shadows' answers are large, and only the run itself is looked into record by record.
     for attack, name in {} if prefix else layout.shadow_files(result).items():
         arrays = folder.arrays(attack)

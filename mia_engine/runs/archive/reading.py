@@ -17,7 +17,7 @@ from mia_engine.runs.archive import checks, layout, unpacking
 from mia_engine.runs.archive.portable import portable_draft
 from mia_engine.runs.archive.unpacking import RefusalError, require
 from mia_engine.runs.family import DEFENCES
-from mia_engine.runs.folder import without_true_values
+from mia_engine.runs.folder import OWN_RISK, without_true_values
 from mia_engine.runs.old_names import WITHHELD, OldNames
 from mia_engine.runs.reviews import REVIEW, ReviewLog
 from mia_engine.spec.review import Review
@@ -128,6 +128,11 @@ def _run(archive: zipfile.ZipFile, prefix: str, known: set[str]) -> PackedRun:
             scored = result.working[name.split("/")[1]].sample or result.facts
             checks.check_attack_arrays(name, arrays[name], size, scored.records)
     records = arrays[layout.RECORDS]
+    if prefix + OWN_RISK in held:
+        known.add(prefix + OWN_RISK)
+        own = migrations.OWN_RISK.migrate(unpacking.read_arrays(archive, prefix + OWN_RISK))
+        checks.check_own_risk(own, result, records)
+        arrays[OWN_RISK] = own
     if has_old_names:
         old = OldNames(result, records)
         result, records = old.result, old.records(records)

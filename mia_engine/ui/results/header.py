@@ -72,7 +72,7 @@ def _menus(opened: OpenRun) -> None:
             review.field(
                 opened, "title", "top", label="Name of this run", placeholder=usual, width=360
             )
-    label = "Your tolerance" if opened.review.tolerance.tpr else "Set your tolerance"
+    label = "Your tolerance" if opened.review.tolerance.is_set else "Set your tolerance"
     policy = st.popover(label, icon=":material/balance:", key="policy", on_change="rerun")
     if policy.open:
         with policy, st.container(width=340):

@@ -1,0 +1,141 @@
+"""Measuring each record's own risk, and each person's, on the shadows that the attacks trained."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import ndtri
+
+from mia_engine.attacks.evidence import Evidence
+from mia_engine.core.seeds import stream
+from mia_engine.data.records import Records
+from mia_engine.metrics.own_auc.noise import TRUE
+from mia_engine.metrics.own_auc.separation import Separations, counted_auc
+from mia_engine.metrics.own_auc.shares import share_bounds
+from mia_engine.metrics.own_auc.shrinking import shrunk
+from mia_engine.metrics.people import means, repeated
+from mia_engine.pipeline.guessing import Guesser
+from mia_engine.pipeline.run_files import RunFiles
+from mia_engine.review.own_aucs import Figures, OwnFigures
+from mia_engine.review.result.own_risk import (
+    FEWEST_FOR_OWN_RISK,
+    WORST,
+    Above,
+    FreshCheck,
+    OwnRisk,
+    Spread,
+)
+from mia_engine.shadows.bank import Shadows
+from mia_engine.spec.sections import OWN_AUC_LEVELS
+
+# A regressor's label is a surprise if its error is among the largest tenth.
+_SURPRISING_ERRORS = 0.1
+_LARGEST_SEPARATION = 100
+
+
+def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk:
+    """Store each record's figures in the folder, and return the aggregate for the result."""
+    whole, places = evidence.records, None
+    source: Literal["own", "given", "guess"] = "own" if evidence.shadow_trainer else "given"
+    if evidence.must_guess:
+        guessing, source = guesser.guessing(), "guess"
+        evidence, places = guessing.evidence, guessing.places
+    shadows = evidence.shadows()
+    found = OwnRisk(shadows=len(shadows.member), source=source)
+    usable = _has_both_sides(shadows.member)
+    if found.shadows < FEWEST_FOR_OWN_RISK or usable.mean() < 0.5:
+        return found
+    phi, member = _toward_the_label(shadows, whole), shadows.member
+    places = np.arange(whole.audited) if places is None else places
+    if not usable.all():
+        phi, member, places = phi[:, usable], member[:, usable], places[usable]
+    rng, unseen = stream(evidence.seed, "own risk"), 1 - float(usable.mean())
+    person = None if whole.person is None else whole.person[places]
+    codes = repeated(person)
+
+    independent = len(places) if codes is None else int(codes.max()) + 1
+    of_records, spread = measured(phi, member, rng, independent, unseen)
+    found = found.replace(records=spread)
+    if check := fresh_check(phi, member, rng):
+        found = found.replace(check=check)
+    surprising = np.zeros(whole.audited, dtype=bool)
+    surprising[places] = _is_surprising(phi, member, whole)
+
+    of_people = None
+    if codes is not None and whole.person is not None:
+        first = np.unique(codes, return_index=True)[1]
+        if (member == member[:, first[codes]]).all():
+            added_up = np.array([means(one, codes) for one in phi])
+            of_people, spread = measured(added_up, member[:, first], rng, independent, unseen)
+            of_people = of_people.placed(whole.person[places[first]], int(whole.person.max()) + 1)
+            found = found.replace(people=spread)
+    folder.save_own_risk(
+        OwnFigures(of_records.placed(places, whole.audited), surprising, of_people)
+    )
+    return found
+
+
+def measured(
+    phi: np.ndarray,
+    member: np.ndarray,
+    rng: np.random.Generator,
+    independent: int,
+    unseen: float = 0,
+) -> tuple[Figures, Spread]:
+    """The figures of each column, and their spread. An `unseen` share could be at any level."""
+    separations = Separations.of(phi, member, rng)
+    figures, spread = _figures(separations)
+    above = []
+    for level, (low, high) in zip(
+        OWN_AUC_LEVELS, share_bounds(separations, OWN_AUC_LEVELS, independent), strict=True
+    ):
+        low, high = low * (1 - unseen), high * (1 - unseen) + unseen
+        # Each point of TRUE stands for the stretch around it.
+        share = 1 - np.interp(ndtri(level), (TRUE[1:] + TRUE[:-1]) / 2, spread.cumsum()[:-1])
+        above.append(Above(level=level, share=np.clip(share, low, high), interval=(low, high)))
+    worst = figures.worst_first(WORST)
+    return figures, Spread(
+        count=len(figures.auc),
+        mean_auc=float(figures.auc.mean(dtype=float)),
+        worst_auc=float(figures.auc[worst].mean()),
+        worst_width=float((figures.high - figures.low)[worst].mean()),
+        above=above,
+    )
+
+
+def fresh_check(phi: np.ndarray, member: np.ndarray, rng: np.random.Generator) -> FreshCheck | None:
+    """Shortlist on the first half of the shadows, and measure on the rest, if both are enough."""
+    half = len(member) // 4 * 2
+    usable = _has_both_sides(member[:half]) & _has_both_sides(member[half:])
+    if half < FEWEST_FOR_OWN_RISK or not usable.all():
+        return None
+    figures, _ = _figures(Separations.of(phi[:half], member[:half], rng))
+    worst = figures.worst_first(WORST)
+    fresh = counted_auc(phi[half:, worst], member[half:, worst])
+    return FreshCheck(claimed=float(figures.auc[worst].mean()), measured=float(fresh.mean()))
+
+
+def _figures(separations: Separations) -> tuple[Figures, np.ndarray]:
+    aucs = shrunk(separations)
+    seen = separations.steadied.clip(-_LARGEST_SEPARATION, _LARGEST_SEPARATION)
+    each = (one.astype(np.float32) for one in (aucs.auc, aucs.low, aucs.high, seen))
+    return Figures(*each), aucs.spread
+
+
+def _has_both_sides(member: np.ndarray) -> np.ndarray:
+    ins = member.sum(axis=0)
+    return np.asarray((ins >= 2) & (ins <= len(member) - 2))
+
+
+def _toward_the_label(shadows: Shadows, records: Records) -> np.ndarray:
+    """φ, such that a closer fit is higher. A regressor's φ is its signed error."""
+    phi = shadows.phi
+    return phi * np.where(phi.mean(axis=0) > 0, -1, 1) if records.task.regresses else phi
+
+
+def _is_surprising(phi: np.ndarray, member: np.ndarray, records: Records) -> np.ndarray:
+    """Whether the shadows that did not have a record get its label wrong."""
+    if records.task.generates:
+        return np.zeros(phi.shape[1], dtype=bool)
+    outside = np.einsum("ij,ij->j", phi, ~member) / (~member).sum(axis=0)
+    bar = np.quantile(outside, _SURPRISING_ERRORS) if records.task.regresses else 0
+    return np.asarray(outside < bar)

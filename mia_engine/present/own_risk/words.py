@@ -1,0 +1,91 @@
+"""Own risk in aggregate, for the screen, the terminal and the report. Nothing here names anyone."""
+
+from mia_engine.core.wording import percent_with
+from mia_engine.present.tables import Rows
+from mia_engine.review.assessment import Assessment
+from mia_engine.review.findings import Out
+from mia_engine.review.result import Result
+from mia_engine.review.result.own_risk import WORST, OwnRisk, Spread
+
+TITLE = "Each person’s own risk"
+MEANING = (
+    "A record’s own AUC is how well its answer tells models that were trained on it from models "
+    "that were not: 0.5 is a coin, and 1 is certain. It is the risk under this recipe, and does "
+    "not say that an attack picked the record out of this one model. An attacker who also reads "
+    "other records’ answers, or the model’s file, may do better."
+)
+# Intervals wider than this are worth more shadows.
+WIDE = 0.1
+_TABLED = (0.6, 0.7, 0.8, 0.9, 0.99)
+# A claim may pass the other half's figure by this much before that is called a doubt.
+_FLATTERED = 0.1
+_SOURCES = {
+    "own": "by the model’s recipe",
+    "given": "of your own",
+    "guess": "by a guess at the recipe",
+}
+
+
+def spreads(found: OwnRisk) -> dict[str, Spread]:
+    """Under what they count: whole people first, where there are any."""
+    each = {"people": found.people, "records": found.records}
+    return {unit: one for unit, one in each.items() if one}
+
+
+def headline(found: OwnRisk) -> str:
+    unit, spread = next(iter(spreads(found).items()))
+    return (
+        f"The {min(WORST, spread.count)} most exposed of {spread.count:,} {unit} have an own AUC "
+        f"of {spread.worst_auc:.2f}, where the average is {spread.mean_auc:.2f}."
+    )
+
+
+def basis(result: Result) -> list[str]:
+    """What the figures were measured on, and whatever was guessed or left out."""
+    found = result.own_risk
+    assert found is not None
+    assert found.records is not None
+    lines = [f"Measured on {found.shadows} shadow models {_SOURCES[found.source]}."]
+    if found.source == "guess":
+        lines.append("The true recipe may expose other people, or expose them more.")
+    if (count := found.records.count) < result.facts.records:
+        why = "a guess uses a sample" if found.source == "guess" else "the rest lack shadows"
+        lines.append(f"Only {count:,} of {result.facts.records:,} records have a figure: {why}.")
+    if found.people:
+        lines.append("A person’s figure is for an attacker who adds up the answers on their rows.")
+    elif result.people_with_rows:
+        lines.append("The shadows divide people’s rows, so each person has their worst record’s.")
+    if check := found.check:
+        lines.append(
+            f"As a check, half of the shadows put their {WORST} worst records at "
+            f"{check.claimed:.2f}, and the other half measured those at {check.measured:.2f}."
+        )
+    return lines
+
+
+def cautions(assessment: Assessment) -> list[str]:
+    """Reasons to doubt the figures."""
+    found, lines = assessment.result.own_risk, []
+    if doubt := assessment.against(Out.FIGURES):
+        lines.append(f"These figures may not hold for this model. {doubt.brief or doubt.sentence}")
+    if any(map(assessment.result.warns_of, ("shadow-mismatch", "ranks-poorly"))):
+        lines.append("The shadows do not behave like the model, so its own risks may differ.")
+    if found and found.check and found.check.claimed - found.check.measured > _FLATTERED:
+        lines.append("The check on fresh shadows came out low, so the worst may be overstated.")
+    return lines
+
+
+def is_wide(found: OwnRisk) -> bool:
+    return any(one.worst_width > WIDE for one in spreads(found).values())
+
+
+def share_rows(found: OwnRisk) -> Rows:
+    return [
+        {"Own AUC above": f"{level:g}"}
+        | {
+            f"Share of {unit}": percent_with(above.share, above.interval)
+            for unit, spread in spreads(found).items()
+            if (above := spread.at(level))
+        }
+        for level in _TABLED
+    ]
