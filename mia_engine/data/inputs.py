@@ -158,7 +158,8 @@ class Table(Inputs):
         values = np.empty(table.shape)
         values[:, ~coded] = table.loc[:, ~coded].to_numpy(dtype=float, na_value=np.nan)
         for at in np.flatnonzero(coded):
-            values[:, at] = self.categories[table.columns[at]].get_indexer(table.iloc[:, at])
+            codes, cells = pd.factorize(table.iloc[:, at], use_na_sentinel=False)
+            values[:, at] = self.categories[table.columns[at]].get_indexer(cells)[codes]
         if self.text is None:
             return Encoded(values, coded)
         texts = np.array(self.texts, dtype=object)

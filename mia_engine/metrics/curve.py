@@ -93,8 +93,14 @@ def rta_by_chance(alarms: np.ndarray, non_members: int) -> np.ndarray:
 
 def unit_ranks(scores: np.ndarray) -> np.ndarray:
     """Ranks scaled to lie between 0 and 1. Ties share their mean rank."""
-    _, position, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[position] / len(scores)
+    order = np.argsort(scores)
+    ranked = scores[order]
+    # NaN sorts last, and ties with its like.
+    is_new = (ranked[1:] != ranked[:-1]) & (ranked[:-1] == ranked[:-1])
+    edges = np.flatnonzero(np.concatenate([[True], is_new, [True]]))
+    ranks = np.empty(len(scores))
+    ranks[order] = np.repeat((edges[:-1] + edges[1:]) / 2 / max(1, len(scores)), np.diff(edges))
+    return ranks
 
 
 def random_halves(

@@ -71,18 +71,26 @@ def three_tests(
 
 
 def _ranking(member: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The highest scores first. Within a tie, the two sides are dealt in proportion.
+    """The highest scores first, as far down as any test looks, and then the rest.
 
-    So the top of a tie never holds more than its share of members. In a file's own order it would
-    hold only members, and in a random order a lucky draw could pass for a leak.
+    Within a tie, the two sides are dealt in proportion, so its top never holds more than its share
+    of members. In a file's own order it would hold only members, and in a random order a lucky
+    draw could pass for a leak.
     """
-    order = np.lexsort((rng.random(len(member)), member, -scores))
+    lots, top = rng.random(len(member)), _size_of_top(max(TOP_SHARES.values()), len(member))
+    is_high = scores >= np.partition(scores, -top)[-top]
+    high = np.flatnonzero(is_high)
+    order = high[np.lexsort((lots[high], member[high], -scores[high]))]
     inside, ranked = member[order], scores[order]
     is_first = np.append(True, (ranked[1:] != ranked[:-1]) | (inside[1:] != inside[:-1]))
     starts, block = np.flatnonzero(is_first), np.cumsum(is_first) - 1
     sizes = np.diff(starts, append=len(order))
     turn = (np.arange(len(order)) - starts[block] + inside) / sizes[block]
-    return order[np.lexsort((inside, turn, -ranked))]
+    return np.append(order[np.lexsort((inside, turn, -ranked))], np.flatnonzero(~is_high))
+
+
+def _size_of_top(share: float, rows: int) -> int:
+    return max(1, round(share * rows))
 
 
 def by_person(
@@ -158,7 +166,7 @@ def _top(
     """The members among the first `share` of the rows."""
     from scipy.stats import hypergeom
 
-    top = max(1, round(share * len(member)))
+    top = _size_of_top(share, len(member))
     hits = int(member[:top].sum())
     if (person := repeated(person)) is None:
         effect, p_value = 1.0, float(hypergeom.sf(hits - 1, len(member), member.sum(), top))

@@ -141,10 +141,8 @@ class SplitCheck:
         sample = self.comparison.sample
         order = stream(self.seed, "columns").permutation(len(sample))
         sides = [order[side[order]] for side in (sample.member, ~sample.member)]
-        firsts = [np.sort(np.unique(sample.units[side], return_index=True)[1]) for side in sides]
-        return np.concatenate(
-            [side[first[:_MOST_COMPARED]] for side, first in zip(sides, firsts, strict=True)]
-        )
+        firsts = [side[~pd.Index(sample.units[side]).duplicated()] for side in sides]
+        return np.concatenate([side[:_MOST_COMPARED] for side in firsts])
 
     def _columns(self) -> Columns:
         encoded = self._inputs.encoded

@@ -40,7 +40,9 @@ class Adjustment:
     @classmethod
     def of(cls, sample: Sample, guesses: Guesses, rng: np.random.Generator) -> Self:
         units, rows = sample.units, rng.permutation(len(sample))[:_MOST_FITTED]
-        smaller = min(len(np.unique(units[side])) for side in (sample.member, ~sample.member))
+        smaller = min(
+            np.count_nonzero(np.bincount(units[side])) for side in (sample.member, ~sample.member)
+        )
         most = max(3, smaller // _UNITS_FOR_A_COLUMN)
         looks = _looks(sample, guesses, rows[:_MOST_COMPARED])[:most]
         ease, first = _ease(sample, guesses)[:most], 1 + len(looks)
@@ -49,7 +51,7 @@ class Adjustment:
         chance = expit(columns @ weights + intercept, dtype=float).clip(1e-4, 1 - 1e-4)
         ease_logit = columns[:, first:] @ weights[first:]
         columns[:, 0] = 1
-        columns *= np.sqrt(chance * (1 - chance))[:, None]
+        columns *= np.sqrt(chance * (1 - chance)).astype(np.float32)[:, None]
         before = orthonormal(columns[:, :first])
         basis = np.hstack([before, orthonormal(without(columns[:, first:], before))])
         return cls(sample.member, units, chance, basis, before.shape[1], ease_logit)
@@ -87,14 +89,14 @@ def _looks(sample: Sample, guesses: Guesses, rows: np.ndarray) -> list[np.ndarra
     gaps = np.abs((member - member.mean()) @ shown) / (shown.std(axis=0) + 1e-6)
     chosen = np.argsort(-gaps, kind="stable")[:_MOST_COLUMNS]
     chunks = encoding.chunks(np.arange(len(sample)))
-    differing = np.vstack([encoding.columns(chunk)[:, chosen] for chunk in chunks])
+    differing = np.hstack([encoding.columns(chunk, chosen).T.copy() for chunk in chunks])
     return [
         *labels.T[:1],
         *odds.T,
         *encoding.summaries.values(),
         *labels.T[1:],
-        *differing.T,
-        *differing.T[:4] ** 2,
+        *differing,
+        *differing[:4] ** 2,
     ]
 
 
@@ -121,15 +123,23 @@ def _logistic(columns: np.ndarray, member: np.ndarray) -> tuple[np.ndarray, floa
     return model.coef_[0].astype(np.float32), float(model.intercept_[0])
 
 
+def explained(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """What an orthonormal basis explains of the columns.
+
+    Here each column lies in one piece in memory, and a product of transposes keeps it so.
+    """
+    return np.asarray((columns.T @ basis @ basis.T).T)
+
+
 def without(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
     """What an orthonormal basis leaves unexplained of the columns."""
-    return np.asarray(columns - basis @ (basis.T @ columns))
+    return np.asarray(columns - explained(columns, basis))
 
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
     """An orthonormal basis of the columns' span, less the directions that are only rounding."""
     chunks = np.array_split(columns, 1 + len(columns) // _MOST_FITTED)
-    gram = sum(chunk.T.astype(float) @ chunk.astype(float) for chunk in chunks)
+    gram = sum(chunk.T @ chunk for chunk in (one.astype(float) for one in chunks))
     sizes, axes = np.linalg.eigh(gram)
     kept = sizes > 1e-8 * len(columns)
-    return np.asarray(columns @ (axes[:, kept] / np.sqrt(sizes[kept])).astype(np.float32))
+    return np.asarray(((axes[:, kept] / np.sqrt(sizes[kept])).astype(np.float32).T @ columns.T).T)

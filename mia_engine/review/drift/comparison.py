@@ -1,11 +1,12 @@
 """The two groups compared without the target, and each attack adjusted for what differs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from mia_engine.attacks.attack import ranked_within
+from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.seeds import stream, subseed
 from mia_engine.metrics.significance import holm, three_tests
 from mia_engine.metrics.summary import parts_of
@@ -33,6 +34,7 @@ class Comparison:
     sample: Sample
     seed: int
     unmatched: Unmatched | None = None
+    _unlisted: dict[str, float] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def guesses(self) -> Guesses:
@@ -66,7 +68,7 @@ class Comparison:
         """One attack's adjusted figures. `loss` is the target's, on the same records."""
         scores = np.asarray(scores, dtype=float)
         adjustment, parts = self.adjustment, parts_of(len(scores), half)
-        unlisted = hidden_by_unlisted(adjustment, loss, (self.unmatched or adjustment).overlap)
+        unlisted = self._hidden_by_unlisted(loss)
         rates, effective = weighted_rates(adjustment, scores, parts, stream(self.seed, "weights"))
         return Adjusted(
             tests=remainders(adjustment, scores, parts, unlisted),
@@ -74,6 +76,13 @@ class Comparison:
             tpr_at_fpr_interval={rate: one and one[1] for rate, one in rates.items()},
             effective_non_members=effective,
         )
+
+    def _hidden_by_unlisted(self, loss: np.ndarray) -> float:
+        """The attacks of an audit share one loss, and so this."""
+        if (key := fingerprint(loss)) not in self._unlisted:
+            overlap = (self.unmatched or self.adjustment).overlap
+            self._unlisted[key] = hidden_by_unlisted(self.adjustment, loss, overlap)
+        return self._unlisted[key]
 
     def _baseline(self, name: str, scores: np.ndarray, half: np.ndarray | None) -> Baseline:
         sample, parts = self.sample, parts_of(len(scores), half)

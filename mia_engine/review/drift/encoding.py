@@ -12,8 +12,11 @@ _MOST_FITTED = 3000
 _MOST_CATEGORIES = 32
 _MOST_PIXELS = 256
 _COMPONENTS = 16
+_UNSHRUNK = 20
 _NEIGHBOURS_AMONG = 256
 _CELLS_AT_ONCE = 4_000_000
+# The distances of so many rows stay in the processor's cache.
+_DISTANCES_AT_ONCE = 512
 _WORD_BUCKETS = 2**14
 _LARGEST = 1e30
 
@@ -39,8 +42,9 @@ class Encoding:
             spread = np.full_like(spread, spread.max())
         self._scale = np.where(spread > 0, spread, 1)
         self._hot_column, self._hot_code = _commonest(sample, fitted)
-        self._fit_components(self._standard(fitted))
+        self._fit_components(self._standard(numbers))
         self._anchors = fitted[:_NEIGHBOURS_AMONG]
+        self._at_anchors = self._standard(numbers[:_NEIGHBOURS_AMONG])
         self._words = None if sample.texts is None else _word_counts(sample.texts)
         parts = [self._summarise(rows) for rows in self.chunks(np.arange(len(sample)))]
         self.summaries = {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}
@@ -50,50 +54,78 @@ class Encoding:
             numeric = np.flatnonzero(~sample.categorical)
             each = (rarity(sample.values[:, place]) for place in numeric)
             self.summaries["unrounded or rare values"] = sum(each, np.zeros(len(sample)))
-        self._summaries = standardised(list(self.summaries.values()), len(sample))
+        self._summaries = standardised(list(self.summaries.values()), len(sample)).copy("C")
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Few enough rows at a time to keep memory flat."""
-        width = max(_NEIGHBOURS_AMONG, self._sample.values.shape[1] + len(self._hot_code))
+        width = self._sample.values.shape[1] + len(self._hot_code) + len(OF_IMAGES)
         yield from np.array_split(rows, 1 + len(rows) * width // _CELLS_AT_ONCE)
 
-    def columns(self, rows: np.ndarray) -> np.ndarray:
-        """Standardised numbers, gaps, and each category's commonest values."""
-        hot = self._sample.values[np.ix_(rows, self._hot_column)] == self._hot_code
-        gaps = np.isnan(self._numbers(rows)[:, self._gappy])
-        return np.hstack([self._standard(rows), gaps, hot], dtype=np.float32)
+    def columns(self, rows: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
+        """Standardised numbers, gaps, and each category's commonest values; or those `chosen`."""
+        numbers = self._numbers(rows)
+        own = np.hstack([self._standard(numbers), np.isnan(numbers[:, self._gappy])])
+        if chosen is None:
+            return np.hstack([own, self._hot(rows, slice(None))], dtype=np.float32)
+        is_own = chosen < own.shape[1]
+        columns = np.empty((len(rows), len(chosen)), dtype=np.float32)
+        columns[:, is_own] = own[:, chosen[is_own]]
+        columns[:, ~is_own] = self._hot(rows, chosen[~is_own] - own.shape[1])
+        return columns
 
-    def for_trees(self, rows: np.ndarray) -> np.ndarray:
-        standard = self._standard(rows)
-        codes = self._sample.values[np.ix_(rows, np.flatnonzero(self._sample.categorical))]
-        parts = [standard, np.nan_to_num(codes, nan=-1), self._summaries[rows]]
-        if standard.shape[1] > 2 * _COMPONENTS:
-            parts.append(standard @ self._axes[:, :_COMPONENTS])
-        return np.hstack(parts, dtype=np.float32)
+    def views(self, rows: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, Any]:
+        """The rows as trees see them and as a linear model does, each with more columns `beside`.
 
-    def for_lines(self, rows: np.ndarray) -> Any:
-        """Dense, or sparse where there are texts."""
+        The second is sparse where there are texts.
+        """
         from scipy import sparse
         from sklearn.preprocessing import normalize
 
-        columns = self.columns(rows)
-        # Shrinking many columns stands in for a stronger penalty on them.
-        columns *= min(1, (20 / max(1, len(self._mean))) ** 0.5)
-        dense = np.hstack([columns, self._summaries[rows]])
+        numbers, summaries = self._numbers(rows), self._summaries[rows]
+        standard, gaps = self._standard(numbers), np.isnan(numbers[:, self._gappy])
+        codes = np.nan_to_num(self._values(rows, self._sample.categorical), nan=-1)
+        trees = [standard, codes, summaries]
+        if standard.shape[1] > 2 * _COMPONENTS:
+            trees.append(standard @ self._axes[:, :_COMPONENTS])
+        for_trees = np.hstack([*trees, beside], dtype=np.float32)
+
+        hot = self._hot(rows, slice(None))
+        lines = np.hstack([standard, gaps, hot, summaries, beside], dtype=np.float32)
+        own = lines.shape[1] - beside.shape[1]
+        if len(self._mean) > _UNSHRUNK:
+            # Shrinking many columns stands in for a stronger penalty on them.
+            lines[:, : own - summaries.shape[1]] *= (_UNSHRUNK / len(self._mean)) ** 0.5
         if self._words is None:
-            return dense
-        return sparse.hstack([0.2 * dense, 2 * normalize(self._words[rows])], format="csr")
+            return for_trees, lines
+        words = 2 * normalize(self._words[rows])
+        return for_trees, sparse.hstack([0.2 * lines[:, :own], words, beside], format="csr")
+
+    def _values(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        if not wanted.any():
+            return np.empty((len(rows), 0))
+        return self._sample.values.take(rows, axis=0).compress(wanted, axis=1)
+
+    def _hot(self, rows: np.ndarray, which: np.ndarray | slice) -> np.ndarray:
+        """Whether each row has each of these common values."""
+        coded = self._sample.categorical
+        by_column = np.ascontiguousarray(self._values(rows, coded).T)
+        place = np.searchsorted(np.flatnonzero(coded), self._hot_column[which])
+        hot = np.empty((len(place), len(rows)), dtype=bool)
+        for at, code, marks in zip(place, self._hot_code[which], hot, strict=True):
+            np.equal(by_column[at], code, out=marks)
+        return hot.T
 
     def _numbers(self, rows: np.ndarray) -> np.ndarray:
         sample = self._sample
         if sample.image:
             return _shrunk(sample.values[rows].reshape(-1, *sample.image))
-        numbers = sample.values[np.ix_(rows, np.flatnonzero(~sample.categorical))]
+        numbers = self._values(rows, ~sample.categorical)
         return np.where(np.isfinite(numbers), numbers, np.nan).clip(-_LARGEST, _LARGEST)
 
-    def _standard(self, rows: np.ndarray) -> np.ndarray:
-        standard = np.nan_to_num((self._numbers(rows) - self._mean) / self._scale)
-        return np.asarray(standard.clip(-6, 6), dtype=np.float32)
+    def _standard(self, numbers: np.ndarray) -> np.ndarray:
+        standard = ((numbers - self._mean) / self._scale).clip(-6, 6).astype(np.float32)
+        standard[np.isnan(standard)] = 0
+        return standard
 
     def _fit_components(self, standard: np.ndarray) -> None:
         from sklearn.utils.extmath import randomized_svd
@@ -106,7 +138,8 @@ class Encoding:
             self._variances, self._axes = variances[::-1].clip(0), axes[:, ::-1]
 
     def _summarise(self, rows: np.ndarray) -> dict[str, np.ndarray]:
-        sample, standard = self._sample, self._standard(rows)
+        sample, numbers = self._sample, self._numbers(rows)
+        standard = self._standard(numbers)
         found: dict[str, np.ndarray] = {}
         if sample.image:
             found |= _image_summaries(sample.values[rows].reshape(-1, *sample.image))
@@ -114,33 +147,45 @@ class Encoding:
             height, width = np.log(sample.sizes[rows]).T
             found |= {"the images' size": height + width, "the images' shape": height - width}
         if self._gappy.any():
-            found["empty cells"] = np.isnan(self._numbers(rows)).sum(axis=1)
+            found["empty cells"] = np.isnan(numbers).sum(axis=1)
         if standard.shape[1] < 2:
             return found
         along = (standard @ self._axes) ** 2
         whitened = along / (self._variances + 1e-3 * self._variances.mean() + 1e-9)
         main = max(1, along.shape[1] // 4)
         size = (standard**2).sum(axis=1)
-        anchors = self._standard(self._anchors)
-        distances = size[:, None] - 2 * standard @ anchors.T + (anchors**2).sum(axis=1)
-        distances[rows[:, None] == self._anchors] = np.inf
         return found | {
             "spread": np.log1p(size),
             "fine detail": np.log1p((size - along[:, :main].sum(axis=1)).clip(0)),
             "noise": np.log1p(whitened[:, -main:].sum(axis=1)),
             "unusual combinations": np.log1p(whitened.sum(axis=1)),
-            "distance to other records": np.log1p(distances.min(axis=1).clip(0)),
+            "distance to other records": np.log1p(self._nearest(rows, standard, size).clip(0)),
         }
+
+    def _nearest(self, rows: np.ndarray, standard: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """The squared distance from each row to the nearest anchor but itself."""
+        anchors, nearest = self._at_anchors, np.empty_like(size)
+        doubled, sizes = -2 * anchors, (anchors**2).sum(axis=1)[:, None]
+        is_anchor = np.isin(rows, self._anchors)
+        for start in range(0, len(rows), _DISTANCES_AT_ONCE):
+            some = slice(start, start + _DISTANCES_AT_ONCE)
+            distances = doubled @ standard[some].T
+            distances += size[some]
+            distances += sizes
+            if is_anchor[some].any():
+                distances[self._anchors[:, None] == rows[some]] = np.inf
+            nearest[some] = distances.min(axis=0)
+        return nearest
 
 
 def standardised(columns: list[np.ndarray], rows: int) -> np.ndarray:
     """The columns side by side, centred and scaled, with outliers drawn in."""
-    stacked = np.empty((rows, len(columns)), dtype=np.float32)
+    stacked = np.empty((rows, len(columns)), dtype=np.float32, order="F")
     for place, column in enumerate(columns):
-        spread = column.std(dtype=float)
         centred = column - column.mean(dtype=float)
-        stacked[:, place] = (centred / spread).clip(-6, 6) if spread > 1e-7 else 0
-    return stacked
+        spread = np.sqrt(centred @ centred / max(1, rows))
+        stacked[:, place] = centred / spread if spread > 1e-7 else 0
+    return stacked.clip(-6, 6, out=stacked)
 
 
 def rarity(column: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Cross-fitted guesses at each record's membership and label, which never ask the target."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,9 +17,6 @@ _LABEL_FOLDS = 3
 _MOST_CLASSES = 32
 _FOREST: dict[str, Any] = {"n_estimators": 30, "min_samples_leaf": 5, "max_samples": 0.6}
 _MOST_BOOSTED_COLUMNS = 100
-
-# The same rows as trees see them, and as the linear model does.
-Views = Callable[[np.ndarray], tuple[Any, Any]]
 
 
 @dataclass(frozen=True)
@@ -38,19 +35,11 @@ class Guesses:
     @classmethod
     def of(cls, sample: Sample, rng: np.random.Generator) -> Self:
         encoding, half = Encoding(sample, rng), sample.folds(2, rng)
-        labels = label_columns(sample)
-
-        def alone(rows: np.ndarray) -> tuple[Any, Any]:
-            return encoding.for_trees(rows), encoding.for_lines(rows)
-
-        def labelled(rows: np.ndarray) -> tuple[Any, Any]:
-            trees, lines = alone(rows)
-            return _beside(trees, labels[rows]), _beside(lines, labels[rows])
-
+        labelled = label_columns(sample)
         membership = np.empty((len(sample), 2))
         for rows, place, answers in _out_of_fold(encoding, labelled, sample.member, half, rng):
             membership[rows, place] = answers[:, 1]
-        return cls(encoding, half, membership, _ease(sample, encoding, alone, rng))
+        return cls(encoding, half, membership, _ease(sample, encoding, rng))
 
 
 def label_columns(sample: Sample) -> np.ndarray:
@@ -64,9 +53,7 @@ def label_columns(sample: Sample) -> np.ndarray:
     return np.asarray(sample.labels[:, None] == commonest, dtype=np.float32)
 
 
-def _ease(
-    sample: Sample, encoding: Encoding, views: Views, rng: np.random.Generator
-) -> np.ndarray | None:
+def _ease(sample: Sample, encoding: Encoding, rng: np.random.Generator) -> np.ndarray | None:
     labels = sample.labels
     if labels is None:
         rarity = encoding.summaries.get("rare words")
@@ -80,8 +67,9 @@ def _ease(
     ease = np.empty((len(sample), 3 if boosted else 2))
     # Dealt with no regard to membership, so that the result can be tested exactly against it.
     folds = random_folds(sample.units, _LABEL_FOLDS, rng)
+    nothing = np.empty((len(sample), 0), dtype=np.float32)
     for rows, place, answers in _out_of_fold(
-        encoding, views, labels, folds, rng, regression=sample.regression, boosted=boosted
+        encoding, nothing, labels, folds, rng, regression=sample.regression, boosted=boosted
     ):
         if sample.regression:
             ease[rows, place] = -np.abs(answers - labels[rows])
@@ -92,7 +80,7 @@ def _ease(
 
 def _out_of_fold(
     encoding: Encoding,
-    views: Views,
+    beside: np.ndarray,
     truth: np.ndarray,
     folds: np.ndarray,
     rng: np.random.Generator,
@@ -100,21 +88,27 @@ def _out_of_fold(
     regression: bool = False,
     boosted: bool = False,
 ) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
-    """Yield some rows, which model, and its values or class probabilities for them."""
+    """Yield some rows, which model, and its values or class probabilities for them.
+
+    The models see the columns `beside` as well as the records.
+    """
     classes = 0 if regression else max(2, int(truth.max()) + 1)
     for fold in np.unique(folds):
         fitted = rng.permutation(np.flatnonzero(folds != fold))[:_MOST_FITTED]
         learners = _learners(int(rng.integers(2**31 - 1)), regression)[: 3 if boosted else 2]
-        shown = views(fitted)
+        shown = encoding.views(fitted, beside[fitted])
         models = [_fit(one, shown[view], truth[fitted], regression) for one, view in learners]
-        for rows in encoding.chunks(np.flatnonzero(folds == fold)):
-            shown = views(rows)
+        for chunk in encoding.chunks(np.flatnonzero(folds == fold)):
+            trees, lines = encoding.views(chunk, beside[chunk])
+            order = models[0].by_leaves(trees) if hasattr(models[0], "by_leaves") else slice(None)
+            asked = (chunk[order], trees[order]), (chunk, lines)
             for place, (model, (_, view)) in enumerate(zip(models, learners, strict=True)):
+                rows, seen = asked[view]
                 if regression:
-                    yield rows, place, model.predict(shown[view])
+                    yield rows, place, model.predict(seen)
                 else:
                     answers = np.zeros((len(rows), classes))
-                    answers[:, model.classes_.astype(int)] = model.predict_proba(shown[view])
+                    answers[:, model.classes_.astype(int)] = model.predict_proba(seen)
                     yield rows, place, answers
 
 
@@ -151,11 +145,3 @@ def _fit(model: Any, view: Any, truth: np.ndarray, regression: bool) -> Any:
         model = DummyRegressor() if regression else DummyClassifier()
     with warnings.catch_warnings(action="ignore"):
         return model.fit(view, truth)
-
-
-def _beside(view: Any, columns: np.ndarray) -> Any:
-    from scipy import sparse
-
-    if sparse.issparse(view):
-        return sparse.hstack([view, columns], format="csr")
-    return np.hstack([view, columns])

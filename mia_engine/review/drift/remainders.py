@@ -13,7 +13,7 @@ from scipy.special import ndtr, ndtri
 
 from mia_engine.metrics.curve import unit_ranks
 from mia_engine.metrics.significance import TOP_SHARES
-from mia_engine.review.drift.adjustment import Adjustment, orthonormal, without
+from mia_engine.review.drift.adjustment import Adjustment, explained, orthonormal, without
 from mia_engine.review.result.drift import Remainder
 
 _TAIL_KNOTS = (0.8, 0.9, 0.95, 0.98)
@@ -35,14 +35,14 @@ def remainders(
     for part in parts:
         rank[part] = unit_ranks(scores[part])
     # The tails bend where no one column does, so each attack adds a spline of its own fit.
-    expected = unit_ranks(basis @ (basis.T @ (weight * rank)) / weight).astype(np.float32)
-    bends = np.column_stack([weight * (expected - knot).clip(0) for knot in _TAIL_KNOTS])
+    expected = unit_ranks(explained(weight * rank, basis) / weight).astype(np.float32)
+    bends = np.array([weight * (expected - knot).clip(0) for knot in _TAIL_KNOTS]).T
     bends = orthonormal(without(bends, basis))
     tops = {name: _in_top(scores, parts, share) for name, share in TOP_SHARES.items()}
     statistics = {"auc": rank} | tops
-    weighted = np.column_stack([weight * one for one in statistics.values()])
+    weighted = np.array([weight * one for one in statistics.values()]).T
     ease = basis[:, adjustment.first_of_ease :]
-    by_ease, left = ease @ (ease.T @ weighted), without(without(weighted, basis), bends)
+    by_ease, left = explained(weighted, ease), without(without(weighted, basis), bends)
     surprise = without(adjustment.surprise, bends).astype(float)
     found = {}
     for place, name in enumerate(statistics):
@@ -72,11 +72,11 @@ def _hidden_by_ease(adjustment: Adjustment, by_ease: np.ndarray, left: np.ndarra
 
     This is Altonji, Elder and Taber's equal selection: the same slope for both parts of the score.
     """
-    explained = float(np.linalg.norm(by_ease))
-    if explained < 1e-6:
+    size = float(np.linalg.norm(by_ease))
+    if size < 1e-6:
         return 0.0
-    slope = max(0.0, float((adjustment.weight * adjustment.ease_logit) @ by_ease)) / explained
-    return float(slope / np.sqrt(len(left)) * min(_MOST_SCALED, np.linalg.norm(left) / explained))
+    slope = max(0.0, float((adjustment.weight * adjustment.ease_logit) @ by_ease)) / size
+    return float(slope / np.sqrt(len(left)) * min(_MOST_SCALED, np.linalg.norm(left) / size))
 
 
 def _tested(

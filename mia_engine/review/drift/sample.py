@@ -40,5 +40,6 @@ class Sample:
         units = self.units
         share = np.bincount(units, self.member) / np.bincount(units)
         fold = np.empty(len(share), dtype=np.int8)
-        fold[np.lexsort((rng.random(len(share)), share))] = np.arange(len(share)) % count
+        shuffled = np.argsort(rng.random(len(share)))
+        fold[shuffled[np.argsort(share[shuffled], kind="stable")]] = np.arange(len(share)) % count
         return fold[units]

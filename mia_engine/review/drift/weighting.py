@@ -22,13 +22,16 @@ def weighted_rates(
     rng: np.random.Generator,
 ) -> tuple[Rates, int]:
     """TPR and its interval at each reported rate, and the effective number of non-members."""
-    whole = _weighted_roc(adjustment, scores, np.ones(len(scores), dtype=bool))
+    others = np.flatnonzero(~adjustment.member)
+    others = others[np.argsort(-scores[others], kind="stable")]
+    whole = _weighted_roc(adjustment, scores, np.flatnonzero(adjustment.member), others)
     rates = np.array([0, *REPORTED_RATES])
 
     def bounds_of(part: np.ndarray) -> np.ndarray:
         # The non-members are already counted as what they are worth.
         effect = design_effects(adjustment.member[part], scores[part], adjustment.units[part])[0]
-        roc = _weighted_roc(adjustment, scores, part)
+        members, own = np.flatnonzero(part & adjustment.member), others[part[others]]
+        roc = whole if part.all() else _weighted_roc(adjustment, scores, members, own)
         return curve_bounds(roc, rates, 0.05 / len(parts), rng, (effect, 1.0))[0]
 
     bounds = np.mean([bounds_of(part) for part in parts], axis=0)
@@ -39,10 +42,13 @@ def weighted_rates(
     return found, whole.non_members
 
 
-def _weighted_roc(adjustment: Adjustment, scores: np.ndarray, part: np.ndarray) -> Roc:
-    """The members against as many weighted quantiles of the non-members as those are worth."""
-    others = np.flatnonzero(part & ~adjustment.member)
-    others = others[np.argsort(-scores[others], kind="stable")]
+def _weighted_roc(
+    adjustment: Adjustment, scores: np.ndarray, members: np.ndarray, others: np.ndarray
+) -> Roc:
+    """The `members` against as many weighted quantiles of the non-members as those are worth.
+
+    `others` are the non-members' rows, the highest score first.
+    """
     odds = adjustment.chance[others] / (1 - adjustment.chance[others])
     weights = odds / odds.sum()
     reached = np.cumsum(weights)
@@ -53,5 +59,5 @@ def _weighted_roc(adjustment: Adjustment, scores: np.ndarray, part: np.ndarray) 
     )
     count = max(1, round(worth))
     quantiles = others[np.searchsorted(reached, (np.arange(count) + 0.5) / count)]
-    rows = np.append(np.flatnonzero(part & adjustment.member), quantiles)
+    rows = np.append(members, quantiles)
     return Roc.of(adjustment.member[rows], scores[rows])

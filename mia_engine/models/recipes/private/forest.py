@@ -59,3 +59,11 @@ class QuickForest:
     def predict(self, rows: np.ndarray) -> np.ndarray:
         """A regression's values."""
         return self.predict_proba(rows)[:, 0]
+
+    def by_leaves(self, rows: np.ndarray) -> np.ndarray:
+        """An order in which rows that share two trees' leaves stand together.
+
+        They take much the same path through other trees, so the processor predicts their branches.
+        """
+        rows, first, last = np.ascontiguousarray(rows, np.float32), self._trees[0], self._trees[-1]
+        return np.argsort(first.apply(rows) * last.node_count + last.apply(rows))
