@@ -6,8 +6,7 @@ import numpy as np
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.attacks.stacked import learning_seconds
-from mia_engine.attacks.stacked.learning import stacked_scores
+from mia_engine.attacks.stacked import StackedSettings, learning_seconds, weighed
 from mia_engine.core.errors import NotApplicableError
 from mia_engine.core.settings import Settings
 from mia_engine.data.inputs import Inputs
@@ -68,8 +67,8 @@ def _run(evidence: Evidence, _: Settings) -> Scores:
     signals = [(one, theirs[:, at]) for at, one in enumerate(own)]
     if shadows.are_guessed:
         signals = [(one, on_scale_of(one, rows)) for one, rows in signals]
-        signals.append((evidence.signals.phi, shadows.phi))
-    return Scores(stacked_scores(evidence, shadows.member, signals))
+        signals.insert(0, (evidence.signals.phi, shadows.phi))
+    return weighed(evidence, signals, StackedSettings())
 
 
 WHITE_BOX = Attack(

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mia_engine.attacks.equations import networks
-from mia_engine.attacks.equations.kernel import surprise
 from mia_engine.attacks.equations.networks import network_scores
+from mia_engine.attacks.surprise import surprise
 from mia_engine.metrics.curve import Roc
 from mia_engine.models.file.networks.network import Dense, dense_network
 from mia_engine.models.file.parts import on_rows

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from mia_engine.attacks.equations.kernel import Surprise, surprise, tangent_kernel
+from mia_engine.attacks.blocks import similar_blocks
+from mia_engine.attacks.equations.tangent import tangent_kernel
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked.learning import stacked_scores
-from mia_engine.data.encoded import Preprocessor
-from mia_engine.data.records import Records
+from mia_engine.attacks.surprise import Surprise, surprise
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, UnreadError
@@ -46,7 +46,7 @@ def network_scores(evidence: Evidence, parts: Sequence[FilePart]) -> NetworkScor
         return NetworkScores(None)
     records = evidence.records
     labels = records.labels.astype(float if records.task.regresses else int)
-    places = _blocks(records)
+    places = similar_blocks(records.encoded, BLOCK)
     blocks = [Candidates(records.subjects.take(rows), labels[rows]) for rows in places]
     each, notes, why = [], list[str](), {}
     for part in evidence.progress.track(parts, len(parts), "Reading the network's weights"):
@@ -164,27 +164,3 @@ def _spread(values: np.ndarray) -> float:
     from scipy.stats import median_abs_deviation
 
     return float(median_abs_deviation(values, scale="normal") or values.std() or 1.0)
-
-
-def _blocks(records: Records) -> list[np.ndarray]:
-    """The audited records in blocks of similar ones, which predict each other best."""
-    from sklearn.utils.extmath import randomized_svd
-
-    def split(rows: np.ndarray, count: int) -> list[np.ndarray]:
-        if count == 1:
-            return [rows]
-        if encoded.values.shape[1]:
-            sample = shown(rows[:: count // 2])
-            widest = randomized_svd(sample - sample.mean(axis=0), 1, n_iter=2, random_state=0)[2][0]
-            along = np.concatenate([shown(one) @ widest for one in np.array_split(rows, count)])
-            rows = rows[np.argsort(along, kind="stable")]
-        half = count // 2
-        cut = len(rows) * half // count
-        return split(rows[:cut], half) + split(rows[cut:], count - half)
-
-    def shown(rows: np.ndarray) -> np.ndarray:
-        return np.clip(preprocessor.transform(encoded.take(rows)), -3, 3)
-
-    encoded = records.encoded
-    preprocessor = Preprocessor.fit(encoded)
-    return split(np.arange(records.audited), -(-records.audited // BLOCK))

@@ -1,12 +1,14 @@
 """Our own attack, which learns from the shadows how to weigh them, as RAPID does (He et al.)."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.attacks.stacked.learning import MOST_EXAMPLES, ROUNDS, stacked_scores
+from mia_engine.attacks.stacked.learning import MOST_EXAMPLES, ROUNDS, Signal, stacked_scores
+from mia_engine.attacks.stacked.others import from_others, why_not
 from mia_engine.attacks.tokens.calibration import calibrated, standard
 from mia_engine.core.settings import Settings, setting
 from mia_engine.core.tokens import TokenScores
@@ -21,6 +23,12 @@ class StackedSettings(Settings):
         stops=(25, 50, 100, 150, 300, 600),
         main=True,
     )
+    others: bool = setting(
+        True,
+        "Take out of each answer what the answers on the other records predict. The attacker must "
+        "then hold those records too, without knowing which of them are members.",
+        label="Use the other records",
+    )
 
 
 def _run(evidence: Evidence, settings: StackedSettings) -> Scores:
@@ -34,17 +42,30 @@ def _run(evidence: Evidence, settings: StackedSettings) -> Scores:
             for one in (evidence.tokens, *answers)
         )
         signals.append((own, np.array(theirs)))
-    return Scores(stacked_scores(evidence, shadows.member, signals, settings.rounds))
+    return weighed(evidence, signals, settings)
+
+
+def weighed(evidence: Evidence, signals: Sequence[Signal], settings: StackedSettings) -> Scores:
+    """The scores from these signals, and from what the other records predict of the first."""
+    others, figures = None, {}
+    if settings.others and (reason := why_not(evidence.records)):
+        figures = {"others": {"skipped": reason}}
+    elif settings.others:
+        others = from_others(evidence, *signals[0])
+        figures = {"others": others.figures}
+    values = stacked_scores(evidence, evidence.shadows().member, signals, settings.rounds, others)
+    return Scores(values, figures=figures)
 
 
 def learning_seconds(size: Size) -> float:
-    return 0.4 + 1.5e-5 * min(MOST_EXAMPLES, size.records * size.shadows)
+    return 0.4 + 1.5e-5 * min(MOST_EXAMPLES, size.records * size.shadows) + 3e-4 * size.records
 
 
 STACKED = Attack(
     "stacked",
     "Stacked",
-    "Practises on each look-alike model in turn, learning how best to weigh all of the evidence.",
+    "Takes out of each answer what the other candidates' answers predict, and practises on each "
+    "look-alike model in turn to weigh the rest. The attacker holds the other candidates' records.",
     StackedSettings,
     _run,
     lambda _: {Capability.SHADOWS},

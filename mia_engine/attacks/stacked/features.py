@@ -79,7 +79,7 @@ def look_alikes(
 
 
 def features(
-    phi: np.ndarray, inside: Side, out: Side, labels: np.ndarray, neighbours: np.ndarray
+    phi: np.ndarray, inside: Side, out: Side, labels: np.ndarray, neighbours: np.ndarray | None
 ) -> np.ndarray:
     """A row for each record, given a model's φ and the other shadows' sums."""
     middle = (inside.mean + out.mean) / 2
@@ -88,8 +88,7 @@ def features(
     columns = [phi, inside.mean, out.mean, gap, residual, phi - inside.mean, phi - out.mean]
     densities = []
     for one in (inside, out):
-        common = one.scatter.sum() / max(1, (one.count - 1).sum()) + 1e-6
-        shrunk = (one.scatter + _PRIOR_SHADOWS * common) / (one.count - 1 + _PRIOR_SHADOWS)
+        shrunk = _variance(one)
         z = (phi - one.mean) / np.sqrt(shrunk)
         densities.append(-(z**2 + np.log(shrunk)) / 2)
         columns += [np.sqrt(one.scatter / one.count), z]
@@ -97,8 +96,25 @@ def features(
     # A model that is surer than usual of a whole class, or of a record's look-alikes, says less
     # by being surer of the record.
     by_class = (np.bincount(labels, residual) / np.maximum(1, np.bincount(labels)))[labels]
-    nearby = residual[neighbours]
-    columns += [residual - by_class, nearby[:, 0]]
-    for shift in (nearby[:, :3].mean(axis=1), nearby.mean(axis=1)):
-        columns += [shift, residual - shift, gap * (residual - shift)]
+    columns.append(residual - by_class)
+    if neighbours is not None:
+        nearby = residual[neighbours]
+        columns.append(nearby[:, 0])
+        for shift in (nearby[:, :3].mean(axis=1), nearby.mean(axis=1)):
+            columns += [shift, residual - shift, gap * (residual - shift)]
     return np.column_stack(columns).astype(np.float32)
+
+
+def excess_features(excess: np.ndarray, inside: Side, out: Side) -> np.ndarray:
+    """The same in brief, for the part of an answer that the other answers do not predict."""
+    gap, residual = inside.mean - out.mean, excess - (inside.mean + out.mean) / 2
+    variance = (_variance(inside) + _variance(out)) / 2
+    columns = [excess, gap, residual, excess - inside.mean, excess - out.mean]
+    columns += [gap * residual / variance, np.sign(gap) * residual / np.sqrt(variance)]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _variance(one: Side) -> np.ndarray:
+    """Each record's, shrunk toward the common one."""
+    common = one.scatter.sum() / max(1, (one.count - 1).sum()) + 1e-6
+    return np.asarray((one.scatter + _PRIOR_SHADOWS * common) / (one.count - 1 + _PRIOR_SHADOWS))

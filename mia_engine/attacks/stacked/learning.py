@@ -1,11 +1,20 @@
 """Each shadow in turn plays the target, and a classifier learns to read membership from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.attacks.stacked.features import features, left_out, look_alikes, side
+from mia_engine.attacks.stacked.features import (
+    Side,
+    excess_features,
+    features,
+    left_out,
+    look_alikes,
+    side,
+)
+from mia_engine.attacks.stacked.others import FromOthers
 from mia_engine.core.seeds import subseed
 
 MOST_EXAMPLES = 200_000
@@ -16,22 +25,28 @@ Signal = tuple[np.ndarray, np.ndarray]
 
 
 def stacked_scores(
-    evidence: Evidence, member: np.ndarray, signals: Sequence[Signal], rounds: int = ROUNDS
+    evidence: Evidence,
+    member: np.ndarray,
+    signals: Sequence[Signal],
+    rounds: int = ROUNDS,
+    others: FromOthers | None = None,
 ) -> np.ndarray:
-    """`member` says who is in which shadow."""
+    """Each record's log-odds of being a member. `member` says who is in which shadow.
+
+    Without what the `others` predict, a record is set against its nearest neighbours.
+    """
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     records = evidence.records
     labels, played = records.class_codes, max(2, MOST_EXAMPLES // records.audited)
-    nearby = look_alikes(records.encoded, labels, records.person)
-    examples, asked = [], []
-    for target, shadows in signals:
-        inside, out, each = side(shadows, member), side(shadows, ~member), []
-        for shadow, own in enumerate(shadows[:played]):
-            as_in, as_out = left_out(shadows, member, shadow)
-            each.append(features(own, inside.without(as_in), out.without(as_out), labels, nearby))
-        examples.append(np.vstack(each))
-        asked.append(features(target, inside, out, labels, nearby))
+    nearby = None if others else look_alikes(records.encoded, labels, records.person)
+    describe = partial(features, labels=labels, neighbours=nearby)
+    each = [_described(signal, describe, member, played) for signal in signals]
+    if others:
+        predicted = others.predicted
+        each += [_described((e[0], e[1:]), excess_features, member, played) for e in others.excess]
+        each.append((predicted[1:][:played].reshape(-1, 1), predicted[0][:, None]))
+    examples, asked = zip(*each, strict=True)
     classifier = HistGradientBoostingClassifier(
         max_iter=rounds,
         learning_rate=0.07,
@@ -43,3 +58,18 @@ def stacked_scores(
     )
     classifier.fit(np.hstack(examples), member[:played].ravel())
     return np.asarray(classifier.decision_function(np.hstack(asked)))
+
+
+def _described(
+    signal: Signal,
+    describe: Callable[[np.ndarray, Side, Side], np.ndarray],
+    member: np.ndarray,
+    played: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """One signal's features: in the first `played` shadows, end to end, and in the target."""
+    target, shadows = signal
+    inside, out, each = side(shadows, member), side(shadows, ~member), []
+    for shadow, own in enumerate(shadows[:played]):
+        as_in, as_out = left_out(shadows, member, shadow)
+        each.append(describe(own, inside.without(as_in), out.without(as_out)))
+    return np.vstack(each), describe(target, inside, out)

@@ -86,6 +86,15 @@ class Sample(Part):
         return self.members + self.non_members
 
 
+class Others(Part):
+    """How the other records' answers were used to predict each one's, or why that was `skipped`."""
+
+    kernel: str = ""
+    blocks: Count = 0
+    # What the attack had to do without.
+    skipped: str = ""
+
+
 class Measured(_Tested):
     """An attack that gave scores. Its rates are keyed by the share of false alarms, as text."""
 
@@ -107,6 +116,8 @@ class Measured(_Tested):
     if_people: dict[str, Share] = {}
     # The records that it scored, where they are a random part of those audited.
     sample: Sample | None = None
+    # An attack that reads each answer against those on the other records has this.
+    others: Others | None = None
     # An attack that asks about altered records has these.
     queries: Count | None = None
     share_altered: Share | None = None

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from torch import nn
 
-from mia_engine.attacks.equations.kernel import tangent_kernel
+from mia_engine.attacks.equations.tangent import tangent_kernel
 from mia_engine.models.adapters.live import adapt
 from mia_engine.models.file.readers import read_whole
 from mia_engine.models.file.sums import Candidates, UnreadError

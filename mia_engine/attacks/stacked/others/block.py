@@ -1,0 +1,101 @@
+"""Predicting each model's answer on a record from its answers on the rest of a block."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.special import expit
+
+from mia_engine.attacks.stacked.others.kernels import leaf_kernel, smooth_kernel, with_unit_diagonal
+from mia_engine.attacks.stacked.others.trees import boosted_leaves, forest_leaves, numbered
+from mia_engine.attacks.surprise import surprise
+from mia_engine.core.seeds import stream
+
+# Gives the kernel among the block's records at some places.
+Kernel = Callable[[np.ndarray], np.ndarray]
+
+RIDGES = {"smooth": 0.001, "boosted": 0.1, "forest": 0.7}
+_TREES_FOR_A_BOOSTER = 25
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some records' preprocessed `rows`. `phi` has a row for each model, the target's first.
+
+    `classes` counts those of the whole task, and is 0 for regression.
+    """
+
+    rows: np.ndarray
+    labels: np.ndarray
+    classes: int
+    person: np.ndarray | None
+    phi: np.ndarray
+    seed: int
+
+    @cached_property
+    def sign(self) -> np.ndarray:
+        """Two classes share one output, which is φ for the second and −φ for the first."""
+        return 2.0 * self.labels - 1 if self.classes == 2 else np.ones(len(self.labels))
+
+    @property
+    def answers(self) -> np.ndarray:
+        """Each model's output for the record's class, or the value that it predicts."""
+        return np.asarray(self.phi * self.sign if self.classes else self.phi + self.labels)
+
+    @cached_property
+    def sharing_an_output(self) -> list[np.ndarray]:
+        """The records in groups that can predict each other: by class, where there are many."""
+        output = self.labels if self.classes > 2 else np.zeros(len(self.labels))
+        return [np.flatnonzero(output == one) for one in np.unique(output)]
+
+    def person_of(self, places: np.ndarray) -> np.ndarray | None:
+        return None if self.person is None else self.person[places]
+
+    def kernel(self, kind: str, effort: int) -> Kernel:
+        """One of the kinds in `RIDGES`. `effort` is how many boosters to fit, or their worth."""
+        if kind == "smooth":
+            return lambda places: with_unit_diagonal(smooth_kernel(self.rows[places]))
+        labels, classes, rng = self.labels, 0, stream(self.seed, kind)
+        if self.classes:
+            present, labels = np.unique(labels, return_inverse=True)
+            classes = len(present)
+        if kind == "forest":
+            each = forest_leaves(self.rows, labels, classes, effort * _TREES_FOR_A_BOOSTER, rng)
+        else:
+            each = boosted_leaves(self.rows, labels, classes, effort, rng)
+        leaves = numbered(each)
+        weights = 1 / np.maximum(1, np.bincount(leaves.ravel()))
+        return partial(_of_leaves, leaves, weights, sharpened=kind == "boosted")
+
+
+def predicted_and_excess(block: Block, kind: str, effort: int) -> np.ndarray:
+    """What the other records predict of each model's φ, and then the excess on each scale.
+
+    A classifier has two, since a forest averages probabilities where a booster adds up log-odds.
+    """
+    kernel, answers = block.kernel(kind, effort), block.answers
+    scales = np.array([answers, expit(answers)] if block.classes else [answers])
+    found = np.empty((1 + len(scales), *answers.shape), dtype=np.float32)
+    for places in block.sharing_an_output:
+        centre = scales[:, 1:, places].mean(axis=(1, 2), keepdims=True)
+        left = partial(surprise, kernel(places), scales[:, :, places] - centre)
+        try:
+            one = left(RIDGES[kind], block.person_of(places))
+        except np.linalg.LinAlgError:
+            # Many all but equal records leave too few digits for a small ridge.
+            one = left(max(RIDGES.values()), block.person_of(places))
+        found[:, :, places] = [one.predicted[0] + centre[0], *one.excess]
+    if not block.classes:
+        found[0] -= block.labels
+    return np.asarray(found * block.sign.astype(np.float32))
+
+
+def _of_leaves(
+    leaves: np.ndarray, weights: np.ndarray, places: np.ndarray, *, sharpened: bool
+) -> np.ndarray:
+    """A `sharpened` kernel gains its square, which stands for finer leaves than were drawn."""
+    kernel = with_unit_diagonal(leaf_kernel(leaves[places], weights))
+    if sharpened:
+        kernel += np.square(kernel) / (2 * np.square(kernel.diagonal()).mean())
+    return kernel

@@ -1,0 +1,46 @@
+"""Choosing the kernel that best predicts how the shadows' answers vary."""
+
+from functools import partial
+
+import numpy as np
+
+from mia_engine.attacks.stacked.others.block import Block, Kernel
+from mia_engine.attacks.stacked.others.trees import can_boost
+from mia_engine.attacks.surprise import surprise
+
+_TRIED_ON, _SHADOWS_TRIED = 800, 16
+# No tree model's answers are predicted as well as this by the smooth kernel.
+_SURELY_SMOOTH = 0.25
+# A few of a forest's trees understate what many do, so another kernel must be clearly better.
+_FOREST_ALLOWANCE = 0.96
+_MOST_BOOSTED_COLUMNS, _MOST_BOOSTED_CLASSES = 500, 32
+
+
+def best_kernel(block: Block) -> str:
+    """Try each kind cheaply, on the records around the block's middle. The target has no say."""
+    error, smooth = partial(_error, block, _central(block)), block.kernel("smooth", 1)
+    errors = {"smooth": error([smooth], 0.005)}
+    if errors["smooth"] > _SURELY_SMOOTH:
+        errors["forest"] = _FOREST_ALLOWANCE * error([smooth, block.kernel("forest", 1)], 0.3)
+        narrow = block.rows.shape[1] <= _MOST_BOOSTED_COLUMNS
+        if narrow and block.classes <= _MOST_BOOSTED_CLASSES and can_boost():
+            errors["boosted"] = error([smooth, block.kernel("boosted", 1)], 0.1)
+    return min(errors, key=errors.__getitem__)
+
+
+def _central(block: Block) -> list[np.ndarray]:
+    """The middle of each group that shares an output, with as many pairs in all as one has."""
+    distance = np.abs(block.rows - np.median(block.rows, axis=0)).sum(axis=1)
+    most = 1 + int(_TRIED_ON / len(block.sharing_an_output) ** 0.5)
+    return [one[np.argsort(distance[one], kind="stable")[:most]] for one in block.sharing_an_output]
+
+
+def _error(block: Block, groups: list[np.ndarray], kernels: list[Kernel], ridge: float) -> float:
+    """The share of the shadows' variance that is left, with the sum of these kernels."""
+    answers = block.answers[1:][:_SHADOWS_TRIED]
+    varying, left, whole = answers - answers.mean(axis=0), 0.0, 0.0
+    for places in groups:
+        kernel, own = np.sum([one(places) for one in kernels], axis=0), varying[:, places]
+        predicted = surprise(kernel, own, ridge, block.person_of(places)).predicted
+        left, whole = left + np.square(own - predicted).sum(), whole + np.square(own).sum()
+    return float(left / (whole or 1.0))
