@@ -19,8 +19,8 @@ class Knowledge(Enum):
 
     LABELS = "Only the model's labels"
     ANSWERS = "Only the model's answers"
-    EXAMPLES = "The answers, and similar data"
-    RECIPE = "The answers, similar data, and how the model was trained"
+    EXAMPLES = "The answers, and similar data, such as the other candidates"
+    RECIPE = "The answers, the other candidates, and how the model was trained"
     FILE = "The model's file"
     INSIDE = "A hand in the training itself"
 
@@ -91,6 +91,8 @@ class Attack:
     imports: tuple[str, ...] = ()
     # Whether it gives a provisional figure from the first shadows.
     reads_early: bool = False
+    # The settings that make it quick enough for that.
+    early_settings: Mapping[str, Any] = field(default_factory=dict)
     # Whether it may learn from the membership of half of the records, to score the other half.
     cross_fitted: bool = False
     # Whether it searches many subsets of the records, and so has a plot of them.

@@ -44,6 +44,8 @@ class Evidence:
     banks: dict[tuple[bool, bool], Shadows] = field(default_factory=dict)
     # The shadows whose outputs the user brought.
     given_shadows: Shadows | None = None
+    # How many shadows have settled the standing, after which no more are trained.
+    stopped_at: Callable[[], int | None] = lambda: None
     # The scores of the attacks that this one `builds_on`, if they worked. NaN outside a sample.
     earlier: Mapping[str, np.ndarray] = field(default_factory=dict)
 
@@ -97,7 +99,12 @@ class Evidence:
                 shadows = self.given_shadows
             else:
                 shadows = self.shadow_trainer.train(
-                    self.records, self.seed, soft=soft, only_out=only_out, span=span
+                    self.records,
+                    self.seed,
+                    soft=soft,
+                    only_out=only_out,
+                    span=span,
+                    first=self.stopped_at(),
                 )
             self.banks[soft, only_out] = shadows
         return self.banks[soft, only_out]

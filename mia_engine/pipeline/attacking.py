@@ -1,8 +1,9 @@
 """Running one attack on the evidence that suits it, and judging its scores."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,8 @@ from mia_engine.core.errors import (
     explain,
 )
 from mia_engine.core.progress import Progress
-from mia_engine.core.seeds import subseed
-from mia_engine.metrics.curve import Roc
-from mia_engine.metrics.summary import curves, read_off
 from mia_engine.models.capability import Capability, obstacle
+from mia_engine.pipeline.first_shadows import worth_stopping_at
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.exposure import Scored
@@ -32,24 +31,24 @@ from mia_engine.review.people import p_values_if_people, person_level_figures
 from mia_engine.review.result.attacks import NotRun, Sample
 from mia_engine.review.result.file import Learnt
 from mia_engine.review.result.guess import Reading
-from mia_engine.shadows.settings import FEWEST_SHADOWS
 from mia_engine.spec.estimate import attack_step
 from mia_engine.spec.spec import Spec
 
-# A first reading is worth its own time only if the remaining shadows take longer than this.
-# Later readings take longer, and need more.
-_WAIT_SECONDS = 1.2
 _QUICK_MODEL_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
 class AttackRunner:
-    """Provisional figures go to `show`, if someone may be looking at the run while it works."""
+    """Provisional figures go to `show`, if someone may be looking at the run while it works.
+
+    `stops` is given an attack's figures on the first so many shadows, and says if they are enough.
+    """
 
     spec: Spec
     evidence: Evidence
     check: SplitCheck | None
     guesser: Guesser
+    stops: Callable[[str, Judged, int], bool]
     show: Callable[[Reading], None] | None = None
 
     def order(self) -> list[str]:
@@ -95,7 +94,8 @@ class AttackRunner:
                 guessing = self.guesser.guessing()
                 evidence, check, places = guessing.evidence, guessing.check, guessing.places
             evidence = replace(evidence, checkpoint=checkpoint, publish=publish, earlier=earlier)
-            judged = self._judged(name, replace(evidence, keep_values=keep_values), check)
+            judged = partial(self._judged, name, check, places)
+            return self._on_enough_shadows(name, replace(evidence, keep_values=keep_values), judged)
         except NothingToReadError as error:
             skipped = NotRun(status="skipped", reason=str(error), gap=False)
             return Unscored(skipped, Learnt(**error.file))
@@ -105,16 +105,29 @@ class AttackRunner:
             if _stops_the_audit(error, reads_parts=reads_parts):
                 raise
             return Unscored(NotRun(status="failed", reason=explain(error)))
-        return judged if places is None else self._of_sample(judged, places)
 
-    def _judged(self, name: str, evidence: Evidence, check: SplitCheck | None) -> Judged:
+    def _on_enough_shadows(
+        self, name: str, evidence: Evidence, judged: Callable[[Evidence], Judged]
+    ) -> Judged:
+        """The attack on all of the planned shadows, or on the first that settle the standing."""
+        spec, progress = self.spec, evidence.progress
+        if Capability.SHADOWS not in spec.needs(name):
+            return judged(evidence)
+        with progress.step("shadows", "Training shadow models"):
+            if ATTACKS[name].reads_early:
+                for early in worth_stopping_at(spec, name, evidence, self.show):
+                    found = judged(replace(early, progress=Progress()))
+                    if self.stops(name, found, len(early.shadows().models)):
+                        evidence.banks.update(early.banks)
+                        return found
+            evidence.shadows()
+        return judged(evidence)
+
+    def _judged(
+        self, name: str, check: SplitCheck | None, places: np.ndarray | None, evidence: Evidence
+    ) -> Judged:
+        """`places` are those of the evidence's records, if they are a sample."""
         spec, attack, records = self.spec, ATTACKS[name], evidence.records
-        if Capability.SHADOWS in spec.needs(name):
-            with evidence.progress.step("shadows", "Training shadow models"):
-                if attack.reads_early and self.show:
-                    for reading in self._early_readings(name, evidence):
-                        self.show(reading)
-                evidence.shadows()
         with evidence.progress.step(attack_step(name), f"Running {attack.title}"):
             scores = attack.run(evidence, spec.attacks[name])
             judged = judge(scores, records.member, spec.decision.fpr, spec.seed, records.person)
@@ -127,7 +140,8 @@ class AttackRunner:
                 if p_values := p_values_if_people(scores, records, spec.seed):
                     figures = figures.replace(if_people=p_values)
             people = person_level_figures(scores, records, spec.decision.fpr, spec.seed)
-        return replace(judged, figures=figures, people=people)
+        judged = replace(judged, figures=figures, people=people)
+        return judged if places is None else self._of_sample(judged, places)
 
     def _of_sample(self, judged: Judged, places: np.ndarray) -> Judged:
         """The same for all of the records, with scores of NaN outside the sample at `places`."""
@@ -137,38 +151,6 @@ class AttackRunner:
         members = int(member[places].sum())
         sample = Sample(members=members, non_members=len(places) - members)
         return replace(judged, scores=Scores(values), figures=judged.figures.replace(sample=sample))
-
-    def _early_readings(self, name: str, evidence: Evidence) -> Iterator[Reading]:
-        """The attack's figures from the first shadows, and again as they double."""
-        spec, records, trainer = self.spec, evidence.records, evidence.shadow_trainer
-        # Where the groups differ, a plain figure could be that difference alone.
-        if trainer is None or evidence.banks or not evidence.alike:
-            return
-        planned, rate = spec.shadows.count, 0.01 if (~records.member).sum() >= 300 else 0.1
-        for count in trainer.early_counts(records, spec.seed):
-            before = len(trainer.trainer.fresh)
-            shadows = trainer.first(records, spec.seed, count, (0, count / planned))
-            each = (shadows.models[0].facts.seconds or 0) / evidence.workers.count
-            if each * (planned - count) < _WAIT_SECONDS * count / FEWEST_SHADOWS:
-                return
-            if len(trainer.trainer.fresh) == before:
-                continue
-            early = replace(evidence, banks={(False, False): shadows}, progress=Progress())
-            values = ATTACKS[name].run(early, spec.attacks[name]).values
-            seed = subseed(spec.seed, "metrics")
-            tpr, interval = read_off(
-                curves(records.member, values, None, seed, records.person), "tpr", rate
-            )
-            if tpr is not None and interval is not None:
-                yield Reading(
-                    attack=name,
-                    shadows=count,
-                    planned=planned,
-                    auc=Roc.of(records.member, values).auc,
-                    fpr=rate,
-                    tpr=tpr,
-                    tpr_interval=(interval[0], interval[1]),
-                )
 
 
 def _stops_the_audit(error: Exception, *, reads_parts: bool) -> bool:

@@ -82,10 +82,11 @@ def run_audit(
         epochs = recitation.by_epoch(evidence, getattr(spec.model, "epochs", 0))
         findings.add("epochs", epochs or None)
     findings.save()
-    evidence = replace(evidence, alike=findings.alike)
+    evidence = replace(evidence, alike=findings.alike, stopped_at=findings.stopped_at)
 
     guesser = Guesser(trainers, evidence, check, findings.add_guess, findings.add_failed_guess)
-    runner = AttackRunner(spec, evidence, check, guesser, findings.show if watched else None)
+    show = findings.show if watched else None
+    runner = AttackRunner(spec, evidence, check, guesser, findings.stop_if_settled, show)
     for name in runner.order():
         if not findings.has_attack(name):
             publish, keep = partial(folder.save_details, name), partial(folder.save_values, name)

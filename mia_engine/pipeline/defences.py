@@ -64,6 +64,8 @@ def defended_specs(
     base["optional_attacks"] = [name for name in spec.optional_attacks if name not in guessed]
     # A secret column takes another solution, and has no part in a standing.
     base = merged(base, {EQUATIONS.name: {"secret": ""}})
+    # The trials are set side by side, so each gets as many shadows.
+    base = merged(base, {"shadows": {"stop_early": False}})
     changes: list[tuple[str, Json]] = [(UNDEFENDED, {})]
     target = result.facts
     if spec.subject.trained_here:

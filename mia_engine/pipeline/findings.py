@@ -19,13 +19,14 @@ from mia_engine.review.guards.guessed import ranks_poorly
 from mia_engine.review.judge import Judged, Unscored
 from mia_engine.review.people import count_people, people_warnings
 from mia_engine.review.release import ON_THE_FILE
-from mia_engine.review.result import Caution, ShadowCount
+from mia_engine.review.result import Caution, Result, ShadowCount
 from mia_engine.review.result.attacks import Measured, NotRun
 from mia_engine.review.result.groups import Groups
 from mia_engine.review.result.guess import Guess, Reading
 from mia_engine.review.result.part import Part
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.review.shadow_check import shadow_warnings
+from mia_engine.review.stopping import is_settled
 from mia_engine.review.verdict import with_verdicts
 from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import version_of
@@ -115,6 +116,16 @@ class Findings:
         self.add("provisional", reading)
         self.save()
 
+    def stopped_at(self) -> int | None:
+        return self._result.shadows_stopped_at
+
+    def stop_if_settled(self, name: str, outcome: Judged, shadows: int) -> bool:
+        """Note that so many shadows are enough, if this outcome of theirs settles the standing."""
+        result = self._with_figures(name, outcome).replace(warnings=list(self._warnings()))
+        if settled := is_settled(with_verdicts(result), name, shadows):
+            self._result = self._result.replace(shadows_stopped_at=shadows)
+        return settled
+
     def add_split_check(self, check: SplitCheck) -> None:
         drift = check.drift(self._spec.data.drawn)
         self._result = self._result.replace(baselines=check.baselines(), drift=drift)
@@ -125,9 +136,6 @@ class Findings:
             self._folder.save_attack(name, outcome)
             self.scores[name] = outcome.scores.values, outcome.scores.half
             self.add("attribute", outcome.attribute)
-            if (people := self._result.people) and outcome.people:
-                each = self._in_order(people.attacks | {name: outcome.people})
-                self.add("people", people.replace(attacks=each))
             # If it failed before a resume, the groups were compared without it.
             self._result = self._result.without("groups")
             for later in self._result.attacks:
@@ -135,8 +143,7 @@ class Findings:
                     self._forget(later)
         if outcome.file:
             self._learnt[name] = outcome.file
-        attacks = self._in_order(self._result.attacks | {name: outcome.figures})
-        self._result = self._result.replace(attacks=attacks).without("provisional")
+        self._result = self._with_figures(name, outcome).without("provisional")
         self.save()
 
     def check_that_some_attack_applied(self) -> None:
@@ -155,6 +162,13 @@ class Findings:
         result = self._result.replace(warnings=list(self._warnings()))
         self._result = with_verdicts(result, self._groups_if_kept if result.groups else None)
         self._folder.save_result(self._result)
+
+    def _with_figures(self, name: str, outcome: Judged | Unscored) -> Result:
+        result = self._result
+        if (people := result.people) and isinstance(outcome, Judged) and outcome.people:
+            each = self._in_order(people.attacks | {name: outcome.people})
+            result = result.replace(people=people.replace(attacks=each))
+        return result.replace(attacks=self._in_order(result.attacks | {name: outcome.figures}))
 
     def _forget(self, name: str) -> None:
         """Have an attack run again, since one that it builds on has only now worked."""

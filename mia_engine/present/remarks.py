@@ -1,5 +1,6 @@
 """Sentences that put a result's figures into words, to stand beside a table or a chart."""
 
+from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import number_with, percent
 from mia_engine.present.tables import score_text
 from mia_engine.review.attackers import on_guess
@@ -20,7 +21,7 @@ def on_target(result: Result) -> str:
         f"{one.name} is at revision {one.revision}." for one in target.checkpoints if one.revision
     ]
     if result.shadows.total:
-        notes.append(target.shadow_note)
+        notes += [target.shadow_note, on_others(result)]
     if result.shadows.reused:
         notes.append(f"{result.shadows.reused:,} of the shadow models came from the cache.")
     if target.repeats_removed:
@@ -32,6 +33,27 @@ def on_target(result: Result) -> str:
             f"{score_text(result, test)} on others."
         )
     return " ".join(filter(None, notes))
+
+
+def on_others(result: Result) -> str:
+    """Whether the attacker read each answer against those on the other records, and how fully."""
+    name = next((name for name, one in result.working.items() if one.others), None)
+    if not (name and (others := result.working[name].others)):
+        return ""
+    title = ATTACKS[name].title
+    if not others.kernel:
+        return f"{title} could not predict each answer from the others, since {others.obstacle}."
+    sentences = [
+        f"{title} plays an attacker who holds the other audited records, and the answers on them, "
+        "but does not know who the members are."
+    ]
+    if others.blocks > 1:
+        sentences.append(
+            f"It took them in {others.blocks:,} blocks of similar ones. All at once may find more."
+        )
+    if others.obstacle:
+        sentences.append(f"It may find less in a boosted model, since {others.obstacle}.")
+    return " ".join(sentences)
 
 
 def on_check(result: Result) -> str:

@@ -105,6 +105,18 @@ def _nothing_in_common(old: Counted, new: Counted) -> str:
     return ""
 
 
+def _stopped_sooner(name: str, one: Counted, other: Counted) -> str:
+    """Say so if this run stopped early with fewer shadows than the other had, which flatters it."""
+    stopped, rival = one.result.shadows_stopped_at, other.result
+    theirs = rival.shadows_stopped_at or rival.spec.shadows.count
+    if not (stopped and stopped < theirs and any(map(rival.spec.on_shadows, other.working))):
+        return ""
+    return (
+        f"The {name} run stopped at {stopped} shadow models, and the other had {theirs}. "
+        "Audit it again with shadows.stop_early off."
+    )
+
+
 def _rise(old: Estimate, new: Estimate, chance: float, noise: float = 0.0) -> Estimate:
     """New less old. The two are not paired: retraining changes which records are exposed."""
     again = _Z * RETRAINING * math.hypot(*(max(0, one.value - chance) for one in (old, new)))
@@ -132,6 +144,8 @@ class _Pair:
 
     def decision(self, *, within: bool) -> tuple[Outcome, str]:
         if rises := list(self._rises()):
+            if fewer := _stopped_sooner("old", self.before, self.after):
+                return Outcome.OPEN, f"The new one seems to leak more. {fewer}"
             return Outcome.FAIL, " ".join(dict.fromkeys(rises))
         if gap := next(self._gaps(), None):
             return Outcome.OPEN, gap
@@ -214,6 +228,8 @@ class _Pair:
         for name, one in (("old", self.old), ("new", self.new)):
             if doubt := one.against(Out.COMPARISON):
                 yield f"The {name} run may hide a leak. {doubt.reason}"
+        if fewer := _stopped_sooner("new", self.after, self.before):
+            yield fewer
         old, new = self.before.records, self.after.records
         best = max(one.value for one in (*old.values(), *self.shared[1].records.values()))
         for name, found in new.items():

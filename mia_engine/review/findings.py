@@ -69,6 +69,7 @@ RULES_OUT = {
     "groups-unchecked": Out.WITHIN,
     "duplicates-use-the-alarms": Out.WITHIN,
     "weak-attacks": Out.WITHIN,
+    "stopped-early": Out.WITHIN,
     # These say what was assumed or left out. A wrong guess shows as one of the above.
     "unchecked-split": Out.NOTHING,
     "claimed-membership": Out.NOTHING,

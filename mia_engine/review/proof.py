@@ -15,8 +15,9 @@ from mia_engine.review.result.people import People
 Key = tuple[str, str]
 
 # At most 5% of audits with no leak may say that there is one. Records and people get nearly all
-# of that, and the two tests of the groups share the rest.
-LEVEL = 0.049
+# of that. The two tests of the groups, and the looks that may stop an audit early, share the rest.
+LEVEL = 0.0489
+STOPPING_LEVEL = 0.0001
 _GROUP_LEVEL = 0.0005
 # How much wider a group's bound is at that level than at the 1% at which it was stored, at most.
 _GROUP_STRETCH = 1.42

@@ -24,7 +24,7 @@ def with_more_shadows(spec: Spec, result: Result, count: int) -> Spec:
         raise InputError(f"{has}Ask for an even number of shadows, and at least {fewest}.")
     if spec.data.shadows:
         raise InputError(f"This run's shadows are your own. {how_to_get_shadows(result)}")
-    draft = merged(spec.to_draft(), {"shadows": {"count": count}})
+    draft = merged(spec.to_draft(), {"shadows": {"count": count, "stop_early": False}})
     if not any(Capability.SHADOWS in spec.needs(name) for name in result.working):
         if not (name := shadow_attack_to_add(result, "any")):
             raise InputError(

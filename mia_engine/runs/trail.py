@@ -59,6 +59,8 @@ def reuse_attacks(earlier: RunFolder, new: RunFolder) -> None:
     parts = {key: getattr(before, key) for key in _SHARED if key in before.model_fields_set}
     if any(map(new.spec().on_shadows, names)):
         parts["shadows"] = {"trained": 0, "reused": before.shadows.total}
+        if before.shadows_stopped_at:
+            parts["shadows_stopped_at"] = before.shadows_stopped_at
         parts["warnings"] = [one for one in before.warnings if one.code == "shadow-mismatch"]
         if before.own_risk and (earlier.path / OWN_RISK).exists():
             _linked(earlier.path / OWN_RISK, new.path / OWN_RISK)

@@ -19,6 +19,11 @@ class ShadowSettings(Settings):
         label="Shadow models",
         main=True,
     )
+    stop_early: bool = setting(
+        True,
+        "With a tolerance, stop training shadows once the model is surely beyond it.",
+        label="Stop once beyond the tolerance",
+    )
     recipe: Literal["auto", "own", "guess"] = setting(
         "auto",
         "How the shadows are trained: own is by the model's own recipe, guess by the catalogue's "

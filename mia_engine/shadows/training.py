@@ -30,14 +30,24 @@ class ShadowTrainer:
     teacher: Target
 
     def train(
-        self, records: Records, seed: int, *, soft: bool, only_out: bool, span: Span
+        self,
+        records: Records,
+        seed: int,
+        *,
+        span: Span,
+        soft: bool = False,
+        only_out: bool = False,
+        first: int | None = None,
     ) -> Shadows:
         """Train shadows on shares of the audited records, topped up from the pool.
 
         With `soft`, the pool is labelled with the teacher's outputs. The audited records never
-        are, since that would carry the target's memory into the shadows.
+        are, since that would carry the target's memory into the shadows. It trains only the
+        `first` so many if asked, or as many others if those would leave a record out.
         """
-        member = _plan(records, self.settings.count, seed)
+        member = _plan(records, self.settings.count, seed)[:first]
+        if first and not _is_enough(member):
+            member = _plan(records, first, seed)
         taught = self._pool_outputs(records) if soft else None
         if only_out:
             member[:] = False
@@ -52,13 +62,6 @@ class ShadowTrainer:
             for count in counts
             if count < len(member) and (count == FEWEST_SHADOWS or _is_enough(member[:count]))
         ]
-
-    def first(self, records: Records, seed: int, count: int, span: Span) -> Shadows:
-        """The first of the planned shadows, or if those would leave a record out, some others."""
-        member = _plan(records, self.settings.count, seed)[:count]
-        if not _is_enough(member):
-            member = _plan(records, count, seed)
-        return self._trained(records, member, self._jobs(records, member, seed, None), span)
 
     def _jobs(
         self, records: Records, member: np.ndarray, seed: int, taught: Outputs | None

@@ -49,7 +49,7 @@ def weighed(evidence: Evidence, signals: Sequence[Signal], settings: StackedSett
     """The scores from these signals, and from what the other records predict of the first."""
     others, figures = None, {}
     if settings.others and (reason := why_not(evidence.records)):
-        figures = {"others": {"skipped": reason}}
+        figures = {"others": {"obstacle": reason}}
     elif settings.others:
         others = from_others(evidence, *signals[0])
         figures = {"others": others.figures}
@@ -64,8 +64,8 @@ def learning_seconds(size: Size) -> float:
 STACKED = Attack(
     "stacked",
     "Stacked",
-    "Takes out of each answer what the other candidates' answers predict, and practises on each "
-    "look-alike model in turn to weigh the rest. The attacker holds the other candidates' records.",
+    "Holds the other candidates' records, and takes out of each answer what theirs predict. It "
+    "practises on each look-alike model in turn, learning how best to weigh what is left.",
     StackedSettings,
     _run,
     lambda _: {Capability.SHADOWS},
@@ -73,6 +73,7 @@ STACKED = Attack(
     colour="#D55E00",
     leads=True,
     reads_early=True,
+    early_settings={"others": False},
     suits_any_model=True,
 )
 STACKED_GUESS = Attack(

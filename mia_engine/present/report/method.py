@@ -8,6 +8,7 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import duration, percent
 from mia_engine.models.capability import Capability, obstacle
 from mia_engine.present.figures.trade_offs import defences_chart
+from mia_engine.present.remarks import on_others
 from mia_engine.present.report.blocks import Block, Facts, Plot, Points, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.present.tables import file_name
@@ -56,6 +57,8 @@ def attacks(source: ReportSource) -> Iterator[Block]:
         yield Facts([(ATTACKS[name].title, ATTACKS[name].summary) for name in worked])
     if source.result.shadows.total and source.result.facts.shadow_note:
         yield Text(source.result.facts.shadow_note, "caption")
+    if others := on_others(source.result):
+        yield Text(others, "caption")
     by_reason: dict[str, list[str]] = {}
     met = source.spec.capabilities()
     for name, attack in ATTACKS.items():

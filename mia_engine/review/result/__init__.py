@@ -22,7 +22,7 @@ from mia_engine.spec.spec import Spec
 FORMAT = 1
 # Raise this with any change to the figures or the verdict that the same spec gives, or to the
 # order of the records. Finished runs keep their own; unfinished ones then start afresh.
-RULES = 5
+RULES = 6
 
 Level = Literal["leak", "no-evidence", "inconclusive"]
 Standing = Literal["within", "beyond", "undecided"]
@@ -121,6 +121,8 @@ class Result(Part):
     draft: Json = Field(alias="spec")
     target: TargetFacts | None
     shadows: ShadowCount
+    # How many of the planned shadows were used, if those settled the standing.
+    shadows_stopped_at: Count | None = None
     verdict: Verdict
     warnings: list[Caution]
     attacks: dict[str, Annotated[Measured | NotRun, Field(discriminator="status")]]

@@ -87,12 +87,12 @@ class Sample(Part):
 
 
 class Others(Part):
-    """How the other records' answers were used to predict each one's, or why that was `skipped`."""
+    """How the other records' answers were used to predict each one's, if they were."""
 
     kernel: str = ""
     blocks: Count = 0
-    # What the attack had to do without.
-    skipped: str = ""
+    # Why there is no kernel, or why a better one could not be tried.
+    obstacle: str = ""
 
 
 class Measured(_Tested):

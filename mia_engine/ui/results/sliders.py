@@ -59,6 +59,8 @@ def show_refusal() -> None:
 def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
     """Go to the step with these settings, or note why not."""
     runs, run = opened.runs, opened.run.id
+    if "shadows.count" in changes and opened.result.shadows_stopped_at:
+        changes = changes | {"shadows.stop_early": False}
     try:
         spec = with_settings(opened.spec, changes | _unread_defaults(opened, changes))
         if (seconds := rough_seconds(spec)) > LONG_SECONDS:

@@ -13,6 +13,7 @@ from mia_engine.attacks.blocks import similar_blocks
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked.others.block import Block, predicted_and_excess
 from mia_engine.attacks.stacked.others.choice import best_kernel
+from mia_engine.attacks.stacked.others.trees import can_boost
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.parallel import Workers
 from mia_engine.core.seeds import subseed
@@ -73,7 +74,10 @@ def from_others(evidence: Evidence, target: np.ndarray, shadows: np.ndarray) -> 
     if bank.are_guessed:
         for one in found:
             one[1:] = on_scale_of(one[0], one[1:])
-    return FromOthers(found[0], found[1:], {"kernel": kind, "blocks": len(places)})
+    figures = {"kernel": kind, "blocks": len(places)}
+    if kind == "forest" and not votes and not can_boost():
+        figures["obstacle"] = "LightGBM does not load here"
+    return FromOthers(found[0], found[1:], figures)
 
 
 def _block_and_effort(records: Records, shadows: int) -> tuple[int, int]:

@@ -20,11 +20,12 @@ def best_kernel(block: Block) -> str:
     """Try each kind cheaply, on the records around the block's middle. The target has no say."""
     error, smooth = partial(_error, block, _central(block)), block.kernel("smooth", 1)
     errors = {"smooth": error([smooth], 0.005)}
-    if errors["smooth"] > _SURELY_SMOOTH:
-        errors["forest"] = _FOREST_ALLOWANCE * error([smooth, block.kernel("forest", 1)], 0.3)
-        narrow = block.rows.shape[1] <= _MOST_BOOSTED_COLUMNS
-        if narrow and block.classes <= _MOST_BOOSTED_CLASSES and can_boost():
-            errors["boosted"] = error([smooth, block.kernel("boosted", 1)], 0.1)
+    if errors["smooth"] < _SURELY_SMOOTH:
+        return "smooth"
+    narrow = block.rows.shape[1] <= _MOST_BOOSTED_COLUMNS
+    if narrow and block.classes <= _MOST_BOOSTED_CLASSES and can_boost():
+        errors["boosted"] = error([smooth, block.kernel("boosted", 1)], 0.1)
+    errors["forest"] = _FOREST_ALLOWANCE * error([smooth, block.kernel("forest", 1)], 0.3)
     return min(errors, key=errors.__getitem__)
 
 

@@ -42,7 +42,9 @@ def boosted_leaves(
     binned = lightgbm.Dataset(rows, labels, params=settings)
     for _ in range(models):
         half = np.flatnonzero(rng.permutation(len(rows)) % 2 == 0)
-        booster = lightgbm.train(settings | task, binned.subset(half.tolist()), rounds)
+        booster = lightgbm.train(
+            settings | task, binned.subset(half.tolist()), rounds, keep_training_booster=True
+        )
         leaves = booster.predict(rows, pred_leaf=True, num_threads=1)
         yield from np.reshape(leaves, (len(rows), -1)).T
 
