@@ -4,6 +4,7 @@
 has sacroml==2.0.1 and adversarial-robustness-toolbox==1.20.1.
 """
 
+import compileall
 import json
 import subprocess
 import sys
@@ -15,15 +16,17 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
-from benchmarks.common import Json, command, mean_and_error, print_table
+from benchmarks.common import ROOT, Json, command, mean_and_error, print_table
 from mia_engine import audit, metrics
 from mia_engine.data.records import Records
 from mia_engine.data.settings import DataSettings
 from mia_engine.data.sources import load_records
 
 SPLITS = 5
+SHADOWS = 4
 # ART asks about one record at a time, so it is given only some.
 SCORED_BY_ART = 600
+_THEIR_LIRA, _OUR_STACKED = "SACRO-ML's online LiRA, 100 shadows", f"`stacked`, {SHADOWS} shadows"
 
 
 def split(seed: int) -> Records:
@@ -57,15 +60,13 @@ def figures(member: np.ndarray, scores: np.ndarray, **more: float) -> Json:
 
 def against_sacroml(python: str, seed: int) -> dict[str, Json]:
     found = {}
-    for name, title in (
-        ("lira", "SACRO-ML's online LiRA, 100 shadows"),
-        ("qmia", "its quantile attack"),
-    ):
+    for name, title in (("lira", _THEIR_LIRA), ("qmia", "its quantile attack")):
         one = theirs(python, "sacroml_peer.py", split(seed), name)
         found[title] = figures(one["member"], one["member_prob"], seconds=one["seconds"])
     source = ("audit", "--dataset", "digits", "--model", "random-forest", "--seed", seed, "--json")
-    for name, title in (("quantile", "our `quantile`"), ("stacked", "`stacked`, 8 shadows")):
-        printed, seconds, _ = command(*source, "--attack", name, "--set", "shadows.count=8")
+    shadows = ("--set", f"shadows.count={SHADOWS}")
+    for name, title in (("quantile", "our `quantile`"), ("stacked", _OUR_STACKED)):
+        printed, seconds, _ = command(*source, "--attack", name, *shadows)
         one = json.loads(printed)["attacks"][name]
         found[title] = {"AUC": one["auc"], "TPR": one["tpr_at_fpr"]["0.01"], "seconds": seconds}
     return found
@@ -95,6 +96,8 @@ def against_art(python: str, seed: int) -> dict[str, Json]:
 def main() -> None:
     python, peer = sys.argv[1:]
     against = {"sacroml": against_sacroml, "art": against_art}[peer]
+    # As an installer does, and as pip did for the peers.
+    compileall.compile_dir(ROOT / "mia_engine", quiet=1)
     splits = [against(python, seed) for seed in range(SPLITS)]
     tables = {name: pd.DataFrame([one[name] for one in splits]) for name in splits[0]}
     *others, ours = tables
@@ -105,6 +108,9 @@ def main() -> None:
             for name, table in tables.items()
         ]
     )
+    if peer == "sacroml":
+        ratios = tables[_THEIR_LIRA]["seconds"] / tables[_OUR_STACKED]["seconds"]
+        print(f"`stacked` is {mean_and_error(list(ratios), '.1f')} times as fast as their LiRA.")
 
 
 if __name__ == "__main__":

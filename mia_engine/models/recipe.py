@@ -133,7 +133,7 @@ class Recipe:
     train: Callable[[Any, Any, Sequence[Job]], Sequence[Model]]
     # A rough guess at one model's training time on one core.
     seconds: Callable[[Any, Shape], float]
-    # A quicker `train`, whose models give the very same answers but have no file to read.
+    # A quicker `train`, whose models answer the same but for rounding, and have no file to read.
     train_to_ask: Callable[[Any, Any, Sequence[Job]], Sequence[Model]] | None = None
     # The distributions whose versions decide the result, and so belong in the cache key.
     libraries: tuple[str, ...] = ("scikit-learn",)

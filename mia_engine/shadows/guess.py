@@ -32,6 +32,8 @@ _SECONDS, _SECONDS_FOR_IMAGES = 3, 20
 _MOST_BOOSTED_COLUMNS = 500
 # A second recipe doubles the training, so it must shorten the distance by this share.
 _WORTH_BLENDING = 0.02
+# A family that is further off than the best by this share is tried only in models this quick.
+_FAR_BEHIND, _LONG_SHOT_SECONDS = 0.1, 0.5
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,8 @@ def guess_recipe(
     if (columns := columns_that_matter(records, phi, seed)) is not None:
         for candidate in search.ranked()[:2]:
             search.attempt(replace(candidate, columns=columns))
-    best, *others = search.ranked()
-    # Even a poor second may be the right family with the wrong strength.
-    families = list(dict.fromkeys(one.family for one in (best, *others)))[:2]
-    attempt([replace(one, columns=best.columns) for one in later if one.family in families], 0.5)
+    best = search.ranked()[0]
+    attempt([replace(one, columns=best.columns) for one in search.promising(later)], 0.5)
     chosen = search.best_blend()
     match = search.match(chosen)
     if match < least_match(records.audited):
@@ -159,6 +159,23 @@ class _Search:
     def ranked(self) -> list[Candidate]:
         each = sorted(self.pairs, key=lambda one: self._distance(one[1]))
         return [candidate for candidate, _ in each]
+
+    def promising(self, later: Sequence[Candidate]) -> list[Candidate]:
+        """Those of the two nearest families.
+
+        Even a poor second may be the right family with the wrong strength, but that is too long a
+        shot for a slow model.
+        """
+        nearest: dict[str, float] = {}
+        for candidate in self.ranked():
+            nearest.setdefault(candidate.family, self._distance(self._pair([candidate])))
+        families, within = list(nearest)[:2], (1 + _FAR_BEHIND) * min(nearest.values())
+
+        def is_worth_it(one: Candidate) -> bool:
+            is_quick = one.recipe.seconds(one.settings, self.records.shape) <= _LONG_SHOT_SECONDS
+            return is_quick or nearest[one.family] <= within
+
+        return [one for one in later if one.family in families and is_worth_it(one)]
 
     def best_blend(self) -> tuple[Candidate, ...]:
         best, *others = self.ranked()

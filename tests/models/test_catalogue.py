@@ -52,6 +52,23 @@ def test_the_quick_forest_answers_as_the_one_with_a_file(classes, limits):
     np.testing.assert_array_equal(quick, plain)
 
 
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("chosen", [{}, {"c": 10, "gamma": 10}])
+def test_the_quick_svm_answers_as_the_one_with_a_file(classes, chosen, monkeypatch):
+    monkeypatch.setattr("mia_engine.models.recipes.kernel_svm._CELLS_AT_ONCE", 9000)
+    rng, recipe = np.random.default_rng(0), MODELS["svm"]
+    values = rng.normal(size=(300, 30))
+    values[250:] = values[7]
+    inputs = Encoded(values, np.zeros(30, dtype=bool))
+    job = Job(np.arange(201), rng.integers(classes, size=201), task(classes), 3)
+    quick, plain = (
+        train(recipe.settings(**chosen), inputs, [job])[0].predict(inputs).array
+        for train in (recipe.train_to_ask, recipe.train)
+    )
+    np.testing.assert_allclose(quick, plain, atol=1e-6)
+    assert (quick[250:] == quick[7]).all()
+
+
 def test_preprocessing_fills_scales_and_ignores_new_categories():
     coded = np.array([False, False, True])
     fitted = Preprocessor.fit(Encoded(np.array([[1, np.nan, 0], [3, np.nan, 1]]), coded))

@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from mia_engine.present.report import render
 from mia_engine.runs.archive import export_run, import_run
 from mia_engine.runs.manager import Runs
 from mia_engine.shadows.bank import on_scale_of
+from mia_engine.shadows.guess import Candidate, _Search
 from mia_engine.spec.sections import ToleranceSettings
 
 FEW = {"shadows.count": 8, "stacked.rounds": 40}
@@ -161,6 +163,21 @@ def test_a_group_that_only_a_sampled_attack_exposes_is_beyond_the_tolerance(monk
         found = audit_predictions(table, ["loss", "stacked"], settings=policy).to_dict()
         assert found["tolerance"]["standing"] == standing
         assert ("north" in found["tolerance"]["summary"]) == (standing == "beyond")
+
+
+@pytest.mark.parametrize(("behind", "tried"), [(0.02, [0, 1, 2]), (0.5, [0, 1])])
+def test_a_family_that_is_far_behind_is_tried_only_in_quick_models(behind, tried):
+    def candidate(family, seconds=0):
+        return Candidate(SimpleNamespace(seconds=lambda *_: seconds), None, family)
+
+    records, phi = SimpleNamespace(shape=None), np.arange(100.0)
+    search = _Search(records, phi, None, 0, [], set())
+    for family, moved in (("smooth", 50), ("boosted", round(50 * (1 + behind))), ("local", 90)):
+        # A pair in which so many records are one place out.
+        pair = np.append(np.roll(phi[:moved], 1), phi[moved:])
+        search.pairs.append((candidate(family), np.array([pair, pair])))
+    later = [candidate(*one) for one in (("smooth", 2), ("boosted",), ("boosted", 2), ("local",))]
+    assert search.promising(later) == [later[at] for at in tried]
 
 
 def test_shadows_take_the_targets_scale_and_keep_their_order():

@@ -6,6 +6,8 @@ leans on follows the outputs too, and without it a drift would pass for a leak.
 """
 
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -82,12 +84,10 @@ def _following(
         groupings.append(labels)
     each = []
     for groups in groupings:
-        each += [_left_by_values(views, groups, signal) for signal in _signals(outputs, labels)]
+        whole = _Grouped(views, groups)
+        each += [whole.left_by_values(signal) for signal in _signals(outputs, labels)]
         if isinstance(outputs, ClassScores):
-            each += [
-                _left(views, groups, one)
-                for one in (outputs.predicted, outputs.predicted == labels)
-            ]
+            each += [whole.left(one) for one in (outputs.predicted, outputs.predicted == labels)]
     left = np.min(each, axis=0)
     # The label, under another name, says nothing of the model.
     if len(groupings) > 1:
@@ -100,20 +100,21 @@ def _following(
 
 def _left_by_the_answers(column: pd.Series, outputs: Outputs, labels: np.ndarray | None) -> float:
     """What is left unexplained by the model's answers alone, with no sight of the label."""
-    views, everyone = _views(column.to_frame()), np.zeros(len(column), dtype=int)
+    views = _views(column.to_frame())
+    everyone = _Grouped(views, np.zeros(len(column), dtype=int))
     if isinstance(outputs, ClassScores):
-        left = [_left(views, everyone, outputs.predicted)]
+        left = [everyone.left(outputs.predicted)]
         for signal in np.exp(outputs.log_probs).T[:_MOST_CLASSES]:
             # What falls and then rises with a probability is a measure of certainty.
             if is_text(column) or abs(concordance(views[:, 0], signal)) > _ONE_WAY:
-                left.append(_left_by_values(views, everyone, signal))
+                left.append(everyone.left_by_values(signal))
         return float(np.min(left))
     if not isinstance(outputs, Losses):
-        return float(_left_by_values(views, everyone, outputs.array).min())
+        return float(everyone.left_by_values(outputs.array).min())
     # Within a class, a loss is the answer; a feature then raises one class's and lowers another's.
-    if labels is None or _left_by_values(views, everyone, outputs.array).min() <= _CLOSELY:
+    if labels is None or everyone.left_by_values(outputs.array).min() <= _CLOSELY:
         return 1.0
-    return float(_left_by_values(views, labels, outputs.array).min())
+    return float(_Grouped(views, labels).left_by_values(outputs.array).min())
 
 
 def _numbered(name: str) -> str:
@@ -130,8 +131,10 @@ def _views(table: pd.DataFrame) -> np.ndarray:
             views += [pd.factorize(column)[0]] * 2
         else:
             for values in (column.rank(), column.astype(float)):
-                views.append(((values - values.min()) / (values.max() - values.min())).fillna(0))
-    return np.array(views, dtype=np.float32).T
+                low, high = values.min(), values.max()
+                shares = (values.to_numpy(float, na_value=np.nan) - low) / (high - low or np.nan)
+                views.append(np.nan_to_num(shares))
+    return np.array(views, dtype=np.float32).T.copy()
 
 
 def _signals(outputs: Outputs, labels: np.ndarray | None) -> Iterator[np.ndarray]:
@@ -150,25 +153,44 @@ def _signals(outputs: Outputs, labels: np.ndarray | None) -> Iterator[np.ndarray
     yield from probabilities.T[:_MOST_CLASSES]
 
 
-def _left_by_values(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:
-    """Each value counts once. Otherwise, where records repeat, so would their outputs, and every
-    feature would be a function of those."""
-    once = ~pd.DataFrame({"group": groups, "signal": signal}).duplicated().to_numpy()
-    return _left(views[once], groups[once], signal[once])
+@dataclass(frozen=True)
+class _Grouped:
+    """Columns, and a group for each of their rows."""
 
+    views: np.ndarray
+    groups: np.ndarray
+    # The last subset of the rows that was needed. Most signals need the same.
+    _subsets: dict[bytes, "_Grouped"] = field(default_factory=dict)
 
-def _left(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:
-    """The share of each column's needless variation that remains in groups sorted by the signal."""
-    apart = views + groups[:, None] * 2.0 * len(views)
-    same = np.diff(np.sort(groups)) == 0
-    least = np.minimum(np.diff(np.sort(apart, axis=0), axis=0), 1)[same].sum(axis=0)
-    unsorted = _variation(views, groups, np.zeros(len(groups))) - least
-    remaining = _variation(views, groups, signal) - least
-    return np.where(unsorted >= _LEAST_VARIATION, remaining / np.maximum(unsorted, 1), 1.0)
+    def left_by_values(self, signal: np.ndarray) -> np.ndarray:
+        """Each value counts once. Otherwise, where records repeat, so would their outputs, and
+        every feature would be a function of those."""
+        once = ~pd.DataFrame({"group": self.groups, "signal": signal}).duplicated().to_numpy()
+        if once.all():
+            return self.left(signal)
+        if (key := once.tobytes()) not in self._subsets:
+            self._subsets.clear()
+            self._subsets[key] = _Grouped(self.views[once], self.groups[once])
+        return self._subsets[key].left(signal[once])
+
+    def left(self, signal: np.ndarray) -> np.ndarray:
+        """The share of each column's needless variation that remains when sorted by the signal."""
+        least, unsorted = self._extremes
+        remaining = _variation(self.views, self.groups, signal) - least
+        return np.where(unsorted >= _LEAST_VARIATION, remaining / np.maximum(unsorted, 1), 1.0)
+
+    @cached_property
+    def _extremes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least variation that any order leaves, and how much more the rows' own has."""
+        views, groups = self.views, self.groups
+        apart = views + groups[:, None] * 2.0 * len(views)
+        same = np.diff(np.sort(groups)) == 0
+        least = np.minimum(np.diff(np.sort(apart, axis=0), axis=0), 1)[same].sum(axis=0)
+        return least, _variation(views, groups, np.zeros(len(groups))) - least
 
 
 def _variation(views: np.ndarray, groups: np.ndarray, signal: np.ndarray) -> np.ndarray:
     """The sum of the steps between neighbours of one group. No step counts for more than 1."""
     order = np.lexsort((signal, groups))
     steps = np.minimum(abs(np.diff(views[order], axis=0)), 1)
-    return steps[np.diff(groups[order]) == 0].sum(axis=0)
+    return steps[np.diff(groups[order]) == 0].sum(axis=0, dtype=float)

@@ -11,6 +11,9 @@ from mia_engine.models.defences import Defence, stronger_l2
 from mia_engine.models.recipe import Guess, Job, Recipe
 from mia_engine.models.recipes.estimators import EstimatorTrainer
 
+# The whole kernel of so many rows takes 200 MB, as libsvm's cache does.
+_MOST_KERNEL_ROWS = 5000
+
 
 class LinearSettings(Settings):
     c: float = setting(
@@ -78,6 +81,13 @@ def _svm(settings: SvmSettings, job: Job) -> Any:
             return super().fit(X, y)
 
     return ScaledSVC(C=settings.c, random_state=job.seed)
+
+
+def _quick_svm(settings: SvmSettings, job: Job) -> Any:
+    from mia_engine.models.recipes.kernel_svm import KernelSvm
+
+    fits = len(job.rows) <= _MOST_KERNEL_ROWS
+    return KernelSvm(settings.c, settings.gamma, job.seed) if fits else _svm(settings, job)
 
 
 def _neighbours(settings: NeighbourSettings, job: Job) -> Any:
@@ -154,6 +164,7 @@ SVM = Recipe(
     SvmSettings,
     EstimatorTrainer(_svm),
     lambda _, shape: 0.02 + shape.rows**2 * (8e-8 + 1e-9 * shape.columns),
+    train_to_ask=EstimatorTrainer(_quick_svm),
     stores_rows=True,
     defences=(SMALLER_C,),
     strength="c",

@@ -41,7 +41,8 @@ class Adjustment:
     def of(cls, sample: Sample, guesses: Guesses, rng: np.random.Generator) -> Self:
         units, rows = sample.units, rng.permutation(len(sample))[:_MOST_FITTED]
         smaller = min(
-            np.count_nonzero(np.bincount(units[side])) for side in (sample.member, ~sample.member)
+            int(np.count_nonzero(np.bincount(units[side])))
+            for side in (sample.member, ~sample.member)
         )
         most = max(3, smaller // _UNITS_FOR_A_COLUMN)
         looks = _looks(sample, guesses, rows[:_MOST_COMPARED])[:most]
