@@ -39,7 +39,6 @@ from mia_engine.spec.keys import knob_for
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import Spec
 
-_POLL_SECONDS = 0.1
 MOST_IN_A_SWEEP = 50
 
 
@@ -233,10 +232,12 @@ class Runs:
 
     def follow(self, run: str) -> Iterator[Run]:
         """The run's state, again and again until it stops."""
-        while (now := self.get(run)).state.active:
-            yield now
-            time.sleep(_POLL_SECONDS)
-        yield now
+        while True:
+            changed = self.store.changed_at()
+            yield (now := self.get(run))
+            if not now.state.active:
+                return
+            self.store.pause(unless_changed_since=changed)
 
     def ahead_of(self, run: Run) -> list[Run]:
         return ahead_of(self.store, run)

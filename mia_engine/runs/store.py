@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.folders import changed_at
 from mia_engine.core.home import make_folder, make_private, patiently
 from mia_engine.runs.database import Database, insert, select, transaction
 from mia_engine.runs.line import LINE, Run, State, is_id, save_line
 
 # These change all the time while a run works, and a rebuilt list can do without them.
 _PROGRESS = {"seconds", "step", "progress", "seconds_left"}
+# Reading the list costs far more than a glance at when its file was changed.
+_GLANCE_SECONDS, _GLANCES_IN_A_PAUSE = 0.01, 10
 
 
 class Lane(StrEnum):
@@ -83,6 +86,16 @@ class Store:
 
     def in_batch(self, batch: str) -> list[Run]:
         return self._select("WHERE batch = ? ORDER BY created", batch)
+
+    def changed_at(self) -> float:
+        return changed_at(self.path)
+
+    def pause(self, *, unless_changed_since: float) -> None:
+        """Wait a tenth of a second, and less if the list changes."""
+        for _ in range(_GLANCES_IN_A_PAUSE):
+            time.sleep(_GLANCE_SECONDS)
+            if self.changed_at() != unless_changed_since:
+                return
 
     def update(self, run: str, *, only_if: State, **columns: Any) -> bool:
         """Change a run if it is still in that state, and say whether it was."""

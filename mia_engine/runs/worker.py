@@ -16,7 +16,6 @@ from filelock import Timeout
 
 from mia_engine.core import imports, scratch
 from mia_engine.core.errors import InputError, explain
-from mia_engine.core.folders import changed_at
 from mia_engine.core.parallel import Workers, default_workers
 from mia_engine.core.progress import Progress
 from mia_engine.runs.family import CLAIMS, is_step, is_waiting_step
@@ -25,8 +24,6 @@ from mia_engine.runs.process import supervise
 from mia_engine.runs.queue import ready_for
 from mia_engine.runs.store import Lane, Run, State, Store
 
-# Reading the list costs far more than a glance at when its file was changed.
-_GLANCE_SECONDS, _GLANCES_BETWEEN_READS = 0.02, 5
 _IDLE_SECONDS = 15
 # A step that is left so soon was only on the slider's way, and is not worth finishing.
 _PASSED_THROUGH_SECONDS = 2
@@ -83,22 +80,15 @@ def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
         # The user may be removing the whole folder. If not, the next command rebuilds the list.
         if not store.path.exists():
             return
-        changed = changed_at(store.path)
+        changed = store.changed_at()
         if run_next(store, lane):
             busy = time.monotonic()
         else:
             # A dashboard that nobody visits must still keep to MIA_KEEP_DAYS.
             with suppress(InputError):
                 tidy_if_due(store)
-            _pause(store, changed)
-
-
-def _pause(store: Store, changed: float) -> None:
-    """Wait a moment, and less if the list changes: a slider may be asking for the next run."""
-    for _ in range(_GLANCES_BETWEEN_READS):
-        time.sleep(_GLANCE_SECONDS)
-        if changed_at(store.path) != changed:
-            return
+            # A slider may be asking for the next run.
+            store.pause(unless_changed_since=changed)
 
 
 def run_next(store: Store, lane: Lane = Lane.MAIN) -> bool:

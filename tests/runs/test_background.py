@@ -16,7 +16,7 @@ from mia_engine.spec.presets import build_spec
 
 SMALL = {"data": {"dataset": "breast-cancer"}, "model": "decision-tree", "attacks": ["loss"]}
 LONG = SMALL | {
-    "model": {"name": "random-forest", "trees": 30},
+    "model": {"name": "random-forest", "trees": 120},
     "attacks": ["loss", "lira-online"],
     "shadows": {"count": 32},
 }
@@ -43,6 +43,9 @@ def test_cancel_stops_the_tree_and_resume_does_only_the_rest(mia, home):
     worker = psutil.Process(runs.get(run).pid)
     tree = [worker, *worker.children(recursive=True)]
     assert {process.nice() for process in tree} == {psutil.Process().nice()}
+    # The pool's processes are copies of the worker, and must not keep its lock alive.
+    held = [file.path for child in tree[1:] for file in child.open_files()]
+    assert not [path for path in held if path.endswith(".lock")]
     assert runs.cancel(run)
     assert len(tree) >= 3
     until(lambda: all(map(is_gone, tree)))

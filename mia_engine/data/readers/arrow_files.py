@@ -12,7 +12,6 @@ from urllib.parse import unquote
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset
 import pyarrow.feather
 import pyarrow.parquet as pq
 
@@ -89,7 +88,9 @@ def read_feather(data: bytes, check_names: CheckNames) -> pd.DataFrame:
         if data.startswith(b"FEA1"):
             table = pyarrow.feather.read_table(pa.BufferReader(data))
         elif data.startswith(b"ARROW1"):
-            file = pyarrow.dataset.IpcFileFormat().make_fragment(pa.py_buffer(data))
+            from pyarrow import dataset
+
+            file = dataset.IpcFileFormat().make_fragment(pa.py_buffer(data))
             check_shape(file.count_rows(), len(file.physical_schema))
             check_names(file.physical_schema.names)
             reader = pa.ipc.open_file(data)

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import yaml
-
 from mia_engine.core.errors import InputError
 from mia_engine.core.folders import names_below, read_below
 from mia_engine.data.readers.places import quoted
@@ -41,6 +39,8 @@ class Logged:
 
 
 def logged_model(path: Path, root: PurePosixPath) -> Logged:
+    import yaml
+
     try:
         # This loader makes only text, lists and dictionaries.
         described = yaml.load(read_below(path, root / "MLmodel", _MOST_BYTES), yaml.BaseLoader)
