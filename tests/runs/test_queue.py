@@ -56,7 +56,7 @@ def test_a_short_run_ends_while_a_long_one_works_and_a_waiting_one_has_no_verdic
 
 @pytest.mark.parametrize(("data", "counts"), [({}, [4, 8]), ({"resplit": True}, [4])])
 def test_first_readings_change_nothing_that_is_stored(home, monkeypatch, people, data, counts):
-    monkeypatch.setattr("mia_engine.pipeline.attacking._WAIT_SECONDS", 0)
+    monkeypatch.setattr("mia_engine.pipeline.first_shadows._WAIT_SECONDS", 0)
     saved, save = [], RunFolder.save_result
     monkeypatch.setattr(
         RunFolder, "save_result", lambda *both: saved.append(both[1]) or save(*both)
