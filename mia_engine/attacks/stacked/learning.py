@@ -49,7 +49,9 @@ def stacked_scores(
     examples, asked = zip(*each, strict=True)
     classifier = HistGradientBoostingClassifier(
         max_iter=rounds,
-        learning_rate=0.07,
+        # With the others, many features say nearly the same, and each split tries only some.
+        learning_rate=0.1 if others else 0.07,
+        max_features=0.3 if others else 1.0,
         max_depth=4,
         min_samples_leaf=min(50, member.size // 20),
         l2_regularization=10,

@@ -33,7 +33,7 @@ _METHOD = "others 1"
 class FromOthers:
     """Each array has a row for the target, and then one for each shadow.
 
-    `excess` says, on each scale, how far φ is above what was `predicted`.
+    `excess` says, in several ways, how far φ is above what was `predicted`.
     `figures` say how it was done.
     """
 

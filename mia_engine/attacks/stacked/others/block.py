@@ -9,13 +9,14 @@ from scipy.special import expit
 
 from mia_engine.attacks.stacked.others.kernels import leaf_kernel, smooth_kernel, with_unit_diagonal
 from mia_engine.attacks.stacked.others.trees import boosted_leaves, forest_leaves, numbered
-from mia_engine.attacks.surprise import surprise
+from mia_engine.attacks.surprise import Surprise, surprise
 from mia_engine.core.seeds import stream
 
 # Gives the kernel among the block's records at some places.
 Kernel = Callable[[np.ndarray], np.ndarray]
 
-RIDGES = {"smooth": 0.001, "boosted": 0.1, "forest": 0.7}
+# A smooth model may pass through every record or far from all, and so gets two.
+RIDGES = {"smooth": (0.001, 0.02), "boosted": (0.1,), "forest": (0.7,)}
 _TREES_FOR_A_BOOSTER = 25
 
 
@@ -70,25 +71,33 @@ class Block:
 
 
 def predicted_and_excess(block: Block, kind: str, effort: int) -> np.ndarray:
-    """What the other records predict of each model's φ, and then the excess on each scale.
+    """What the other records predict of each model's φ, and then each measure of its excess.
 
-    A classifier has two, since a forest averages probabilities where a booster adds up log-odds.
+    The first ridge gives two for a classifier, since a forest averages probabilities where a
+    booster adds up log-odds. Any further ridge gives one.
     """
-    kernel, answers = block.kernel(kind, effort), block.answers
+    kernel_of, answers, (first, *further) = block.kernel(kind, effort), block.answers, RIDGES[kind]
     scales = np.array([answers, expit(answers)] if block.classes else [answers])
-    found = np.empty((1 + len(scales), *answers.shape), dtype=np.float32)
+    found = np.empty((1 + len(scales) + len(further), *answers.shape), dtype=np.float32)
     for places in block.sharing_an_output:
         centre = scales[:, 1:, places].mean(axis=(1, 2), keepdims=True)
-        left = partial(surprise, kernel(places), scales[:, :, places] - centre)
-        try:
-            one = left(RIDGES[kind], block.person_of(places))
-        except np.linalg.LinAlgError:
-            # Many all but equal records leave too few digits for a small ridge.
-            one = left(max(RIDGES.values()), block.person_of(places))
-        found[:, :, places] = [one.predicted[0] + centre[0], *one.excess]
+        centred, kernel = scales[:, :, places] - centre, kernel_of(places)
+        left = partial(_surprise, kernel, person=block.person_of(places))
+        one, more = left(centred, first), [left(centred[0], ridge).excess for ridge in further]
+        found[:, :, places] = [one.predicted[0] + centre[0], *one.excess, *more]
     if not block.classes:
         found[0] -= block.labels
     return np.asarray(found * block.sign.astype(np.float32))
+
+
+def _surprise(
+    kernel: np.ndarray, scores: np.ndarray, ridge: float, person: np.ndarray | None
+) -> Surprise:
+    try:
+        return surprise(kernel, scores, ridge, person)
+    except np.linalg.LinAlgError:
+        # Many all but equal records leave too few digits for a small ridge.
+        return surprise(kernel, scores, 1.0, person)
 
 
 def _of_leaves(
