@@ -39,13 +39,14 @@ def shadows_to_try(result: Result) -> int:
     return min(MOST_SHADOWS, 4 * used)
 
 
-def how_to_get_shadows(result: Result) -> str:
+def how_to_get_shadows(result: Result, *, has_raw_data: bool = True) -> str:
     """The step that gives this run more shadows, or its first."""
     count, spec = shadows_to_try(result), result.spec
     if spec.data.shadows or (spec.data.predictions and not result.guess):
         return f"Audit it again with the outputs of {count} shadow models of your own."
-    if result.imported or not spec.subject.can_run_again:
-        return f"Audit it again with a shadow attack, and shadows.count={count}."
+    if result.imported or not (spec.subject.can_run_again and has_raw_data):
+        attack = "" if result.shadows.total else "a shadow attack and "
+        return f"Audit it again with {attack}shadows.count={count}."
     return f"Measure it with {count} shadows: `mia risk {result.run} --shadows {count}`."
 
 

@@ -280,9 +280,13 @@ class RunFolder:
     def save_own_risk(self, figures: OwnFigures) -> None:
         self._save_arrays(OWN_RISK, format=migrations.OWN_RISK.format, **figures.to_arrays())
 
+    @property
+    def has_own_risk(self) -> bool:
+        """Whether each record's own risk was measured, and has not gone with the raw data."""
+        return (self.path / OWN_RISK).exists()
+
     def own_risk(self) -> OwnFigures | None:
-        """Each record's own risk, if it was measured, and has not gone with the raw data."""
-        if not (self.path / OWN_RISK).exists():
+        if not self.has_own_risk:
             return None
         with self._reading(OWN_RISK):
             return OwnFigures.from_arrays(migrations.OWN_RISK.migrate(self._arrays(OWN_RISK)))

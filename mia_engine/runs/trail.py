@@ -62,7 +62,7 @@ def reuse_attacks(earlier: RunFolder, new: RunFolder) -> None:
         if before.shadows_stopped_at:
             parts["shadows_stopped_at"] = before.shadows_stopped_at
         parts["warnings"] = [one for one in before.warnings if one.code == "shadow-mismatch"]
-        if before.own_risk and (earlier.path / OWN_RISK).exists():
+        if before.own_risk and earlier.has_own_risk:
             _linked(earlier.path / OWN_RISK, new.path / OWN_RISK)
             parts["own_risk"] = before.own_risk
     if people := before.people:

@@ -36,7 +36,9 @@ class Listing:
         if why := why_unmeasured(result):
             is_going = result.pending or result.groups is None
             waiting = "Wait for it, or resume it." if is_going and not result.own_risk else ""
-            raise InputError(f"{why} {waiting or _next_step(folder, result)}")
+            is_there = bool(folder.has_raw_data or result.spec.dataset)
+            remedy = waiting or how_to_get_shadows(result, has_raw_data=is_there)
+            raise InputError(f"{why} {remedy}")
         if not (figures := folder.own_risk()):
             raise InputError(
                 f"The raw data of run {result.run} was removed, and each record’s own risk went "
@@ -172,12 +174,6 @@ class Listing:
         else:
             names[:] = [f"person {code + 1}" for code in range(len(names))]
         return names
-
-
-def _next_step(folder: RunFolder, result: Result) -> str:
-    if folder.has_raw_data or result.spec.dataset:
-        return how_to_get_shadows(result)
-    return "It holds no raw data to train any on. Audit the model again, with a shadow attack."
 
 
 def _matching(cells: pd.Series, typed: str) -> np.ndarray:

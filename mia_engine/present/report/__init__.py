@@ -46,6 +46,7 @@ def _compose(source: ReportSource) -> Document:
         "What the model recites": recited.recited,
         "Groups": affected.groups,
         "The most exposed records": affected.records,
+        "Each person’s own risk": affected.own_risk,
         "Defences": method.defences,
         "The model’s history": record.history,
         "Attacks tried, and not tried": method.attacks,

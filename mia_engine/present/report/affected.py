@@ -9,6 +9,7 @@ import pandas as pd
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.present.exposed import CATCHING, NO_LEAK_SHOWN, how_named, most_exposed, whereabouts
+from mia_engine.present.figures.own_risk import share_above
 from mia_engine.present.groups import (
     HOW_JUDGED,
     WHY_WITHHELD,
@@ -17,7 +18,8 @@ from mia_engine.present.groups import (
     standing_out,
     unlisted_sentence,
 )
-from mia_engine.present.report.blocks import Block, Span, Table, Text
+from mia_engine.present.own_risk import words as own
+from mia_engine.present.report.blocks import Block, Plot, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.review.result.groups import Group, Groups
 
@@ -99,6 +101,21 @@ def records(source: ReportSource) -> Iterator[Block]:
     yield Text(say["unstable"], "caution")
     yield Table.of(rows)
     yield Text(f"{caption} {say[shown]}", "caption")
+
+
+def own_risk(source: ReportSource) -> Iterator[Block]:
+    """Only figures for everyone together: a report names nobody for their own risk."""
+    found = source.result.own_risk
+    if not (found and found.records):
+        return
+    chart = share_above(found, source.review.tolerance)
+    yield Text(own.headline(found), "lead")
+    for line in own.cautions(source.assessment):
+        yield Text(line, "caution")
+    yield Text(own.MEANING)
+    yield Plot(chart.how_to_read, [chart])
+    yield Table.of(own.share_rows(found))
+    yield Text(" ".join(own.basis(source.result)), "caption")
 
 
 def _tally(rows: list[Group]) -> str:

@@ -58,9 +58,12 @@ def fields(opened: OpenRun, keys: Sequence[str]) -> None:
 
 
 def tolerance_fields(opened: OpenRun, place: str) -> None:
+    limit, target = opened.review.tolerance, opened.result.target
     for key in ("tolerance.tpr", "tolerance.fpr", "tolerance.attacker", "release"):
         field(opened, key, place)
-    limit, target = opened.review.tolerance, opened.result.target
+    field(opened, "tolerance.own_share", place)
+    if limit.own_share:
+        field(opened, "tolerance.own_auc", place)
     advice = records_sentence(limit, target.records if target else None) if limit.tpr else ""
     st.caption(f"There is no legal pass mark: this is your own policy. {advice}")
 

@@ -9,6 +9,7 @@ from mia_engine.ui.results import (
     defences,
     model_file,
     overview,
+    own_risk,
     recitation,
     records,
     report,
@@ -47,6 +48,7 @@ TABS = {
     "The file": [View("The file", "The file", model_file.file_view, early=True)],
     "Who is at risk?": [
         View("Who is at risk", "Groups and records", risk.risk_view),
+        View("Own risk", "Each person’s own risk", own_risk.own_risk_view),
         View("Who is caught", "Who is caught", threshold_view),
     ],
     "What would fix it?": [
