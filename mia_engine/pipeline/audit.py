@@ -16,7 +16,7 @@ from mia_engine.pipeline.groups import groups
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.pipeline.intake import Intake, read
 from mia_engine.pipeline.overfitting import overfitting_study
-from mia_engine.pipeline.own_risk import own_risk
+from mia_engine.pipeline.own_risk import has_shadows, own_risk
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.pipeline.target import TargetBuilder
 from mia_engine.pipeline.trainers import Trainers
@@ -93,8 +93,7 @@ def run_audit(
             outcome = runner.run(name, findings.scores, folder.checkpoint(name), publish, keep)
             findings.add_attack(name, outcome)
     findings.check_that_some_attack_applied()
-    on_shadows = any(Capability.SHADOWS in spec.needs(name) for name in findings.working)
-    if on_shadows and not findings.has_study("own_risk"):
+    if not findings.has_study("own_risk") and has_shadows(spec, evidence, findings.working):
         findings.add("own_risk", own_risk(folder, evidence, guesser))
         findings.save()
     _add_studies(spec, evidence, findings, check)

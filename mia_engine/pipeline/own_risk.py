@@ -1,11 +1,13 @@
 """Measuring each record's own risk, and each person's, on the shadows that the attacks trained."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri
 
 from mia_engine.attacks.evidence import Evidence
+from mia_engine.core.errors import RunError
 from mia_engine.core.seeds import stream
 from mia_engine.data.records import Records
 from mia_engine.metrics.own_auc.noise import TRUE
@@ -13,6 +15,7 @@ from mia_engine.metrics.own_auc.separation import Separations, counted_auc
 from mia_engine.metrics.own_auc.shares import share_bounds
 from mia_engine.metrics.own_auc.shrinking import shrunk
 from mia_engine.metrics.people import means, repeated
+from mia_engine.models.capability import Capability
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.review.own_aucs import Figures, OwnFigures
@@ -26,20 +29,30 @@ from mia_engine.review.result.own_risk import (
 )
 from mia_engine.shadows.bank import Shadows
 from mia_engine.spec.sections import OWN_AUC_LEVELS
+from mia_engine.spec.spec import Spec
 
 # A regressor's label is a surprise if its error is among the largest tenth.
 _SURPRISING_ERRORS = 0.1
 _LARGEST_SEPARATION = 100
 
 
-def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk:
+def has_shadows(spec: Spec, evidence: Evidence, worked: Iterable[str]) -> bool:
+    """Whether an attack has worked on shadows, or would have but for a model with one answer."""
+    names = spec.attacks if evidence.is_uniform and not evidence.must_guess else worked
+    return any(Capability.SHADOWS in spec.needs(name) for name in names)
+
+
+def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk | None:
     """Store each record's figures in the folder, and return the aggregate for the result."""
     whole, places = evidence.records, None
     source: Literal["own", "given", "guess"] = "own" if evidence.shadow_trainer else "given"
     if evidence.must_guess:
         guessing, source = guesser.guessing(), "guess"
         evidence, places = guessing.evidence, guessing.places
-    shadows = evidence.shadows()
+    try:
+        shadows = evidence.shadows()
+    except RunError:
+        return None  # No attack has worked on them either, and each says why.
     found = OwnRisk(shadows=len(shadows.member), source=source)
     usable = _has_both_sides(shadows.member)
     if found.shadows < FEWEST_FOR_OWN_RISK or usable.mean() < 0.5:
@@ -57,8 +70,8 @@ def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk:
     found = found.replace(records=spread)
     if check := fresh_check(phi, member, rng):
         found = found.replace(check=check)
-    surprising = np.zeros(whole.audited, dtype=bool)
-    surprising[places] = _is_surprising(phi, member, whole)
+    surprising, later = np.zeros(whole.audited, dtype=bool), np.zeros(whole.audited, np.float32)
+    surprising[places], later[places] = _by_halves(phi, member, whole)
 
     of_people = None
     if codes is not None and whole.person is not None:
@@ -69,7 +82,7 @@ def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk:
             of_people = of_people.placed(whole.person[places[first]], int(whole.person.max()) + 1)
             found = found.replace(people=spread)
     folder.save_own_risk(
-        OwnFigures(of_records.placed(places, whole.audited), surprising, of_people)
+        OwnFigures(of_records.placed(places, whole.audited), surprising, later, of_people)
     )
     return found
 
@@ -132,10 +145,20 @@ def _toward_the_label(shadows: Shadows, records: Records) -> np.ndarray:
     return phi * np.where(phi.mean(axis=0) > 0, -1, 1) if records.task.regresses else phi
 
 
-def _is_surprising(phi: np.ndarray, member: np.ndarray, records: Records) -> np.ndarray:
-    """Whether the shadows that did not have a record get its label wrong."""
-    if records.task.generates:
-        return np.zeros(phi.shape[1], dtype=bool)
-    outside = np.einsum("ij,ij->j", phi, ~member) / (~member).sum(axis=0)
-    bar = np.quantile(outside, _SURPRISING_ERRORS) if records.task.regresses else 0
-    return np.asarray(outside < bar)
+def _by_halves(
+    phi: np.ndarray, member: np.ndarray, records: Records
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whose label the first half of the shadows get wrong, and each one's gap in the other half.
+
+    The two share no noise, so one can be tested against the other.
+    """
+
+    def mean(rows: slice, used: np.ndarray) -> np.ndarray:
+        count = used[rows].sum(axis=0)
+        return np.einsum("ij,ij->j", phi[rows], used[rows]) / np.where(count, count, np.nan)
+
+    first, rest = slice(half := len(member) // 4 * 2), slice(half, None)
+    outside, span = mean(first, ~member), np.ptp(phi, axis=0)
+    bar = np.nanquantile(outside, _SURPRISING_ERRORS) if records.task.regresses else 0
+    gap = (mean(rest, member) - mean(rest, ~member)) / np.where(span, span, 1)
+    return (outside < bar) & (not records.task.generates), np.nan_to_num(gap).round(6)

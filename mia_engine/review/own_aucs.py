@@ -44,11 +44,13 @@ class Figures:
 class OwnFigures:
     """`records` are in the run's order, and `people` in that of their codes.
 
-    A record's label is `surprising` if the shadows that did not have it get it wrong.
+    A record's label is `surprising` if the first half of the shadows get it wrong without it.
+    `later_gap` is how much better the other half fit it when they have it.
     """
 
     records: Figures
     surprising: np.ndarray
+    later_gap: np.ndarray
     people: Figures | None = None
 
     @classmethod
@@ -57,9 +59,10 @@ class OwnFigures:
             return Figures(*(arrays[prefix + one.name] for one in fields(Figures)))
 
         people = figures(_OF_PEOPLE) if f"{_OF_PEOPLE}auc" in arrays else None
-        return cls(figures(""), arrays["surprising"], people)
+        return cls(figures(""), arrays["surprising"], arrays["later_gap"], people)
 
     def to_arrays(self) -> Arrays:
         people = vars(self.people) if self.people else {}
         of_people = {_OF_PEOPLE + name: one for name, one in people.items()}
-        return vars(self.records) | {"surprising": self.surprising} | of_people
+        by_halves = {"surprising": self.surprising, "later_gap": self.later_gap}
+        return vars(self.records) | by_halves | of_people

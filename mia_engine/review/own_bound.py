@@ -42,12 +42,25 @@ def shadows_to_try(result: Result) -> int:
 def how_to_get_shadows(result: Result, *, has_raw_data: bool = True) -> str:
     """The step that gives this run more shadows, or its first."""
     count, spec = shadows_to_try(result), result.spec
+    if is_unfinished(result):
+        return "Wait for it, or resume it."
+    if not result.shadows.total and any(map(spec.on_shadows, result.not_run)):
+        return "Mend that, and audit it again."
     if spec.data.shadows or (spec.data.predictions and not result.guess):
         return f"Audit it again with the outputs of {count} shadow models of your own."
     if result.imported or not (spec.subject.can_run_again and has_raw_data):
         attack = "" if result.shadows.total else "a shadow attack and "
         return f"Audit it again with {attack}shadows.count={count}."
-    return f"Measure it with {count} shadows: `mia risk {result.run} --shadows {count}`."
+    return (
+        f"Measure it with {count} shadows, under “Who is at risk?” or with mia risk {result.run} "
+        f"--shadows {count}."
+    )
+
+
+def is_unfinished(result: Result) -> bool:
+    """Whether the run has yet to come to its own risk, which is measured before the groups."""
+    is_early = result.pending or (result.working and result.groups is None)
+    return bool(is_early) and not result.own_risk
 
 
 def why_unmeasured(result: Result) -> str:
@@ -61,8 +74,11 @@ def why_unmeasured(result: Result) -> str:
             f"Own risk needs at least {FEWEST_FOR_OWN_RISK} shadow models, and this run has "
             f"{found.shadows}."
         )
-    if result.pending or (result.working and result.groups is None):
+    if is_unfinished(result):
         return "Own risk is measured once every attack has ended, and this run is not that far."
+    for name, one in result.not_run.items():
+        if result.spec.on_shadows(name) and not any(map(result.spec.on_shadows, result.working)):
+            return f"Own risk is measured on shadow models, and {name} did not run. {one.reason}"
     if result.shadows.total:
         return "An earlier release made this run, and did not measure own risk."
     return "Own risk is measured on shadow models, and this run has none."
@@ -84,7 +100,7 @@ class OwnBound:
         result, limit = self.counted.result, self.review.tolerance
         if not (each := self._shares()):
             why = why_unmeasured(result) or "Own risk was not measured at that level."
-            return Said("undecided", why, "" if result.pending else how_to_get_shadows(result))
+            return Said("undecided", why, how_to_get_shadows(result))
         said, ends = self._on_figures(each), [one.interval for one in each.values()]
         doubt = ruling_out(Out.WITHIN, self.findings)
         if max(low for low, _ in ends) > limit.own_share and self._stands_for_the_model():

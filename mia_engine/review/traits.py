@@ -12,7 +12,7 @@ from mia_engine.data.inputs import is_number
 from mia_engine.data.withheld import withheld_number
 from mia_engine.metrics.curve import unit_ranks
 from mia_engine.metrics.significance import holm
-from mia_engine.review.own_aucs import Figures
+from mia_engine.review.own_aucs import OwnFigures
 from mia_engine.review.result.own_risk import WORST
 
 _EXPOSED_SHARE = 0.02
@@ -39,17 +39,18 @@ class Trait:
 
 
 def in_common(
-    figures: Figures, candidates: Iterable[Marks], person: np.ndarray | None
+    stored: OwnFigures, candidates: Iterable[Marks], person: np.ndarray | None
 ) -> list[Trait]:
     """The candidates that pass two tests, after Holm's correction for their number.
 
     A trait must be commoner among the worst. But records that the shadows fit badly are ranked high
-    even by chance, so its holders must also have larger separations as measured, before shrinking.
+    even by chance, so its holders must also have larger gaps, in shadows that chose no trait.
     """
+    figures = stored.records
     measured = np.isfinite(figures.auc)
     count = int(measured.sum())
     worst = figures.worst_first(min(count // 4, max(WORST, round(_EXPOSED_SHARE * count))))
-    ranks = unit_ranks(figures.separation[measured])
+    ranks = unit_ranks(stored.later_gap[measured])
     sizes = np.ones(1) if person is None else np.bincount(person[measured])
     # At worst, all of a person's rows tell no more than one.
     effect, found = float(sizes @ sizes / sizes.sum()), []

@@ -14,6 +14,7 @@ _LOWEST = 0.001
 
 def share_above(found: OwnRisk, limit: ToleranceSettings) -> Chart:
     each, traces = spreads(found), []
+    first = next(iter(each))
     data = pd.DataFrame(
         [
             (unit, one.level, one.share, *one.interval)
@@ -27,24 +28,22 @@ def share_above(found: OwnRisk, limit: ToleranceSettings) -> Chart:
         levels = own["own_auc_above"].to_numpy()
         share, low, high = own[["share", "low", "high"]].clip(lower=_LOWEST).to_numpy().T
         hover = "Above %{x}: %{customdata[0]:.1%} (%{customdata[1]:.1%} to %{customdata[2]:.1%})"
-        traces += [
-            style.band(levels, low, high, colour),
-            style.curve(levels, share, unit.capitalize(), colour)
-            | {"customdata": own[["share", "low", "high"]], "hovertemplate": hover},
-        ]
+        if unit == first:
+            traces.append(style.band(levels, low, high, colour))
+        line = style.curve(levels, share, unit.capitalize(), colour)
+        traces.append(line | {"customdata": own[["share", "low", "high"]], "hovertemplate": hover})
     if limit.own_share:
         at = [limit.own_auc], [max(limit.own_share, _LOWEST)]
         traces.append(style.dots(*at, "The bound", style.GREY, 13, marker={"symbol": "diamond"}))
-    first = next(iter(each))
     figure = style.figure(
         traces,
         height=340,
         showlegend=len(each) > 1 or bool(limit.own_share),
         xaxis=style.axis("Own AUC", range=[0.59, 1], showgrid=True),
-        yaxis=style.rate_axis(f"Share of {first} above it", 0.9 * _LOWEST),
+        yaxis=style.rate_axis("Share above it", 0.9 * _LOWEST),
     )
     how = (
-        f"The line is the share of {first} whose own AUC is above each level, with noise taken "
-        "out. The band is its 95% interval. Shares below 0.1% lie on the bottom edge."
+        "The share whose own AUC is above each level, with noise taken out. The band is the 95% "
+        f"interval for {first}. Shares below 0.1% lie on the bottom edge."
     )
     return Chart("How many are at each level of risk", figure, how, data)

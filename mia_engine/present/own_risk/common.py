@@ -20,7 +20,7 @@ _MOST_TOLD = 6
 
 def traits_of(listing: Listing) -> list[Trait]:
     saved = listing.folder.records()
-    found = in_common(listing.figures.records, _candidates(listing, saved), saved.get("person"))
+    found = in_common(listing.figures, _candidates(listing, saved), saved.get("person"))
     return found[:_MOST_TOLD]
 
 

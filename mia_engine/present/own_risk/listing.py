@@ -34,11 +34,8 @@ class Listing:
     def of(cls, folder: RunFolder, result: Result) -> Self:
         """Refuse a run that has no figures, with the cause and the next step."""
         if why := why_unmeasured(result):
-            is_going = result.pending or result.groups is None
-            waiting = "Wait for it, or resume it." if is_going and not result.own_risk else ""
             is_there = bool(folder.has_raw_data or result.spec.dataset)
-            remedy = waiting or how_to_get_shadows(result, has_raw_data=is_there)
-            raise InputError(f"{why} {remedy}")
+            raise InputError(f"{why} {how_to_get_shadows(result, has_raw_data=is_there)}")
         if not (figures := folder.own_risk()):
             raise InputError(
                 f"The raw data of run {result.run} was removed, and each record’s own risk went "
@@ -109,6 +106,8 @@ class Listing:
 
     def picked_out(self, places: np.ndarray) -> np.ndarray:
         """Whether the leading attack accuses each, on this one model, at 1% false alarms."""
+        if not self.result.working:
+            return np.zeros(len(places), dtype=bool)
         scores = self.folder.scores(self.result.leading_attack)
         others = np.sort(scores[~self._saved["member"] & np.isfinite(scores)])
         rivals = len(others) - np.searchsorted(others, scores[places])
@@ -116,15 +115,18 @@ class Listing:
 
     def on_this_model(self, places: np.ndarray) -> str:
         """What happened to these records in the audit, which is a matter apart from their risk."""
+        if not self.result.working:
+            return "No attack on it gave a result."
         member, picked = self._saved["member"][places], self.picked_out(places)
         attack, rate = ATTACKS[self.result.leading_attack].title, "at 1% false alarms"
+        if not member.any():
+            these = "this record" if len(places) == 1 else "these records"
+            return f"It was not trained on {these}. The risk is what that would bring."
         if len(places) > 1:
             return (
                 f"It was trained on {member.sum():,} of these {len(places):,} records. "
                 f"{attack} picks out {(picked & member).sum():,} of those, {rate}."
             )
-        if not member[0]:
-            return "It was not trained on this record. The risk is what training on it would bring."
         does = "picks it out" if picked[0] else "does not pick it out"
         return f"It was trained on this record, and {attack} {does}, {rate}."
 

@@ -135,6 +135,7 @@ def check_own_risk(arrays: Arrays, result: Result, records: Arrays) -> None:
         and set(arrays) == {"format", *stored.to_arrays()}
         and _is(arrays["format"], "i", ())
         and _is(stored.surprising, "b", (size,))
+        and _is(stored.later_gap, "f", (size,))
         and fits(stored.records, found.records, size)
         and fits(stored.people, found.people, int(np.max(records.get("person", -1))) + 1),
         "its own risks do not match its records",

@@ -38,14 +38,15 @@ def own_risk_view(opened: OpenRun) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         widgets.chart(share_above(found, opened.review.tolerance), "own-risk-shares")
-        st.caption(" ".join(words.basis(opened.result)))
-        if words.is_wide(found) or _is_undecided(opened):
-            _more_shadows(opened, "The intervals are wide. ")
     with right, problems_shown(st.info):
         listing = Listing.of(opened.folder, opened.result)
         with problems_shown(st.warning):
             _look_up(listing)
         _in_common(listing)
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        st.caption(" ".join(words.basis(opened.result)), width="stretch")
+        if words.is_wide(found) or _is_undecided(opened):
+            _more_shadows(opened, "The intervals are wide. ")
     if opened.folder.has_own_risk:
         with problems_shown():
             _worst(Listing.of(opened.folder, opened.result))
@@ -69,11 +70,11 @@ def _more_shadows(opened: OpenRun, why: str = "") -> None:
     except InputError as error:
         st.caption(plain(f"{why}{error}"))
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(gap="xsmall", width=440):
         pressed = st.button(f"Measure with {count} shadows", icon=":material/add_circle:")
-        reuse = ", and reuses this one’s shadows" if result.own_risk else ""
+        reuse = f" reuses these {result.own_risk.shadows}" if result.own_risk else " is made"
         long = f" It may take {duration(seconds)}." if seconds > LONG_SECONDS else ""
-        st.caption(f"{why}This makes a new run{reuse}.{long}", width="stretch")
+        st.caption(f"{why}A new run{reuse}.{long}")
     if pressed:
         with problems_shown():
             st.query_params["run"] = launch_more_shadows(opened.runs, opened.run.id, count)
@@ -85,8 +86,8 @@ def _look_up(listing: Listing) -> None:
         return
     st.html('<h3 class="chart">Look one up</h3>')
     by = listing.looks_up_by
-    label = by[0].upper() + by[1:]
-    if not (typed := st.text_input(label, max_chars=200, **widgets.in_url("id"), width=300)):
+    label = {"row": "Record", "person": "Person"}.get(by, by)
+    if not (typed := st.text_input(label, **widgets.in_url("id"), width=300)):
         return
     places = listing.find(typed)
     people, records = listing.people_at(places), listing.records(places)
@@ -138,5 +139,6 @@ def _worst(listing: Listing) -> None:
             widgets.figure_table(as_rows(table))
     st.caption(
         "Brackets hold 95% intervals, and the order is unsure where they overlap. Records are "
-        "counted from 0, as in the table of scores. The CSV file has everyone."
+        "counted from 0, as in the table of scores. For one that the model was not trained on, "
+        "this is the risk that training would bring. The CSV file has everyone."
     )
