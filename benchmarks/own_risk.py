@@ -184,7 +184,7 @@ def disjoint() -> None:
     print_table(rows)
 
 
-class Noise(DummyClassifier):  # type: ignore[misc]
+class Noise(DummyClassifier):
     """It answers at random, and differently after each fit."""
 
     def fit(self, features: np.ndarray, labels: np.ndarray) -> "Noise":

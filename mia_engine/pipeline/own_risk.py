@@ -54,19 +54,16 @@ def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk 
     except RunError:
         return None  # No attack has worked on them either, and each says why.
     found = OwnRisk(shadows=len(shadows.member), source=source)
-    usable = _has_both_sides(shadows.member)
-    if found.shadows < FEWEST_FOR_OWN_RISK or usable.mean() < 0.5:
+    if found.shadows < FEWEST_FOR_OWN_RISK:
         return found
     phi, member = _toward_the_label(shadows, whole), shadows.member
     places = np.arange(whole.audited) if places is None else places
-    if not usable.all():
-        phi, member, places = phi[:, usable], member[:, usable], places[usable]
-    rng, unseen = stream(evidence.seed, "own risk"), 1 - float(usable.mean())
+    rng = stream(evidence.seed, "own risk")
     person = None if whole.person is None else whole.person[places]
     codes = repeated(person)
 
     independent = len(places) if codes is None else int(codes.max()) + 1
-    of_records, spread = measured(phi, member, rng, independent, unseen)
+    of_records, spread = measured(phi, member, rng, independent)
     found = found.replace(records=spread)
     if check := fresh_check(phi, member, rng):
         found = found.replace(check=check)
@@ -78,7 +75,7 @@ def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk 
         first = np.unique(codes, return_index=True)[1]
         if (member == member[:, first[codes]]).all():
             added_up = np.array([means(one, codes) for one in phi])
-            of_people, spread = measured(added_up, member[:, first], rng, independent, unseen)
+            of_people, spread = measured(added_up, member[:, first], rng, independent)
             of_people = of_people.placed(whole.person[places[first]], int(whole.person.max()) + 1)
             found = found.replace(people=spread)
     folder.save_own_risk(
@@ -88,20 +85,15 @@ def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk 
 
 
 def measured(
-    phi: np.ndarray,
-    member: np.ndarray,
-    rng: np.random.Generator,
-    independent: int,
-    unseen: float = 0,
+    phi: np.ndarray, member: np.ndarray, rng: np.random.Generator, independent: int
 ) -> tuple[Figures, Spread]:
-    """The figures of each column, and their spread. An `unseen` share could be at any level."""
+    """The figures of each column, and their spread. They count as so many `independent` ones."""
     separations = Separations.of(phi, member, rng)
     figures, spread = _figures(separations)
     above = []
     for level, (low, high) in zip(
         OWN_AUC_LEVELS, share_bounds(separations, OWN_AUC_LEVELS, independent), strict=True
     ):
-        low, high = low * (1 - unseen), high * (1 - unseen) + unseen
         # Each point of TRUE stands for the stretch around it.
         share = 1 - np.interp(ndtri(level), (TRUE[1:] + TRUE[:-1]) / 2, spread.cumsum()[:-1])
         above.append(Above(level=level, share=np.clip(share, low, high), interval=(low, high)))
@@ -118,8 +110,7 @@ def measured(
 def fresh_check(phi: np.ndarray, member: np.ndarray, rng: np.random.Generator) -> FreshCheck | None:
     """Shortlist on the first half of the shadows, and measure on the rest, if both are enough."""
     half = len(member) // 4 * 2
-    usable = _has_both_sides(member[:half]) & _has_both_sides(member[half:])
-    if half < FEWEST_FOR_OWN_RISK or not usable.all():
+    if half < FEWEST_FOR_OWN_RISK or not all(map(_has_both_sides, np.split(member, [half]))):
         return None
     figures, _ = _figures(Separations.of(phi[:half], member[:half], rng))
     worst = figures.worst_first(WORST)
@@ -134,9 +125,9 @@ def _figures(separations: Separations) -> tuple[Figures, np.ndarray]:
     return Figures(*each), aucs.spread
 
 
-def _has_both_sides(member: np.ndarray) -> np.ndarray:
+def _has_both_sides(member: np.ndarray) -> bool:
     ins = member.sum(axis=0)
-    return np.asarray((ins >= 2) & (ins <= len(member) - 2))
+    return bool(ins.min() >= 2 and ins.max() <= len(member) - 2)
 
 
 def _toward_the_label(shadows: Shadows, records: Records) -> np.ndarray:

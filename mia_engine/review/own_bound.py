@@ -68,8 +68,6 @@ def why_unmeasured(result: Result) -> str:
     if found := result.own_risk:
         if found.records:
             return ""
-        if found.shadows >= FEWEST_FOR_OWN_RISK:
-            return "Own risk needs each record to be in two shadow models, and out of two."
         return (
             f"Own risk needs at least {FEWEST_FOR_OWN_RISK} shadow models, and this run has "
             f"{found.shadows}."

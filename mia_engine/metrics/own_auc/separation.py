@@ -76,7 +76,11 @@ class Separations:
         inflation = _inflation(some, member[:, own], theirs, moments.variance[own])
         freedom = degrees_of_freedom(ins, shadows - ins, inflation)
         plain, steadied = _both(moments, typical, freedom)
-        by_chance = _both(Moments.of(some, theirs), typical[own], freedom[other])
+        shuffled = _both(Moments.of(some, theirs), typical[own], freedom[other])
+        # A record that has drawn its own membership again shows nothing of chance.
+        differs = (theirs != member[:, own]).any(axis=0)
+        kept = differs | ~differs.any()
+        by_chance = shuffled[0][kept], shuffled[1][kept]
         tied = np.concatenate([_is_tied(phi[:, one]) for one in blocks])
         return cls(plain, steadied, classes, tied, ins, shadows - ins, inflation, by_chance)
 

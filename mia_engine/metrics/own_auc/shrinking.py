@@ -19,7 +19,7 @@ _CENTRES = np.geomspace(0.04, 7, 16)
 _BUMP_WIDTH = 0.3
 # The fit adds a few made-up records, mostly near 0, so that luck alone does not move it. The first
 # two are for shuffled membership and for the bump at 0.
-_MADE_UP = np.append([1.5, 1.5], (1 + _CENTRES) ** -5)
+_MADE_UP = np.append([1.5, 1.5], 0.003 + (1 + _CENTRES) ** -5)
 # The fitted spread is itself unsure. Its intervals are widened by this many standard errors.
 _ALLOWANCE = 0.3
 # A lower bound passes 0.5 only where chance would explain at most this share of such figures.

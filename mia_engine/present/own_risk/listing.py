@@ -91,10 +91,9 @@ class Listing:
         if not len(matches):
             raise InputError(self._why_unknown(typed))
         if not len(order := self.figures.records.at(matches).worst_first()):
-            remedy = "Give the model's recipe" if self.summary.source == "guess" else "Add shadows"
             raise InputError(
-                f"'{typed}' is in this run, but not among the records that its shadows measured. "
-                f"{remedy}, and audit it again."
+                f"'{typed}' is in this run, but not in the sample that its guessed shadows use. "
+                "Audit it again with the model's recipe, or with your own shadows."
             )
         return matches[order]
 

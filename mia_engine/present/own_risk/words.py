@@ -49,8 +49,7 @@ def basis(result: Result) -> list[str]:
     if found.source == "guess":
         lines.append("The true recipe may expose other people, or expose them more.")
     if (count := found.records.count) < result.facts.records:
-        why = "a guess uses a sample" if found.source == "guess" else "the rest lack shadows"
-        lines.append(f"Only {count:,} of {result.facts.records:,} records have a figure: {why}.")
+        lines.append(f"The guess uses a sample: {count:,} of {result.facts.records:,} records.")
     if found.people:
         lines.append("A person’s figure is for an attacker who adds up the answers on their rows.")
     elif result.people_with_rows:
