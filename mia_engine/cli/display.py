@@ -24,6 +24,7 @@ from mia_engine.present import (
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.groups import not_tested_lines
+from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
 from mia_engine.present.side_tables import side_tables
 from mia_engine.present.tables import (
@@ -140,6 +141,8 @@ def print_result(run: Run, found: Assessment) -> None:
     if result.people and (rows := people.people_rows(result)):
         console.print(f"{people.TITLE}: {people.people_count(result.people)}", style="bold")
         console.print(_table(rows))
+    if result.own_risk and result.own_risk.records:
+        print_lines("", f"{own_risk.headline(result.own_risk)} See: mia risk {result.run}")
     for line in skipped_lines(result):
         console.print(line)
     for attack in result.working.values():

@@ -26,7 +26,7 @@ FailOnLeak = Annotated[
 FailOnTolerance = Annotated[
     bool,
     typer.Option(
-        "--fail-on-tolerance", help="Exit with 3 beyond tolerance.tpr, and 4 if undecided."
+        "--fail-on-tolerance", help="Exit with 3 beyond the tolerance, and 4 if undecided."
     ),
 ]
 

@@ -34,9 +34,10 @@ def print_list(listing: Listing, assessment: Assessment) -> None:
 
 def print_some(listing: Listing, assessment: Assessment, places: np.ndarray) -> None:
     records, people = listing.records(places), listing.people_at(places)
+    recipe = words.under_what(listing.summary)
     if people is not None:
-        print_table("The person’s risk under this recipe", as_rows(people))
-    print_table("Each record’s risk under this recipe", as_rows(records))
+        print_table(f"The person’s risk under {recipe}", as_rows(people))
+    print_table(f"Each record’s risk under {recipe}", as_rows(records))
     print_lines("In this one model", listing.on_this_model(places))
     _print_notes(listing, assessment, wide=(records["high"] - records["low"]).max() > words.WIDE)
 

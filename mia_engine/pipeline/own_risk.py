@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import RunError
@@ -115,7 +115,13 @@ def fresh_check(phi: np.ndarray, member: np.ndarray, rng: np.random.Generator) -
     figures, _ = _figures(Separations.of(phi[:half], member[:half], rng))
     worst = figures.worst_first(WORST)
     fresh = counted_auc(phi[half:, worst], member[half:, worst])
-    return FreshCheck(claimed=float(figures.auc[worst].mean()), measured=float(fresh.mean()))
+    mean, freedom = fresh.mean(), len(fresh) - 1
+    margin = stdtrit(freedom, 0.975) * fresh.std() / np.sqrt(freedom)
+    return FreshCheck(
+        claimed=float(figures.auc[worst].mean()),
+        measured=mean,
+        interval=(max(0, mean - margin), min(1, mean + margin)),
+    )
 
 
 def _figures(separations: Separations) -> tuple[Figures, np.ndarray]:

@@ -41,6 +41,9 @@ def test_the_list_its_people_and_a_look_up_and_then_export_and_forget(cli, score
     assert by_row[["row", "member"]].astype(int).equals(scores({"run": run})[["row", "member"]])
     assert by_row["id"].tolist() == [f"V{row}" for row in by_row["row"]]
     assert by_row["person"].tolist() == [f"P-{row // 3:04}" for row in by_row["row"]]
+    check = listed["summary"]["check"]
+    assert check["interval"][0] <= check["measured"] <= check["interval"][1]
+    assert check["claimed"] == pytest.approx(check["measured"], abs=0.1)
     assert len(listed["people"]) == listed["summary"]["people"]["count"] == 150
 
     [one] = cli("risk", run, "--id", "V7", "--json")["records"]

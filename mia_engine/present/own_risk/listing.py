@@ -120,7 +120,7 @@ class Listing:
         attack, rate = ATTACKS[self.result.leading_attack].title, "at 1% false alarms"
         if not member.any():
             these = "this record" if len(places) == 1 else "these records"
-            return f"It was not trained on {these}. The risk is what that would bring."
+            return f"It was not trained on {these}. The figure is the risk if it had been."
         if len(places) > 1:
             return (
                 f"It was trained on {member.sum():,} of these {len(places):,} records. "

@@ -1,6 +1,6 @@
 """Own risk in aggregate, for the screen, the terminal and the report. Nothing here names anyone."""
 
-from mia_engine.core.wording import percent_with
+from mia_engine.core.wording import number_with, percent_with
 from mia_engine.present.tables import Rows
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.findings import Out
@@ -17,8 +17,8 @@ MEANING = (
 # Intervals wider than this are worth more shadows.
 WIDE = 0.1
 _TABLED = (0.6, 0.7, 0.8, 0.9, 0.99)
-# A claim may pass the other half's figure by this much before that is called a doubt.
-_FLATTERED = 0.1
+# A claim may pass the other half's interval by this much before that is called a doubt.
+_FLATTERED = 0.03
 _SOURCES = {
     "own": "by the model’s recipe",
     "given": "of your own",
@@ -34,10 +34,15 @@ def spreads(found: OwnRisk) -> dict[str, Spread]:
 
 def headline(found: OwnRisk) -> str:
     unit, spread = next(iter(spreads(found).items()))
+    guessed = "By a guess at the recipe, the" if found.source == "guess" else "The"
     return (
-        f"The {min(WORST, spread.count)} most exposed of {spread.count:,} {unit} have an own AUC "
-        f"of {spread.worst_auc:.2f}, where the average is {spread.mean_auc:.2f}."
+        f"{guessed} {min(WORST, spread.count)} most exposed of {spread.count:,} {unit} have an "
+        f"own AUC of {spread.worst_auc:.2f}, where the average is {spread.mean_auc:.2f}."
     )
+
+
+def under_what(found: OwnRisk) -> str:
+    return "the guessed recipe" if found.source == "guess" else "this recipe"
 
 
 def basis(result: Result) -> list[str]:
@@ -57,7 +62,8 @@ def basis(result: Result) -> list[str]:
     if check := found.check:
         lines.append(
             f"As a check, half of the shadows put their {WORST} worst records at "
-            f"{check.claimed:.2f}, and the other half measured those at {check.measured:.2f}."
+            f"{check.claimed:.2f}, and the other half measured those at "
+            f"{number_with(check.measured, check.interval)}."
         )
     return lines
 
@@ -69,7 +75,7 @@ def cautions(assessment: Assessment) -> list[str]:
         lines.append(f"These figures may not hold for this model. {doubt.brief or doubt.sentence}")
     if any(map(assessment.result.warns_of, ("shadow-mismatch", "ranks-poorly"))):
         lines.append("The shadows do not behave like the model, so its own risks may differ.")
-    if found and found.check and found.check.claimed - found.check.measured > _FLATTERED:
+    if found and found.check and found.check.claimed - found.check.interval[1] > _FLATTERED:
         lines.append("The check on fresh shadows came out low, so the worst may be overstated.")
     return lines
 

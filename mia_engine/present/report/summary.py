@@ -109,9 +109,21 @@ def _decision(source: ReportSource) -> list[tuple[str, str]]:
     return [(name, value) for name, value in rows.items() if value]
 
 
+def _own_risk_figure(found: Assessment) -> KeyFigure | None:
+    """The share at high risk, where the standing is about nothing else."""
+    limit, own = found.review.tolerance, found.result.own_risk
+    spread = own and (own.people or own.records)
+    if limit.tpr or not limit.own_share or not spread or not (above := spread.at(limit.own_auc)):
+        return None
+    level = f"an own AUC above {limit.own_auc:g}, where 0.5 is a coin and 1 is certain"
+    return KeyFigure(percent(above.share), f"of people have {level}")
+
+
 def _key_figure(found: Assessment) -> KeyFigure:
     if not found.is_reliable:
         return KeyFigure("?", "No figure from this audit can be relied on")
+    if own := _own_risk_figure(found):
+        return own
     if not (figure := found.figure):
         return KeyFigure("?", f"Not measured at {percent(found.counted.fpr)} false alarms")
     value, span = percent(figure.estimate.value), Span(*figure.estimate, figure.chance)

@@ -38,6 +38,7 @@ class FreshCheck(Part):
 
     claimed: Share
     measured: Share
+    interval: Interval
 
 
 class OwnRisk(Part):

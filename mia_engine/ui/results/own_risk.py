@@ -43,8 +43,9 @@ def own_risk_view(opened: OpenRun) -> None:
         with problems_shown(st.warning):
             _look_up(listing)
         _in_common(listing)
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        st.caption(" ".join(words.basis(opened.result)), width="stretch")
+    left, right = st.columns(2, gap="large")
+    left.caption(" ".join(words.basis(opened.result)))
+    with right:
         if words.is_wide(found) or _is_undecided(opened):
             _more_shadows(opened, "The intervals are wide. ")
     if opened.folder.has_own_risk:
@@ -70,7 +71,7 @@ def _more_shadows(opened: OpenRun, why: str = "") -> None:
     except InputError as error:
         st.caption(plain(f"{why}{error}"))
         return
-    with st.container(gap="xsmall", width=440):
+    with st.container(gap="xsmall"):
         pressed = st.button(f"Measure with {count} shadows", icon=":material/add_circle:")
         reuse = f" reuses these {result.own_risk.shadows}" if result.own_risk else " is made"
         long = f" It may take {duration(seconds)}." if seconds > LONG_SECONDS else ""
@@ -95,7 +96,7 @@ def _look_up(listing: Listing) -> None:
     worst = (people if people is not None and is_person else records).iloc[0]
     figure = number_with(worst["auc"], (worst["low"], worst["high"]))
     whose = "Their" if is_person else "Its" if len(places) == 1 else "Its worst record’s"
-    st.markdown(f"**Under this recipe.** {whose} own AUC is {figure}.")
+    st.markdown(f"**Under {words.under_what(listing.summary)}.** {whose} own AUC is {figure}.")
     st.markdown(f"**In this one model.** {listing.on_this_model(places)}")
     if len(places) > 1:
         with st.expander(f"The {len(places):,} records"):
