@@ -43,7 +43,7 @@ SMALL = {"model.leaves": 8, "model.min_samples_leaf": 50, "model.learning_rate":
 CASES: dict[str, tuple[str, str, int, Json]] = {
     "small LightGBM": ("adult", "lightgbm", 4000, SMALL),
     "LightGBM": ("adult", "lightgbm", 4000, {}),
-    "XGBoost, depth 2": ("nass-cds", "xgboost", 2000, {"model.max_depth": 2}),
+    "XGBoost, depth 2": ("german-credit", "xgboost", 1000, {"model.max_depth": 2}),
     "forest": ("adult", "random-forest", 2000, {}),
     "forest, leaves of 10": ("adult", "random-forest", 2000, {"model.min_samples_leaf": 10}),
     "one tree": ("adult", "decision-tree", 4000, {}),
