@@ -15,6 +15,7 @@ from mia_engine.review.choice import best_of
 from mia_engine.review.figures import Counted, fewest_for, highest
 from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Out
+from mia_engine.review.handicaps import handicaps
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Picked
 from mia_engine.review.tolerance import growth_needed
@@ -105,18 +106,6 @@ def _nothing_in_common(old: Counted, new: Counted) -> str:
     return ""
 
 
-def _stopped_sooner(name: str, one: Counted, other: Counted) -> str:
-    """Say so if this run stopped early with fewer shadows than the other had, which flatters it."""
-    stopped, rival = one.result.shadows_stopped_at, other.result
-    theirs = rival.shadows_stopped_at or rival.spec.shadows.count
-    if not (stopped and stopped < theirs and any(map(rival.spec.on_shadows, other.working))):
-        return ""
-    return (
-        f"The {name} run stopped at {stopped} shadow models, and the other had {theirs}. "
-        "Audit it again with shadows.stop_early off."
-    )
-
-
 def _rise(old: Estimate, new: Estimate, chance: float, noise: float = 0.0) -> Estimate:
     """New less old. The two are not paired: retraining changes which records are exposed."""
     again = _Z * RETRAINING * math.hypot(*(max(0, one.value - chance) for one in (old, new)))
@@ -144,8 +133,11 @@ class _Pair:
 
     def decision(self, *, within: bool) -> tuple[Outcome, str]:
         if rises := list(self._rises()):
-            if fewer := _stopped_sooner("old", self.before, self.after):
-                return Outcome.OPEN, f"The new one seems to leak more. {fewer}"
+            if weaker := handicaps("old", self.before, self.after):
+                fair = replace(self, names=tuple(one for one in self.names if one not in weaker))
+                if not (fair.shared[0].records and (rises := list(fair._rises()))):
+                    reason = next(iter(weaker.values()))
+                    return Outcome.OPEN, f"The new one seems to leak more. {reason}"
             return Outcome.FAIL, " ".join(dict.fromkeys(rises))
         if gap := next(self._gaps(), None):
             return Outcome.OPEN, gap
@@ -228,8 +220,7 @@ class _Pair:
         for name, one in (("old", self.old), ("new", self.new)):
             if doubt := one.against(Out.COMPARISON):
                 yield f"The {name} run may hide a leak. {doubt.reason}"
-        if fewer := _stopped_sooner("new", self.after, self.before):
-            yield fewer
+        yield from handicaps("new", self.after, self.before).values()
         old, new = self.before.records, self.after.records
         best = max(one.value for one in (*old.values(), *self.shared[1].records.values()))
         for name, found in new.items():

@@ -30,6 +30,10 @@ def reciting(share):
     return run(target={"task": "generation"}, spec=TEXTS, extraction=extraction)
 
 
+def using_others(share, **more):
+    return run(more={"stacked": surely(share) | {"others": {"kernel": "forest"}}}, **more)
+
+
 def of_people(share, margin=0.03):
     return run(people=people({"loss": surely(share, margin), "stacked": surely(share, margin)}))
 
@@ -47,6 +51,10 @@ EXPOSED = {"flagged": True, "p_value": 1e-9, "auc": 0.95, "auc_interval": [0.92,
 CASES = {
     "the same again": (run(), run(), {}, 0, "ruled out"),
     "a rise": (run(), run(stacked=0.3), {}, 3, "members found rose"),
+    "a rise, by a stronger attack": (run(), using_others(0.3), {}, 4, "other records"),
+    "a rise, also by an equal one": (run(), using_others(0.3, loss=0.2), {}, 3, "rose"),
+    "no rise, by a stronger attack": (run(), using_others(0.04), {}, 0, "ruled out"),
+    "no rise, by a weaker attack": (using_others(0.04), run(), {}, 4, "other records"),
     "only people leak more": (of_people(0.05), of_people(0.5), {}, 3, "whole people found rose"),
     "people too few to tell": (of_people(0.1, 0.1), of_people(0.1, 0.1), {}, 4, "points in people"),
     "a group rose": (
