@@ -9,6 +9,7 @@ import time
 import tracemalloc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from mia_engine import audit
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
+from mia_engine.data.records import Records
 from mia_engine.metrics.own_auc.separation import Moments, counted_auc
 from mia_engine.models.recipe import job_of
 from mia_engine.pipeline.audit import run_audit
@@ -70,13 +72,20 @@ class Trial:
         run_audit(folder, Workers(1), Progress())
         return folder
 
-    def evidence(self, count: int) -> Evidence:
+    def evidence(self, count: int, records: Records | None = None) -> Evidence:
         spec, cache = self._spec(count), RunFolder(self._home / "runs" / "fresh").open_cache
         builder = TargetBuilder(Trainers(spec, cache, Workers(1), Progress()))
-        return builder.evidence(read(spec, Progress().note).records)
+        return builder.evidence(records or read(spec, Progress().note).records)
 
-    def _spec(self, count: int) -> Spec:
-        return build_spec(from_keys((self._keys | {"shadows.count": count}).items()))
+    def with_the_rest_as_a_pool(self) -> Records:
+        """As many of adult's records as the case audits, half of them members."""
+        audited = int(self._keys["data.records"])
+        every = read(self._spec(max(COUNTS), {"data.records": 48_000}), Progress().note).records
+        records = every.keeping(np.arange(audited))
+        return replace(records, trained=np.arange(len(records.rows)) < audited // 2)
+
+    def _spec(self, count: int, more: Json | None = None) -> Spec:
+        return build_spec(from_keys((self._keys | {"shadows.count": count} | (more or {})).items()))
 
 
 @contextmanager
@@ -151,10 +160,10 @@ def fresh() -> None:
 def against_disjoint(case: str, seed: int, rounds: int = 4) -> tuple[float, float]:
     """The worst records' claim, and their AUC among models that share no other training record."""
     with trial(case, seed) as one:
-        stored, evidence = one.audited(max(COUNTS)).own_risk(), one.evidence(max(COUNTS))
-        assert stored
-        records, worst = evidence.records, stored.records.worst_first(WORST)
-        size, rng, aucs = records.shape.rows - WORST // 2, np.random.default_rng(seed), []
+        records, rng = one.with_the_rest_as_a_pool(), np.random.default_rng(seed)
+        evidence = one.evidence(max(COUNTS), records)
+        own, _ = measured(evidence.shadows().phi, evidence.shadows().member, rng, records.audited)
+        worst, size, aucs = own.worst_first(WORST), records.shape.rows - WORST // 2, []
         count = min(22, len(records.pool) // size // 2 * 2)
         for turn in range(rounds):
             pools = rng.permutation(records.pool)[: count * size].reshape(count, size)
@@ -166,7 +175,7 @@ def against_disjoint(case: str, seed: int, rounds: int = 4) -> tuple[float, floa
             models = evidence.trainer.train(jobs, records.audited, "")
             bank = Shadows(np.zeros((count, records.audited), bool), models, records.labels, size)
             aucs.append(counted_auc(bank.phi[:, worst], member).mean())
-        return float(stored.records.auc[worst].mean()), float(np.mean(aucs))
+        return float(own.auc[worst].mean()), float(np.mean(aucs))
 
 
 def disjoint() -> None:

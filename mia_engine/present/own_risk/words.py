@@ -11,8 +11,9 @@ TITLE = "Each person’s own risk"
 MEANING = (
     "A record’s own AUC is how well its answer tells models that were trained on it from models "
     "that were not: 0.5 is a coin, and 1 is certain. It is the risk under this recipe, and does "
-    "not say that an attack picked the record out of this one model. An attacker who also reads "
-    "other records’ answers, or the model’s file, may do better."
+    "not say that an attack picked the record out of this one model. The attacker is taken to "
+    "hold the audited records. One with only similar data does worse, and one who reads other "
+    "records’ answers, or the model’s file, may do better."
 )
 # Intervals wider than this are worth more shadows.
 WIDE = 0.1
