@@ -62,7 +62,7 @@ class Trial:
 
     def __init__(self, home: Path, case: str, seed: int) -> None:
         dataset, model, records, keys = CASES[case]
-        self._home = home
+        self._home, self._records = home, records
         self._keys = keys | {"data.dataset": dataset, "model.name": model, "seed": seed}
         self._keys |= {"data.records": records, "attacks": "lira-online"}
 
@@ -79,7 +79,7 @@ class Trial:
 
     def with_the_rest_as_a_pool(self) -> Records:
         """As many of adult's records as the case audits, half of them members."""
-        audited = int(self._keys["data.records"])
+        audited = self._records
         every = read(self._spec(max(COUNTS), {"data.records": 48_000}), Progress().note).records
         records = every.keeping(np.arange(audited))
         return replace(records, trained=np.arange(len(records.rows)) < audited // 2)
