@@ -25,6 +25,7 @@ from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.groups import not_tested_lines
 from mia_engine.present.own_risk import words as own_risk
+from mia_engine.present.remarks import on_others
 from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
 from mia_engine.present.side_tables import side_tables
 from mia_engine.present.tables import (
@@ -137,6 +138,8 @@ def print_result(run: Run, found: Assessment) -> None:
         console.print(_table(rows))
         console.print(ladder.TITLE, style="bold")
         console.print(_table(ladder.ladder_rows(found.stored)))
+        if attacker := on_others(result):
+            print_lines(attacker)
     _print_file(found)
     if result.people and (rows := people.people_rows(result)):
         console.print(f"{people.TITLE}: {people.people_count(result.people)}", style="bold")

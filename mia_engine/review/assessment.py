@@ -10,6 +10,7 @@ from mia_engine.review.doubts import findings_of, group_differs, is_reliable, le
 from mia_engine.review.figures import Counted, Figure, clearest, larger
 from mia_engine.review.file import STATE_THE_RELEASE, findings_of_file, for_a_leak
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
+from mia_engine.review.handicaps import stopped_early
 from mia_engine.review.own_bound import OwnBound
 from mia_engine.review.proof import Proof
 from mia_engine.review.release import as_released
@@ -203,6 +204,8 @@ class Assessment:
                 "The model’s file holds training rows, and whether it is released is not stated.",
                 STATE_THE_RELEASE,
             )
+        if result.shadows_stopped_at:
+            yield stopped_early(self.counted, limit)
         reassures = self.level == "no-evidence" or limit.is_set
         yield from findings_of_file(result, review, reassures=reassures)
         if reassures and (weak := attackers.weak_attacks(self.counted, review)):

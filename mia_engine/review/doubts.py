@@ -177,14 +177,6 @@ def _of_attacks(result: Result) -> Iterator[Finding]:
     elif not result.working:
         sentence = "No attack gave a result, which says nothing about the model either way."
         yield Finding("no-result", sentence, "Mend what stopped the attacks, and audit again.")
-    if stopped := result.shadows_stopped_at:
-        yield Finding(
-            "stopped-early",
-            f"Training stopped at {stopped} of {result.spec.shadows.count} shadow models. By then "
-            "the model was surely beyond the tolerance set at launch. More shadows may find more.",
-            "To use them all, audit it again with shadows.stop_early off.",
-            attacks=tuple(filter(result.spec.on_shadows, result.spec.attacks)),
-        )
     for name in result.missing:
         sentence = notes.on_missing(result, [name])
         yield Finding(

@@ -1,8 +1,25 @@
-"""Where one of two runs ran the same attack in a weaker form, which flatters its model."""
+"""Attacks that ran in a weaker form than they might have, which flatters the model."""
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.review.figures import Counted
+from mia_engine.review.findings import Finding
 from mia_engine.review.result import Result
+from mia_engine.spec.sections import ToleranceSettings
+
+
+def stopped_early(counted: Counted, limit: ToleranceSettings) -> Finding:
+    """Say that some shadows were not trained. That is slight if no pass could rest on it."""
+    result = counted.result
+    is_beyond = limit.tpr and any(one.low > limit.tpr for one in counted.records.values())
+    return Finding(
+        "stopped-early",
+        f"Training stopped at {result.shadows_stopped_at} of {result.spec.shadows.count} shadow "
+        "models, as the model was surely beyond the tolerance set at launch. More may find more.",
+        "To use them all, audit it again with “Stop once beyond the tolerance” off "
+        "(shadows.stop_early=false).",
+        slight=bool(is_beyond) or not limit.is_set,
+        attacks=tuple(filter(result.spec.on_shadows, result.spec.attacks)),
+    )
 
 
 def handicaps(which: str, one: Counted, other: Counted) -> dict[str, str]:
@@ -13,7 +30,7 @@ def handicaps(which: str, one: Counted, other: Counted) -> dict[str, str]:
         if stopped and stopped < theirs and own.spec.on_shadows(name):
             found[name] = (
                 f"The {which} run stopped at {stopped} shadow models, and the other had {theirs}. "
-                f"Audit the {which} version again, with shadows.stop_early off."
+                f"Audit the {which} version again, with shadows.stop_early=false."
             )
         elif _used_the_others(rival, name) and not _used_the_others(own, name):
             found[name] = (

@@ -18,7 +18,13 @@ def block(classes, person=None, count=120, seed=0):
     rng = np.random.default_rng(seed)
     labels = rng.integers(classes, size=count) if classes else rng.normal(size=count)
     rows = rng.normal(size=(count, 4)).astype(np.float32)
-    return Block(rows, labels, classes, person, rng.normal(size=(5, count)), seed)
+    return Block(rows, labels, classes, person, rng.normal(size=(5, count)))
+
+
+def solved(one, kind):
+    is_smooth = kind == "smooth"
+    leaves = None if is_smooth else trees.grown(kind, one.rows, one.labels, one.classes > 0, 1, 0)
+    return predicted_and_excess(one, kind, leaves)
 
 
 def test_a_persons_rows_are_predicted_from_other_people_alone():
@@ -44,7 +50,7 @@ def test_no_prediction_of_a_person_moves_with_their_own_answers(kind, classes):
     person = np.arange(120) // 6
     before, own = block(classes, person), person == 3
     after = replace(before, phi=before.phi + np.outer([5, 0, 0, 0, 0], own))
-    was, now = (predicted_and_excess(one, kind, 1)[:, 0] for one in (before, after))
+    was, now = (solved(one, kind)[:, 0] for one in (before, after))
     assert now[0, own] == pytest.approx(was[0, own], abs=0.02)
     assert (now[1, own] > was[1, own]).all()
     assert np.abs(now[0, ~own] - was[0, ~own]).max() > 0.1
@@ -52,8 +58,9 @@ def test_no_prediction_of_a_person_moves_with_their_own_answers(kind, classes):
 
 def test_the_kernel_of_leaves_is_their_weighted_count(monkeypatch):
     rng = np.random.default_rng(0)
-    leaves = trees.numbered(rng.integers(size, size=300) for size in [2, 5, 40, 90] * 30)
-    weights = 1 / np.maximum(1, np.bincount(leaves.ravel()))
+    found = trees.Leaves.of(rng.integers(size, size=300) for size in [2, 5, 40, 900] * 30)
+    leaves, weights = found.numbered, found.weights
+    assert weights[leaves] * np.bincount(leaves.ravel())[leaves] == pytest.approx(1)
     plain = np.triu(((leaves[:, None] == leaves) * weights[leaves]).sum(axis=2))
     assert np.triu(kernels.leaf_kernel(leaves, weights)) == pytest.approx(plain, abs=1e-4)
     monkeypatch.setattr(kernels, "_FOLDED_CELLS", 300 * 60)
@@ -76,8 +83,8 @@ def test_equal_rows_and_a_lone_class_are_no_obstacle(kind, count):
     plain = block(3, count=count)
     odd = replace(plain, rows=plain.rows * 0, labels=np.append(2, np.zeros(count - 1, dtype=int)))
     for one in (odd, replace(odd, labels=odd.labels * 0, classes=2)):
-        assert np.isfinite(predicted_and_excess(one, kind, 1)).all()
-        assert choice.best_kernel(one) in RIDGES
+        assert np.isfinite(solved(one, kind)).all()
+        assert choice.best_kernel(one, 0) in RIDGES
 
 
 @pytest.mark.parametrize(
@@ -97,13 +104,16 @@ def test_it_finds_more_and_never_sees_who_is_a_member(staged, dataset, model, ke
     assert (STACKED.run(uncached, settings).values == found.values).all()
 
 
-def test_blocks_keep_each_record_in_its_place(staged, monkeypatch):
-    evidence, _ = staged("anes96", "logistic-regression", "stacked", {"shadows.count": 4})
+@pytest.mark.parametrize(
+    ("model", "kernel"), [("logistic-regression", "smooth"), ("lightgbm", "boosted")]
+)
+def test_blocks_keep_each_record_in_its_place(staged, monkeypatch, model, kernel):
+    evidence, _ = staged("anes96", model, "stacked", {"shadows.count": 4})
     monkeypatch.setattr(others, "_FOR_FEW", (350, 8))
     phi = evidence.signals.phi
     found = others.from_others(evidence, phi, evidence.shadows().phi)
-    assert found.figures == {"kernel": "smooth", "blocks": 3}
-    assert np.corrcoef(found.predicted[0], phi)[0, 1] > 0.99
+    assert found.figures == {"kernel": kernel, "blocks": 3}
+    assert np.corrcoef(found.predicted[0], phi)[0, 1] > {"smooth": 0.99, "boosted": 0.85}[kernel]
 
 
 @pytest.mark.parametrize(

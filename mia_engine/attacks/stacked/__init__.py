@@ -58,7 +58,7 @@ def weighed(evidence: Evidence, signals: Sequence[Signal], settings: StackedSett
 
 
 def learning_seconds(size: Size) -> float:
-    return 0.4 + 1.5e-5 * min(MOST_EXAMPLES, size.records * size.shadows) + 3e-4 * size.records
+    return 0.4 + 1.5e-5 * min(MOST_EXAMPLES, size.records * size.shadows) + 2e-4 * size.records
 
 
 STACKED = Attack(

@@ -6,6 +6,7 @@ from mia_engine.review.assessment import Assessment
 from mia_engine.review.findings import Out
 from mia_engine.review.result import Result
 from mia_engine.review.result.own_risk import WORST, OwnRisk, Spread
+from mia_engine.shadows.settings import ShadowSettings
 
 TITLE = "Each person’s own risk"
 MEANING = (
@@ -82,7 +83,9 @@ def cautions(assessment: Assessment) -> list[str]:
 
 
 def is_wide(found: OwnRisk) -> bool:
-    return any(one.worst_width > WIDE for one in spreads(found).values())
+    """Whether to offer more shadows. With fewer than usual, only the very worst can be sure."""
+    few = found.shadows < ShadowSettings().count
+    return few or any(one.worst_width > WIDE for one in spreads(found).values())
 
 
 def share_rows(found: OwnRisk) -> Rows:

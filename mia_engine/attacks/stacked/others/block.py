@@ -1,6 +1,5 @@
 """Predicting each model's answer on a record from its answers on the rest of a block."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -8,16 +7,12 @@ import numpy as np
 from scipy.special import expit
 
 from mia_engine.attacks.stacked.others.kernels import leaf_kernel, smooth_kernel, with_unit_diagonal
-from mia_engine.attacks.stacked.others.trees import boosted_leaves, forest_leaves, numbered
+from mia_engine.attacks.stacked.others.trees import Leaves
 from mia_engine.attacks.surprise import Surprise, surprise
-from mia_engine.core.seeds import stream
 
-# Gives the kernel among the block's records at some places.
-Kernel = Callable[[np.ndarray], np.ndarray]
-
-# A smooth model may pass through every record or far from all, and so gets two.
+# The kinds of kernel, with their ridges. A smooth model may pass through every record or far from
+# all, and so gets two.
 RIDGES = {"smooth": (0.001, 0.02), "boosted": (0.1,), "forest": (0.7,)}
-_TREES_FOR_A_BOOSTER = 25
 
 
 @dataclass(frozen=True)
@@ -32,7 +27,6 @@ class Block:
     classes: int
     person: np.ndarray | None
     phi: np.ndarray
-    seed: int
 
     @cached_property
     def sign(self) -> np.ndarray:
@@ -53,35 +47,29 @@ class Block:
     def person_of(self, places: np.ndarray) -> np.ndarray | None:
         return None if self.person is None else self.person[places]
 
-    def kernel(self, kind: str, effort: int) -> Kernel:
-        """One of the kinds in `RIDGES`. `effort` is how many boosters to fit, or their worth."""
-        if kind == "smooth":
-            return lambda places: with_unit_diagonal(smooth_kernel(self.rows[places]))
-        labels, classes, rng = self.labels, 0, stream(self.seed, kind)
-        if self.classes:
-            present, labels = np.unique(labels, return_inverse=True)
-            classes = len(present)
-        if kind == "forest":
-            each = forest_leaves(self.rows, labels, classes, effort * _TREES_FOR_A_BOOSTER, rng)
-        else:
-            each = boosted_leaves(self.rows, labels, classes, effort, rng)
-        leaves = numbered(each)
-        weights = 1 / np.maximum(1, np.bincount(leaves.ravel()))
-        return partial(_of_leaves, leaves, weights, sharpened=kind == "boosted")
+    def kernel(self, kind: str, leaves: Leaves | None, places: np.ndarray) -> np.ndarray:
+        """Among the records at these places. Every kind but the smooth one has their `leaves`."""
+        if leaves is None:
+            return with_unit_diagonal(smooth_kernel(self.rows[places]))
+        kernel = with_unit_diagonal(leaf_kernel(leaves.take(places).numbered, leaves.weights))
+        if kind == "boosted":
+            # Its square stands for finer leaves than were drawn.
+            kernel += np.square(kernel) / (2 * np.square(kernel.diagonal()).mean())
+        return kernel
 
 
-def predicted_and_excess(block: Block, kind: str, effort: int) -> np.ndarray:
+def predicted_and_excess(block: Block, kind: str, leaves: Leaves | None) -> np.ndarray:
     """What the other records predict of each model's φ, and then each measure of its excess.
 
     The first ridge gives two for a classifier, since a forest averages probabilities where a
     booster adds up log-odds. Any further ridge gives one.
     """
-    kernel_of, answers, (first, *further) = block.kernel(kind, effort), block.answers, RIDGES[kind]
+    answers, (first, *further) = block.answers, RIDGES[kind]
     scales = np.array([answers, expit(answers)] if block.classes else [answers])
     found = np.empty((1 + len(scales) + len(further), *answers.shape), dtype=np.float32)
     for places in block.sharing_an_output:
         centre = scales[:, 1:, places].mean(axis=(1, 2), keepdims=True)
-        centred, kernel = scales[:, :, places] - centre, kernel_of(places)
+        centred, kernel = scales[:, :, places] - centre, block.kernel(kind, leaves, places)
         left = partial(_surprise, kernel, person=block.person_of(places))
         one, more = left(centred, first), [left(centred[0], ridge).excess for ridge in further]
         found[:, :, places] = [one.predicted[0] + centre[0], *one.excess, *more]
@@ -98,13 +86,3 @@ def _surprise(
     except np.linalg.LinAlgError:
         # Many all but equal records leave too few digits for a small ridge.
         return surprise(kernel, scores, 1.0, person)
-
-
-def _of_leaves(
-    leaves: np.ndarray, weights: np.ndarray, places: np.ndarray, *, sharpened: bool
-) -> np.ndarray:
-    """A `sharpened` kernel gains its square, which stands for finer leaves than were drawn."""
-    kernel = with_unit_diagonal(leaf_kernel(leaves[places], weights))
-    if sharpened:
-        kernel += np.square(kernel) / (2 * np.square(kernel.diagonal()).mean())
-    return kernel

@@ -1,11 +1,11 @@
 """Choosing the kernel that best predicts how the shadows' answers vary."""
 
-from functools import partial
+from collections.abc import Iterable
 
 import numpy as np
 
-from mia_engine.attacks.stacked.others.block import Block, Kernel
-from mia_engine.attacks.stacked.others.trees import can_boost
+from mia_engine.attacks.stacked.others.block import Block
+from mia_engine.attacks.stacked.others.trees import can_boost, grown
 from mia_engine.attacks.surprise import surprise
 
 _TRIED_ON, _SHADOWS_TRIED = 800, 16
@@ -16,16 +16,24 @@ _FOREST_ALLOWANCE = 0.96
 _MOST_BOOSTED_COLUMNS, _MOST_BOOSTED_CLASSES = 500, 32
 
 
-def best_kernel(block: Block) -> str:
+def best_kernel(block: Block, seed: int) -> str:
     """Try each kind cheaply, on the records around the block's middle. The target has no say."""
-    error, smooth = partial(_error, block, _central(block)), block.kernel("smooth", 1)
-    errors = {"smooth": error([smooth], 0.005)}
+    groups = _central(block)
+    smooth = [block.kernel("smooth", None, places) for places in groups]
+
+    def error_with(kind: str, ridge: float) -> float:
+        """A few trees make a rough kernel, so it is added to the smooth one."""
+        leaves = grown(kind, block.rows, block.labels, block.classes > 0, 1, seed)
+        own = (block.kernel(kind, leaves, places) for places in groups)
+        return _error(block, groups, map(np.add, smooth, own), ridge)
+
+    errors = {"smooth": _error(block, groups, smooth, 0.005)}
     if errors["smooth"] < _SURELY_SMOOTH:
         return "smooth"
     narrow = block.rows.shape[1] <= _MOST_BOOSTED_COLUMNS
     if narrow and block.classes <= _MOST_BOOSTED_CLASSES and can_boost():
-        errors["boosted"] = error([smooth, block.kernel("boosted", 1)], 0.1)
-    errors["forest"] = _FOREST_ALLOWANCE * error([smooth, block.kernel("forest", 1)], 0.3)
+        errors["boosted"] = error_with("boosted", 0.1)
+    errors["forest"] = _FOREST_ALLOWANCE * error_with("forest", 0.3)
     return min(errors, key=errors.__getitem__)
 
 
@@ -36,12 +44,14 @@ def _central(block: Block) -> list[np.ndarray]:
     return [one[np.argsort(distance[one], kind="stable")[:most]] for one in block.sharing_an_output]
 
 
-def _error(block: Block, groups: list[np.ndarray], kernels: list[Kernel], ridge: float) -> float:
-    """The share of the shadows' variance that is left, with the sum of these kernels."""
+def _error(
+    block: Block, groups: list[np.ndarray], kernels: Iterable[np.ndarray], ridge: float
+) -> float:
+    """The share of the shadows' variance that is left, with a kernel for each group."""
     answers = block.answers[1:][:_SHADOWS_TRIED]
     varying, left, whole = answers - answers.mean(axis=0), 0.0, 0.0
-    for places in groups:
-        kernel, own = np.sum([one(places) for one in kernels], axis=0), varying[:, places]
+    for places, kernel in zip(groups, kernels, strict=True):
+        own = varying[:, places]
         predicted = surprise(kernel, own, ridge, block.person_of(places)).predicted
         left, whole = left + np.square(own - predicted).sum(), whole + np.square(own).sum()
     return float(left / (whole or 1.0))
