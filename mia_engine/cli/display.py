@@ -120,7 +120,7 @@ def print_result(run: Run, found: Assessment) -> None:
     if result.spec.data.generates:
         scope = [recitation.NOT_PRETRAINING, result.facts.chat_note, *result.facts.assumed]
         console.print(" ".join(filter(None, scope)))
-    elif result.facts.assumed:
+    elif result.target and result.target.assumed:
         console.print(" ".join(result.facts.assumed))
     if run.state.active and (reading := first_reading(result)):
         console.print(f"\nProvisional: {'. '.join(reading)}")

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from mia_engine.cli.options import AsJson, RunId, WorkerCount
+from mia_engine.core.errors import InputError
 
 
 def risk(
@@ -12,6 +13,9 @@ def risk(
     wanted: Annotated[
         str | None,
         typer.Option("--id", metavar="ID", help="Look up one ID or person; without IDs, a row."),
+    ] = None,
+    person: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Look up one person, and never an ID.")
     ] = None,
     shadows: Annotated[
         int | None,
@@ -25,12 +29,18 @@ def risk(
     from mia_engine.present.own_risk.listing import Listing
     from mia_engine.runs.manager import Runs
 
+    if wanted is not None and person is not None:
+        raise InputError("Give --id or --person, and not both.")
     if shadows is not None:
         run = _with_shadows(run, shadows, workers)
     review = Runs().review(run)
     assessment = review.assess()
     listing = Listing.of(review.folder, assessment.result)
-    places = None if wanted is None else listing.find(wanted)
+    places = None if person is None else listing.find(person, "person")
+    if wanted is not None:
+        places = listing.find(wanted)
+        for line in listing.on_clash(wanted, "use --person"):
+            typer.echo(f"Warning: {line}", err=True)
     if as_json:
         print_json(listing, assessment, places)
     elif places is None:

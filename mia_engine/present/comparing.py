@@ -56,9 +56,12 @@ def differences(results: Sequence[Result]) -> dict[str, list[str | None]]:
     """The settings in which runs differ, with None where a run has no such setting.
 
     That is a difference for a model or its data. It is none for an attack that did not run, or a
-    setting that an earlier release lacked.
+    setting that an earlier release lacked. Shadows count as far as they were trained.
     """
     flats = [flat_settings(result.draft) for result in results]
+    for flat, result in zip(flats, results, strict=True):
+        if result.shadows_stopped_at:
+            flat["shadows.count"] = str(result.shadows_stopped_at)
     keys = dict.fromkeys(key for flat in flats for key in flat)
     values = {key: [flat.get(key) for flat in flats] for key in keys}
     models = {flat.get("model.name") for flat in flats}

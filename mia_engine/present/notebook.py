@@ -1,6 +1,7 @@
 """What an audit returns in Python."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -75,16 +76,25 @@ class Result:
         """What `mia scores` prints: `row`, `member`, and a column for each attack."""
         return self._scores.copy()
 
-    def risk(self, id: object = None, *, by_person: bool = False) -> pd.DataFrame:
+    def risk(
+        self, id: object = None, *, person: object = None, by_person: bool = False
+    ) -> pd.DataFrame:
         """What `mia risk` lists: each record's own `auc`, from `low` to `high`, the worst first.
 
-        `id` looks up one ID or person; without IDs, a row. The table's `attrs` hold the `notes` to
-        read it with and, for a full list, what the worst have `in_common`. For narrower intervals,
-        audit again with a larger shadows.count: a saved run's shadows are reused.
+        `id` looks up one ID, or else a person; without either, a row. `person` looks only among
+        people. The table's `attrs` hold the `notes` to read it with and, for a full list, what the
+        worst have `in_common`. For narrower intervals, audit again with a larger shadows.count: a
+        saved run's shadows are reused.
         """
+        if id is not None and person is not None:
+            raise InputError("Give an id or a person, and not both.")
         with self._on_disk() as runs:
             listing = Listing.of(runs.folder(self._run.id), self._assessment.result)
-            places = None if id is None else listing.find(id)
+            places = None if person is None else listing.find(person, "person")
+            if id is not None:
+                places = listing.find(id)
+                for line in listing.on_clash(id, "use person="):
+                    warnings.warn(line, stacklevel=2)
             table: pd.DataFrame | None = listing.records(places)
             if by_person:
                 table = listing.people() if places is None else listing.people_at(places)

@@ -150,7 +150,8 @@ class _Pair:
             )
         if doubt := next(self._not_ruled_out(), None):
             unsure = any(unnamed.may_hide_people(one.result) for one in (self.old, self.new))
-            return Outcome.OPEN, f"{doubt} {unnamed.ANSWERS}" if unsure else doubt
+            unfair = list(handicaps("old", self.before, self.after).values())[:1]
+            return Outcome.OPEN, " ".join([doubt, *unfair, *([unnamed.ANSWERS] if unsure else [])])
         return Outcome.PASS, f"A rise of more than {_size(self.margin)} points is ruled out."
 
     def _rises(self) -> Iterator[str]:

@@ -15,7 +15,7 @@ def stopped_early(counted: Counted, limit: ToleranceSettings) -> Finding:
         "stopped-early",
         f"Training stopped at {result.shadows_stopped_at} of {result.spec.shadows.count} shadow "
         "models, as the model was surely beyond the tolerance set at launch. More may find more.",
-        "To use them all, audit it again with “Stop once beyond the tolerance” off "
+        "To train every shadow model, audit it again with “Stop once beyond the tolerance” off "
         "(shadows.stop_early=false).",
         slight=bool(is_beyond) or not limit.is_set,
         attacks=tuple(filter(result.spec.on_shadows, result.spec.attacks)),

@@ -55,7 +55,7 @@ def with_own_bound(
             standing="within",
             summary="",
             records_needed=None,
-            holds_for=attackers.strength(counted),
+            holds_for=attackers.strength(counted) if own.standing == "within" else None,
         )
     standing = max(found.standing, own.standing, key=_WORSE.index)
     parts = ((found.standing, found.remedy), (own.standing, own.remedy))

@@ -5,7 +5,7 @@ import hashlib
 from mia_engine.core.errors import InputError
 from mia_engine.models.capability import Capability
 from mia_engine.review.attackers import shadow_attack_to_add
-from mia_engine.review.own_bound import how_to_get_shadows
+from mia_engine.review.own_bound import MOST_SHADOWS, how_to_get_shadows
 from mia_engine.review.result import Result
 from mia_engine.review.result.own_risk import FEWEST_FOR_OWN_RISK
 from mia_engine.runs.family import MORE_SHADOWS
@@ -19,9 +19,12 @@ from mia_engine.spec.spec import Spec
 def with_more_shadows(spec: Spec, result: Result, count: int) -> Spec:
     """The run's spec with `count` shadows, and an attack that trains them if it has none."""
     used = result.own_risk.shadows if result.own_risk else 0
-    if count < (fewest := max(FEWEST_FOR_OWN_RISK, used + 2)) or count % 2:
+    fewest = max(FEWEST_FOR_OWN_RISK, used + 2)
+    if not fewest <= count <= MOST_SHADOWS or count % 2:
         has = f"Run {result.run} has {used} shadows. " if used else ""
-        raise InputError(f"{has}Ask for an even number of shadows, and at least {fewest}.")
+        raise InputError(
+            f"{has}Ask for an even number of shadows, from {fewest} to {MOST_SHADOWS}."
+        )
     if spec.data.shadows:
         raise InputError(f"This run's shadows are your own. {how_to_get_shadows(result)}")
     draft = merged(spec.to_draft(), {"shadows": {"count": count, "stop_early": False}})

@@ -28,6 +28,8 @@ def test_too_few_shadows_then_more_then_a_look_up(page, dashboard, tmp_path):
     page.get_by_role("textbox", name="Person").fill("*P*<b>2")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Their own AUC is")).to_be_visible()
+    assert "%3Cb" not in page.url and "<b" not in page.url
     page.reload()
+    expect(page.get_by_role("textbox", name="Person")).to_have_value("*P*<b>2")
     expect(page.get_by_text("Their own AUC is")).to_be_visible()
     assert downloaded(page, "CSV").read_text().startswith("of,own_auc_above,share,low,high")

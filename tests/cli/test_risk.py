@@ -17,6 +17,7 @@ from mia_engine.runs.archive import import_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State, Store
 from mia_engine.shadows.plan import shadow_membership
+from mia_engine.spec.presets import build_spec
 from tests.conftest import ROOT
 from tests.test_people import patients
 
@@ -153,3 +154,25 @@ def test_a_guess_is_said_and_measures_only_its_sample(cli, visits, monkeypatch):
     assert "guess uses a sample" in " ".join(listed["notes"])
     left_out = f"V{min(set(range(450)) - rows)}"
     assert "not in the sample" in cli("risk", run, "--id", left_out, status=2).stderr
+
+
+def test_an_id_that_is_also_a_person_is_never_taken_for_them_unawares(cli, tmp_path):
+    table = patients(60, 2)
+    table.assign(id=table.index, patient=table.index // 2).to_csv(
+        tmp_path / "visits.csv", index=False
+    )
+    run = cli(TREE, "--attack", "lira-online", "--set", "shadows.count=8")["run"]
+    assert "both an ID and a person" in cli("risk", run, "--id", "40").stderr
+    assert [one["row"] for one in cli("risk", run, "--id", "40", "--json")["records"]] == [40]
+    theirs = cli("risk", run, "--person", "40", "--json")["records"]
+    assert sorted(one["row"] for one in theirs) == [80, 81]
+    assert not cli("risk", run, "--id", "100").stderr
+    assert "has the person '100'" in cli("risk", run, "--person", "100", status=2).stderr
+
+
+def test_a_run_that_never_started_is_shown_under_a_bound(cli, monkeypatch):
+    monkeypatch.setattr("mia_engine.runs.manager.supervise", lambda *_, **__: None)
+    draft = {"data": {"dataset": "digits"}, "model": {"name": "knn"}}
+    runs = Runs()
+    runs.cancel(run := runs.launch(build_spec(draft | {"tolerance": {"own_share": 0.05}})))
+    assert "No attack has finished yet" in cli("show", run).stdout

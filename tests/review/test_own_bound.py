@@ -6,6 +6,7 @@ import pytest
 
 from mia_engine.core.errors import InputError
 from mia_engine.review.own_aucs import Figures, OwnFigures
+from mia_engine.review.result import Result
 from mia_engine.review.traits import in_common, of_rare_values
 from tests.results import COMPARED, LEAK, assessed, make_result, people, surely, warned
 
@@ -94,3 +95,10 @@ def test_a_trait_must_show_in_other_shadows_too():
     # All of them are one person's rows.
     person = np.where(tiny, 0, 1 + np.arange(2000) // tiny.sum())
     assert traits(auc, noise[1] + 5 * tiny, candidates, person) == []
+
+
+@pytest.mark.parametrize("release", ["unstated", "published"])
+@pytest.mark.parametrize("more", [{}, {"tolerance.tpr": 0.1}])
+def test_a_run_that_has_not_started_is_undecided(release, more):
+    waiting = Result.empty("run", make_result().draft, {})
+    assert assessed(waiting, BOUND | more | {"release": release}).standing == "undecided"

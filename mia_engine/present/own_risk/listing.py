@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from mia_engine.review.own_bound import how_to_get_shadows, why_unmeasured
 from mia_engine.review.result import Result
 from mia_engine.review.result.own_risk import OwnRisk
 from mia_engine.runs.folder import RunFolder
+
+Column = Literal["id", "person", "row"]
 
 _STEPS = 10_000
 # An attack picks a record out if it accuses at most one non-member in this many along with it.
@@ -77,19 +79,23 @@ class Listing:
             index=codes,
         )
 
-    def find(self, typed: object) -> np.ndarray:
-        """The places of the records with this ID or person, the worst first.
+    @property
+    def columns(self) -> list[Column]:
+        """What records can be looked up by. Where they have no ID or person, that is their row."""
+        named: tuple[Column, ...] = ("id", "person")
+        return [one for one in named if one in self._sources] or ["row"]
 
-        Where the records have neither, their rows stand for IDs.
+    def find(self, typed: object, column: Column | None = None) -> np.ndarray:
+        """The places of the records with this in the column, or else in the first that has it.
+
+        The worst comes first.
         """
-        typed, matches = str(typed).strip(), np.zeros(0, dtype=int)
-        for column in ("id", "person"):
-            if typed and column in self._sources and not len(matches):
-                matches = _matching(self._sources[column], typed)
-        if not {"id", "person"} & {*self._sources} and not self.result.imported:
-            matches = _matching(pd.Series(self._saved["row"]), typed)
-        if not len(matches):
-            raise InputError(self._why_unknown(typed))
+        typed, searched = str(typed).strip(), [column] if column else self.columns
+        if column == "person" and column not in self.columns and not self.result.imported:
+            raise InputError("This run names no people. Name their column in data.person.")
+        each = (self._matches(typed, one) for one in searched)
+        if (matches := next((one for one in each if len(one)), None)) is None:
+            raise InputError(self._why_unknown(typed, searched))
         if not len(order := self.figures.records.at(matches).worst_first()):
             raise InputError(
                 f"'{typed}' is in this run, but not in the sample that its guessed shadows use. "
@@ -129,26 +135,37 @@ class Listing:
         does = "picks it out" if picked[0] else "does not pick it out"
         return f"It was trained on this record, and {attack} {does}, {rate}."
 
-    @property
-    def looks_up_by(self) -> str:
-        """What `find` takes, in words."""
-        named = {"id": "ID", "person": "person"}
-        return " or ".join(word for one, word in named.items() if one in self._sources) or "row"
+    def on_clash(self, typed: object, remedy: str) -> list[str]:
+        """Say so if what was taken for an ID is also the name of someone else."""
+        typed = str(typed).strip()
+        if self.columns != ["id", "person"]:
+            return []
+        by_id, by_person = ({*self._matches(typed, one)} for one in self.columns)
+        clashes = by_id and by_person and by_id != by_person
+        said = f"'{typed}' is both an ID and a person. This is the ID. For the person, {remedy}."
+        return [said] if clashes else []
 
-    def _why_unknown(self, typed: str) -> str:
+    def _matches(self, typed: str, column: Column) -> np.ndarray:
+        if not typed or self.result.imported:
+            return np.zeros(0, dtype=int)
+        cells = pd.Series(self._saved["row"]) if column == "row" else self._sources[column]
+        return _matching(cells, typed)
+
+    def _why_unknown(self, typed: str, searched: list[Column]) -> str:
         run = self.result.run
         if self.result.imported:
             return (
                 f"Run {run} was imported without its raw data, so it has no IDs. Look '{typed}' up "
                 "where it was audited, or go by the rows in the full list."
             )
-        if self.looks_up_by == "row":
+        if searched == ["row"]:
             return (
                 f"The records of run {run} have no IDs, and none has the row '{typed}'. Give a row "
                 "from the table of scores, or audit a file that has an id column."
             )
+        named = " or ".join("ID" if one == "id" else one for one in searched)
         return (
-            f"No audited record of run {run} has the {self.looks_up_by} '{typed}'. Check its "
+            f"No audited record of run {run} has the {named} '{typed}'. Check its "
             "spelling. If the audit took only a sample of the file, raise data.records."
         )
 

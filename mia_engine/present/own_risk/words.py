@@ -54,7 +54,7 @@ def basis(result: Result) -> list[str]:
     assert found.records is not None
     lines = [f"Measured on {found.shadows} shadow models {_SOURCES[found.source]}."]
     if found.source == "guess":
-        lines.append("The true recipe may expose other people, or expose them more.")
+        lines.append("The true recipe may expose other people, or expose them more or less.")
     if (count := found.records.count) < result.facts.records:
         lines.append(f"The guess uses a sample: {count:,} of {result.facts.records:,} records.")
     if found.people:

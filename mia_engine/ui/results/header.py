@@ -50,7 +50,9 @@ def header(opened: OpenRun) -> None:
                 drawn = _milestone(run, result)
                 fragment(_follow, run_every=every)(runs, run.id, drawn, time.monotonic())
             else:
-                facts = " · ".join([*distinctions(opened.spec), stamp(run)])
+                stopped = result.shadows_stopped_at
+                early = [f"Stopped at {stopped} shadows"] if stopped else []
+                facts = " · ".join([*distinctions(opened.spec), *early, stamp(run)])
                 st.html(f'<p class="under-title">{escape(facts)}</p>')
         with st.container(width="content"):
             stop_or_resume(runs, run)

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from mia_engine.core.errors import InputError
-from mia_engine.core.wording import duration, number_with
+from mia_engine.core.wording import duration
 from mia_engine.present.figures.own_risk import share_above
 from mia_engine.present.own_risk import common, words
 from mia_engine.present.own_risk.listing import Listing
@@ -16,6 +16,7 @@ from mia_engine.runs.more_shadows import launch_more_shadows, with_more_shadows
 from mia_engine.spec.estimate import LONG_SECONDS, rough_seconds
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import problems_shown
+from mia_engine.ui.results.look_up import look_up
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.records import contents_toggle, with_contents
 from mia_engine.ui.text import plain
@@ -41,7 +42,7 @@ def own_risk_view(opened: OpenRun) -> None:
     with right, problems_shown(st.info):
         listing = Listing.of(opened.folder, opened.result)
         with problems_shown(st.warning):
-            _look_up(listing)
+            look_up(listing)
         _in_common(listing)
     left, right = st.columns(2, gap="large")
     left.caption(" ".join(words.basis(opened.result)))
@@ -80,28 +81,6 @@ def _more_shadows(opened: OpenRun, why: str = "") -> None:
         with problems_shown():
             st.query_params["run"] = launch_more_shadows(opened.runs, opened.run.id, count)
             st.rerun()
-
-
-def _look_up(listing: Listing) -> None:
-    if listing.result.imported:
-        return
-    st.html('<h3 class="chart">Look one up</h3>')
-    by = listing.looks_up_by
-    label = {"row": "Record", "person": "Person"}.get(by, by)
-    if not (typed := st.text_input(label, **widgets.in_url("id"), width=300)):
-        return
-    places = listing.find(typed)
-    people, records = listing.people_at(places), listing.records(places)
-    is_person = people is not None and len(places) > 1
-    worst = (people if people is not None and is_person else records).iloc[0]
-    figure = number_with(worst["auc"], (worst["low"], worst["high"]))
-    whose = "Their" if is_person else "Its" if len(places) == 1 else "Its worst record’s"
-    st.markdown(f"**Under {words.under_what(listing.summary)}.** {whose} own AUC is {figure}.")
-    st.markdown(f"**In this one model.** {listing.on_this_model(places)}")
-    if len(places) > 1:
-        with st.expander(f"The {len(places):,} records"):
-            widgets.figure_table(as_rows(records.head(WORST)))
-            widgets.csv_button(lambda: records, "own-risk-looked-up")
 
 
 @st.cache_data(show_spinner="Testing what they share…", max_entries=8)
