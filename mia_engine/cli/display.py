@@ -117,7 +117,7 @@ def print_result(run: Run, found: Assessment) -> None:
     _print_answer(found)
     if resplit.would_help(found):
         console.print(resplit.SETTING)
-    if result.spec.data.generates:
+    if result.target and result.spec.data.generates:
         scope = [recitation.NOT_PRETRAINING, result.facts.chat_note, *result.facts.assumed]
         console.print(" ".join(filter(None, scope)))
     elif result.target and result.target.assumed:
