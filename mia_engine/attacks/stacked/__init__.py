@@ -1,6 +1,7 @@
 """Our own attack, which learns from the shadows how to weigh them, as RAPID does (He et al.)."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -53,7 +54,12 @@ def weighed(evidence: Evidence, signals: Sequence[Signal], settings: StackedSett
     elif settings.others:
         others = from_others(evidence, *signals[0])
         figures = {"others": others.figures}
-    values = stacked_scores(evidence, evidence.shadows().member, signals, settings.rounds, others)
+    shadows = evidence.shadows()
+    scores = partial(stacked_scores, evidence, shadows.member, signals, settings.rounds)
+    values = scores(others)
+    # Shadows by a poor guess teach it to trust the others too much.
+    if others and shadows.are_guessed:
+        values = (values + scores(None)) / 2
     return Scores(values, figures=figures)
 
 
