@@ -48,7 +48,7 @@ def print_json(listing: Listing, assessment: Assessment, places: np.ndarray | No
     head: dict[str, object] = {
         "run": listing.result.run,
         "summary": listing.summary.to_json(),
-        "notes": [*words.cautions(assessment), *words.basis(listing.result), words.MEANING],
+        "notes": words.notes(assessment),
     }
     if places is None:
         people = listing.people()

@@ -109,7 +109,7 @@ def ladder_chart(result: Result) -> Chart:
         "public. Publishing it gives them everything. Each bar is the best attack up to that rung, "
         "and the dashed line is guessing."
     )
-    if any(one.others and one.others.kernel for one in result.working.values()):
+    if any(one.used_the_others for one in result.working.values()):
         how += " From “similar data” on, the attacker holds the other candidates’ records too."
     if result.facts.labels_only:
         how += " This audit saw labels and no scores. With them, an attacker may find more."

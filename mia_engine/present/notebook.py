@@ -89,7 +89,8 @@ class Result:
         if id is not None and person is not None:
             raise InputError("Give an id or a person, and not both.")
         with self._on_disk() as runs:
-            listing = Listing.of(runs.folder(self._run.id), self._assessment.result)
+            assessment = self._assessment
+            listing = Listing.of(runs.folder(self._run.id), assessment.result)
             places = None if person is None else listing.find(person, "person")
             if id is not None:
                 places = listing.find(id)
@@ -103,8 +104,7 @@ class Result:
                     "No person has several records here. Name their column in data.person."
                 )
             table = table.reset_index(drop=True)
-            notes = [*words.cautions(self._assessment), *words.basis(self._result), words.MEANING]
-            table.attrs["notes"] = notes
+            table.attrs["notes"] = words.notes(assessment)
             if places is None:
                 table.attrs["in_common"] = list(map(asdict, common.traits_of(listing)))
         return table

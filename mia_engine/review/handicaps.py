@@ -3,7 +3,6 @@
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.review.figures import Counted
 from mia_engine.review.findings import Finding
-from mia_engine.review.result import Result
 from mia_engine.spec.sections import ToleranceSettings
 
 
@@ -32,14 +31,9 @@ def handicaps(which: str, one: Counted, other: Counted) -> dict[str, str]:
                 f"The {which} run stopped at {stopped} shadow models, and the other had {theirs}. "
                 f"Audit the {which} version again, with shadows.stop_early=false."
             )
-        elif _used_the_others(rival, name) and not _used_the_others(own, name):
+        elif rival.working[name].used_the_others and not own.working[name].used_the_others:
             found[name] = (
                 f"In the {which} run, {ATTACKS[name].title} did not use the other records’ "
                 f"answers. Audit the {which} version again, with the same attacks and columns."
             )
     return found
-
-
-def _used_the_others(result: Result, attack: str) -> bool:
-    others = result.working[attack].others
-    return bool(others and others.kernel)

@@ -10,11 +10,10 @@ from mia_engine.review.figures import Counted
 from mia_engine.review.findings import Finding, Out, ruling_out
 from mia_engine.review.result import Result, Standing
 from mia_engine.review.result.own_risk import FEWEST_FOR_OWN_RISK, Above
-from mia_engine.shadows.settings import ShadowSettings
+from mia_engine.shadows.settings import MOST_SHADOWS, ShadowSettings
 from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 
-MOST_SHADOWS = 4096
 # Even where nobody is exposed, a share's interval reaches about this many people.
 _UNSEEN_PEOPLE = 10
 # With these, the shadows do not stand for the model, in either direction.

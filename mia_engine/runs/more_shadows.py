@@ -5,12 +5,13 @@ import hashlib
 from mia_engine.core.errors import InputError
 from mia_engine.models.capability import Capability
 from mia_engine.review.attackers import shadow_attack_to_add
-from mia_engine.review.own_bound import MOST_SHADOWS, how_to_get_shadows
+from mia_engine.review.own_bound import how_to_get_shadows
 from mia_engine.review.result import Result
 from mia_engine.review.result.own_risk import FEWEST_FOR_OWN_RISK
 from mia_engine.runs.family import MORE_SHADOWS
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
+from mia_engine.shadows.settings import MOST_SHADOWS
 from mia_engine.spec.drafts import merged
 from mia_engine.spec.presets import more_attacks
 from mia_engine.spec.spec import Spec

@@ -4,7 +4,7 @@ from typing import Literal
 
 from mia_engine.core.settings import Settings, setting
 
-FEWEST_SHADOWS = 4
+FEWEST_SHADOWS, MOST_SHADOWS = 4, 4096
 # Shadows by a guessed recipe use at most this many records.
 MOST_GUESSED_FROM = 20_000
 
@@ -14,7 +14,7 @@ class ShadowSettings(Settings):
         16,
         "How many look-alike models the attacker trains, in pairs. More make stronger attacks.",
         stops=(FEWEST_SHADOWS, 8, 16, 32, 64, 100, 128, 256),
-        high=4096,
+        high=MOST_SHADOWS,
         step=2,
         label="Shadow models",
         main=True,

@@ -82,6 +82,11 @@ def cautions(assessment: Assessment) -> list[str]:
     return lines
 
 
+def notes(assessment: Assessment) -> list[str]:
+    """All that a table of the figures must be read with."""
+    return [*cautions(assessment), *basis(assessment.result), MEANING]
+
+
 def is_wide(found: OwnRisk) -> bool:
     """Whether to offer more shadows. With fewer than usual, only the very worst can be sure."""
     few = found.shadows < ShadowSettings().count

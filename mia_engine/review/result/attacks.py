@@ -144,6 +144,11 @@ class Measured(_Tested):
             raise ValueError("a rate is missing")
         return self
 
+    @property
+    def used_the_others(self) -> bool:
+        """Whether it predicted each answer from those on the other records."""
+        return bool(self.others and self.others.kernel)
+
     def tpr_at(self, fpr: float) -> Estimate | None:
         """The share of members found at a reported rate, if there are enough records to tell."""
         return estimate(self.tpr_at_fpr[str(fpr)], self.tpr_at_fpr_interval[str(fpr)])

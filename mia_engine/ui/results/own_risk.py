@@ -39,6 +39,7 @@ def own_risk_view(opened: OpenRun) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         widgets.chart(share_above(found, opened.review.tolerance), "own-risk-shares")
+    listing = None
     with right, problems_shown(st.info):
         listing = Listing.of(opened.folder, opened.result)
         with problems_shown(st.warning):
@@ -49,9 +50,9 @@ def own_risk_view(opened: OpenRun) -> None:
     with right:
         if words.is_wide(found) or _is_undecided(opened):
             _more_shadows(opened, "The intervals are wide. ")
-    if opened.folder.has_own_risk:
+    if listing:
         with problems_shown():
-            _worst(Listing.of(opened.folder, opened.result))
+            _worst(listing)
 
 
 def _is_undecided(opened: OpenRun) -> bool:
