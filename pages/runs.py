@@ -7,7 +7,7 @@ import streamlit as st
 from mia_engine.present.naming import default_name, name_of
 from mia_engine.review.result import Standing
 from mia_engine.runs.store import Run, State
-from mia_engine.ui.frame import fragment, link
+from mia_engine.ui.frame import fragment, link, redraw_page
 from mia_engine.ui.housekeeping import housekeeping
 from mia_engine.ui.run_list import progress_bar, run_row
 from mia_engine.ui.visitor import in_demo, my_runs
@@ -46,7 +46,7 @@ def matches(run: Run, typed: str) -> bool:
 def queue(drawn: set[tuple[str, State]]) -> None:
     now = [run for run in runs.listed() if run.state.active]
     if {(run.id, run.state) for run in now} != drawn:
-        st.rerun()
+        redraw_page()
     busy = f", {len(now)} running or queued. They go on if you close this tab"
     count = "1 run" if len(every) == 1 else f"{len(every):,} runs"
     st.caption(f"{count}{busy if now else ''}.")

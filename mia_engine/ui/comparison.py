@@ -22,7 +22,7 @@ from mia_engine.runs.store import Run
 from mia_engine.runs.trials import outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
-from mia_engine.ui.frame import fragment, link
+from mia_engine.ui.frame import fragment, link, redraw_page
 from mia_engine.ui.text import plain
 
 _MOST_BANDS = 3
@@ -38,14 +38,15 @@ def follow_batch(runs: Runs, batch: list[Run]) -> None:
 
 def _progress(runs: Runs, drawn: list[Run]) -> None:
     now = [run for run in reversed(runs.latest()) if run.batch == drawn[0].batch]
-    if [run.state.active for run in now] != [run.state.active for run in drawn]:
-        st.rerun()
     waiting = sum(run.state.active for run in now)
-    st.progress(sum(run.progress for run in now) / len(now), f"{waiting} of {len(now)} runs to go")
+    done = sum(run.progress for run in now) / max(1, len(now))
+    st.progress(done, f"{waiting} of {len(now)} runs to go")
     if st.button("Cancel them", icon=":material/stop:"):
         for run in reversed(now):
             runs.cancel(run.id)
         st.rerun()
+    if [run.state.active for run in now] != [run.state.active for run in drawn]:
+        redraw_page()
 
 
 def defences_tried(runs: Runs, batch: str) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import dashboard_folder
@@ -67,6 +68,22 @@ def fragment(draw: Callable[P, None], run_every: float | None = None) -> Callabl
             draw(*args, **kwargs)
 
     return st.fragment(guarded, run_every=run_every)
+
+
+def is_page_being_drawn() -> bool:
+    """Whether the whole page is being drawn, and not a fragment alone."""
+    context = get_script_run_ctx()
+    return not (context and context.fragment_ids_this_run)
+
+
+def redraw_page() -> None:
+    """For a fragment that finds the page around it out of date.
+
+    While that page is itself being drawn, this does nothing: starting over would lose a click on
+    any button further down. The fragment's next look finds the change again.
+    """
+    if not is_page_being_drawn():
+        st.rerun()
 
 
 def _page(name: str) -> Path:

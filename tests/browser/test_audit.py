@@ -4,6 +4,8 @@ import psutil
 from playwright.sync_api import expect
 
 from mia_engine.runs.folder import RunFolder
+from mia_engine.runs.manager import Runs
+from mia_engine.spec.presets import build_spec
 from tests.browser.steps import (
     chart,
     choose,
@@ -96,14 +98,23 @@ def test_exploring_a_result_and_adding_an_attack(page, dashboard):
         expect(chart(page, key)).to_be_visible()
 
 
-def test_cancel_resume_and_delete(page):
-    new_audit(page, "ensemble", "learned", "stacked", dataset="anes96", **{"shadows.count": 32})
-    run = launch(page)
+def test_cancel_resume_and_delete(page, dashboard):
+    # It takes minutes, so that it cannot end before the click.
+    new_audit(page, "ensemble", "learned", "stacked", dataset="anes96", **{"shadows.count": 1024})
+    long = launch(page)
+    runs = Runs(dashboard.home)
+    small = {"data": {"dataset": "anes96"}, "model": "decision-tree", "attacks": ["loss"]}
+    # One of a batch waits its turn, however short it is.
+    run = runs.launch(build_spec(small), batch="sweep-1")
+    assert runs.cancel(run)
     press(page, "Cancel")
     expect(page.get_by_text("This run was cancelled.")).to_be_visible()
+    assert runs.get(long).state == "cancelled"
+    page.goto(f"/results?run={run}")
     press(page, "Resume")
     finished(page)
     page.goto(f"/runs?find={run}")
+    expect(page.locator(f".st-key-run-{run}")).to_have_count(1)
     press(page, "More")
     press(page, "Delete…")
     page.get_by_role("dialog").get_by_role("button", name="Delete", exact=True).click()

@@ -18,7 +18,7 @@ from mia_engine.runs.family import is_step
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
-from mia_engine.ui.frame import fragment, link
+from mia_engine.ui.frame import fragment, is_page_being_drawn, link, redraw_page
 from mia_engine.ui.results import review
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.remedies import offer_remedies
@@ -47,8 +47,7 @@ def header(opened: OpenRun) -> None:
             if run.state.active:
                 # Each look costs the browser a pass over the whole page, and the worker that time.
                 every = 0.5 if is_step(run) else 1.0
-                drawn = _milestone(run, result)
-                fragment(_follow, run_every=every)(runs, run.id, drawn, time.monotonic())
+                fragment(_follow, run_every=every)(runs, run.id, _milestone(run, result))
             else:
                 stopped = result.shadows_stopped_at
                 early = [f"Stopped at {stopped} shadows"] if stopped else []
@@ -102,18 +101,17 @@ def _milestone(run: Run, result: Result) -> tuple[Any, ...]:
     return run.state, result.target is None, *parts
 
 
-def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...], drawn_at: float) -> None:
+def _follow(runs: Runs, run_id: str, drawn: tuple[Any, ...]) -> None:
     if not runs.store.has(run_id):
         st.rerun()
     run = runs.get(run_id)
     if _milestone(run, runs.folder(run_id).result()) != drawn:
-        st.rerun()
+        redraw_page()
     st.html(
         f'<p class="under-title"><progress value="{run.progress:.3f}" aria-label="Progress">'
         f"</progress>{escape(progress_words(runs, run))}</p>"
     )
-    # The first call is part of drawing the page, which must not wait.
-    if time.monotonic() - drawn_at > _WATCHING_SECONDS and _ends_now(runs, run):
+    if not is_page_being_drawn() and _ends_now(runs, run):
         st.rerun()
 
 
