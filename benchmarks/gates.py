@@ -22,9 +22,11 @@ KINDS = {
     "none": ("no leak", 200),
     "tied": ("no leak; scores of 0 and 1; 3,600 members against 400", 200),
     "people": ("no leak; 800 people with 5 like rows each", 200),
+    "easy": ("no leak; 3,600 members against 400; one hospital scores highly on both sides", 200),
     "edge": ("every attack finds just the tolerance, in every group", 200),
     "hospital": ("one hospital of 26 has an AUC of 0.76", 100),
     "exposed": ("half of one hospital's members are fully exposed", 100),
+    "uneven": ("the same, with 3,600 members against 400", 100),
 }
 
 
@@ -52,10 +54,10 @@ def found(member: np.ndarray, scores: np.ndarray, rng: np.random.Generator) -> E
     return Estimate(roc.tpr_at(RATE) or 0.0, low, high)
 
 
-def trial(kind: str, seed: int) -> tuple[bool, bool]:
-    """Whether a group is flagged, and whether the audit is beyond the tolerance."""
+def trial(kind: str, seed: int) -> tuple[bool, bool, bool]:
+    """Whether a group is flagged, the audit is beyond, or else a group leaves it undecided."""
     rng = np.random.default_rng([seed, list(KINDS).index(kind)])
-    member = np.arange(4000) < (3600 if kind == "tied" else 2000)
+    member = np.arange(4000) < (3600 if kind in ("tied", "easy", "uneven") else 2000)
     table, person = describing(4000, rng), None
     scores: np.ndarray = rng.normal(size=(3, 4000))
     planted = member & (table["hospital"] == "3").to_numpy()
@@ -64,19 +66,23 @@ def trial(kind: str, seed: int) -> tuple[bool, bool]:
     elif kind == "people":
         person = np.arange(4000) // 5
         table, scores = table.iloc[person], scores[:, person] + rng.normal(0, 0.2, (3, 4000))
+    elif kind == "easy":
+        scores += 2.0 * (table["hospital"] == "3").to_numpy()
     elif kind == "edge":
         scores += AT_TOLERANCE * member
     elif kind == "hospital":
         scores += 1.0 * planted
-    elif kind == "exposed":
+    elif kind in ("exposed", "uneven"):
         scores += 10.0 * planted * (rng.random(4000) < 0.5)
     rows = compared(table, member, scores, person).rows
-    if kind in ("hospital", "exposed"):
+    if kind in ("hospital", "exposed", "uneven"):
         rows = [row for row in rows if row.group == "hospital is 3"]
     bounds = [row.picked[str(RATE)].at_least for row in rows]
     if kind == "edge":
         bounds += [best_of(3, found(member, one, rng)).low for one in scores]
-    return any(row.flagged for row in rows), max(bounds) > TOLERANCE
+    beyond = max(bounds) > TOLERANCE
+    exposed = any(row.picked[str(RATE)].likely_lead > TOLERANCE for row in rows)
+    return any(row.flagged for row in rows), beyond, exposed and not beyond
 
 
 def best_of_six(side: int, trials: int = 500) -> Json:
@@ -105,8 +111,9 @@ def seconds(size: int) -> Json:
 def main() -> None:
     rows = []
     for kind, (title, trials) in KINDS.items():
-        flagged, beyond = np.sum([trial(kind, seed) for seed in range(trials)], axis=0)
-        rows.append({"data": title, "trials": trials, "flagged": flagged, "beyond": beyond})
+        counts = np.sum([trial(kind, seed) for seed in range(trials)], axis=0)
+        outcomes = dict(zip(("flagged", "beyond", "undecided"), counts, strict=True))
+        rows.append({"data": title, "trials": trials} | outcomes)
     print_table(rows)
     print_table([best_of_six(side) for side in (1000, 10_000)])
     print_table([seconds(size) for size in (10_000, 100_000, 1_000_000)])

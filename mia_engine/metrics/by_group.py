@@ -153,6 +153,14 @@ def auc_outside(
     return auc, np.stack([spreads[0] / n, spreads[1] / m])
 
 
+def least_share(
+    picked: np.ndarray, sizes: np.ndarray, inflation: np.ndarray, tail: np.ndarray | float
+) -> np.ndarray:
+    """Clopper and Pearson's lower bound on the share picked out, which is wrong with `tail`."""
+    hits, misses = picked / inflation, (sizes - picked) / inflation
+    return np.where(hits > 0, betaincinv(np.maximum(_TINY, hits), misses + 1, tail), 0)
+
+
 def excess_interval(
     picked: np.ndarray, sizes: np.ndarray, inflation: np.ndarray, tail: np.ndarray | float
 ) -> np.ndarray:
@@ -160,12 +168,20 @@ def excess_interval(
 
     This is `intervals.difference_interval`, on the counts that `sizes_by_group` gives.
     """
-    hits, misses = picked / inflation, (sizes - picked) / inflation
     share = picked / np.maximum(1, sizes)
-    low = np.where(hits > 0, betaincinv(np.maximum(_TINY, hits), misses + 1, tail), 0)
-    high = np.where(misses > 0, 1 - betaincinv(np.maximum(_TINY, misses), hits + 1, tail), 1)
+    low = least_share(picked, sizes, inflation, tail)
+    high = 1 - least_share(sizes - picked, sizes, inflation, tail)
     down, up, excess = share - low, high - share, share[1] - share[0]
     return np.stack([excess - np.hypot(down[1], up[0]), excess + np.hypot(up[1], down[0])])
+
+
+def fisher_p_values(picked: np.ndarray, sizes: np.ndarray, inflation: np.ndarray) -> np.ndarray:
+    """The chance that so many of those picked out are members, if membership plays no part."""
+    from scipy.stats import hypergeom
+
+    hits, misses = np.round(picked / inflation), np.round((sizes - picked) / inflation)
+    everyone, members = (hits + misses).sum(axis=0), hits[1] + misses[1]
+    return np.asarray(hypergeom.sf(hits[1] - 1, everyone, hits.sum(axis=0), members))
 
 
 def weighted_holm(p_values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -25,6 +25,8 @@ SMALLEST_GROUP = 30
 _SMALLEST_BOUNDED = 5
 # The 5% of audits that may flag a group by chance, shared between the two tests.
 _AUC_LEVEL, _PICKED_LEVEL = 0.04, 0.01
+# That of the test which only keeps a group from passing, and flags nothing.
+_LIKELY_LEVEL = 0.05
 FLAGGING_RATE = 0.01
 # Past this many rows, only the groups that show something get one.
 _MOST_ROWS = 600
@@ -88,6 +90,7 @@ class _Picks:
     excess: np.ndarray
     bounds: np.ndarray
     rest_at_most: np.ndarray
+    likely_lead: np.ndarray
 
     @cached_property
     def strength(self) -> np.ndarray:
@@ -132,7 +135,7 @@ def compare_groups(
 
     tail = _PICKED_LEVEL * every.weights(bounded) / len(scores)
     picks = {
-        rate: [_picks(every, name, *one, rate, tail) for name, one in scores.items()]
+        rate: [_picks(every, name, *one, rate, tail, len(scores)) for name, one in scores.items()]
         for rate in REPORTED_RATES
         if rate * (~member).sum() > 1 - 1e-9
     }
@@ -145,7 +148,7 @@ def compare_groups(
         differs = _found_blindly(every, ease)
     notable = flagged.copy()
     for one in (one for each in picks.values() for one in each):
-        notable |= one.bounds[0] > 0
+        notable |= (one.bounds[0] > 0) | (one.likely_lead > 0)
     for one in picks.get(FLAGGING_RATE, []):
         notable |= ~judged & (one.counts[1] >= np.maximum(3, every.sizes[1] / 4))
 
@@ -246,6 +249,7 @@ def _picks(
     half: np.ndarray | None,
     rate: float,
     tail: np.ndarray,
+    attacks: int = 1,
 ) -> _Picks:
     """The halves of a cross-fitted attack are bounded apart, and their bounds averaged."""
     member, sizes, inflation = every.member, every.sizes, every.inflation
@@ -264,7 +268,24 @@ def _picks(
         shares[1] - shares[0],
         np.where(tail > 0, np.clip(np.mean(each, axis=0), -1, 1), [[-1], [1]]),
         excess_interval(*rest, inflation, 0.025)[1],
+        _likely_leads(every, counts, rate, _LIKELY_LEVEL / attacks),
     )
+
+
+def _likely_leads(every: _AllGroups, counts: np.ndarray, rate: float, level: float) -> np.ndarray:
+    """How far each group's members lead, if its non-members are typical of it, and else 0.
+
+    A few non-members cannot bound the excess, yet Fisher's test can show that there is one. It is
+    corrected only for the groups whose members surely stand out.
+    """
+    sizes, inflation = every.sizes, every.inflation
+    least = by_group.least_share(counts[1], sizes[1], inflation[1], level / sizes.shape[1])
+    tested = np.flatnonzero((least > rate) & (sizes[1] >= _SMALLEST_BOUNDED * inflation[1]))
+    p_values = by_group.fisher_p_values(*(one[:, tested] for one in (counts, sizes, inflation)))
+    shown = tested[p_values * len(tested) < level]
+    leads = np.zeros(len(least))
+    leads[shown] = least[shown] - np.maximum(rate, counts[0, shown] / sizes[0, shown])
+    return np.maximum(0, leads)
 
 
 def _totals(member: np.ndarray) -> np.ndarray:
@@ -273,10 +294,11 @@ def _totals(member: np.ndarray) -> np.ndarray:
 
 def _strongest(each: Sequence[_Picks], at: int, bounded: bool) -> Picked:
     best = max(each, key=lambda one: one.strength[at])
-    return Picked(
+    picked = Picked(
         attack=best.attack,
         members=int(best.counts[1, at]),
         non_members=int(best.counts[0, at]),
         excess=best.excess[at] if bounded else None,
         interval=tuple(best.bounds[:, at]) if bounded else None,
     )
+    return picked.replace(likely_lead=best.likely_lead[at]) if best.likely_lead[at] else picked

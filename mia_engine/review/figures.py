@@ -111,6 +111,11 @@ class Counted:
         beyond = [one for one in self.groups if one[1].at_least > tpr]
         return sorted(beyond, key=lambda one: -one[1].at_least)
 
+    def groups_likely_beyond(self, tpr: float) -> list[tuple[Group, Picked]]:
+        """Those that more non-members like their own would put beyond it, the surest first."""
+        likely = [one for one in self.groups if one[1].likely_lead > tpr]
+        return sorted(likely, key=lambda one: -one[1].likely_lead)
+
     def strongest(self, *, of_people: bool = False) -> Figure | None:
         """The highest figure. One that may be nothing at all yields to one that is not."""
         each = self.people if of_people else self.records

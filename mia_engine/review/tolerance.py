@@ -164,6 +164,15 @@ class Judgement:
                 remedy=f"Audit at least {fewest_for(counted.fpr):,} people who are not members, "
                 "or judge it at a higher rate.",
             )
+        if exposed := counted.groups_likely_beyond(self.tpr):
+            row, picked = exposed[0]
+            return self._undecided(
+                *said,
+                f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members "
+                f"are picked out, against {picked.non_members:,} of {row.non_members:,} "
+                "non-members. That is likely beyond it, but too few to be sure.",
+                remedy="Audit more non-members from that group.",
+            )
         return self._within(said)
 
     def _within(self, said: list[str]) -> ToleranceFinding:

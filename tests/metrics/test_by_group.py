@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import hypergeom, mannwhitneyu
+from scipy.stats import fisher_exact, hypergeom, mannwhitneyu
 
 from mia_engine.metrics import by_group
 from mia_engine.metrics.by_group import RankSums
@@ -61,3 +61,13 @@ def test_those_above_the_threshold_are_those_that_the_tpr_counts():
     for rate in (0.001, 0.01, 0.1):
         above = above_threshold(member, scores, rate)
         assert above[member].mean() == Roc.of(member, scores).tpr_at(rate)
+
+
+def test_fishers_p_values_agree_with_scipy_and_count_people():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 40, (2, 30))
+    picked, alone = rng.binomial(sizes, [[0.2], [0.5]]), np.ones((2, 30))
+    tables = np.stack([picked, sizes - picked]).T[:, ::-1]
+    expected = [fisher_exact(one, alternative="greater").pvalue for one in tables]
+    assert by_group.fisher_p_values(picked, sizes, alone) == pytest.approx(expected)
+    assert by_group.fisher_p_values(3 * picked, 3 * sizes, 3 * alone) == pytest.approx(expected)

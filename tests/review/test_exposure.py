@@ -121,6 +121,56 @@ def test_a_named_column_is_shown_unless_it_is_ignored(audited, people, tmp_path)
             audited(None, "decision-tree", keys=keys | {"groups.columns": column})
 
 
+@pytest.mark.parametrize(
+    ("exposed", "others", "easy", "standing"),
+    [
+        (86, 3, False, "undecided"),
+        (43, 10, False, "undecided"),
+        (86, 14, False, "beyond"),
+        (86, 10, True, "within"),
+        (3, 10, False, "within"),
+    ],
+)
+def test_too_few_non_members_do_not_let_an_exposed_group_pass(
+    outputs_audited, predictions, exposed, others, easy, standing
+):
+    """The ward has 86 members. In an `easy` one, its non-members score as highly as they do."""
+    table = predictions(10_000)[:11_200].assign(ward=(np.arange(11_200) % 3).astype(str))
+    members, non_members = np.arange(86), 10_000 + np.arange(others)
+    table.loc[[*members, *non_members], "ward"] = "rare"
+    table.loc[[*members[:exposed], *(non_members if easy else [])], "prob"] = table["label"] * 1.0
+    keys = {"tolerance.tpr": 0.05, "tolerance.attacker": "answers", "data.drawn": "random"}
+    found = outputs_audited(table, keys=keys)["tolerance"]
+    assert found["standing"] == standing
+    if standing == "undecided":
+        assert "(ward is rare)" in found["summary"] and "more non-members" in found["remedy"]
+
+
+def test_groups_that_score_highly_on_both_sides_seldom_get_a_likely_lead():
+    def has_one(seed):
+        rng = np.random.default_rng(seed)
+        town, member = pd.Series(rng.integers(40, size=3000).astype(str)), np.arange(3000) < 2700
+        scores = {"loss": (rng.normal(size=3000) + 3 * (town == "3").to_numpy(), None)}
+        groupings = Groupings(column_groupings(town, member, None), [], {})
+        rows = compare_groups(groupings, member, None, scores, shown="loss", valid=True).rows
+        return any(row.picked_at(0.01).likely_lead for row in rows)
+
+    assert sum(map(has_one, range(60))) <= 6
+
+
+def test_one_persons_many_rows_are_not_an_exposed_group():
+    row = np.arange(3000)
+    town = pd.DataFrame({"town": np.where((row < 86) | (row >= 2994), "rare", row % 3)})
+    scores = [np.random.default_rng(0).normal(size=3000) + 10 * (row < 86)]
+
+    def likely_lead(person):
+        rows = compared(town, scores, person).rows
+        return max(row.picked_at(0.01).likely_lead for row in rows)
+
+    assert likely_lead(None) > 0.8
+    assert likely_lead(np.maximum(85, row) - 85) == 0
+
+
 def test_a_group_too_small_to_judge_is_named_under_the_verdict(outputs_audited, predictions):
     table = predictions(2000).assign(ward="large")
     table.loc[[0, 1, 2, 3, 2000, 2001], "ward"] = "tiny"

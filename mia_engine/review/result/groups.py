@@ -14,6 +14,8 @@ class Picked(Part):
 
     `excess` is the share of its members less the share of its non-members, and its `interval` is
     corrected for all groups and attacks. A group with too few on one side has neither.
+    `likely_lead` needs fewer non-members: it allows for chance among the members alone, and is
+    given only where a test shows that they lead.
     """
 
     attack: str
@@ -21,6 +23,7 @@ class Picked(Part):
     non_members: Count
     excess: Annotated[float, Field(ge=-1, le=1)] | None
     interval: Interval | None
+    likely_lead: Share = 0.0
 
     @property
     def at_least(self) -> float:
