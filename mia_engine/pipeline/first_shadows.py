@@ -64,10 +64,13 @@ class _Look:
         settings = self.spec.attacks[self.name].model_copy(update=attack.early_settings)
         return attack.run(replace(self.evidence, progress=Progress()), settings).values
 
-    def found(self, fpr: float) -> Estimate | None:
+    @cached_property
+    def _curves(self) -> dict[str, np.ndarray]:
         records, seed = self.evidence.records, subseed(self.spec.seed, "metrics")
-        each = curves(records.member, self.scores, None, seed, records.person)
-        tpr, interval = read_off(each, "tpr", fpr)
+        return curves(records.member, self.scores, None, seed, records.person)
+
+    def found(self, fpr: float) -> Estimate | None:
+        tpr, interval = read_off(self._curves, "tpr", fpr)
         return estimate(tpr, (interval[0], interval[1]) if interval else None)
 
     def reading(self) -> Reading | None:

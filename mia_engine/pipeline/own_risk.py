@@ -28,6 +28,7 @@ from mia_engine.review.result.own_risk import (
     Spread,
 )
 from mia_engine.shadows.bank import Shadows
+from mia_engine.shadows.plan import has_two_a_side
 from mia_engine.spec.sections import OWN_AUC_LEVELS
 from mia_engine.spec.spec import Spec
 
@@ -110,7 +111,7 @@ def measured(
 def fresh_check(phi: np.ndarray, member: np.ndarray, rng: np.random.Generator) -> FreshCheck | None:
     """Shortlist on the first half of the shadows, and measure on the rest, if both are enough."""
     half = len(member) // 4 * 2
-    if half < FEWEST_FOR_OWN_RISK or not all(map(_has_both_sides, np.split(member, [half]))):
+    if half < FEWEST_FOR_OWN_RISK or not all(map(has_two_a_side, np.split(member, [half]))):
         return None
     figures, _ = _figures(Separations.of(phi[:half], member[:half], rng))
     worst = figures.worst_first(WORST)
@@ -129,11 +130,6 @@ def _figures(separations: Separations) -> tuple[Figures, np.ndarray]:
     seen = separations.steadied.clip(-_LARGEST_SEPARATION, _LARGEST_SEPARATION)
     each = (one.astype(np.float32) for one in (aucs.auc, aucs.low, aucs.high, seen))
     return Figures(*each), aucs.spread
-
-
-def _has_both_sides(member: np.ndarray) -> bool:
-    ins = member.sum(axis=0)
-    return bool(ins.min() >= 2 and ins.max() <= len(member) - 2)
 
 
 def _toward_the_label(shadows: Shadows, records: Records) -> np.ndarray:

@@ -22,6 +22,12 @@ def shadow_membership(records: int, members: int, count: int, seed: int) -> np.n
     return dealt if 2 * members < records else ~dealt
 
 
+def has_two_a_side(member: np.ndarray) -> bool:
+    """Whether each record is IN for two of these shadows, and OUT for two."""
+    inside = member.sum(axis=0)
+    return bool(inside.min() >= 2 and inside.max() <= len(member) - 2)
+
+
 def share_trained_on(share: float, count: int) -> float:
     """About what share of the records each of `count` shadows has, if the target has `share`."""
     return min(max(share, 2 / count), 1 - 2 / count)

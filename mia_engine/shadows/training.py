@@ -13,7 +13,7 @@ from mia_engine.metrics.people import on_both_sides, repeated, shuffled_rows
 from mia_engine.models.recipe import Job, job_of
 from mia_engine.models.target import Target
 from mia_engine.shadows.bank import Shadows, on_scale_of
-from mia_engine.shadows.plan import shadow_membership
+from mia_engine.shadows.plan import has_two_a_side, shadow_membership
 from mia_engine.shadows.settings import FEWEST_SHADOWS, ShadowSettings
 from mia_engine.shadows.trainer import Trainer
 
@@ -46,7 +46,7 @@ class ShadowTrainer:
         `first` so many if asked, or as many others if those would leave a record out.
         """
         member = _plan(records, self.settings.count, seed)[:first]
-        if first and not _is_enough(member):
+        if first and not has_two_a_side(member):
             member = _plan(records, first, seed)
         taught = self._pool_outputs(records) if soft else None
         if only_out:
@@ -60,7 +60,7 @@ class ShadowTrainer:
         return [
             count
             for count in counts
-            if count < len(member) and (count == FEWEST_SHADOWS or _is_enough(member[:count]))
+            if count < len(member) and (count == FEWEST_SHADOWS or has_two_a_side(member[:count]))
         ]
 
     def _jobs(
@@ -131,12 +131,6 @@ def pair_of_jobs(records: Records, seed: int) -> list[Job]:
     """Two shadows that divide the audited records between them."""
     rows = map(np.flatnonzero, _plan(records, 2, seed))
     return [job_of(records, own, subseed(seed, "shadow", at)) for at, own in enumerate(rows)]
-
-
-def _is_enough(member: np.ndarray) -> bool:
-    """Whether each record is IN for two of these shadows, and OUT for two."""
-    inside = member.sum(axis=0)
-    return bool(inside.min() >= 2 and inside.max() <= len(member) - 2)
 
 
 def _plan(records: Records, count: int, seed: int) -> np.ndarray:

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from mia_engine.models.recipes.private import is_tested
+from mia_engine.core.tested import is_tested
 from mia_engine.review.drift import learners
 
 
-@pytest.mark.skipif(not is_tested(), reason="It is not used on this version.")
+@pytest.mark.skipif(not is_tested("scikit-learn"), reason="It is not used on this version.")
 @pytest.mark.parametrize(
     ("rows", "columns", "classes"), [(21, 1, 2), (333, 30, 2), (200, 7, 5), (250, 6, 0)]
 )
@@ -16,7 +16,7 @@ def test_it_answers_as_the_public_estimator_does(rows, columns, classes, monkeyp
     fitted, asked = rng.normal(size=(2, rows, columns)).round(1).astype(np.float32)
     truth = 2 * rng.integers(classes, size=rows) if classes else rng.normal(size=rows)
     quick = learners._forest(7, regression=not classes).fit(fitted, truth)
-    monkeypatch.setattr(learners, "is_tested", lambda: False)
+    monkeypatch.setattr(learners, "is_tested", lambda _: False)
     public = learners._forest(7, regression=not classes).fit(fitted, truth)
     assert type(quick) is not type(public)
     if classes:

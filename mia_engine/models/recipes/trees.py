@@ -7,12 +7,12 @@ import numpy as np
 
 from mia_engine.core.outputs import ClassScores
 from mia_engine.core.settings import Settings, setting
+from mia_engine.core.tested import is_tested
 from mia_engine.data.encoded import Shape
 from mia_engine.models.capability import Capability
 from mia_engine.models.defences import Defence, early_stopping, stronger_l2
 from mia_engine.models.recipe import Guess, Job, Recipe
 from mia_engine.models.recipes.estimators import EstimatorTrainer
-from mia_engine.models.recipes.private import is_tested
 from mia_engine.models.trees import TreeShape
 
 _TREE_COUNTS = (1, 5, 10, 25, 50, 100, 200, 500, 1000)
@@ -98,7 +98,7 @@ def _forest(settings: ForestSettings, job: Job) -> Any:
 
 
 def _quick_forest(settings: ForestSettings, job: Job) -> Any:
-    if not is_tested():
+    if not is_tested("scikit-learn"):
         return _forest(settings, job)
     from mia_engine.models.recipes.private.forest import QuickForest
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from mia_engine.core.tested import is_tested
 from mia_engine.metrics.people import random_folds
-from mia_engine.models.recipes.private import is_tested
 from mia_engine.review.drift.encoding import Encoding, rarity, standardised
 from mia_engine.review.drift.sample import Sample
 
@@ -130,7 +130,7 @@ def _learners(seed: int, regression: bool) -> list[tuple[Any, int]]:
 def _forest(seed: int, regression: bool) -> Any:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-    if is_tested():
+    if is_tested("scikit-learn"):
         from mia_engine.models.recipes.private.forest import QuickForest
 
         return QuickForest(regression, **_FOREST, random_state=seed)

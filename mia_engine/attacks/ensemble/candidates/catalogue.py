@@ -8,7 +8,7 @@ from importlib import import_module
 
 import numpy as np
 
-from mia_engine.attacks.ensemble.candidates.private import is_tested
+from mia_engine.core.tested import is_tested
 
 Margin = Callable[[np.ndarray], np.ndarray]
 """A fitted classifier: scaled rows to margins, which are above 0 where it predicts "member"."""

@@ -12,8 +12,8 @@ import torch
 
 from mia_engine.attacks.ensemble.candidates.backprop import Backprop
 from mia_engine.attacks.ensemble.candidates.catalogue import Margin
-from mia_engine.attacks.ensemble.candidates.private import is_tested
 from mia_engine.attacks.ensemble.candidates.private.adam import FusedAdam
+from mia_engine.core.tested import is_tested
 
 _HIDDEN = (512, 100, 64)
 _EPOCHS = 100

@@ -3,7 +3,8 @@ import pytest
 import torch
 from threadpoolctl import threadpool_limits
 
-from mia_engine.attacks.ensemble.candidates import Halving, private
+from mia_engine.attacks.ensemble.candidates import Halving
+from mia_engine.core import tested
 
 
 def _features(random, rows, target):
@@ -49,9 +50,9 @@ def one_thread():
 def either_way(request, monkeypatch):
     """Fit by the private calls, and then as on versions where they are untested."""
     if request.param == "public":
-        monkeypatch.setattr(private, "TESTED", dict.fromkeys(private.TESTED, "no version"))
-    elif not any(map(private.is_tested, private.TESTED)):
+        monkeypatch.setattr(tested, "TESTED", dict.fromkeys(tested.TESTED, "no version"))
+    elif not any(map(tested.is_tested, tested.TESTED)):
         pytest.skip("The private calls are not used on these versions.")
-    private.is_tested.cache_clear()
+    tested.is_tested.cache_clear()
     yield request.param
-    private.is_tested.cache_clear()
+    tested.is_tested.cache_clear()

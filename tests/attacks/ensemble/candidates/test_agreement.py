@@ -9,9 +9,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import plain_ensemble
-from mia_engine.attacks.ensemble.candidates import SCALERS, private, score_candidates
+from mia_engine.attacks.ensemble.candidates import SCALERS, score_candidates
 from mia_engine.attacks.ensemble.candidates.catalogue import CATALOGUE
 from mia_engine.attacks.ensemble.candidates.scalers import FIT_SCALER
+from mia_engine.core.tested import TESTED
 
 CASES = {
     "smooth": {},
@@ -95,7 +96,7 @@ def test_network_follows_torch_from_the_same_seed(halving, case, scaler, either_
 
 def test_the_pinned_versions_get_the_private_calls():
     pins = (Path(__file__).parents[4] / "requirements.txt").read_text()
-    assert all(f"\n{name}=={tested}" in pins for name, tested in private.TESTED.items())
+    assert all(f"\n{name}=={tested}" in pins for name, tested in TESTED.items())
 
 
 @pytest.mark.parametrize("either_way", ["public"], indirect=True)
