@@ -6,6 +6,7 @@ from dataclasses import replace
 from mia_engine.data.people import ENOUGH_PEOPLE, MOST_ROWS
 from mia_engine.metrics.significance import holm
 from mia_engine.review import notes, unnamed
+from mia_engine.review.exposure import FLAGGING_RATE
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import RULES, Caution, Result
@@ -16,6 +17,8 @@ from mia_engine.review.result.groups import Group
 _FEW = 0.01
 # So few non-members among the members use up a tenth of 1% false alarms, if 5% are found.
 _FEW_DUPLICATES = 0.02
+# Chance gives some group a smaller likely lead than this in about one audit in thirty.
+_CLEAR_LEAD = 0.05
 _DRAW_ALIKE = "Audit two groups that were drawn alike."
 # What a verdict or a standing says in place of a warning's own, longer sentence.
 _BRIEF = {
@@ -214,11 +217,19 @@ def _of_groups(proof: Proof) -> Iterator[Finding]:
     flagged = [] if proof.shows_a_leak else proof.flagged
     if flagged and flagged[0].differs:
         yield group_differs(proof.result, flagged[0])
-    elif flagged:
-        which = "one group" if len(flagged) == 1 else "some groups"
+    elif doubted := flagged or ([] if proof.shows_a_leak else _likely_leaking(proof.result)):
+        which = "one group" if len(doubted) == 1 else "some groups"
         yield Finding(
             "group-may-leak",
             f"The records as a whole show no leak, but {which} may leak: "
-            f"{notes.listed([row.group for row in flagged], len(flagged))}.",
+            f"{notes.listed([row.group for row in doubted], len(doubted))}.",
             "Audit more records, or set a tolerance, to which each group is held.",
         )
+
+
+def _likely_leaking(result: Result) -> list[Group]:
+    """The groups whose members clearly lead, but whose non-members are too few for a flag."""
+    rows = [*result.groups.rows, *result.groups.of_sample] if result.groups else []
+    picks = ((row, row.picked_at(FLAGGING_RATE)) for row in rows)
+    likely = {row.group: row for row, one in picks if one and one.likely_lead > _CLEAR_LEAD}
+    return list(likely.values())

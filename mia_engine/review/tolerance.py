@@ -170,7 +170,7 @@ class Judgement:
                 *said,
                 f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members "
                 f"are picked out, against {picked.non_members:,} of {row.non_members:,} "
-                "non-members. That is likely beyond it, but too few to be sure.",
+                "non-members. That is likely beyond the tolerance, but not surely.",
                 remedy="Audit more non-members from that group.",
             )
         return self._within(said)

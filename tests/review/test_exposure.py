@@ -140,8 +140,10 @@ def test_too_few_non_members_do_not_let_an_exposed_group_pass(
     table.loc[[*members, *non_members], "ward"] = "rare"
     table.loc[[*members[:exposed], *(non_members if easy else [])], "prob"] = table["label"] * 1.0
     keys = {"tolerance.tpr": 0.05, "tolerance.attacker": "answers", "data.drawn": "random"}
-    found = outputs_audited(table, keys=keys)["tolerance"]
+    result = outputs_audited(table, keys=keys)
+    found = result["tolerance"]
     assert found["standing"] == standing
+    assert (result["verdict"]["level"] == "no-evidence") == (standing == "within")
     if standing == "undecided":
         assert "(ward is rare)" in found["summary"] and "more non-members" in found["remedy"]
 
