@@ -42,6 +42,10 @@ def test_cancel_stops_the_tree_and_resume_does_only_the_rest(mia, home):
     until(lambda: len(list(home.glob("cache/*/*.npz"))) > 3)
     worker = psutil.Process(runs.get(run).pid)
     tree = [worker, *worker.children(recursive=True)]
+    # With its pool held still, the run cannot end before it is cancelled.
+    for child in tree[1:]:
+        if "resource_tracker" not in str(child.cmdline()):
+            child.suspend()
     assert {process.nice() for process in tree} == {psutil.Process().nice()}
     # The pool's processes are copies of the worker, and must not keep its lock alive.
     held = [file.path for child in tree[1:] for file in child.open_files()]
