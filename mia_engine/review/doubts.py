@@ -19,6 +19,7 @@ _FEW = 0.01
 _FEW_DUPLICATES = 0.02
 # Chance gives some group a smaller likely lead than this in about one audit in thirty.
 _CLEAR_LEAD = 0.05
+_HOLD_EACH_GROUP = "Audit more records, or set a tolerance, to which each group is held."
 _DRAW_ALIKE = "Audit two groups that were drawn alike."
 # What a verdict or a standing says in place of a warning's own, longer sentence.
 _BRIEF = {
@@ -223,7 +224,7 @@ def _of_groups(proof: Proof) -> Iterator[Finding]:
             "group-may-leak",
             f"The records as a whole show no leak, but {which} may leak: "
             f"{notes.listed([row.group for row in doubted], len(doubted))}.",
-            "Audit more records, or set a tolerance, to which each group is held.",
+            _HOLD_EACH_GROUP if flagged else notes.MORE_OF_THE_GROUP,
         )
 
 

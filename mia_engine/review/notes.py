@@ -9,6 +9,7 @@ from mia_engine.review.exposure import FLAGGING_RATE
 from mia_engine.review.figures import Figure
 from mia_engine.review.result import Result
 
+MORE_OF_THE_GROUP = "Audit more non-members from each group that stands out."
 _MOST_NAMED = 3
 # An even split can come out a few records short on one side.
 _ABOUT_AS_MANY = 0.99

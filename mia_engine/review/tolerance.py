@@ -171,7 +171,7 @@ class Judgement:
                 f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members "
                 f"are picked out, against {picked.non_members:,} of {row.non_members:,} "
                 "non-members. That is likely beyond the tolerance, but not surely.",
-                remedy="Audit more non-members from that group.",
+                remedy=notes.MORE_OF_THE_GROUP,
             )
         return self._within(said)
 

@@ -55,6 +55,15 @@ def test_page_one_names_groups_at_risk_only_if_some_stand_out(listed, prediction
     assert "No group was shown to stand out" in page and "Consider the harm" not in page
 
 
+def test_page_one_agrees_with_itself_on_a_group_with_few_non_members(listed, predictions):
+    table = predictions(10_000)[:11_200].assign(ward=(np.arange(11_200) % 3).astype(str))
+    table.loc[[*range(86), *range(10_000, 10_007)], "ward"] = "rare"
+    table.loc[:42, "prob"] = table["label"] * 1.0
+    page = render(listed(table), "html").decode()
+    assert "ward is rare" in page and "Audit more non-members" in page
+    assert "No group was shown to stand out" not in page
+
+
 def test_users_text_stays_text_and_contents_stay_hidden(listed, read, predictions):
     accounts = np.random.default_rng(0).permutation(1000) + 7_770_000
     table = predictions(exposed=0.4).assign(account=accounts)

@@ -81,6 +81,13 @@ def _most_at_risk(found: Assessment) -> tuple[str, list[Group]]:
     return title, [row for row in worst if row.is_flagged_by(found.counted.attacks)]
 
 
+def _doubts_a_group(found: Assessment) -> bool:
+    """Whether the verdict or the standing already names a group that it could not settle."""
+    likely = found.counted.groups_likely_beyond(found.review.tolerance.tpr)
+    in_standing = bool(likely) and found.standing == "undecided"
+    return in_standing or any(one.code == "group-may-leak" for one in found.findings)
+
+
 def _at_risk(source: ReportSource) -> str:
     found, result, say = source.assessment, source.result, words()["summary"]
     title, worst = _most_at_risk(found)
@@ -88,6 +95,8 @@ def _at_risk(source: ReportSource) -> str:
         names = listed([shortened(row.group, 60) for row in worst], len(worst))
         return f"{title}: {names} (see “Groups”)."
     if not found.is_reliable or not result.groups or any(row.differs for row in result.groups.rows):
+        return ""
+    if _doubts_a_group(found):
         return ""
     compared = "no_group" if result.groups.rows else "no_columns"
     return f"{say[compared]} {say['records'] if source.level == 'leak' else ''}".strip()
