@@ -7,6 +7,8 @@ from mia_engine.data.encoded import Encoded, Preprocessor
 
 def similar_blocks(encoded: Encoded, largest: int) -> list[np.ndarray]:
     """The records' places, in blocks of about one size. Each cut is across the widest spread."""
+    if len(encoded) <= largest:
+        return [np.arange(len(encoded))]
     from sklearn.utils.extmath import randomized_svd
 
     def split(rows: np.ndarray, count: int) -> list[np.ndarray]:

@@ -136,14 +136,12 @@ def print_result(run: Run, found: Assessment) -> None:
         )
     if rows := attack_rows(result):
         console.print(_table(rows))
-        console.print(ladder.TITLE, style="bold")
-        console.print(_table(ladder.ladder_rows(found.stored)))
+        print_table(ladder.TITLE, ladder.ladder_rows(found.stored))
         if attacker := on_others(result):
             print_lines(attacker)
     _print_file(found)
     if result.people and (rows := people.people_rows(result)):
-        console.print(f"{people.TITLE}: {people.people_count(result.people)}", style="bold")
-        console.print(_table(rows))
+        print_table(f"{people.TITLE}: {people.people_count(result.people)}", rows)
     if result.own_risk and result.own_risk.records:
         print_lines("", f"{own_risk.headline(result.own_risk)} See: mia risk {result.run}")
     for line in skipped_lines(result):

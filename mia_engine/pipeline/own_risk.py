@@ -14,7 +14,7 @@ from mia_engine.metrics.own_auc.noise import TRUE
 from mia_engine.metrics.own_auc.separation import Separations, counted_auc
 from mia_engine.metrics.own_auc.shares import share_bounds
 from mia_engine.metrics.own_auc.shrinking import shrunk
-from mia_engine.metrics.people import means, repeated
+from mia_engine.metrics.people import means, of_rows, repeated
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.pipeline.run_files import RunFiles
@@ -60,8 +60,7 @@ def own_risk(folder: RunFiles, evidence: Evidence, guesser: Guesser) -> OwnRisk 
     phi, member = _toward_the_label(shadows, whole), shadows.member
     places = np.arange(whole.audited) if places is None else places
     rng = stream(evidence.seed, "own risk")
-    person = None if whole.person is None else whole.person[places]
-    codes = repeated(person)
+    codes = repeated(of_rows(whole.person, places))
 
     independent = len(places) if codes is None else int(codes.max()) + 1
     of_records, spread = measured(phi, member, rng, independent)
@@ -110,7 +109,7 @@ def measured(
 
 def fresh_check(phi: np.ndarray, member: np.ndarray, rng: np.random.Generator) -> FreshCheck | None:
     """Shortlist on the first half of the shadows, and measure on the rest, if both are enough."""
-    half = len(member) // 4 * 2
+    half = _first_half(member)
     if half < FEWEST_FOR_OWN_RISK or not all(map(has_two_a_side, np.split(member, [half]))):
         return None
     figures, _ = _figures(Separations.of(phi[:half], member[:half], rng))
@@ -123,6 +122,11 @@ def fresh_check(phi: np.ndarray, member: np.ndarray, rng: np.random.Generator) -
         measured=mean,
         interval=(max(0, mean - margin), min(1, mean + margin)),
     )
+
+
+def _first_half(member: np.ndarray) -> int:
+    """How many shadows it has, in whole pairs."""
+    return len(member) // 4 * 2
 
 
 def _figures(separations: Separations) -> tuple[Figures, np.ndarray]:
@@ -150,7 +154,7 @@ def _by_halves(
         count = used[rows].sum(axis=0)
         return np.einsum("ij,ij->j", phi[rows], used[rows]) / np.where(count, count, np.nan)
 
-    first, rest = slice(half := len(member) // 4 * 2), slice(half, None)
+    first, rest = slice(half := _first_half(member)), slice(half, None)
     outside, span = mean(first, ~member), np.ptp(phi, axis=0)
     bar = np.nanquantile(outside, _SURPRISING_ERRORS) if records.task.regresses else 0
     gap = (mean(rest, member) - mean(rest, ~member)) / np.where(span, span, 1)

@@ -7,6 +7,7 @@ from mia_engine.data.people import ENOUGH_PEOPLE, MOST_ROWS
 from mia_engine.metrics.significance import holm
 from mia_engine.review import notes, unnamed
 from mia_engine.review.exposure import FLAGGING_RATE
+from mia_engine.review.figures import Counted
 from mia_engine.review.findings import Finding, Out, ruling_out, worst_first
 from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import RULES, Caution, Result
@@ -171,7 +172,7 @@ def _for_the_split(drift: Drift | None) -> str:
 
 
 def _of_attacks(result: Result) -> Iterator[Finding]:
-    if result.pending or (result.working and result.groups is None):
+    if result.is_unfinished:
         left = "not every attack has finished" if result.pending else "no group has been tested"
         yield Finding("unfinished", f"The audit is not complete: {left}.", "Finish it.")
     elif not result.working and result.had_nothing_to_read and not result.missing:
@@ -230,7 +231,6 @@ def _of_groups(proof: Proof) -> Iterator[Finding]:
 
 def _likely_leaking(result: Result) -> list[Group]:
     """The groups whose members clearly lead, but whose non-members are too few for a flag."""
-    rows = [*result.groups.rows, *result.groups.of_sample] if result.groups else []
-    picks = ((row, row.picked_at(FLAGGING_RATE)) for row in rows)
-    likely = {row.group: row for row, one in picks if one and one.likely_lead > _CLEAR_LEAD}
+    picks = Counted.every_attack(result, FLAGGING_RATE).groups
+    likely = {row.group: row for row, one in picks if one.likely_lead > _CLEAR_LEAD}
     return list(likely.values())

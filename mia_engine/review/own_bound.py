@@ -41,7 +41,7 @@ def shadows_to_try(result: Result) -> int:
 def how_to_get_shadows(result: Result, *, has_raw_data: bool = True) -> str:
     """The step that gives this run more shadows, or its first."""
     count, spec = shadows_to_try(result), result.spec
-    if is_unfinished(result):
+    if _is_still_to_come(result):
         return "Wait for it, or resume it."
     if not result.shadows.total and any(map(spec.on_shadows, result.not_run)):
         return "Mend that, and audit it again."
@@ -56,10 +56,9 @@ def how_to_get_shadows(result: Result, *, has_raw_data: bool = True) -> str:
     )
 
 
-def is_unfinished(result: Result) -> bool:
+def _is_still_to_come(result: Result) -> bool:
     """Whether the run has yet to come to its own risk, which is measured before the groups."""
-    is_early = result.pending or (result.working and result.groups is None)
-    return bool(is_early) and not result.own_risk
+    return result.is_unfinished and not result.own_risk
 
 
 def why_unmeasured(result: Result) -> str:
@@ -71,7 +70,7 @@ def why_unmeasured(result: Result) -> str:
             f"Own risk needs at least {FEWEST_FOR_OWN_RISK} shadow models, and this run has "
             f"{found.shadows}."
         )
-    if is_unfinished(result):
+    if _is_still_to_come(result):
         return "Own risk is measured once every attack has ended, and this run is not that far."
     for name, one in result.not_run.items():
         if result.spec.on_shadows(name) and not any(map(result.spec.on_shadows, result.working)):

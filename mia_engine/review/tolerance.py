@@ -165,12 +165,10 @@ class Judgement:
                 "or judge it at a higher rate.",
             )
         if exposed := counted.groups_likely_beyond(self.tpr):
-            row, picked = exposed[0]
             return self._undecided(
                 *said,
-                f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members "
-                f"are picked out, against {picked.non_members:,} of {row.non_members:,} "
-                "non-members. That is likely beyond the tolerance, but not surely.",
+                f"{_in_one_group(*exposed[0])}.",
+                "That is likely beyond the tolerance, but not surely.",
                 remedy=notes.MORE_OF_THE_GROUP,
             )
         return self._within(said)
@@ -215,11 +213,8 @@ class Judgement:
     def _on_groups(self, beyond: list[tuple[Group, Picked]]) -> str:
         (row, picked), names = beyond[0], {one.group for one, _ in beyond}
         others = f" Other groups beyond it: {len(names) - 1:,}." if len(names) > 1 else ""
-        return (
-            f"But in one group ({row.group}), {picked.members:,} of {row.members:,} "
-            f"members are picked out, against {picked.non_members:,} of {row.non_members:,} "
-            f"non-members: a lead of at least {percent(picked.at_least)}.{others}"
-        )
+        lead = f"a lead of at least {percent(picked.at_least)}"
+        return f"{_in_one_group(row, picked)}: {lead}.{others}"
 
     def _to_settle(self, name: str, figure: Estimate, *, of_people: bool) -> tuple[int | None, str]:
         """How many records would decide it, and that as a sentence."""
@@ -279,6 +274,13 @@ class Judgement:
         """The chance of so many members picked out, in a group that is just at the tolerance."""
         alarms = max(self.counted.fpr, picked.non_members / max(1, row.non_members))
         return float(bdtrc(picked.members - 1, row.members, min(1, self.tpr + alarms)))
+
+
+def _in_one_group(row: Group, picked: Picked) -> str:
+    return (
+        f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members are "
+        f"picked out, against {picked.non_members:,} of {row.non_members:,} non-members"
+    )
 
 
 def growth_needed(margin: float, gap: float) -> float | None:

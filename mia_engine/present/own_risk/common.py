@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-import numpy as np
-
 from mia_engine.core.wording import percent
 from mia_engine.data.groupings import column_groupings
 from mia_engine.data.groups import Groups, TooFewGroupsError
@@ -19,8 +17,7 @@ _MOST_TOLD = 6
 
 
 def traits_of(listing: Listing) -> list[Trait]:
-    saved = listing.folder.records()
-    found = in_common(listing.figures, _candidates(listing, saved), saved.get("person"))
+    found = in_common(listing.figures, _candidates(listing), listing.saved.get("person"))
     return found[:_MOST_TOLD]
 
 
@@ -46,8 +43,8 @@ def on_traits(listing: Listing, traits: list[Trait]) -> str:
     return " ".join(lines)
 
 
-def _candidates(listing: Listing, saved: dict[str, np.ndarray]) -> Iterator[Marks]:
-    folder, result = listing.folder, listing.result
+def _candidates(listing: Listing) -> Iterator[Marks]:
+    folder, result, saved = listing.folder, listing.result, listing.saved
     yield _SURPRISING, listing.figures.surprising
     if len(saved["classes"]) > 1:
         yield from of_groups(Groups(saved["label"], tuple(f"class {n}" for n in saved["classes"])))

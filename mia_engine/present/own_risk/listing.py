@@ -10,6 +10,7 @@ import pandas as pd
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.data.readers.codes import code_key
+from mia_engine.metrics.threshold import above_threshold
 from mia_engine.review.own_aucs import Figures, OwnFigures
 from mia_engine.review.own_bound import how_to_get_shadows, why_unmeasured
 from mia_engine.review.result import Result
@@ -19,8 +20,7 @@ from mia_engine.runs.folder import RunFolder
 Column = Literal["id", "person", "row"]
 
 _STEPS = 10_000
-# An attack picks a record out if it accuses at most one non-member in this many along with it.
-_ONE_IN = 100
+_FALSE_ALARMS = 0.01
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Listing:
     def records(self, places: np.ndarray | None = None) -> pd.DataFrame:
         """`row`, any `id` and `person`, `member`, `auc`, `low` and `high`. By default, of all."""
         places = self.figures.records.worst_first() if places is None else places
-        table = pd.DataFrame({"row": self._saved["row"][places]}, index=places)
+        table = pd.DataFrame({"row": self.saved["row"][places]}, index=places)
         if "id" in self._sources:
             table["id"] = self._sources["id"].to_numpy(dtype=object)[places]
         if self._person is not None:
             table["person"] = self._names[self._person[places]]
-        table["member"] = self._saved["member"][places]
+        table["member"] = self.saved["member"][places]
         return table.assign(**_rounded(self.figures.records.at(places)))
 
     def people(self) -> pd.DataFrame | None:
@@ -73,7 +73,7 @@ class Listing:
                 "person": self._names[codes],
                 "records": np.bincount(self._person)[codes],
                 **_rounded(own.at(order)),
-                "worst_row": self._saved["row"][worst],
+                "worst_row": self.saved["row"][worst],
                 "worst_auc": _rounded(self.figures.records.at(worst))["auc"],
             },
             index=codes,
@@ -114,15 +114,16 @@ class Listing:
         if not self.result.working:
             return np.zeros(len(places), dtype=bool)
         scores = self.folder.scores(self.result.leading_attack)
-        others = np.sort(scores[~self._saved["member"] & np.isfinite(scores)])
-        rivals = len(others) - np.searchsorted(others, scores[places])
-        return np.asarray((_ONE_IN * rivals <= len(others)) & np.isfinite(scores[places]))
+        scored, picked = np.isfinite(scores), np.zeros(len(scores), dtype=bool)
+        member = self.saved["member"]
+        picked[scored] = above_threshold(member[scored], scores[scored], _FALSE_ALARMS)
+        return np.asarray(picked[places])
 
     def on_this_model(self, places: np.ndarray) -> str:
         """What happened to these records in the audit, which is a matter apart from their risk."""
         if not self.result.working:
             return "No attack on it gave a result."
-        member, picked = self._saved["member"][places], self.picked_out(places)
+        member, picked = self.saved["member"][places], self.picked_out(places)
         attack, rate = ATTACKS[self.result.leading_attack].title, "at 1% false alarms"
         if not member.any():
             these = "this record" if len(places) == 1 else "these records"
@@ -148,7 +149,7 @@ class Listing:
     def _matches(self, typed: str, column: Column) -> np.ndarray:
         if not typed or self.result.imported:
             return np.zeros(0, dtype=int)
-        cells = pd.Series(self._saved["row"]) if column == "row" else self._sources[column]
+        cells = pd.Series(self.saved["row"]) if column == "row" else self._sources[column]
         return _matching(cells, typed)
 
     def _why_unknown(self, typed: str, searched: list[Column]) -> str:
@@ -170,7 +171,7 @@ class Listing:
         )
 
     @cached_property
-    def _saved(self) -> dict[str, np.ndarray]:
+    def saved(self) -> dict[str, np.ndarray]:
         return self.folder.records()
 
     @cached_property
@@ -180,7 +181,7 @@ class Listing:
 
     @property
     def _person(self) -> np.ndarray | None:
-        return self._saved.get("person")
+        return self.saved.get("person")
 
     @cached_property
     def _names(self) -> np.ndarray:

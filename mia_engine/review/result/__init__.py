@@ -221,6 +221,11 @@ class Result(Part):
         return [name for name in self.spec.attacks if name not in self.attacks]
 
     @property
+    def is_unfinished(self) -> bool:
+        """Whether an attack has yet to end, or the groups to be tested."""
+        return bool(self.pending or (self.working and self.groups is None))
+
+    @property
     def leading_attack(self) -> str:
         """The attack that the verdict quotes, or else the one with the highest AUC."""
         working = self.working

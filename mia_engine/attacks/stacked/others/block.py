@@ -9,6 +9,7 @@ from scipy.special import expit
 from mia_engine.attacks.stacked.others.kernels import leaf_kernel, smooth_kernel, with_unit_diagonal
 from mia_engine.attacks.stacked.others.trees import Leaves
 from mia_engine.attacks.surprise import Surprise, surprise
+from mia_engine.metrics.people import of_rows
 
 # The kinds of kernel, with their ridges. A smooth model may pass through every record or far from
 # all, and so gets two.
@@ -44,9 +45,6 @@ class Block:
         output = self.labels if self.classes > 2 else np.zeros(len(self.labels))
         return [np.flatnonzero(output == one) for one in np.unique(output)]
 
-    def person_of(self, places: np.ndarray) -> np.ndarray | None:
-        return None if self.person is None else self.person[places]
-
     def kernel(self, kind: str, leaves: Leaves | None, places: np.ndarray) -> np.ndarray:
         """Among the records at these places. Every kind but the smooth one has their `leaves`."""
         if leaves is None:
@@ -70,7 +68,7 @@ def predicted_and_excess(block: Block, kind: str, leaves: Leaves | None) -> np.n
     for places in block.sharing_an_output:
         centre = scales[:, 1:, places].mean(axis=(1, 2), keepdims=True)
         centred, kernel = scales[:, :, places] - centre, block.kernel(kind, leaves, places)
-        left = partial(_surprise, kernel, person=block.person_of(places))
+        left = partial(_surprise, kernel, person=of_rows(block.person, places))
         one, more = left(centred, first), [left(centred[0], ridge).excess for ridge in further]
         found[:, :, places] = [one.predicted[0] + centre[0], *one.excess, *more]
     if not block.classes:

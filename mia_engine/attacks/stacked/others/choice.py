@@ -7,6 +7,7 @@ import numpy as np
 from mia_engine.attacks.stacked.others.block import Block
 from mia_engine.attacks.stacked.others.trees import can_boost, grown
 from mia_engine.attacks.surprise import surprise
+from mia_engine.metrics.people import of_rows
 
 _TRIED_ON, _SHADOWS_TRIED = 800, 16
 # No tree model's answers are predicted as well as this by the smooth kernel.
@@ -52,6 +53,6 @@ def _error(
     varying, left, whole = answers - answers.mean(axis=0), 0.0, 0.0
     for places, kernel in zip(groups, kernels, strict=True):
         own = varying[:, places]
-        predicted = surprise(kernel, own, ridge, block.person_of(places)).predicted
+        predicted = surprise(kernel, own, ridge, of_rows(block.person, places)).predicted
         left, whole = left + np.square(own - predicted).sum(), whole + np.square(own).sum()
     return float(left / (whole or 1.0))
