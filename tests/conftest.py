@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+import torch  # noqa: F401  Its generator is seeded only once it is imported.
+from hypothesis import settings
 from xdist.scheduler import LoadFileScheduling
 
 from mia_engine.core.parallel import ONE_THREAD, Workers
 from mia_engine.core.progress import Progress
+from mia_engine.core.seeds import seeded_globally, subseed
 from mia_engine.core.task import REGRESSION, Task
 from mia_engine.models.recipes.language.causal import use_large_pages
 from mia_engine.pipeline.audit import run_audit
@@ -29,6 +32,8 @@ DATA = Path(os.environ.get("MIA_DATA") or ROOT.parent / "shared" / "data")
 use_large_pages()
 # The libraries hold a million objects, and by default Python would search them for garbage often.
 gc.set_threshold(100_000)
+# Hypothesis's own profile for CI draws the same examples each time, and times none of them.
+settings.load_profile("ci")
 
 
 class BrowserTestsTogether(LoadFileScheduling):
@@ -45,6 +50,25 @@ def pytest_xdist_make_scheduler(config, log):
 def pytest_collection_finish():
     """Trainers ask for a full collection, which would search all that the imports have made."""
     gc.freeze()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--seed", type=int, default=0, help="Of Python's, NumPy's and torch's generators."
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A model made without a seed is the same on every run, whichever tests came before."""
+    with seeded_globally(subseed(item.config.getoption("seed"), item.name)):
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(fixturedef, request):
+    with seeded_globally(subseed(request.config.getoption("seed"), fixturedef.argname)):
+        return (yield)
 
 
 def task(classes):

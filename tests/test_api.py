@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification, make_regression
 from sklearn.impute import SimpleImputer
@@ -67,18 +68,22 @@ def test_a_regressor():
     assert (found["target"]["task"], found["verdict"]["level"]) == ("regression", "leak")
 
 
+def trained_network(x, y):
+    network = torch.nn.Sequential(torch.nn.Linear(6, 2), torch.nn.BatchNorm1d(2))
+    x, y = torch.as_tensor(x, dtype=torch.float32), torch.as_tensor(y)
+    optimiser = torch.optim.SGD(network.parameters(), lr=0.5)
+    for _ in range(30):
+        optimiser.zero_grad()
+        torch.nn.functional.cross_entropy(network(x), y).backward()
+        optimiser.step()
+    return network
+
+
 def test_a_torch_module_with_its_training_function(data):
-    import torch
-
-    def fit(x, y):
-        network = torch.nn.Sequential(torch.nn.Linear(6, 2), torch.nn.BatchNorm1d(2))
-        network(torch.as_tensor(x, dtype=torch.float32)).sum().backward()
-        return network
-
-    model = fit(*data[0])
+    model = trained_network(*data[0])
     before = {name: one.clone() for name, one in model.state_dict().items()}
     tensors = [(torch.tensor(x, dtype=torch.float32), torch.tensor(y)) for x, y in data]
-    assert statuses(audit(model, *tensors, fit=fit, **SHADOWS)) == ["ok", "ok"]
+    assert statuses(audit(model, *tensors, fit=trained_network, **SHADOWS)) == ["ok", "ok"]
     assert model.training
     assert all(torch.equal(one, before[name]) for name, one in model.state_dict().items())
 
@@ -163,10 +168,8 @@ def test_categories_keep_the_codes_of_training():
 
 
 def test_tensors_of_half_precision(data):
-    import torch
-
     tensors = [(torch.tensor(x, dtype=torch.bfloat16), y) for x, y in data]
-    assert statuses(audit(torch.nn.Linear(6, 2).bfloat16(), *tensors, ["loss"])) == ["ok"]
+    assert statuses(audit(trained_network(*data[0]).bfloat16(), *tensors, ["loss"])) == ["ok"]
 
 
 def test_a_function_gets_its_whole_table_of_ids_and_texts():

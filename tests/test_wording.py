@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mia_engine.core.wording import fine_percent, megabytes, two_digits
@@ -18,7 +18,6 @@ def test_large_figures_are_written_out():
     assert megabytes(9_990_000) == "10 MB"
 
 
-@settings(derandomize=True)
 @given(st.floats(1e-4, 990_000))
 def test_two_digits_stay_near_the_figure_and_have_no_exponent(value):
     words = two_digits(value)

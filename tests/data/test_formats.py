@@ -26,7 +26,7 @@ CLEAN = pd.DataFrame(
 ).astype({"city": TEXT})
 CSV = CLEAN.to_csv(index=False)
 LINES = CLEAN.to_json(orient="records", lines=True)
-quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+quick = settings(max_examples=150)
 
 
 def zipped(path, files, method=zipfile.ZIP_DEFLATED):

@@ -104,7 +104,7 @@ def test_loss_with_and_without_labels():
     assert_array_equal(found.outputs.loss, P)
 
 
-@settings(derandomize=True, deadline=None, max_examples=25, database=None)
+@settings(max_examples=25)
 @given(st.integers(2, 40), st.sampled_from([2, 3, 6, 17]), st.integers(0, 99))
 def test_rounded_probabilities_are_accepted(classes, places, seed):
     exact = np.random.default_rng(seed).dirichlet(np.ones(classes), 4)

@@ -23,7 +23,7 @@ CLEAN = pd.DataFrame(
     {"age": [34, 51, 29], "Ratio": [1.234, np.nan, -0.5], "city": ["Zürich", "None", "Oslo"]}
 ).astype({"city": TEXT})
 CSV = "age,Ratio,city\n34,1.234,Zürich\n51,,None\n29,-0.5,Oslo\n"
-quick = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+quick = settings(max_examples=60)
 
 
 @pytest.fixture(scope="module")
@@ -205,7 +205,7 @@ def test_floats_round_trip_exactly(read, values, style):
     assert read(text)["x"].tolist() == values
 
 
-@settings(quick, max_examples=150)
+@settings(max_examples=150)
 @given(st.text('ab1.,;\t"\n\r -%é', max_size=30))
 def test_any_text_gives_a_table_or_a_message(read, text):
     try:

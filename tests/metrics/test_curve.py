@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score, roc_curve
 
@@ -10,7 +10,6 @@ from mia_engine.metrics.curve import Roc, rta_by_chance
 tied = st.lists(st.integers(-4, 4), min_size=1, max_size=30)
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(tied, tied)
 def test_the_curve_agrees_with_scikit_learn(members, others):
     member, scores = np.arange(len(members + others)) < len(members), np.array(members + others)

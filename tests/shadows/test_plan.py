@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from mia_engine.shadows.plan import shadow_membership
@@ -11,7 +11,6 @@ def test_shadows_come_in_complementary_halves():
     assert (plan[:16] == shadow_membership(101, 50, 16, 0)).all()
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.integers(4, 90), st.integers(4, 90), st.integers(2, 16))
 def test_every_record_has_two_shadows_on_each_side(members, others, pairs):
     inside = shadow_membership(members + others, members, 2 * pairs, 0).sum(axis=0)
