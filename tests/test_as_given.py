@@ -120,7 +120,6 @@ def test_a_wide_matrix_is_never_made_dense():
 )
 @pytest.mark.parametrize("as_module", [True, False])
 def test_an_array_keeps_its_layout(shape, as_module):
-    torch.manual_seed(0)
     x, y = torch.randn(2 * HALF, *shape), np.arange(2 * HALF) % 2
     module = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(x[0].numel(), 2))
 

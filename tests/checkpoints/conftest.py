@@ -23,7 +23,6 @@ SIZES = {
 @pytest.fixture(autouse=True)
 def one_thread(monkeypatch):
     monkeypatch.setattr(compute, "all_cores", lambda: 1)
-    torch.manual_seed(0)
 
 
 def tokenizer(*, pairs=False):

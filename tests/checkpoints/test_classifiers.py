@@ -121,7 +121,7 @@ def test_a_model_that_is_tuned_here_learns_from_the_second_sentence(theirs, tmp_
         config = peft.LoraConfig(task_type="SEQ_CLS", target_modules="all-linear")
         model = peft.get_peft_model(type(model).from_pretrained(folder), config)
         folder, tuning = saved(model, tmp_path / "adapter", theirs.reader), "lora"
-    settings = TRANSFORMER.settings(checkpoint=folder, tuning=tuning, epochs=30, learning_rate=0.02)
+    settings = TRANSFORMER.settings(checkpoint=folder, tuning=tuning, epochs=60, learning_rate=0.02)
     job = Job(np.arange(8), records.all_labels, records.task, 0)
     [tuned] = TRANSFORMER.train(settings, records.inputs.encoded, [job])
     assert (tuned.predict(records.inputs.encoded).log_probs[range(8), job.labels] > -0.3).all()

@@ -53,7 +53,6 @@ def test_a_finished_text_classifier_is_checked_against_its_own_outputs(audited, 
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     folder = tmp_path / "model"
-    torch.manual_seed(0)
     model = AutoModelForSequenceClassification.from_pretrained(TINY).eval()
     tokenizer = AutoTokenizer.from_pretrained(TINY)
     model.save_pretrained(folder)

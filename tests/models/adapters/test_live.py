@@ -33,7 +33,6 @@ def log_probs(module, rows):
 
 @pytest.mark.parametrize("tail", [nn.Identity(), nn.Softmax(1), nn.LogSoftmax(1)])
 def test_a_module_is_read_in_eval_mode_and_left_unchanged(tail, data, inputs_of):
-    torch.manual_seed(0)
     module = network(tail)
     before, generator = copy.deepcopy(module.state_dict()), torch.get_rng_state()
     outputs = wrap_model(module).predict(inputs_of(data.numbers.assign(id=3)), task(THREE))
@@ -81,7 +80,6 @@ def test_a_function_gets_its_own_labels_and_may_miss_a_class(data, inputs_of, sh
 
 
 def test_images_and_torch_files(inputs_of, tmp_path):
-    torch.manual_seed(0)
     module = nn.Sequential(nn.Conv2d(3, 2, 2), nn.Flatten(), nn.Linear(24, 3)).eval()
     images = np.random.default_rng(0).normal(size=(6, 3, 4, 5))
     inputs = inputs_of(images.transpose(0, 2, 3, 1).reshape(6, -1), image=(4, 5, 3))

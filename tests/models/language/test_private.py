@@ -30,7 +30,6 @@ def test_the_budget_is_spent_and_empty_batches_still_add_noise(bench, monkeypatc
 def test_a_step_in_pieces_is_the_sum_of_clipped_gradients(bench, folder, monkeypatch):
     monkeypatch.setattr(batches, "CPU_PIECE_TOKENS", 32)
     monkeypatch.setattr(batches, "ACCELERATOR_PIECE_TOKENS", 32)
-    torch.manual_seed(0)
     reader = Reader.load(str(folder), 32)
     module = NewClassifier(str(folder), reader, 2)
     add_adapters(module.embedder.encoder, 2)

@@ -75,7 +75,6 @@ def test_pieces_hold_every_row_once_with_little_padding():
 
 
 def test_a_finished_checkpoint_answers_as_it_does_in_transformers(bench, folder, tmp_path):
-    torch.manual_seed(0)
     own = transformers.AutoModelForSequenceClassification.from_pretrained(
         folder, id2label={0: "POSITIVE", 1: "NEGATIVE"}
     )
