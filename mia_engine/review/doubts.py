@@ -216,10 +216,12 @@ def _of_people(proof: Proof) -> Iterator[Finding]:
 
 
 def _of_groups(proof: Proof) -> Iterator[Finding]:
-    flagged = [] if proof.shows_a_leak else proof.flagged
+    if proof.shows_a_leak:
+        return
+    flagged = proof.flagged
     if flagged and flagged[0].differs:
         yield group_differs(proof.result, flagged[0])
-    elif doubted := flagged or ([] if proof.shows_a_leak else _likely_leaking(proof.result)):
+    elif doubted := flagged or _likely_leaking(proof.result):
         which = "one group" if len(doubted) == 1 else "some groups"
         yield Finding(
             "group-may-leak",

@@ -179,9 +179,9 @@ def compare_groups(
 
 def _found_blindly(every: _AllGroups, ease: np.ndarray) -> np.ndarray:
     """The two tests of each group, uncorrected, as they only take a finding back."""
-    tail = np.full(len(every.people), _PICKED_LEVEL)
-    picks = _picks(every, "ease", ease, None, FLAGGING_RATE, tail)
-    return np.asarray((_p_values(every, ease, None) < _AUC_LEVEL) | (picks.bounds[0] > 0))
+    counts = every.count(np.flatnonzero(above_threshold(every.member, ease, FLAGGING_RATE)))
+    least, _ = excess_interval(counts, every.sizes, every.inflation, _PICKED_LEVEL)
+    return np.asarray((_p_values(every, ease, None) < _AUC_LEVEL) | (least > 0))
 
 
 def _stored_picks(
@@ -249,7 +249,7 @@ def _picks(
     half: np.ndarray | None,
     rate: float,
     tail: np.ndarray,
-    attacks: int = 1,
+    attacks: int,
 ) -> _Picks:
     """The halves of a cross-fitted attack are bounded apart, and their bounds averaged."""
     member, sizes, inflation = every.member, every.sizes, every.inflation
