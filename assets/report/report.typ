@@ -9,12 +9,15 @@
 #let accent = rgb("#4f46e5")
 #let tones = (bad: rgb("#c22f36"), clear: rgb("#0b7d67"), open: rgb("#a86a00"))
 
-#set document(title: report.title)
+#set document(title: if report.marking != "" { "Holder’s copy: " } + report.title)
 #set text(font: ("Liberation Sans", "Arial", "Helvetica", "DejaVu Sans"), size: 9.5pt, fill: ink, lang: "en")
 #set par(leading: 0.62em, spacing: 0.95em)
 #set page(
   paper: "a4",
   margin: (x: 20mm, top: 18mm, bottom: 21mm),
+  header: if report.marking != "" {
+    block(width: 100%, inset: 4pt, fill: tones.bad, align(center, text(8pt, white, weight: "bold", report.marking)))
+  },
   footer: context text(7.5pt, muted)[
     MIA Dashboard · Run #report.run #h(1fr) Page #counter(page).display("1 of 1", both: true)
   ],
@@ -33,12 +36,12 @@
   width: 100%, inset: (x: 11pt, y: 9pt), fill: colour.lighten(93%), stroke: (left: 2.5pt + colour), body,
 )
 
-#let facts(pairs, first: 42mm) = table(
+#let facts(pairs, first: 42mm, strong: false) = table(
   columns: (first, 1fr),
   inset: (left: 0pt, right: 8pt, y: 0.42em),
   stroke: (_, y) => if y > 0 { (top: 0.4pt + rule) },
-  ..pairs.map(((name, value)) => (text(0.95em, muted, name), text(0.95em, value))).flatten()
-    .map(table.cell.with(breakable: false)),
+  ..pairs.map(((name, value)) => (if strong { text(0.95em, weight: "bold", name) } else { text(0.95em, muted, name) }, text(0.95em, value))).flatten()
+    .map(table.cell.with(breakable: pairs.any(((_, value)) => value.len() > 1500 or value.split("\n").len() > 20))),
 )
 
 #let span(one, colour, width: 27mm) = box(width: width, height: 7pt, {
@@ -85,7 +88,7 @@
 }
 
 #let shown(one) = if one.kind == "table" { figures(one) } else if one.kind == "facts" {
-  block(breakable: one.facts.len() > 12, facts(one.facts))
+  block(breakable: one.facts.len() > 12 or one.facts.any(((_, value)) => value.len() > 400 or "\n" in value), facts(one.facts))
 } else if one.kind == "points" {
   for (lead, rest) in one.points { par[#strong(lead) #rest] }
 } else if one.kind == "plot" {
@@ -136,6 +139,7 @@
       text(9pt, summary.figure.meaning)
     }),
   ))
+  block(above: 7pt, stroke: (bottom: 0.7pt + muted), facts(summary.in_brief, first: 30mm, strong: true))
   block(above: 11pt, for (lead, rest) in summary.points { par(spacing: 0.8em)[#strong(lead) #rest] })
   part("What to do")
   enum(spacing: 0.75em, ..summary.steps)
@@ -145,8 +149,6 @@
   }
   part("What was tested")
   block(above: 0pt, facts(summary.tested, first: 30mm))
-  part("Decision")
-  block(above: 0pt, facts(summary.decision, first: 30mm))
 }
 #let small-print = block(stroke: (top: 0.4pt + rule), inset: (top: 8pt), text(8pt, muted, summary.small_print))
 
@@ -154,7 +156,8 @@
 #context {
   let (width, height) = (170mm, 256mm)
   let needed(size) = measure(block(width: width, text(size, front + small-print))).height
-  text((11pt, 10pt, 9.5pt, 9pt, 8.5pt, 8pt).find(size => needed(size) <= height) + if needed(8pt) > height { 7.5pt }, front)
+  let size = (11pt, 10pt, 9.5pt, 9pt, 8.5pt, 8pt, 7.5pt, 7pt).find(size => needed(size) <= height)
+  text(if size == none { 6.5pt } else { size }, front)
   v(1fr)
   small-print
 }

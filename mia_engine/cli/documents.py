@@ -37,7 +37,11 @@ def report(
         typer.Option(metavar="SHARE", help="The share of an attacker's suspects who are members."),
     ] = None,
     show_records: Annotated[
-        bool, typer.Option("--show-records", help="Print the most exposed records' contents.")
+        bool,
+        typer.Option(
+            "--show-records",
+            help="Write the data holder's copy, with the most exposed records and every count.",
+        ),
     ] = False,
 ) -> None:
     """Write a run's report, as a PDF or a web page. Flags override its review for this one."""
@@ -59,7 +63,7 @@ def report(
 def export(
     run: RunId, out: Annotated[Path, typer.Option(metavar="FILE.mia", help="The file to write.")]
 ) -> None:
-    """Pack a finished run into one file, without its raw data."""
+    """Pack a finished run into one file, without its raw data. It says which rows were members."""
     from mia_engine.runs.archive import export_run
 
     check_replaceable(out, "mia")

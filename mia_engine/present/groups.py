@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mia_engine.core.masked import Masked, is_withheld
 from mia_engine.core.wording import number_with, percent
 from mia_engine.data.withheld import FEWEST_PEOPLE
 from mia_engine.present.tables import Rows
@@ -13,17 +14,26 @@ from mia_engine.review.result.groups import Group, Groups
 _MOST_COLUMNS = 8
 _MOST_STANDING_OUT = 20
 
-HOW_JUDGED = (
-    "A group “leaks” if any attack shows it, after correcting for the number of groups and "
-    "attacks, and “leaks more” if it stands out from the rest. A count such as “3 of 100” says how "
-    f"many are picked out at the overall threshold for {percent(FLAGGING_RATE)} false alarms, by "
-    f"the attack that shows the most. A group with under {SMALLEST_GROUP} people on a side has no "
-    "AUC, and may be exposed all the same."
-)
 WHY_WITHHELD = (
     f"A value is withheld if fewer than {FEWEST_PEOPLE} people may hold it. Its group is tested "
     "like any other."
 )
+
+
+def how_judged(groups: Sequence[Group]) -> str:
+    """How to read a table of these groups."""
+    count = (
+        "“Found” says how many members"
+        if _are_masked(groups)
+        else ("A count such as “3 of 100” says how many")
+    )
+    return (
+        "A group “leaks” if any attack shows it, after correcting for the number of groups and "
+        f"attacks, and “leaks more” if it stands out from the rest. {count} are picked out at the "
+        f"overall threshold for {percent(FLAGGING_RATE)} false alarms, by the attack that shows "
+        f"the most. A group with under {SMALLEST_GROUP} people on a side has no AUC, and may be "
+        "exposed all the same."
+    )
 
 
 def group_tables(result: Result) -> dict[str, Rows]:
@@ -53,23 +63,32 @@ def standing_out(result: Result) -> tuple[str, list[Group]]:
 
 
 def group_rows(groups: Sequence[Group]) -> Rows:
-    counted, rows = _are_counted(groups), []
-    for row in groups:
-        members, others = f"{row.members:,}", f"{row.non_members:,}"
-        if counted:
-            picked = row.picked[str(FLAGGING_RATE)]
-            members = f"{picked.members:,} of {members}"
-            others = f"{picked.non_members:,} of {others}"
-        rows.append(
-            {
-                "Group": row.group,
-                "Members": members,
-                "Non-members": others,
-                "AUC": "" if row.small else number_with(row.auc, row.auc_interval),
-                "Finding": _finding(row),
-            }
-        )
-    return rows
+    counted = _are_counted(groups)
+    return [
+        {
+            "Group": row.group,
+            **_counts(row, counted=counted),
+            "AUC": "" if row.small else number_with(row.auc, row.auc_interval),
+            "Finding": _finding(row),
+        }
+        for row in groups
+    ]
+
+
+def _counts(row: Group, *, counted: bool) -> dict[str, str]:
+    sizes = {"Members": row.members, "Non-members": row.non_members}
+    picked = row.picked[str(FLAGGING_RATE)] if counted else None
+    if picked and not _are_masked([row]):
+        return {
+            "Members": f"{picked.members:,} of {row.members:,}",
+            "Non-members": f"{picked.non_members:,} of {row.non_members:,}",
+        }
+    counts = sizes | ({"Found": picked.members} if picked else {})
+    return {name: "withheld" if is_withheld(one) else f"{one:,}" for name, one in counts.items()}
+
+
+def _are_masked(groups: Sequence[Group]) -> bool:
+    return any(isinstance(row.members, Masked) for row in groups)
 
 
 def not_tested_lines(found: Groups) -> list[str]:

@@ -3,6 +3,7 @@
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.equations import EQUATIONS
+from mia_engine.core.masked import is_withheld
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.models.capability import Capability
 from mia_engine.present.figures.coverage import coverage_chart
@@ -243,6 +244,11 @@ def on_small_leaves(result: Result) -> str:
     basis = f"This counts the {found.people:,} training {many} that the audit was given.{counted}"
     if not found.small:
         return f"Every leaf that a member reaches holds at least {found.fewest} {many}. {basis}"
+    if is_withheld(found.small):
+        return (
+            f"Some of its leaves hold fewer than {found.fewest} {many}. Anyone with the file can "
+            f"read the questions that lead to a leaf, which describe who is in it.{counted}"
+        )
     return (
         f"{found.small:,} of {found.leaves:,} leaves hold fewer than {found.fewest} {many}, and "
         f"{found.single:,} hold just one. Anyone with the file can read the questions that lead to "

@@ -38,6 +38,10 @@ from mia_engine.runs.store import Store
 
 _FOR_OWN_RISK = (OWN_RISK, "features.parquet")
 _TONES = {"bad": "#dc3d43", "clear": "#12a184", "open": "#e0950b"}
+_FOR_THE_HOLDER = (
+    "<p><small>This view is for the data’s holder, and may give small counts. To pass the findings "
+    "on, use <code>report()</code>.</small></p>"
+)
 
 
 class Result:
@@ -109,17 +113,24 @@ class Result:
                 table.attrs["in_common"] = list(map(asdict, common.traits_of(listing)))
         return table
 
-    def report(self, path: str | os.PathLike[str], review: Mapping[str, Any] | None = None) -> None:
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        review: Mapping[str, Any] | None = None,
+        *,
+        show_records: bool = False,
+    ) -> None:
         """Write the report, as a .pdf or an .html file, under the run's stored review.
 
-        `review` takes the keys of `mia review --set`, for this report alone.
+        `review` takes the keys of `mia review --set`, for this report alone. `show_records` writes
+        the data holder's copy, with the most exposed records and every count.
         """
         from mia_engine.present.report import kind_of, render
 
         path = Path(path).expanduser()
         check_replaceable(path, kind := kind_of(path))
         with self._on_disk() as runs:
-            document = render(self._run.id, kind, review, runs=runs)
+            document = render(self._run.id, kind, review, show_records=show_records, runs=runs)
         with atomic_write(path) as file:
             file.write(document)
 
@@ -156,7 +167,7 @@ class Result:
                 figures += f"<p><b>{people.TITLE}</b>: {counted}</p>"
                 figures += pd.DataFrame(rows).to_html(index=False, border=0)
             figures += svg([rate_chart(one, series, log=True, banded=()) for one in ("tpr", "rta")])
-        return self._answer() + figures + self._file() + self._groups()
+        return self._answer() + figures + self._file() + self._groups() + _FOR_THE_HOLDER
 
     def _answer(self) -> str:
         found = self._assessment

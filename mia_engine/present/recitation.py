@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mia_engine.core.masked import Masked
 from mia_engine.core.tokens import TokenScores, prompt_lengths
 from mia_engine.core.wording import fine_percent, percent_with
 from mia_engine.data.canaries import MOST_BITS, RIVALS
@@ -81,9 +82,13 @@ def extraction_rows(found: Extraction) -> Rows:
         {
             "Texts": name,
             "Completed": _of(tally),
-            "Share": share,
-            f"At least once in {sampled.tries} samples": _share(chance),
         }
+        # Either share would give a masked count away.
+        | (
+            {}
+            if isinstance(tally.completed, Masked)
+            else {"Share": share, f"At least once in {sampled.tries} samples": _share(chance)}
+        )
         for name, tally, share, chance in each
     ]
 
@@ -91,6 +96,8 @@ def extraction_rows(found: Extraction) -> Rows:
 def on_extraction(found: Extraction) -> str:
     short = f" {found.too_short:,} texts were too short to test." if found.too_short else ""
     p_value = "below 0.001" if found.p_value < 0.001 else f"{found.p_value:.3f}"
+    if isinstance(found.counts.members.completed + found.counts.non_members.completed, Masked):
+        p_value = "withheld"
     return (
         "The model is given each text's first half, and always takes its likeliest next token. A "
         "predictable text comes out whether it was trained on or not, so only the members' lead "

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.core.masked import is_withheld
 from mia_engine.core.wording import fine_percent, is_rough, percent, percent_with
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.exposure import FLAGGING_RATE
 from mia_engine.review.figures import Figure
 from mia_engine.review.result import Result
+from mia_engine.review.result.groups import Group, Picked
 
 MORE_OF_THE_GROUP = "Audit more non-members from each group that stands out."
 _MOST_NAMED = 3
@@ -90,6 +92,24 @@ def on_missing(result: Result, names: Sequence[str]) -> str:
     return f"{' and '.join(each)}, and might have found more." if each else ""
 
 
+def in_one_group(row: Group, picked: Picked) -> str:
+    """The start of a sentence on a group that stands out, with its counts if they may be told."""
+    if is_withheld(picked.members) or is_withheld(picked.non_members):
+        return f"But in one group ({row.group}), members are picked out more than non-members"
+    return (
+        f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members are "
+        f"picked out, against {picked.non_members:,} of {row.non_members:,} non-members"
+    )
+
+
+def on_unsettled_group(row: Group, picked: Picked) -> str:
+    of_them = "" if is_withheld(picked.members) else f" of {row.members:,}"
+    return (
+        f"It is not settled for one group ({row.group}), where {picked.members:,}{of_them} members "
+        "stand above the threshold."
+    )
+
+
 def on_small_groups(result: Result) -> str:
     """Name the groups that are too small to judge, those whose members stand out most first."""
     rows = result.groups.rows if result.groups else []
@@ -103,7 +123,9 @@ def on_small_groups(result: Result) -> str:
         return ""
     small.sort(key=lambda one: -(one[1] ** 2) / one[0].members)
     named = [
-        f"{row.group} ({above:,} of {row.members:,})" for row, above in small if not row.withheld
+        f"{row.group} ({above:,} of {row.members:,})"
+        for row, above in small
+        if not (row.withheld or is_withheld(above))
     ]
     if not named:
         return f"Groups that are too small to judge: {len(small):,}."

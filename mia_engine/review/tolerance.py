@@ -167,7 +167,7 @@ class Judgement:
         if exposed := counted.groups_likely_beyond(self.tpr):
             return self._undecided(
                 *said,
-                f"{_in_one_group(*exposed[0])}.",
+                f"{notes.in_one_group(*exposed[0])}.",
                 "That is likely beyond the tolerance, but not surely.",
                 remedy=notes.MORE_OF_THE_GROUP,
             )
@@ -182,10 +182,7 @@ class Judgement:
             said.append("The shadow attacks held the groups to it on a sample of the records.")
         if suspects := [one for one in self.counted.groups if self._is_suspect(*one)]:
             row, picked = min(suspects, key=lambda one: self._chance_of(*one))
-            said.append(
-                f"It is not settled for one group ({row.group}), where "
-                f"{picked.members:,} of {row.members:,} members stand above the threshold."
-            )
+            said.append(notes.on_unsettled_group(row, picked))
         return self._answer("within", *said, holds_for=played)
 
     def _without_a_figure(self) -> ToleranceFinding:
@@ -214,7 +211,7 @@ class Judgement:
         (row, picked), names = beyond[0], {one.group for one, _ in beyond}
         others = f" Other groups beyond it: {len(names) - 1:,}." if len(names) > 1 else ""
         lead = f"a lead of at least {percent(picked.at_least)}"
-        return f"{_in_one_group(row, picked)}: {lead}.{others}"
+        return f"{notes.in_one_group(row, picked)}: {lead}.{others}"
 
     def _to_settle(self, name: str, figure: Estimate, *, of_people: bool) -> tuple[int | None, str]:
         """How many records would decide it, and that as a sentence."""
@@ -274,13 +271,6 @@ class Judgement:
         """The chance of so many members picked out, in a group that is just at the tolerance."""
         alarms = max(self.counted.fpr, picked.non_members / max(1, row.non_members))
         return float(bdtrc(picked.members - 1, row.members, min(1, self.tpr + alarms)))
-
-
-def _in_one_group(row: Group, picked: Picked) -> str:
-    return (
-        f"But in one group ({row.group}), {picked.members:,} of {row.members:,} members are "
-        f"picked out, against {picked.non_members:,} of {row.non_members:,} non-members"
-    )
 
 
 def growth_needed(margin: float, gap: float) -> float | None:

@@ -1,7 +1,8 @@
 """From every attack's tests to one of three answers, in plain words."""
 
 from mia_engine.attacks.file_contents import FILE_CONTENTS
-from mia_engine.core.wording import fine_percent, percent, percent_with
+from mia_engine.core.masked import share_in_words
+from mia_engine.core.wording import percent, percent_with
 from mia_engine.review import notes, unnamed
 from mia_engine.review.doubts import findings_of, shows_a_leak
 from mia_engine.review.drift.rule import hidden_sizes
@@ -95,7 +96,7 @@ def caveats(result: Result, found: Verdict) -> str:
     if found.attack in READ_THE_FILE:
         sentences = [_on_values(result, found), notes.on_file_attacker(result), *sentences]
     if found.level == "leak" and result.extraction:
-        sentences.append(_on_recital(result, found))
+        sentences.append(on_recital(result, found))
     if found.level == "leak" and result.facts.stores_rows:
         if not ON_THE_FILE & result.working.keys():
             sentences.append("That is from its answers alone.")
@@ -148,13 +149,16 @@ def _on_values(result: Result, found: Verdict) -> str:
     return f"The values in {part.name} single out {part.members_named:,} of the members."
 
 
-def _on_recital(result: Result, found: Verdict) -> str:
+def on_recital(result: Result, found: Verdict) -> str:
+    """Whether the training texts can be recited, and how many."""
     if not (found.recited and (recital := result.extraction)):
         return "Its training texts can be recognised, but it was not shown to recite them."
     return (
         f"Its training texts can be recited: given the first half, it completes "
-        f"{fine_percent(recital.members)} of them word for word, and "
-        f"{fine_percent(recital.non_members)} of other texts."
+        f"{share_in_words(recital.counts.members.completed, recital.members)} of them word for "
+        "word, and "
+        f"{share_in_words(recital.counts.non_members.completed, recital.non_members)} of other "
+        "texts."
     )
 
 

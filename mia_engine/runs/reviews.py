@@ -19,7 +19,7 @@ from mia_engine.spec.review import Review, key_of
 
 REVIEW = "review.json"
 _FORMAT = 1
-_POLICY = ("tolerance.", "groups.", "release", "prior")
+_POLICY = ("tolerance.", "groups.", "release", "prior", "min_cell")
 
 
 class Change(BaseModel, frozen=True):

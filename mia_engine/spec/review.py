@@ -18,7 +18,8 @@ RELEASES = {
     "published": "Its file is shared or published",
 }
 _SECTIONS: dict[str, type[Settings]] = {"tolerance": ToleranceSettings, "groups": GroupSettings}
-_LONGEST = {"purpose": 1000, "conditions": 2000, "notes": 10_000}
+_LONGEST = dict.fromkeys(("purpose", "recipients"), 1000) | {"notes": 10_000}
+_LONGEST |= dict.fromkeys(("conditions", "measures", "remaining_risk"), 2000)
 _LONGEST_OTHERWISE = 200
 _USUAL_TOLERANCE = 0.05
 
@@ -42,6 +43,21 @@ class Review(Settings):
     )
     dpia: str = setting(
         "", "The reference of its data protection impact assessment.", label="DPIA reference"
+    )
+    recipients: str = setting("", "Who is given the model, or its answers.", form="lines")
+    measures: str = setting(
+        "", "What has been done to lower the risk.", form="lines", label="Measures taken"
+    )
+    remaining_risk: str = setting(
+        "", "The risk to people that is left after those measures, in your words.", form="lines"
+    )
+    min_cell: int = setting(
+        10,
+        "A report names no group of fewer people than this, and gives no such count. The holder's "
+        "copy has them.",
+        stops=(1, 3, 5, 10, 11, 15, 20, 25, 30, 50, 100),
+        high=10_000,
+        label="Smallest count in a report",
     )
     prior: float = setting(
         0.5,

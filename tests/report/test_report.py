@@ -36,6 +36,8 @@ def test_page_one_stands_alone(listed, read, predictions, home, level, table, st
         assert standing in text
         assert "at most 10% of members found at 1% false alarms" in text
         assert "outputs.csv" in text
+        assert "Decision None is recorded yet Release Not stated Attacker Holds a person’s" in text
+        assert "Not tested An attacker who holds the model’s file; an attacker who trains" in text
         assert "a stronger attack may find more" in text
     checksum = Runs().folder(run).result().to_json()["checksums"]["data.predictions"]
     for text in (" ".join(pages), web):
@@ -72,11 +74,10 @@ def test_users_text_stays_text_and_contents_stay_hidden(listed, read, prediction
     for text in (" ".join(pages), web):
         assert notes in text
         assert "20% (the reviewer’s assumption)" in text
-        assert "rank is unstable" in text
         assert "account: 777" not in text
     pages, web = read(run, show_records=True)
     assert f"account: {accounts[0]}" in " ".join(pages)
-    assert f"account: {accounts[0]}" in web
+    assert f"account: {accounts[0]}" in web and "rank is unstable" in web
     assert "<svg" in Result(Runs().folder(run))._repr_html_()
 
 

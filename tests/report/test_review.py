@@ -34,6 +34,8 @@ SAID = {
     "model_version": "2.1",
     "data_kinds": "Age and income",
     "dpia": "DPIA-17",
+    "recipients": "Branch staff",
+    "remaining_risk": "Low, with limits on queries",
     "decision": "Approved with conditions",
     "conditions": "Serve labels only.",
     "decided_by": "The privacy board",
@@ -62,6 +64,7 @@ def test_the_command_and_the_report_read_one_review(listed, read, predictions, m
     run, other = listed(predictions(exposed=0.4)), listed(predictions())
     before = Runs().folder(run).path.joinpath("result.json").read_bytes()
     keys = SAID | {"tolerance.tpr": "10%", "Prior": 0.01, "next_review": "3 April 2031"}
+    keys |= {"measures": "Fewer leaves", "min_cell": 20}
     printed = mia("review", run, *(f"--set={key}={one}" for key, one in keys.items()), "--json")
     assert printed.items() >= (SAID | {"decided_on": date.today().isoformat()}).items()
     assert (printed["tolerance"]["tpr"], printed["tolerance"]["standing"]) == (0.1, "beyond")
@@ -70,6 +73,8 @@ def test_the_command_and_the_report_read_one_review(listed, read, predictions, m
     assert all(value in pages[0] for value in SAID.values())
     for words in ("1% (the reviewer’s assumption)", "tpr = 0.1", "Regurgitation", "8 times in 10"):
         assert words in web
+    assert "Measures taken Fewer leaves Remaining risk Low" in web
+    assert "fewer than 20 people" in pages[0]
     assert "50% (the" not in web and "No tolerance was set" in read(other)[0][0]
     assert "assumption" not in read(listed(predictions(exposed=0.4)))[1]
 
@@ -87,10 +92,11 @@ def test_the_command_and_the_report_read_one_review(listed, read, predictions, m
         ("next_review", "03/04/2031", "either way round"),
         ("next_review", "soon", "must be a date"),
         ("prior", "1", "prior cannot be"),
+        ("min_cell", "0", "min_cell cannot be"),
         ("onwer", "x", "Did you mean 'owner'"),
         ("notes", "x" * 10_001, "at most 10,000"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_wrong_value_names_its_cause_and_stores_nothing(listed, predictions, key, value, cause):
     stored = Runs().review(listed(predictions(100)))
@@ -126,7 +132,7 @@ def test_exposed_records_are_named_as_a_spreadsheet_shows_them(audited, predicti
 def test_the_screen_and_the_report_agree_on_each_record(listed, read, predictions):
     run = listed(predictions(exposed=0.01, lift=1).assign(id=np.arange(1000) + 7000))
     folder = Runs().folder(run)
-    found, web = most_exposed(folder, folder.result(), 10), read(run)[1]
+    found, web = most_exposed(folder, folder.result(), 10), read(run, show_records=True)[1]
     rows = record_table(folder, folder.result(), found.places).itertuples()
     for one, rivals, catching in zip(rows, found.rivals["loss"], found.catching, strict=True):
         assert f"{one.ID} outputs.csv {one.Row} {rivals} of 500 {catching} of 1" in web

@@ -6,9 +6,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mia_engine.core.errors import InputError
-from mia_engine.present.report import affected, evidence, file, method, recited, record, summary
+from mia_engine.present.report import (
+    affected,
+    evidence,
+    file,
+    method,
+    recited,
+    record,
+    scope,
+    summary,
+)
 from mia_engine.present.report.blocks import Document, Section
-from mia_engine.present.report.source import ReportSource, shortened
+from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.runs.manager import Runs
 
 Kind = Literal["pdf", "html"]
@@ -29,7 +38,11 @@ def render(
     show_records: bool = False,
     runs: Runs | None = None,
 ) -> bytes:
-    """The run under its stored review. `overrides` change keys of that, for this report alone."""
+    """The run under its stored review. `overrides` change keys of that, for this report alone.
+
+    The report is made to be passed on. `show_records` makes the data holder's copy instead, which
+    is marked as such, and has the most exposed records and every count.
+    """
     from mia_engine.present.report.pdf import as_pdf
     from mia_engine.present.report.web import as_html
 
@@ -40,6 +53,7 @@ def render(
 def _compose(source: ReportSource) -> Document:
     """The report's sections, in order. One that has nothing to say is left out."""
     writers = {
+        "For the impact assessment": record.impact,
         "What the attacker is assumed to know": evidence.knowledge,
         "What the attacks found": evidence.findings,
         "What its file gives away": file.given_away,
@@ -52,7 +66,8 @@ def _compose(source: ReportSource) -> Document:
         "Attacks tried, and not tried": method.attacks,
         "Further findings": evidence.further,
         "The limits of this test": method.limits,
-        "Annex: what was tested, and what was not": record.scope,
+        "Annex: what was tested, and what was not": scope.annex,
+        "What this report withholds": record.withheld,
         "Terms": method.terms,
         "To repeat this audit": method.repeating,
         "The review and its signatures": record.review,
@@ -63,6 +78,7 @@ def _compose(source: ReportSource) -> Document:
         title=shortened(source.review.title or source.review.model_title or source.spec.title, 200),
         byline=f"Report of {today.day} {today:%B %Y} · Run {source.run.id}",
         run=source.run.id,
+        marking=words()["holder"]["marking"] if source.show_records else "",
         summary=summary.summary(source),
         sections=[one for one in sections if one.blocks],
     )

@@ -8,19 +8,24 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.core.masked import Masked
+from mia_engine.data.withheld import FEW_VALUES, stand_in, withheld_number
 from mia_engine.present.exposed import CATCHING, NO_LEAK_SHOWN, how_named, most_exposed, whereabouts
 from mia_engine.present.figures.own_risk import share_above
 from mia_engine.present.groups import (
-    HOW_JUDGED,
     WHY_WITHHELD,
     group_rows,
+    how_judged,
     not_tested_lines,
     standing_out,
     unlisted_sentence,
 )
 from mia_engine.present.own_risk import words as own
+from mia_engine.present.protected import can_reveal, revealed
 from mia_engine.present.report.blocks import Block, Plot, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, shortened, words
+from mia_engine.present.shareable.groups import is_unnamed
+from mia_engine.present.tables import Rows
 from mia_engine.review.result.groups import Group, Groups
 
 _MOST_GROUPS = 90
@@ -45,8 +50,16 @@ def groups(source: ReportSource) -> Iterator[Block]:
 
 def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     every, say = found.rows, words()["groups"]
-    # A line for each person would say nothing, and bury the groups that do.
-    telling = [row for row in every if row.flagged or not (row.withheld and row.small)]
+    beyond = {row.group for row in source.assessment.groups_beyond}
+    counts = Counter(row.column for row in every)
+
+    def is_telling(row: Group) -> bool:
+        """A line for each person would say nothing, and bury the groups that do."""
+        is_for_holder = source.show_records and counts[row.column] <= FEW_VALUES
+        is_notable = row.flagged or row.group in beyond
+        return is_notable or is_for_holder or not (row.small and is_unnamed(row))
+
+    telling = list(filter(is_telling, every))
     # A long list keeps the groups that stand out, then those that could be judged, in columns of
     # few groups first. It is never put in order of leakage.
     worst = {id(row): place for place, row in enumerate(standing_out(source.result)[1])}
@@ -60,10 +73,12 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     if not source.result.groups_are_alike:
         yield Text(say["shifted"], "caution")
     if shown:
-        rows = [row | {"Group": shortened(row["Group"], 90)} for row in group_rows(shown)]
+        rows = [row | {"Group": shortened(row["Group"], 90)} for row in _rows(source, shown)]
         yield Table.of(rows, [_span(row) for row in shown], "AUC, 0 to 1")
-    caption = [say["caption"].format(attack=ATTACKS[found.attack].title), HOW_JUDGED]
-    if any(row.withheld for row in every):
+    caption = [say["caption"].format(attack=ATTACKS[found.attack].title), how_judged(every)]
+    if isinstance(every[0].members, Masked):
+        caption.append(say["masked"].format(least=source.review.min_cell))
+    elif any(row.withheld for row in every) and not _reveals(source):
         caption.append(WHY_WITHHELD)
     if len(shown) < len(every):
         caption.append(say["cut"].format(count=len(every) - len(shown)))
@@ -72,8 +87,27 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     yield Text(" ".join(caption), "caption")
 
 
+def _reveals(source: ReportSource) -> bool:
+    return source.show_records and can_reveal(source.folder)
+
+
+def _rows(source: ReportSource, shown: list[Group]) -> Rows:
+    if not _reveals(source):
+        return group_rows(shown)
+    named = list(shown)
+    for column in {row.column for row in shown if row.withheld}:
+        places = [at for at, row in enumerate(shown) if row.column == column and row.withheld]
+        own = revealed(source.folder, [shown[at] for at in places])
+        for at, row in zip(places, own, strict=True):
+            # The other pages go by its number.
+            number = stand_in(withheld_number(shown[at].group) or 0)
+            named[at] = row if row.withheld else row.replace(group=f"{row.group} ({number})")
+    return group_rows(named)
+
+
 def records(source: ReportSource) -> Iterator[Block]:
-    if not source.result.working:
+    """Only the holder's copy lists any."""
+    if not (source.show_records and source.result.working):
         return
     say, leading = words()["records"], source.result.leading_attack
     if source.level != "leak":
@@ -94,10 +128,9 @@ def records(source: ReportSource) -> Iterator[Block]:
     caption = f"{say['caption'].format(attack=ATTACKS[leading].title)} {how_named(where)}"
     if tied := int((scores[member] >= scores[places[-1]]).sum()) - len(places):
         caption += f" Other members that tie with the last of these: {tied:,}."
-    contents = _contents(source, places) if source.show_records else None
-    if contents:
+    if contents := _contents(source, places):
         rows = [row | {"Contents": one} for row, one in zip(rows, contents, strict=True)]
-    shown = "shown" if contents else "missing" if source.show_records else "hidden"
+    shown = "shown" if contents else "missing"
     yield Text(say["unstable"], "caution")
     yield Table.of(rows)
     yield Text(f"{caption} {say[shown]}", "caption")

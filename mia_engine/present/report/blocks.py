@@ -97,7 +97,8 @@ class KeyFigure:
 class Summary:
     """Page one. Its answer is the standing against the tolerance, or without one the verdict.
 
-    `tone` is bad, clear or open. `points` say the rest, each after a few words in bold.
+    `tone` is bad, clear or open. `in_brief` has the decision, the release, the attacker and what
+    was not tested. `points` say the rest, each after a few words in bold.
     """
 
     purpose: str
@@ -108,7 +109,7 @@ class Summary:
     answer: str
     figure: KeyFigure
     points: Sequence[tuple[str, str]]
-    decision: Sequence[tuple[str, str]]
+    in_brief: Sequence[tuple[str, str]]
     warnings: Sequence[str]
     steps: Sequence[str]
     small_print: str
@@ -116,8 +117,11 @@ class Summary:
 
 @dataclass(frozen=True)
 class Document:
+    """A `marking`, if there is one, heads every page."""
+
     title: str
     byline: str
     run: str
+    marking: str
     summary: Summary
     sections: Sequence[Section]

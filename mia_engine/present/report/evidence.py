@@ -64,7 +64,11 @@ def findings(source: ReportSource) -> Iterator[Block]:
 def further(source: ReportSource) -> Iterator[Block]:
     for name, attack in source.result.working.items():
         if attack.experiments and (found := source.folder.subsets(name)):
-            chart = subsets.per_subset(subsets.pair_table(found), found.experiments[0].band, name)
+            pairs = subsets.pair_table(found)
+            if not source.show_records:
+                # The web page carries each subset's description, which may have a rare value.
+                pairs = pairs.assign(who="records")
+            chart = subsets.per_subset(pairs, found.experiments[0].band, name)
             yield Text(chart.title, "heading")
             yield Text(f"{words()['findings']['subsets']} {ensemble_sentence(attack)}")
             yield Plot(chart.how_to_read, [chart])

@@ -15,6 +15,8 @@ from mia_engine.present.tables import file_name
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
 from mia_engine.spec.subject import Checkpoint
 
+_PROMPT = re.compile(r'^prompt = ".+"$', re.MULTILINE)
+
 
 def defences(source: ReportSource) -> Iterator[Block]:
     say = words()["defences"]
@@ -111,6 +113,8 @@ def repeating(source: ReportSource) -> Iterator[Block]:
         lambda found: f"[{' '.join(map(str.strip, found[1].splitlines())).rstrip(',')}]",
         source.spec.to_toml(),
     )
+    if not source.show_records:
+        spec = _PROMPT.sub("# The prompt is in the holder’s copy, as it may name a class.", spec)
     yield Text(spec.strip(), "code")
 
 

@@ -1,57 +1,40 @@
-"""The parts that make a report a record: its scope, the model's history, and the review."""
+"""The parts that make a report a record: its purpose, the history, and the review."""
 
 from collections.abc import Iterator
 
 from mia_engine.core.wording import percent
 from mia_engine.present.changes import HOW_COMPARED
-from mia_engine.present.file_secret import on_secret
 from mia_engine.present.history import history_charts, history_rate, history_rows
-from mia_engine.present.report.blocks import Block, Facts, Plot, Table, Text
+from mia_engine.present.report.blocks import Block, Facts, Plot, Points, Table, Text
 from mia_engine.present.report.source import ReportSource, words
-from mia_engine.present.report.summary import LONGEST_CONDITIONS, LONGEST_PURPOSE
+from mia_engine.present.report.summary import LONGEST_CONDITIONS
 from mia_engine.present.reviewed import decision_facts, label_and_word, log_rows
-from mia_engine.review.result import Result
 
 _MOST_LOGGED = 40
 
 
-def scope(source: ReportSource) -> Iterator[Block]:
-    say, findings = words()["scope"], _findings(source.result)
-    yield Text(say["lead"])
-    yield Table.of(
-        [
-            {
-                "Kind of attack": name,
-                "What it asks": one["asks"],
-                "Tested": "Yes" if name in findings else "No",
-                "Finding": findings.get(name, one["untested"]),
-            }
-            for name, one in say["kinds"].items()
-        ]
-    )
-    yield Text(say["source"], "caption")
+def impact(source: ReportSource) -> Iterator[Block]:
+    """What a data protection impact assessment asks of this model, in the reviewer's words."""
+    own, say = source.review, words()["impact"]
+    facts = {
+        "Purpose": own.purpose,
+        "Kinds of data": own.data_kinds,
+        "Recipients": own.recipients,
+        "Measures taken": own.measures,
+        "Remaining risk": own.remaining_risk,
+        "Next review": own.next_review,
+        "DPIA reference": own.dpia,
+    }
+    yield Facts([(name, value or "Not stated") for name, value in facts.items()])
+    yield Text(say["basis"], "caption")
 
 
-def _findings(result: Result) -> dict[str, str]:
-    found = {}
-    if result.working:
-        said = {"leak": "A leak", "no-evidence": "No evidence", "inconclusive": "Inconclusive"}
-        found["Membership inference"] = f"{said[result.verdict.level]}. See page one."
-    if guessed := result.attribute:
-        shown = "is" if guessed.advantage_interval[0] > 0 else "was not shown to be"
-        found["Attribute inference"] = (
-            f"For one column only. {guessed.column} {shown} guessed better for members than for "
-            "others. See “Further findings”."
-        )
-    if result.file and (secret := result.file.secret):
-        of_file = f"{on_secret(secret)} See “What its file gives away”."
-        found["Attribute inference"] = (
-            f"{found.get('Attribute inference', 'For one column only.')} {of_file}"
-        )
-    if result.extraction:
-        shown = "recites" if result.verdict.recited else "was not shown to recite"
-        found["Regurgitation"] = f"It {shown} training texts. See “What the model recites”."
-    return found
+def withheld(source: ReportSource) -> Iterator[Block]:
+    if source.show_records:
+        return
+    say, least = words()["withheld"], source.review.min_cell
+    points = say["always"] | (say["counts"] if least > 1 else {}) | say["rest"]
+    yield Points([(lead, text.format(least=least)) for lead, text in points.items()])
 
 
 def history(source: ReportSource) -> Iterator[Block]:
@@ -67,9 +50,6 @@ def history(source: ReportSource) -> Iterator[Block]:
 
 def review(source: ReportSource) -> Iterator[Block]:
     own, say = source.review, words()["review"]
-    if len(own.purpose) > LONGEST_PURPOSE:
-        yield Text("Purpose, in full", "heading")
-        yield Text(own.purpose)
     if rows := log_rows(source.log):
         yield Text("Changes to this review", "heading")
         yield Table.of(rows[-_MOST_LOGGED:])

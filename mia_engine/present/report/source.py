@@ -1,7 +1,7 @@
 """All that a report is written from."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,15 +11,20 @@ from mia_engine.core.home import dashboard_folder
 from mia_engine.present.history import history_of
 from mia_engine.present.protected import with_protected
 from mia_engine.present.reviewed import limit_of
-from mia_engine.review.assessment import assess
+from mia_engine.present.shareable import Sharing
+from mia_engine.review.assessment import Assessment, assess
+from mia_engine.review.release import as_released
+from mia_engine.review.result import Result
 from mia_engine.runs.archive.portable import portable_result
 from mia_engine.runs.choices import choice_of
+from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
 
 
 class ReportSource:
     """A run and its review. A report is passed on, so `result` and `spec` hold no local paths.
 
+    Every result that is quoted goes through `Sharing`, except in the holder's copy: `show_records`.
     `overridden` are the review's keys that differ from the stored ones, for this report alone.
     """
 
@@ -31,19 +36,33 @@ class ReportSource:
         kept = stored.read().by_key()
         self.review, self.log, self.show_records = review, stored.log(), show_records
         self.overridden = [key for key, value in review.by_key().items() if value != kept[key]]
-        self.assessment = assess(result, review)
+        shared = self._sharing(self.folder, result)
+        self.assessment = assess(shared(result), review)
         self.stored_assessment = assess(result, stored.read())
         self.level = self.assessment.level
-        released = self.assessment.result
-        self.result, self.group_notes = with_protected(self.folder, released, review.groups.columns)
+        released = as_released(result, review)
+        protected, self.group_notes = with_protected(self.folder, released, review.groups.columns)
+        self.result = shared(protected)
         self.spec = replace(result.spec, tolerance=review.tolerance)
         self.limit = limit_of(self.folder, released)
         self.choice = choice_of(runs, self.run, self.assessment)
-        self.trials = runs.defences_of(run)
+        self.trials = [
+            replace(one, assessment=self.shared(runs.folder(one.run.id), one.assessment))
+            for one in runs.defences_of(run)
+        ]
         self.history = [
             replace(one, assessment=self.assessment) if one.result.run == run else one
             for one in history_of(runs, review.model_name)
         ]
+
+    def shared(self, folder: RunFolder, found: Assessment) -> Assessment:
+        """Another run's assessment, as this report may quote it."""
+        return assess(self._sharing(folder, found.stored)(found.stored), found.review)
+
+    def _sharing(self, folder: RunFolder, result: Result) -> Callable[[Result], Result]:
+        if self.show_records:
+            return lambda result: result
+        return Sharing(folder, result, self.review.min_cell).of
 
 
 def asset(name: str) -> Path:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import megabytes
 from mia_engine.present.naming import phrase
 from mia_engine.present.people import people_count
@@ -11,7 +10,6 @@ from mia_engine.present.remarks import on_check
 from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.tables import file_name, score_name, score_text
 from mia_engine.spec.keys import settings_in
-from mia_engine.spec.review import RELEASES
 from mia_engine.spec.subject import OutputsFile, OwnModel
 
 _LONGEST = 260
@@ -22,10 +20,8 @@ def tested(source: ReportSource) -> list[tuple[str, str]]:
     named = review.model_title or (review.model_version and f"Version {review.model_version}")
     facts = {
         "Model": ". ".join(filter(None, (named, _model(source)))),
-        "Owner": review.owner,
+        "Owner": ". ".join(filter(None, (review.owner, review.dpia and f"DPIA: {review.dpia}"))),
         "Kinds of data": review.data_kinds,
-        "Release": RELEASES[review.release] if review.release != "unstated" else "",
-        "DPIA reference": review.dpia,
         "Data": _data(source),
     }
     if target:
@@ -42,8 +38,6 @@ def tested(source: ReportSource) -> list[tuple[str, str]]:
         facts["Reading of the model"] = " ".join([checked, *target.assumed])
     if source.spec.data.generates:
         facts["Scope"] = f"{NOT_PRETRAINING} {target.chat_note if target else ''}"
-    titles = [ATTACKS[name].title for name in result.working]
-    facts["Attacks"] = ", ".join(titles) or "None gave a result"
     return [(name, shortened(value, _LONGEST)) for name, value in facts.items() if value]
 
 

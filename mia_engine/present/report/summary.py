@@ -1,11 +1,13 @@
 """Page one, which must make sense to someone who reads no further."""
 
+from mia_engine.core.masked import Masked
 from mia_engine.core.wording import percent
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.present import answer, file_parts, model_file, resplit
 from mia_engine.present.changes import choice_sentence
 from mia_engine.present.groups import standing_out
+from mia_engine.present.report import scope
 from mia_engine.present.report.blocks import KeyFigure, Span, Summary
 from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.present.report.subject import tested
@@ -20,7 +22,7 @@ from mia_engine.runs.trials import confirmed
 from mia_engine.spec.review import RELEASES
 
 LONGEST_CONDITIONS = 300
-LONGEST_PURPOSE = 320
+_LONGEST_PURPOSE, _LONGEST_BRIEF = 240, 160
 
 
 def summary(source: ReportSource) -> Summary:
@@ -29,8 +31,6 @@ def summary(source: ReportSource) -> Summary:
     verdict, *others = answer.cards(found)[1 if standing else 0 :]
     if standing:
         question = "Standing"
-        if (release := source.review.release) != "unstated":
-            question = f"Standing, for this release: {RELEASES[release].lower()}"
         # The verdict may quote another rate, so its figures stand under “What the attacks found”.
         is_open = found.verdict_outcome is Outcome.OPEN
         said = verdict.summary if is_open else caveats(result, result.verdict)
@@ -49,19 +49,28 @@ def summary(source: ReportSource) -> Summary:
     if source.choice and source.choice.outcome == "confirmed":
         points.append(("Confirmed.", choice_sentence(source.choice, result)))
     return Summary(
-        purpose=shortened(source.review.purpose, LONGEST_PURPOSE),
+        purpose=shortened(source.review.purpose, _LONGEST_PURPOSE),
         tested=tested(source),
         tone=card.tone,
         question=question,
         headline=card.headline,
         answer=card.summary,
-        figure=_key_figure(found),
+        figure=_key_figure(found, in_full=source.show_records),
         points=points,
-        decision=_decision(source),
+        in_brief=_in_brief(source),
         warnings=_warnings(source),
         steps=_steps(source),
-        small_print=f"{say['small_print']} {say['tolerance'] if standing else ''}".strip(),
+        small_print=" ".join(
+            filter(None, (say["small_print"], standing and say["tolerance"], _on_copy(source)))
+        ),
     )
+
+
+def _on_copy(source: ReportSource) -> str:
+    say, least = words()["summary"], source.review.min_cell
+    if source.show_records:
+        return str(words()["holder"]["small_print"])
+    return str(say["withheld" if least > 1 else "unnamed"].format(least=least))
 
 
 def _of_file(source: ReportSource, above: str) -> str:
@@ -99,21 +108,30 @@ def _at_risk(source: ReportSource) -> str:
     if _doubts_a_group(found):
         return ""
     compared = "no_group" if result.groups.rows else "no_columns"
-    return f"{say[compared]} {say['records'] if source.level == 'leak' else ''}".strip()
+    listed_too = source.show_records and source.level == "leak"
+    return f"{say[compared]} {say['records'] if listed_too else ''}".strip()
 
 
-def _decision(source: ReportSource) -> list[tuple[str, str]]:
-    facts = decision_facts(source.review)
+def _in_brief(source: ReportSource) -> list[tuple[str, str]]:
+    review, facts = source.review, decision_facts(source.review)
     made = [
         f"{word} {facts[key]}"
         for word, key in (("by", "Decided by"), ("on", "Decided on"))
         if key in facts
     ]
     decided = facts.get("Decision", "None is recorded yet")
+    decided += f" ({' '.join(made)})" if made else ""
+    release = RELEASES[review.release]
+    if review.recipients:
+        release += f". Recipients: {shortened(review.recipients, _LONGEST_BRIEF)}"
     rows = {
-        "Decision": f"{decided} ({' '.join(made)})" if made else decided,
-        "Conditions": shortened(facts.get("Conditions", ""), LONGEST_CONDITIONS),
-        "Next review": facts.get("Next review", ""),
+        "Decision": decided
+        + (f". Next review: {review.next_review}" if review.next_review else ""),
+        "Conditions": shortened(review.conditions, LONGEST_CONDITIONS),
+        "Remaining risk": shortened(review.remaining_risk, _LONGEST_BRIEF),
+        "Release": release,
+        "Attacker": scope.attacker(source),
+        "Not tested": scope.not_tested(source),
     }
     return [(name, value) for name, value in rows.items() if value]
 
@@ -128,7 +146,7 @@ def _own_risk_figure(found: Assessment) -> KeyFigure | None:
     return KeyFigure(percent(above.share), f"of people have {level}")
 
 
-def _key_figure(found: Assessment) -> KeyFigure:
+def _key_figure(found: Assessment, *, in_full: bool) -> KeyFigure:
     if not found.is_reliable:
         return KeyFigure("?", "No figure from this audit can be relied on")
     if own := _own_risk_figure(found):
@@ -145,6 +163,11 @@ def _key_figure(found: Assessment) -> KeyFigure:
         case "found" if found.standing == "beyond" and found.result.facts.stores_rows:
             # Against the tolerance, a low figure would seem to contradict the standing.
             return KeyFigure(value, f"of {many}{where} {picked}, by its answers alone")
+        case "found" if figure.group and not in_full:
+            # With the group's size, the figure itself would give a count.
+            least = figure.estimate.low
+            span = Span(least, least, least, figure.chance)
+            return KeyFigure(f"≥{percent(least)}", f"of {many}{where} {picked}", span)
         case "found":
             limit = found.review.tolerance.tpr or None
             return KeyFigure(value, f"of {many}{where} {picked}", span, limit)
@@ -152,6 +175,10 @@ def _key_figure(found: Assessment) -> KeyFigure:
             most = figure.estimate.high
             span = Span(most, 0, most, figure.chance)
             return KeyFigure(f"≤{percent(most)}", f"of {many}, at most, {picked}", span)
+        case "recited" if (recital := found.result.extraction) and isinstance(
+            recital.counts.members.completed, Masked
+        ):
+            return KeyFigure("Some", "training texts are recited word for word")
         case "recited":
             return KeyFigure(value, "of training texts are recited word for word", span)
         case "auc":

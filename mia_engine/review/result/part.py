@@ -5,6 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mia_engine.core.masked import Masked
+
 Json = dict[str, Any]
 
 Share = Annotated[float, Field(ge=-1e-6, le=1 + 1e-6)]
@@ -29,7 +31,11 @@ class Part(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these fields changed. They are validated, so plain JSON values will do."""
-        return self.model_validate(dict(self._given()) | changes)
+        given = dict(self._given()) | changes
+        made = self.model_validate(given)
+        # Validation makes a plain number of a masked count.
+        masked = {name: one for name, one in given.items() if isinstance(one, Masked)}
+        return made.model_copy(update=masked) if masked else made
 
     def _given(self) -> Iterator[tuple[str, Any]]:
         """The fields that were given, under their keys in the JSON."""

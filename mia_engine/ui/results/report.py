@@ -30,7 +30,10 @@ def report_view(opened: OpenRun) -> None:
         review.fields(opened, ["owner", "dpia"])
         review.field(opened, "data_kinds", placeholder="Such as age, diagnoses and visits")
         review.field(opened, "purpose", height=68)
+        review.field(opened, "recipients", height=68)
         st.subheader("The decision", anchor=False)
+        review.field(opened, "measures", height=68)
+        review.field(opened, "remaining_risk", height=68)
         review.fields(opened, ["decision", "decided_by"])
         review.field(opened, "conditions", height=68)
         review.fields(opened, ["decided_on", "next_review"])
@@ -40,6 +43,7 @@ def report_view(opened: OpenRun) -> None:
         review.tolerance_fields(opened, "report")
         review.field(opened, "prior")
         review.protected_field(opened)
+        review.field(opened, "min_cell")
         with st.spinner("Measuring the detection limit…"):
             limit = limit_of(opened.folder, opened.result)
         if limit:
@@ -61,15 +65,26 @@ def _downloads(opened: OpenRun) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("A report to file", anchor=False, width="content")
         buttons = st.container(horizontal=True, width="content")
-        shown = st.toggle("Include the contents of the most exposed records", key=f"contents.{run}")
+        holder = st.popover("The holder’s copy", icon=":material/lock:", type="tertiary")
         data = st.popover("The data behind it", icon=":material/dataset:", type="tertiary")
     with buttons:
         for kind in get_args(Kind):
             widgets.download_after_saving(
                 f"{kind.upper()} report",
-                partial(render, run, kind, show_records=shown, runs=opened.runs),
+                partial(render, run, kind, runs=opened.runs),
                 f"{run}.{kind}",
                 "primary" if kind == "pdf" else "secondary",
+            )
+    with holder:
+        st.caption(
+            "It adds the most exposed records with their contents, rare values and every count. "
+            "Each page is marked. Do not pass it on."
+        )
+        for kind in get_args(Kind):
+            widgets.download_after_saving(
+                f"Holder’s copy ({kind.upper()})",
+                partial(render, run, kind, show_records=True, runs=opened.runs),
+                f"{run}-holder.{kind}",
             )
     with data:
         if opened.run.state == State.FINISHED and not in_demo():
@@ -79,7 +94,12 @@ def _downloads(opened: OpenRun) -> None:
         widgets.csv_button(folder.score_table, f"{run}-scores", "Every record's scores (CSV)")
         widgets.download("Spec (TOML)", lambda: folder.spec().to_toml(), f"{run}.toml")
         st.caption(
-            "`mia audit SPEC.toml` repeats this audit with the same scores. The whole run and the "
-            "scores say which rows were members, so share them with care."
+            "`mia audit SPEC.toml` repeats this audit with the same scores. These files are for "
+            "the data’s holder: they give small counts, or say which rows were members."
         )
-    st.caption("Each field below is saved when you leave it, and the report prints them all.")
+    least = opened.review.min_cell
+    counts = f", and no group of fewer than {least} people" if least > 1 else ""
+    st.caption(
+        f"The report is made to be passed on: it names no record{counts}. Each field below is "
+        "saved when you leave it, and the report prints them all."
+    )

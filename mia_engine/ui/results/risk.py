@@ -83,7 +83,8 @@ def _protect(opened: OpenRun, column: str, asked: list[str]) -> None:
 
 def _column_view(opened: OpenRun, found: Groups, column: str, controls: DeltaGenerator) -> None:
     with st.spinner("Comparing groups…"):
-        rows, notes = groups_of(opened.folder, opened.result, column), [groups.HOW_JUDGED]
+        rows = groups_of(opened.folder, opened.result, column)
+    notes = [groups.how_judged(rows)]
     if not rows:
         st.caption("This column has no groups that can be compared.")
         return
