@@ -142,6 +142,7 @@ def test_protected_and_large_groups_survive_the_cut(listed, read, predictions, m
     rng = np.random.default_rng(0)
     table = predictions().assign(ward=[f"w{one}" for one in rng.integers(110, size=1000)])
     run = listed(table.assign(sex=rng.choice(["F", "M"], 1000), person=np.arange(1000)))
+    Runs().review(run).change({"min_cell": 1})
     assert "sex is F" in (web := read(run)[1]) and "The dashboard lists" in web
     assert "Did you mean 'ward'" in mia("review", run, "--set=groups.columns=wart", status=2).stderr
     mia("review", run, "--set=groups.columns=WARD")

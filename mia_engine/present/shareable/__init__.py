@@ -33,7 +33,7 @@ class Sharing:
     def _with_counts_masked(self, result: Result) -> Result:
         crowd, facts, kept = self._crowd, result.facts, result.if_kept
         sides = {side: crowd.masked(getattr(facts, side)) for side in ("members", "non_members")}
-        changes = {
+        changes: dict[str, object] = {
             "target": facts.replace(**sides),
             "groups": result.groups and self._groups.of(result.groups),
             "if_kept": kept and kept.replace(groups=kept.groups and self._groups.of(kept.groups)),

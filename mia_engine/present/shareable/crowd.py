@@ -120,5 +120,5 @@ class Crowd:
                 for one in column_groupings(self._features[column], member, None, holders=holders):
                     codes = pd.Series(one.groups.codes)
                     for code, places in codes.groupby(codes).indices.items():
-                        found[one.groups.names[int(code)]] = np.asarray(places)  # type: ignore[call-overload]
+                        found[one.groups.names[int(code)]] = np.asarray(places)
         return found

@@ -63,7 +63,8 @@ class Sentences:
             summary = summary.replace(old.message, new.message)
             summary = summary.replace(old.remedy, new.remedy) if old.remedy else summary
         if result.extraction:
-            summary = summary.replace(*(on_recital(one, verdict) for one in (self._stored, result)))
+            stored = on_recital(self._stored, verdict)
+            summary = summary.replace(stored, on_recital(result, verdict))
         summary = _SHARE_OF_A_GROUP.sub(r"at least \1%", self._edited(summary))
         return verdict.replace(summary=summary, note=verdict.note and on_small_groups(result))
 
