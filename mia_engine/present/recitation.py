@@ -78,17 +78,18 @@ def extraction_rows(found: Extraction) -> Rows:
         each.append(
             ("Members, before tuning", counts.base, fine_percent(counts.base.share), sampled.base)
         )
+
+    def told(tally: Tally, share: str) -> str:
+        """A share would give a masked count away."""
+        return "withheld" if isinstance(tally.completed, Masked) else share
+
     return [
         {
             "Texts": name,
             "Completed": _of(tally),
+            "Share": told(tally, share),
+            f"At least once in {sampled.tries} samples": told(tally, _share(chance)),
         }
-        # Either share would give a masked count away.
-        | (
-            {}
-            if isinstance(tally.completed, Masked)
-            else {"Share": share, f"At least once in {sampled.tries} samples": _share(chance)}
-        )
         for name, tally, share, chance in each
     ]
 

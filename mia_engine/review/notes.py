@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.masked import is_withheld
+from mia_engine.core.masked import Masked, is_withheld
 from mia_engine.core.wording import fine_percent, is_rough, percent, percent_with
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.exposure import FLAGGING_RATE
@@ -125,7 +125,7 @@ def on_small_groups(result: Result) -> str:
     named = [
         f"{row.group} ({above:,} of {row.members:,})"
         for row, above in small
-        if not (row.withheld or is_withheld(above))
+        if not (row.withheld or isinstance(above, Masked))
     ]
     if not named:
         return f"Groups that are too small to judge: {len(small):,}."

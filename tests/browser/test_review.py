@@ -64,6 +64,10 @@ def test_from_a_predictions_file_to_a_report(page, predictions, tmp_path):
     settle(page)
     first = PdfReader(downloaded(page, "PDF report")).pages[0].extract_text()
     assert "Quarterly review #1" in first and "leaks" in first and "50%" in first
+    press(page, "The holder’s copy")
+    marked = PdfReader(downloaded(page, "Holder’s copy (PDF)")).pages[0].extract_text()
+    assert "Do not pass on" in marked and "Do not pass on" not in first
+    page.keyboard.press("Escape")
 
     press(page, "The data behind it")
     archive = downloaded(page, "The whole run").rename(tmp_path / "run.mia")

@@ -121,8 +121,10 @@ def test_warnings_lose_their_small_counts(listed, predictions):
     table = predictions(240).assign(person=np.arange(480) // 4, ID=np.arange(480))
     table.loc[[240, 244, 248], "person"] = [0, 1, 2]
     table.loc[[300, 301], "ID"] = [20, 21]
+    table["seen"] = ["Zqx day", *(f"2024-03-0{1 + at % 2}" for at in range(479))]
     run = listed(table, {"data.person": "person"})
     holder, web = page(run, show_records=True), page(run)
+    assert "row 2 holds" in holder and "a row holds" in web and "row 2" not in web
     for count in ("3 of the 120 people", "2 of the 240 non-members", "3 on both sides", "57 in"):
         assert count in holder and count not in web
     assert "Some of the 120 people" in web and "Some of the 240 non-members" in web
@@ -149,7 +151,7 @@ def test_a_models_file_and_a_rare_class(tmp_path):
         assert not has_planted(web) and b"no other record has: fewer than 10." in web
 
 
-@pytest.mark.parametrize(("completed", "told"), [(3, "fewer than 10"), (497, "all but a few")])
+@pytest.mark.parametrize(("completed", "told"), [(3, "fewer than 10"), (497, "most")])
 def test_neither_a_share_nor_a_sum_gives_the_texts_recited(listed, predictions, completed, told):
     folder = Runs().folder(listed(predictions()))
 

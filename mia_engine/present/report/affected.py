@@ -55,9 +55,13 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
 
     def is_telling(row: Group) -> bool:
         """A line for each person would say nothing, and bury the groups that do."""
-        is_for_holder = source.show_records and counts[row.column] <= FEW_VALUES
-        is_notable = row.flagged or row.group in beyond
-        return is_notable or is_for_holder or not (row.small and is_unnamed(row))
+        if row.flagged or row.group in beyond or not row.small:
+            return True
+        among_few = counts[row.column] <= FEW_VALUES
+        if is_unnamed(row):
+            return source.show_records and among_few
+        # Without its counts, a small group's line has nothing but its name.
+        return among_few or row.column in found.asked or not isinstance(row.members, Masked)
 
     telling = list(filter(is_telling, every))
     # A long list keeps the groups that stand out, then those that could be judged, in columns of
@@ -78,7 +82,7 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     caption = [say["caption"].format(attack=ATTACKS[found.attack].title), how_judged(every)]
     if isinstance(every[0].members, Masked):
         caption.append(say["masked"].format(least=source.review.min_cell))
-    elif any(row.withheld for row in every) and not _reveals(source):
+    if any(row.withheld for row in shown) and not _reveals(source):
         caption.append(WHY_WITHHELD)
     if len(shown) < len(every):
         caption.append(say["cut"].format(count=len(every) - len(shown)))

@@ -42,9 +42,13 @@ class Crowd:
         """The true names of the classes that too few people have."""
         if not self._records:
             return []
-        labels = self._records["label"]
-        each = ((name, labels == at) for at, name in enumerate(self.folder.true_classes()))
-        return [name for name, own in each if own.sum() < self._rows_among(np.flatnonzero(own))]
+        labels, names = self._records["label"].astype(int), self.folder.true_classes()
+        sizes = np.bincount(labels, minlength=len(names))
+        return [
+            name
+            for at, (name, size) in enumerate(zip(names, sizes, strict=False))
+            if size < self.rows and size < self._rows_among(np.flatnonzero(labels == at))
+        ]
 
     def is_few(self, rows: int) -> bool:
         return 0 < rows < self.rows
@@ -62,12 +66,12 @@ class Crowd:
         if rows < self.min_cell:
             return self.few(rows)
         nearly_all = totals and 0 < totals[0] - rows < self.min_cell
-        return Masked(rows, "all but a few") if nearly_all else Masked(rows)
+        return Masked(rows, "most") if nearly_all else Masked(rows)
 
     def _rows_among(self, places: np.ndarray | slice) -> int:
         """One more than too few people can have between them."""
         few = self.min_cell - 1
-        each = [np.sort(np.bincount(one[places]))[::-1][:few].sum() for one in self._people]
+        each = [pd.Series(np.bincount(one[places])).nlargest(few).sum() for one in self._people]
         return 1 + int(max([few * (MOST_ROWS if self._is_bunched else 1), *each]))
 
     @cached_property

@@ -28,6 +28,7 @@ _COUNT = re.compile(
 _COUNT_AFTER = re.compile(
     rf"(?:(?P<what>[Tt]exts|[Ii]mages)[^.:]*: |for the other )(?P<count>{_NUMBER})(?=\.(?!\d))"
 )
+_ROW = re.compile(r"\b(?:row \d+|the row with index .+?(?= holds |[,:] ))")
 _SHARE_OF_A_GROUP = re.compile(r"(?<=picks out )\S+ \(([\d.]+)–\S+\)(?= of its members)")
 _TOO_FEW_IN_A_GROUP = re.compile(r" in the group '.+' for subsets.*", re.DOTALL)
 _FAILED = "The holder’s copy says why, since the reason may quote a record."
@@ -42,11 +43,14 @@ class Sentences:
         self._crowd, self._names, self._stored, self._shared = crowd, names, stored, shared
 
     def rewritten(self) -> Result:
-        result, kept = self._shared, self._shared.if_kept
+        result, facts, kept = self._shared, self._shared.facts, self._shared.if_kept
         changes: dict[str, object] = {
             "warnings": self._warnings,
             "verdict": self._verdict(result.verdict, result),
-            "target": result.facts.replace(assumed=list(map(self._edited, result.facts.assumed))),
+            "target": facts.replace(
+                assumed=list(map(self._edited, facts.assumed)),
+                chat_note=self._edited(facts.chat_note),
+            ),
             "attacks": result.attacks
             | {name: self._not_run(one) for name, one in result.not_run.items()},
         }
@@ -111,7 +115,7 @@ class Sentences:
             text = re.sub(pattern, lambda found: self._names[found[0]], text)
         for name in self._rare_classes:
             text = text.replace(quoted([name]), "a withheld class")
-        return _COUNT_AFTER.sub(self._count, _COUNT.sub(self._count, text))
+        return _COUNT_AFTER.sub(self._count, _COUNT.sub(self._count, _ROW.sub("a row", text)))
 
     @cached_property
     def _rare_classes(self) -> list[str]:
