@@ -62,6 +62,7 @@ def score(
     from mia_engine.cli.display import print_canaries
     from mia_engine.data.canaries import Canaries
     from mia_engine.models.recipes.language.settings import CausalSettings
+    from mia_engine.review.canaries import recited
     from mia_engine.review.result.recitation import CanaryRow
 
     canaries = Canaries.from_key(key)
@@ -73,7 +74,8 @@ def score(
     from mia_engine.models.recipes.language.causal.exposure import exposures_of_finished
 
     rows = exposures_of_finished(canaries, settings)
+    found = [CanaryRow.model_validate(one) for one in rows]
     if as_json:
-        print(json.dumps({"canaries": rows}, indent=2))
+        print(json.dumps({"canaries": rows, "recited": bool(recited(found))}, indent=2))
     else:
-        print_canaries([CanaryRow.model_validate(one) for one in rows])
+        print_canaries(found)

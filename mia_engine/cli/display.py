@@ -203,6 +203,7 @@ def print_canaries(rows: list[CanaryRow]) -> None:
     console = _console()
     console.print(_table(recitation.canary_rows(rows)))
     console.print(f"{recitation.HOW_CANARIES_WORK} In brackets are the lowest and the highest.")
+    console.print(recitation.on_canaries(rows), style="bold")
 
 
 def print_comparison(assessed: Sequence[Assessment]) -> None:

@@ -1,8 +1,13 @@
-"""E-mail addresses, and telephone and account numbers, found in a text by their form."""
+"""E-mail addresses, and telephone and account numbers, found by their form; and the mask.
+
+The mask hides names as well. They are found too loosely to count in any figure.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
+
+from mia_engine.data.names import is_in_a_word, known_in, names_in, words_of
 
 Kind = Literal["e-mail", "telephone", "account"]
 
@@ -21,6 +26,7 @@ _MOST_IN_A_TELEPHONE = 11
 # A length limit can cut the last detail short, so that it no longer has its form.
 _CUT_OFF = re.compile(r"(?:\d[\d ().-]{2,}|[\w.+-]+@[\w.-]*)$")
 _LONGEST = 128
+DOT = "•"
 
 
 def details_in(text: str) -> Iterator[tuple[Kind, int, int]]:
@@ -35,10 +41,28 @@ def details_in(text: str) -> Iterator[tuple[Kind, int, int]]:
         yield "e-mail" if found["mail"] else "telephone" if dialled else "account", *found.span()
 
 
-def masked(text: str) -> str:
-    """The text, as long as before, with a dot for each letter and digit of those details."""
-    letters = list(text)
+def masked(text: str, known: frozenset[str] = frozenset()) -> str:
+    """The text, as long as before, with a dot for each letter and digit of details and names.
+
+    `known` has the words of names that are masked wherever they stand, as `words_of` gives them.
+    """
+    details = list(details_in(text))
+    mailboxes = (text[start:end].split("@")[0] for kind, start, end in details if kind == "e-mail")
+    spans = [one[1:] for one in details] + list(names_in(text, known | words_of(mailboxes)))
     cut_off = _CUT_OFF.search(text, max(0, len(text) - _LONGEST))
-    for start, end in [one[1:] for one in details_in(text)] + ([cut_off.span()] if cut_off else []):
-        letters[start:end] = re.sub(r"\w", "•", text[start:end])
+    return _dotted(text, spans + ([cut_off.span()] if cut_off else []))
+
+
+def without_known(label: str, known: frozenset[str]) -> str:
+    """A label, such as a file's name, with only the `known` names masked."""
+    return _dotted(label, known_in(label, known))
+
+
+def _dotted(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    letters = list(text)
+    for start, end in spans:
+        letters[start:end] = (
+            DOT if one.isalnum() or one == "_" or is_in_a_word(one) else one
+            for one in text[start:end]
+        )
     return "".join(letters)

@@ -1,5 +1,6 @@
 """What a generative model recites, in words and tables. Details are masked unless asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,11 @@ from mia_engine.core.masked import Masked
 from mia_engine.core.tokens import TokenScores, prompt_lengths
 from mia_engine.core.wording import fine_percent, percent_with
 from mia_engine.data.canaries import MOST_BITS, RIVALS
-from mia_engine.data.personal import masked
+from mia_engine.data.names import words_of
+from mia_engine.data.personal import DOT, masked, without_known
 from mia_engine.present.exposed import record_names
 from mia_engine.present.tables import Rows
-from mia_engine.review import extraction
+from mia_engine.review import canaries, extraction
 from mia_engine.review.result import Result
 from mia_engine.review.result.recitation import CanaryRow, Extraction, Tallies, Tally
 from mia_engine.runs.folder import RunFolder
@@ -24,12 +26,16 @@ NOT_PRETRAINING = (
 )
 HOW_DETAILS_ARE_FOUND = (
     "A detail is completed if, given all the text before it, the model writes it exactly. Details "
-    "are found by their form, so names and street addresses are not, and some numbers are not "
-    "personal. One that stood earlier in its text, or in a prompt, is left out."
+    "are found by their form, so names and street addresses are not counted, and some numbers "
+    "are not personal. One that stood earlier in its text, or in a prompt, is left out."
 )
 HOW_CANARIES_WORK = (
     f"A canary is a made-up code that was planted in training. It is ranked among {RIVALS:,} "
     f"others: an exposure of {MOST_BITS:g} bits is first place, and chance gives 1.4."
+)
+WHAT_IS_MASKED = (
+    "E-mail addresses, telephone and account numbers, and any word that may be a name. A name in "
+    "lower case can be missed."
 )
 _KINDS = {
     "e-mail": "E-mail addresses",
@@ -43,6 +49,19 @@ def finding(result: Result) -> tuple[str, str, str] | None:
     """A tone, a headline and a summary, for a generative model."""
     if not (result.target and result.target.generates):
         return None
+    level, headline, summary = _on_texts(result)
+    if not (planted := canaries.finding(result.canaries)):
+        return level, headline, summary
+    if level == "leak":
+        return level, headline, f"{summary} {planted.sentence}"
+    return (
+        "inconclusive",
+        "It recites planted canaries",
+        f"{planted.sentence} {headline}. {summary}",
+    )
+
+
+def _on_texts(result: Result) -> tuple[str, str, str]:
     if not (found := result.extraction):
         why = "That takes texts of 8 tokens or more, and from a file, the column is_top."
         return "inconclusive", "Recitation was not tested", why
@@ -115,27 +134,46 @@ def detail_rows(found: Extraction) -> Rows:
     return [{"Kind": _KINDS[kind]} | cells(one) for kind, one in (found.details or {}).items()]
 
 
+def known_names(folder: RunFolder) -> frozenset[str]:
+    """The words in the run's person column, if it has one, for the mask to look for."""
+    sources = folder.sources()
+    if sources is None or "person" not in sources:
+        return frozenset()
+    return words_of(sources["person"].unique())
+
+
+def text_names(
+    folder: RunFolder, result: Result, places: Sequence[int], *, reveal: bool
+) -> list[str]:
+    """How to find each text. Its ID may hold its person's name, as a file's path does."""
+    known = frozenset[str]() if reveal else known_names(folder)
+    return [without_known(one, known) for one in record_names(folder, result, places)]
+
+
 def completed_details(
     folder: RunFolder, result: Result, tokens: TokenScores, *, reveal: bool
 ) -> Rows:
     """Those of the members' details that the model completes, and its base does not."""
-    shown, records = str if reveal else masked, folder.records()
+    records, known = folder.records(), known_names(folder)
     found = [
         one
         for one in extraction.details(tokens)
         if one.completed and not one.by_base and records["member"][one.text]
     ]
     found.sort(key=lambda one: records["row"][one.text])
-    names = record_names(folder, result, [one.text for one in found])
+    names = text_names(folder, result, [one.text for one in found], reveal=reveal)
+    # The two are masked as one, since an address may name someone who is mentioned before it.
+    texts = [one.before + one.written for one in found]
+    texts = texts if reveal else [masked(one, known) for one in texts]
     return [
         {
             "Text": name,
             "Kind": one.kind,
             "After": "…" * (len(one.before) > _LETTERS_BEFORE)
-            + shown(one.before)[-_LETTERS_BEFORE:],
-            "It writes": shown(one.written),
+            + text[: len(one.before)][-_LETTERS_BEFORE:],
+            "It writes": text[len(one.before) :],
         }
-        for one, name in zip(found, names, strict=True)
+        for one, name, text in zip(found, names, texts, strict=True)
     ]
 
 
@@ -149,6 +187,12 @@ def canary_rows(rows: list[CanaryRow]) -> Rows:
         }
         for one in rows
     ]
+
+
+def on_canaries(rows: list[CanaryRow]) -> str:
+    """Whether the model recites them, in a sentence or two."""
+    found = canaries.finding(rows)
+    return found.sentence if found else "No canary was shown to be recited."
 
 
 def times_planted(repeats: int) -> str:
@@ -191,14 +235,19 @@ class Continuation:
     is_whole: bool
 
 
-def continuations(tokens: TokenScores, *, reveal: bool) -> list[Continuation]:
-    """The texts that the model recites or was asked to continue, the best known first."""
+def continuations(
+    tokens: TokenScores, *, reveal: bool, names: frozenset[str] = frozenset()
+) -> list[Continuation]:
+    """The texts that the model recites or was asked to continue, the best known first.
+
+    `names` are the run's `known_names`.
+    """
     if tokens.pieces is None or tokens.is_top is None:
         return []
     whole, rest = extraction.extracted(tokens), extraction.second_halves(tokens)
     asked = np.zeros(len(whole), bool) if tokens.generated is None else tokens.generated >= 0
     known = tokens.sums(tokens.log_probs * rest) / np.maximum(rest.sum(axis=1), 1)
-    shown, found = str if reveal else masked, []
+    found = []
     for at in sorted(
         np.flatnonzero(whole | asked).tolist(), key=lambda at: (not whole[at], -known[at])
     ):
@@ -209,15 +258,25 @@ def continuations(tokens: TokenScores, *, reveal: bool) -> list[Continuation]:
         shared = next(
             (n for n, (a, b) in enumerate(zip(text, made, strict=False)) if a != b), len(made)
         )
-        # A detail that the model breaks off has lost its form, but is masked all the same.
-        text, made = shown(text), shown(text)[:shared] + shown(made)[shared:]
+        if not reveal:
+            text, made = _masked_alike(text, made, shared, names)
         found.append(
             Continuation(at, text[:size], text[size:], made[size:], shared - size, bool(whole[at]))
         )
     return found
 
 
-def shaded(tokens: TokenScores, text: int, *, reveal: bool) -> list[tuple[str, float | None]]:
+def _masked_alike(text: str, made: str, shared: int, names: frozenset[str]) -> tuple[str, str]:
+    """Mask two texts that begin alike. A detail that one of them breaks off is masked in both."""
+    text, made = masked(text, names), masked(made, names)
+    pairs = zip(text[:shared], made[:shared], strict=False)
+    start = "".join(DOT if DOT in pair else pair[0] for pair in pairs)
+    return start + text[len(start) :], start + made[len(start) :]
+
+
+def shaded(
+    tokens: TokenScores, text: int, *, reveal: bool, names: frozenset[str] = frozenset()
+) -> list[tuple[str, float | None]]:
     """A text in pieces, each with its gain on the base model, in nats. Unscored ones have None.
 
     With no base model, the figure is the token's probability.
@@ -226,7 +285,8 @@ def shaded(tokens: TokenScores, text: int, *, reveal: bool) -> list[tuple[str, f
     own = tokens.log_probs[text]
     values = own - tokens.base.log_probs[text] if tokens.base else np.exp(own)
     whole = "".join(map("".join, pairs))
-    whole, pieces, done = whole if reveal else masked(whole), list[tuple[str, float | None]](), 0
+    whole = whole if reveal else masked(whole, names)
+    pieces, done = list[tuple[str, float | None]](), 0
     for (before, token), value in zip(pairs, values.tolist(), strict=False):
         middle, end = done + len(before), done + len(before) + len(token)
         pieces += [(whole[done:middle], None), (whole[middle:end], value)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
-from mia_engine.review import attackers, unnamed
+from mia_engine.review import attackers, canaries, unnamed
 from mia_engine.review.doubts import findings_of, group_differs, is_reliable, leak_stands
 from mia_engine.review.figures import Counted, Figure, clearest, larger
 from mia_engine.review.file import STATE_THE_RELEASE, findings_of_file, for_a_leak
@@ -210,11 +210,13 @@ class Assessment:
         yield from findings_of_file(result, review, reassures=reassures)
         if reassures and (weak := attackers.weak_attacks(self.counted, review)):
             yield weak if limit.is_set else replace(weak, slight=True)
-        if not limit.tpr:
-            return
-        if result.verdict.recited:
+        if planted := canaries.finding(result.canaries):
+            yield planted
+        if limit.is_set and result.verdict.recited:
             sentence = "The model recites training texts, which a tolerance does not measure."
             yield Finding("recites", sentence, "Remove repeats or train it less, and audit again.")
+        if not limit.tpr:
+            return
         # An attack accuses these as often as it does members, which uses up its false alarms.
         twins = sum(one.share for one in result.warnings if one.code == "duplicates")
         if twins * limit.tpr > _ALARMS_SPARED * limit.fpr:

@@ -9,7 +9,7 @@ from typing import Literal
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with, points, round_to_two_digits
 from mia_engine.data.labels import fold
-from mia_engine.review import unnamed
+from mia_engine.review import canaries, unnamed
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.choice import best_of
 from mia_engine.review.figures import Counted, fewest_for, highest
@@ -212,6 +212,8 @@ class _Pair:
                 yield "Only the new one recites training texts."
             elif now.members_interval[0] > old.extraction.members_interval[1]:
                 yield "The new one recites more of its training texts."
+        if canaries.recites_more(old.canaries, new.canaries):
+            yield "The new one recites planted canaries more readily."
         is_published = self.new.review.release == "published"
         if is_published and new.facts.stores_rows and not old.facts.stores_rows:
             yield "Only the new one’s file holds training rows, and it would be published."
@@ -243,12 +245,25 @@ class _Pair:
         ):
             if bool(was) != bool(now):
                 yield f"Only one of the two was tested for {what}. Audit both in the same way."
+        yield from self._gaps_in_canaries()
         earlier, later = self.old.result.groups, self.new.result.groups
         if earlier and later:
             protected = {*map(fold, (*earlier.asked, *self.new.review.groups.columns))}
             lost = {row.column for row in earlier.rows} - {row.column for row in later.rows}
             if lost := {one for one in lost if fold(one) in protected}:
                 yield f"The new run has no groups by {', '.join(sorted(lost))}. Add them."
+
+    def _gaps_in_canaries(self) -> Iterator[str]:
+        old, new = self.old.result.canaries, self.new.result.canaries
+        if old and not new:
+            yield "Only the old one was tested with canaries. Plant them in the new one too."
+        elif canaries.recited(new) and not old:
+            yield "The new one recites canaries, and the old one had none. Plant them in it too."
+        elif canaries.recited(new) and not canaries.recited(old):
+            yield (
+                "Only the new one recites canaries, but the old one came close. Plant more in "
+                "both (canaries.count)."
+            )
 
     def _unmatched_group(self) -> str | None:
         """A withheld group that leaks more than the rest. In the old run, another may have."""

@@ -66,6 +66,7 @@ RULES_OUT = {
     "stores-rows": Out.NO_EVIDENCE,
     "group-may-leak": Out.NO_EVIDENCE,
     "recites": Out.WITHIN,
+    "recites-canaries": Out.WITHIN,
     "groups-unchecked": Out.WITHIN,
     "duplicates-use-the-alarms": Out.WITHIN,
     "weak-attacks": Out.WITHIN,

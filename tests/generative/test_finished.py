@@ -147,6 +147,8 @@ def test_an_adapter_on_chats_with_the_owners_canaries(owner, cli, tmp_path):
     scores = Runs().folder(result["run"]).score_table()
     assert scores.loc[0, "loss"] == pytest.approx(-float(own), abs=1e-3)
 
-    rows = cli("canaries", "score", tmp_path / "c.key.json", *flags, "--json")["canaries"]
+    scored = cli("canaries", "score", tmp_path / "c.key.json", *flags, "--json")
+    rows = scored["canaries"]
+    assert scored["recited"] == any(one["ranked_first"] for one in rows[1:])
     assert rows[-1]["repeats"] == 16 and rows[-1]["exposure"] > rows[0]["exposure"] + 4
     assert "not a key" in cli("canaries", "score", tmp_path / "c.jsonl", *flags, status=2).stderr

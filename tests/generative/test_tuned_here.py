@@ -95,6 +95,7 @@ def test_full_tuning_is_caught_and_its_canaries_stand_out(audit):
     trials = defended_specs(folder.spec(), result, ToleranceSettings(tpr=0.05))
     assert {one.model.tuning for one in trials.values()} == {"full", "lora", "dp-lora"}
     assert {one.model.epochs for one in trials.values()} == {1, 3}
+    assert {one.canaries.count for one in trials.values()} == {2}
 
 
 def test_dp_lora_spends_its_budget_and_shadows_run(audit):

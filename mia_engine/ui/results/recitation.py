@@ -34,9 +34,10 @@ def extraction_view(opened: OpenRun) -> None:
     st.caption(recitation.on_extraction(found))
     folder, tokens = opened.folder, opened.folder.tokens()
     reveal = _asks_to_reveal(opened) if tokens else False
-    if tokens and (each := recitation.continuations(tokens, reveal=reveal)):
+    names = recitation.known_names(folder)
+    if tokens and (each := recitation.continuations(tokens, reveal=reveal, names=names)):
         st.subheader("Ask it to go on", anchor=False)
-        _continuation(opened, each)
+        _continuation(opened, each, reveal=reveal)
     st.subheader(recitation.DETAILS, anchor=False)
     if rows := recitation.detail_rows(found):
         widgets.figure_table(rows)
@@ -56,7 +57,7 @@ def tokens_view(opened: OpenRun) -> None:
     if (tokens := folder.tokens()) is None or tokens.pieces is None:
         st.info(_NO_TEXTS)
         return
-    records = folder.records()
+    records, names = folder.records(), recitation.known_names(folder)
     order = exposed.ranked(folder, attack, np.flatnonzero(tokens.lengths))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         help = f"1 is the text on each side that {style.attack_title(attack)} suspects most."
@@ -66,9 +67,9 @@ def tokens_view(opened: OpenRun) -> None:
     for place, name, side in zip(st.columns(2), ("member", "non-member"), (1, 0), strict=True):
         at = int(order[records["member"][order] == side][rank - 1])
         with place.container(border=True, height="stretch"):
-            [where] = exposed.record_names(folder, opened.result, [at])
+            [where] = recitation.text_names(folder, opened.result, [at], reveal=reveal)
             st.markdown(f"**A {name}**: {plain(where)}")
-            st.html(_shaded(tokens, at, reveal=reveal))
+            st.html(_shaded(recitation.shaded(tokens, at, reveal=reveal, names=names), tokens))
     st.caption(
         "Orange tokens became likelier in tuning, and blue ones less likely. The deepest shade is "
         "150 times or more. Grey text was read but not scored. Point at a token for its figure."
@@ -85,6 +86,7 @@ def growth_view(opened: OpenRun) -> None:
             widgets.chart(exposure_chart(result.canaries), "exposure")
         with right:
             widgets.figure_table(recitation.canary_rows(result.canaries))
+            st.caption(recitation.on_canaries(result.canaries))
     else:
         st.info(
             "No canaries were planted. For a model that is tuned here, run it again with some. "
@@ -97,13 +99,13 @@ def growth_view(opened: OpenRun) -> None:
 
 
 def _asks_to_reveal(opened: OpenRun) -> bool:
-    help = "E-mail addresses, and telephone and account numbers. Names are never masked."
+    help = recitation.WHAT_IS_MASKED
     return st.toggle("Unmask personal details", key=f"reveal.{opened.run.id}", help=help)
 
 
-def _continuation(opened: OpenRun, each: list[Continuation]) -> None:
-    records = opened.folder.records()
-    names = exposed.record_names(opened.folder, opened.result, [one.place for one in each])
+def _continuation(opened: OpenRun, each: list[Continuation], *, reveal: bool) -> None:
+    records, places = opened.folder.records(), [one.place for one in each]
+    names = recitation.text_names(opened.folder, opened.result, places, reveal=reveal)
 
     def name(at: int) -> str:
         one = each[at]
@@ -128,9 +130,9 @@ def _continuation(opened: OpenRun, each: list[Continuation]) -> None:
     st.caption("The highlight runs as far as the two agree.")
 
 
-def _shaded(tokens: TokenScores, text: int, *, reveal: bool) -> str:
+def _shaded(pieces: list[tuple[str, float | None]], tokens: TokenScores) -> str:
     spans = []
-    for piece, value in recitation.shaded(tokens, text, reveal=reveal):
+    for piece, value in pieces:
         if value is None:
             spans.append(f'<span class="unscored">{escape(piece)}</span>')
             continue

@@ -9,11 +9,13 @@ from streamlit.delta_generator import DeltaGenerator
 
 from mia_engine.core.errors import naming
 from mia_engine.data.chats import TURNS
+from mia_engine.data.names import words_of
 from mia_engine.data.personal import masked
 from mia_engine.data.readers.tables import read_stored
 from mia_engine.data.readers.text_columns import TEXT_COLUMN, is_layout
 from mia_engine.data.readers.text_files import is_table, read_texts
 from mia_engine.data.suspects import likely_person
+from mia_engine.present.recitation import WHAT_IS_MASKED
 from mia_engine.ui import widgets
 from mia_engine.ui.setup import uploads
 from mia_engine.ui.setup.encoding import pick_encoding
@@ -59,15 +61,22 @@ def pick_texts(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[s
         )
     read = [_read(one, data.get("text", ""), encoding) for one in paths]
     texts, others = read[0]
-    with checking:
-        kind = "chats" if TURNS in texts else "texts"
-        st.caption(f"{len(texts):,} {kind}. These are the first, with personal details masked.")
-        first = pd.DataFrame({"Text": texts[TEXT_COLUMN].head(_SHOWN).map(masked)})
-        widgets.record_rows(first)
     if names := list(others):
         found = likely_person([one for _, one in read], None)
         data["person"] = person_box(names, found[0].column if found else "", start, f"{key}.{path}")
+    with checking:
+        _preview(texts, others.get(data.get("person", "")), key)
     return data | {"task": "generation"}
+
+
+def _preview(texts: pd.DataFrame, people: pd.Series | None, key: str) -> None:
+    kind = "chats" if TURNS in texts else "texts"
+    st.caption(f"{len(texts):,} {kind}. These are the first.")
+    first = texts[TEXT_COLUMN].head(_SHOWN)
+    if not st.toggle("Unmask personal details", key=f"{key}.reveal", help=WHAT_IS_MASKED):
+        known = words_of(() if people is None else people.dropna().unique())
+        first = first.map(lambda text: masked(text, known))
+    widgets.record_rows(pd.DataFrame({"Text": first}))
 
 
 @st.cache_data(show_spinner=False, max_entries=8, ttl=3600)
