@@ -29,8 +29,9 @@ _PARTICLES = _set_of(
 )
 _CUE = re.compile(
     r"""\b(?:
-      (?:mr|mrs|ms|mx|dr|prof|mme|mlle|sra?)\b\.?
-    | (?:miss|sir|doctor|professor|herr|frau|named|called|call\ me|i\ am|i['’]m|this\ is|signed)\b
+      (?:mr|mrs|ms|mx|dr|prof|mme|mlle|sra?)\b(?:\ ?\.)?
+    | (?:miss|sir|madame?|monsieur|doctor|professor|herr|frau)\b
+    | (?:named|called|call\ me|i\ am|i['’]m|this\ is|signed)\b
     | (?:dear|hi|hello|hey|thanks|thank\ you|regards|sincerely|cheers)\b[,!]?
     | (?:sur|first|last|user|nick)?name(?:\ is\b|\ was\b|['’]s\b|["']?\ ?[:=])
     )[\s"'“‘]*""",
@@ -128,7 +129,9 @@ def _after_cues(text: str, words: list[_Word]) -> Iterator[int]:
         left = _MOST_AFTER_A_CUE
         for at in range(first, len(words)):
             word = words[at]
-            if not left or word.is_common or (at > first and word.gap != " "):
+            after_an_initial = len(words[at - 1].key) == 1 and word.gap.strip() == "."
+            goes_on = at == first or word.gap == " " or after_an_initial
+            if not (left and goes_on) or word.is_common:
                 break
             yield at
             left -= word.key not in _PARTICLES

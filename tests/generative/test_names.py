@@ -29,6 +29,7 @@ from tests.generative.test_texts import scores_table
         ("He asked An and So Quux", "He asked •• and •• ••••"),
         ("see dr. quux about it", "see dr. •••• about it"),
         ("my name is zorb van der quux and so on", "my name is •••• ••• ••• •••• and so on"),
+        ("see mr . z. quux about it", "see mr . •. •••• about it"),
         ("thanks,\nzorb", "thanks,\n••••"),
         ('{"name": "zorb quux"}', '{"name": "•••• ••••"}'),
         ("Quux's came, so tell quux", "••••'• came, so tell ••••"),
