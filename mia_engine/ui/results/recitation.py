@@ -37,7 +37,7 @@ def extraction_view(opened: OpenRun) -> None:
     names = recitation.known_names(folder)
     if tokens and (each := recitation.continuations(tokens, reveal=reveal, names=names)):
         st.subheader("Ask it to go on", anchor=False)
-        _continuation(opened, each, reveal=reveal)
+        _continuation(opened, each)
     st.subheader(recitation.DETAILS, anchor=False)
     if rows := recitation.detail_rows(found):
         widgets.figure_table(rows)
@@ -103,9 +103,10 @@ def _asks_to_reveal(opened: OpenRun) -> bool:
     return st.toggle("Unmask personal details", key=f"reveal.{opened.run.id}", help=help)
 
 
-def _continuation(opened: OpenRun, each: list[Continuation], *, reveal: bool) -> None:
+def _continuation(opened: OpenRun, each: list[Continuation]) -> None:
     records, places = opened.folder.records(), [one.place for one in each]
-    names = recitation.text_names(opened.folder, opened.result, places, reveal=reveal)
+    # These stay masked, since a box whose options change forgets which was chosen.
+    names = recitation.text_names(opened.folder, opened.result, places, reveal=False)
 
     def name(at: int) -> str:
         one = each[at]
