@@ -17,6 +17,9 @@ from mia_engine.pipeline.guessing import Guesser
 from mia_engine.pipeline.intake import Intake, read
 from mia_engine.pipeline.overfitting import overfitting_study
 from mia_engine.pipeline.own_risk import has_shadows, own_risk
+from mia_engine.pipeline.repair.building import RepairedModel
+from mia_engine.pipeline.repair.choosing import for_choosing
+from mia_engine.pipeline.repair.figures import repair_figures
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.pipeline.target import TargetBuilder
 from mia_engine.pipeline.trainers import Trainers
@@ -59,11 +62,16 @@ def run_audit(
         records = check_enough(records.keeping(first_copies(records), records.pool))
     if spec.defence.drop_exposed:
         records = builder.without_the_most_exposed(records)
+    if spec.repair.records == "choosing":
+        records = for_choosing(records)
     folder.save_records(records)
 
     plan = partial(step_seconds, spec, records.shape, records.audited, workers.count)
     progress.plan(plan())
     with progress.step("target", "Preparing the target model"):
+        if spec.repair.is_set:
+            repaired = RepairedModel.train(trainers, intake.adapter, records, folder.repaired)
+            builder = replace(builder, adapter=repaired.adapter, repaired=repaired)
         evidence = builder.evidence(records)
     findings = Findings(folder, spec, evidence)
     steps = plan(evidence.target.facts.seconds)
@@ -96,6 +104,13 @@ def run_audit(
     if not findings.has_study("own_risk") and has_shadows(spec, evidence, findings.working):
         findings.add("own_risk", own_risk(folder, evidence, guesser))
         findings.save()
+    if builder.repaired:
+        # On a resume too, since the file was written again.
+        with progress.step("repair", "Trying the repair on canaries"):
+            findings.add(
+                "repair", repair_figures(spec, builder.repaired, evidence, findings.scores)
+            )
+            findings.save()
     _add_studies(spec, evidence, findings, check)
 
 

@@ -62,7 +62,8 @@ def _not_attacked(part: FilePart, result: Result) -> Iterator[str]:
     if not result.spec.uses(Capability.PARTS):
         yield "" if part.unread else _NOT_CHOSEN
         return
-    calls_for = (FILE_CONTENTS, part.held or part.averages), (EQUATIONS, part.sums or part.network)
+    has_sums = part.sums or part.network or part.made_up
+    calls_for = (FILE_CONTENTS, part.held or part.averages), (EQUATIONS, has_sums)
     for name, title in ((attack.name, attack.title) for attack, needed in calls_for if needed):
         outcome = result.attacks.get(name)
         if name not in result.spec.attacks:

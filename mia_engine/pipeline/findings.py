@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+import numpy as np
+
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import InputError
 from mia_engine.data.records import Records
 from mia_engine.data.splits import first_copies
+from mia_engine.metrics.usefulness import usefulness
 from mia_engine.pipeline.file import file_read, parts_of
+from mia_engine.pipeline.repair.figures import as_said
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.review import checks
 from mia_engine.review.attackers import guessed_recipe, study_skipped
@@ -30,13 +34,13 @@ from mia_engine.review.stopping import is_settled
 from mia_engine.review.verdict import with_verdicts
 from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import version_of
-from mia_engine.signals.measures import ScoredSignals, signals_of
+from mia_engine.signals.measures import LabelledSignals, ScoredSignals, signals_of
 from mia_engine.spec.estimate import attack_step
 from mia_engine.spec.spec import Spec
 
 _LIBRARIES = ("mia-dashboard", "numpy", "scipy", "pandas", "scikit-learn")
-# Keys of the result that are there from the start, and so mark no step as done.
-_ALWAYS = ("target", "shadows")
+# Keys of the result that mark no step as done, since each try fills them anew.
+_ALWAYS = ("target", "shadows", "repair")
 _OF_SHADOWS = ("shadow-mismatch", "ranks-poorly")
 
 
@@ -239,6 +243,10 @@ def _target_facts(evidence: Evidence, spec: Spec) -> TargetFacts:
     )
     if spec.data.own_split and not spec.subject.trained_here:
         facts = facts.replace(fits_members_better=checks.loss_auc_interval(evidence, 0.05)[0] > 0.5)
+    if isinstance(signals, LabelledSignals):
+        unseen = np.flatnonzero(~records.member)
+        said = as_said(target.outputs(unseen))
+        facts = facts.replace(usefulness=usefulness(said, records.labels[unseen]))
     if records.resplit_of:
         facts = facts.replace(resplit_of=records.resplit_of)
     if repeats := _repeated_members(records):

@@ -172,6 +172,7 @@ def _with_all_rounds(adapter: Adapter) -> Adapter:
         whole,
         features=adapter.features,
         training=adapter.training,
+        model=adapter.model,
         parts_on_inputs=adapter.parts_on_inputs,
     )
 

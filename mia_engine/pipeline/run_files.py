@@ -18,6 +18,9 @@ from mia_engine.spec.spec import Spec
 class RunFiles(Protocol):
     """`runs.folder.RunFolder` is one. `name` is an attack's."""
 
+    @property
+    def repaired(self) -> Path: ...
+
     def spec(self) -> Spec: ...
 
     def result(self) -> Result: ...

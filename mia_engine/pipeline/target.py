@@ -25,6 +25,7 @@ from mia_engine.models.recipe import Model, Recipe, target_job
 from mia_engine.models.target import Target
 from mia_engine.pipeline.guards import Guards
 from mia_engine.pipeline.proof import proof_of
+from mia_engine.pipeline.repair.building import RepairedModel
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.shadows.bank import given_shadows
 from mia_engine.shadows.trainer import Trainer
@@ -36,6 +37,7 @@ from mia_engine.spec.subject import (
     ModelFile,
     OutputsFile,
     OwnModel,
+    Repaired,
     Subject,
     TrainedHere,
 )
@@ -50,6 +52,7 @@ class TargetBuilder:
     show_curve: Callable[[list[float]], None] = lambda _: None
     # What was found in settling how a finished generative model is asked.
     known: Facts = field(default_factory=Facts)
+    repaired: RepairedModel | None = None
 
     @property
     def spec(self) -> Spec:
@@ -66,6 +69,8 @@ class TargetBuilder:
                 target = self._checkpoint(trainers.of(recipe, spec.model, records), records)
             case OwnModel() if self.adapter:
                 target = self._adapted(self.adapter, records)
+            case Repaired() if self.repaired:
+                target = self.repaired.target
             case OutputsFile() if isinstance(records, AnsweredRecords):
                 return self._of_file(records)
             case _:
@@ -137,6 +142,8 @@ class TargetBuilder:
         spec = self.spec
         if spec.shadows.recipe == "guess":
             return None
+        if self.repaired:
+            return self.repaired.recipe, self.repaired.recipe.settings()
         if spec.recipe:
             settings = spec.recipe.shadow_settings(spec.model)
             return None if settings is None else (spec.recipe, settings)

@@ -11,7 +11,7 @@ from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.intervals import auc_interval
 from mia_engine.metrics.people import design_effects
 from mia_engine.review.result import Caution, Result
-from mia_engine.spec.subject import Subject
+from mia_engine.spec.subject import Repaired, Subject
 
 ENOUGH_RECORDS = 100
 
@@ -79,7 +79,7 @@ def _on_numbers(records: Records) -> Iterator[Caution]:
 def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
     facts = evidence.target.facts
     # Only a model that was trained elsewhere can have been given to us wrongly.
-    given = subject.data.own_split and not subject.trained_here
+    given = subject.data.own_split and not (subject.trained_here or isinstance(subject, Repaired))
     if given and loss_auc_interval(evidence, 0.01)[1] < 0.5:
         yield warning(
             "swapped",

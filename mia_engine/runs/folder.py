@@ -96,7 +96,8 @@ class RunFolder:
         stored = self.result()
         if stored.provisional:
             self.save_result(stored.without("provisional"))
-        if stored.rules == RULES:
+        # A private model cannot be trained again as it was.
+        if stored.rules == RULES and stored.spec.repair.is_repeatable:
             return
         given = {key: one for key, one in stored.checksums.items() if key != "records"}
         fresh = Result.empty(stored.run, stored.draft, given)
@@ -108,6 +109,11 @@ class RunFolder:
         for name in ("records.npz", _FEATURES, _SOURCES, _TOKENS, _LOSS_CURVE, OWN_RISK):
             (self.path / name).unlink(missing_ok=True)
         self.save_result(fresh)
+
+    @property
+    def repaired(self) -> Path:
+        """The folder of a repaired model's file, its script and its seed. These are raw data."""
+        return self.path / "repaired"
 
     @property
     def has_raw_data(self) -> bool:
@@ -132,6 +138,8 @@ class RunFolder:
             self.checkpoint(attack.name).unlink(missing_ok=True)
             patiently((attack / _VALUES).unlink, missing_ok=True)
             self._remove_raw_array(attack.name)
+        if self.repaired.exists():
+            discard(self.repaired)
         # These go last, so that after a kill the run still says that it has raw data.
         if (self.path / _INPUTS).exists():
             discard(self.path / _INPUTS)

@@ -8,6 +8,7 @@ from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.encoded import Shape
 from mia_engine.data.settings import FILE_KEYS
 from mia_engine.models.capability import Capability
+from mia_engine.models.repair.settings import TWINS, repair_seconds
 from mia_engine.shadows.settings import MOST_GUESSED_FROM
 from mia_engine.spec.spec import Spec
 
@@ -28,6 +29,8 @@ def step_seconds(
     if model_seconds is None:
         asking = 0.3 * spec.subject.can_be_asked
         model_seconds = spec.recipe.seconds(spec.model, shape) if spec.recipe else asking
+        if spec.repair.is_set:
+            model_seconds = repair_seconds(shape)
     members = audited // 2 if spec.data.subjects else shape.rows
     size = Size(audited, members, shape.classes, spec.shadows.count, model_seconds, workers)
     steps = {"target": 0.5 + model_seconds}
@@ -53,6 +56,8 @@ def step_seconds(
         fits = spec.study.splits + min(300, audited) * spec.study.leave_one_out
         each_value = sum(spec.recipe.seconds(one, shape) for one in spec.swept_models())
         steps["overfitting"] = 1.5 * fits * each_value / workers
+    if spec.repair.is_set:
+        steps["repair"] = 1 + TWINS * model_seconds / workers
     steps["groups"] = 0.2 + 5e-6 * audited
     return steps
 

@@ -18,6 +18,7 @@ from mia_engine.data.settings import DataSettings
 from mia_engine.models.capability import WITH_SHADOWS, Capability, obstacle
 from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipe import Recipe
+from mia_engine.models.repair.settings import RepairSettings
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft, attack_names, validated
@@ -28,13 +29,14 @@ from mia_engine.spec.sections import (
     TargetSettings,
     ToleranceSettings,
 )
-from mia_engine.spec.subject import ONLY_FOR_SOME, Subject, needs_unseen, subject_of
+from mia_engine.spec.subject import ONLY_FOR_SOME, Repaired, Subject, needs_unseen, subject_of
 
 FORMAT = 1
 SECTIONS: dict[str, type[Settings]] = {
     "data": DataSettings,
     "target": TargetSettings,
     "defence": DefenceSettings,
+    "repair": RepairSettings,
     "canaries": CanarySettings,
     "shadows": ShadowSettings,
     "decision": DecisionSettings,
@@ -68,6 +70,7 @@ class Spec:
     study: StudySettings
     target: TargetSettings
     defence: DefenceSettings
+    repair: RepairSettings
     canaries: CanarySettings
     tolerance: ToleranceSettings
     groups: GroupSettings
@@ -134,6 +137,8 @@ class Spec:
         }
         if not self.data.generates:
             del draft["canaries"]
+        if not self.repair.is_set:
+            del draft["repair"]
         if self.recipe:
             draft["model"] = {"name": self.recipe.name, **self.model.model_dump(mode="json")}
         return draft | {name: one.model_dump(mode="json") for name, one in self.attacks.items()}
@@ -147,7 +152,9 @@ class Spec:
 
     @cached_property
     def subject(self) -> Subject:
-        return subject_of(self.data, self.target, self.recipe, self.model)
+        given = (self.data, self.target, self.recipe, self.model)
+        own = subject_of(*given)
+        return Repaired(*given, own) if self.repair.is_set else own
 
     @property
     def title(self) -> str:
@@ -234,6 +241,8 @@ class Spec:
                     yield message
         if (study.transfer_l2 or study.transfer_epsilon) and Capability.NETWORK not in met:
             yield "study.transfer_l2 and study.transfer_epsilon need mlp or cnn."
+        if self.repair.is_set and (self.shadows.recipe == "guess" or defence != DefenceSettings()):
+            yield "repair.method goes with no defence, and its shadows are never guessed."
         if self.shadows.recipe == "guess":
             if study.transfer_models or study.indicators or study.sweep or self.data.shadows:
                 yield "shadows.recipe=guess goes with no study, and with no shadows of your own."

@@ -349,6 +349,59 @@ class OutputsFile(Subject):
             return False  # Reading the records will name the cause.
 
 
+@dataclass(frozen=True)
+class Repaired(Subject):
+    """A model that is trained here to replace the `original`, and is audited from its file."""
+
+    original: Subject
+
+    @property
+    def title(self) -> str:
+        return f"{self.original.title}, repaired"
+
+    @property
+    def takes(self) -> set[str]:
+        return {key for key in self.original.takes if key.startswith(("data.", "target."))}
+
+    @property
+    def shadows_follow_recipe(self) -> bool:
+        return True
+
+    @property
+    def trains_shadows(self) -> bool:
+        return True
+
+    def shadow_remedy(self) -> str:
+        return "They repeat the repair, so its training may vary: audit it with another seed."
+
+    def access(self) -> set[Capability]:
+        return {Capability.FILE, Capability.PARTS}
+
+    def problems(self) -> Iterator[str]:
+        yield from self.original.problems()
+        if why := why_not_repairable(self.original):
+            yield why
+
+    def check_model(self) -> None:
+        self.original.check_model()
+
+    def load_model(self) -> Adapter | None:
+        return self.original.load_model()
+
+
+def why_not_repairable(subject: Subject) -> str:
+    """What is missing for a repair, as far as can be told before the model is loaded."""
+    if isinstance(subject, OutputsFile):
+        return (
+            "A repair needs the records that the model was trained on, and this run has only its "
+            "outputs. Audit the model's file with --train and --test. With no file, give --model "
+            "lightgbm in its place, and you will be offered a student."
+        )
+    if subject.data.generates or (subject.recipe and subject.recipe.needs_text):
+        return "A language model is not repaired here. Try its defences, and tune it again."
+    return ""
+
+
 @lru_cache(maxsize=16)
 def _has_features(data: DataSettings, *_version: int) -> bool:
     """Whether a predictions file has labels and features, by its columns' roles alone."""

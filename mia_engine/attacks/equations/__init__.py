@@ -12,6 +12,7 @@ import numpy as np
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.equations.combining import combined
 from mia_engine.attacks.equations.coverage import shares_found
+from mia_engine.attacks.equations.made_up import TRACED, traced_parts
 from mia_engine.attacks.equations.networks import network_scores
 from mia_engine.attacks.equations.parts import Solved, listed_in, solve_parts
 from mia_engine.attacks.equations.secret import check_secret, find_secret
@@ -37,6 +38,8 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
     member = records.trained[listed]
     solved, why = solve_parts(evidence, [one for one in parts if one.sums], listed)
     network = network_scores(evidence, [one for one in parts if one.network])
+    traced, why_untraced = traced_parts(evidence, [one for one in parts if one.made_up], listed)
+    why |= why_untraced
     secret, on_secret = find_secret(evidence, solved, settings.secret)
     notes = [*_notes(solved), *network.notes, *on_secret]
     file: dict[str, Any] = {
@@ -47,15 +50,17 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
         "settings": _settings_found(solved),
         "notes": notes,
     }
-    if not solved and network.values is None:
+    if not solved and network.values is None and traced is None:
         raise NothingToReadError("The model's file holds no sums that can be solved.", file)
     if exact := [one for one in solved if not one.replay.inexact]:
         file["fit"] = max(exact, key=lambda one: len(one.fit.squares)).fit.figures()
     answers = _for_list(evidence.earlier.get(STACKED.name), listed)
-    odds = _for_list(network.values, listed)
+    odds = _for_list(network.values, listed) + _for_list(traced, listed)
     odds += sum(one.evidence(one.solution.log_odds) for one in solved)
     odds = combined(odds, answers, member.mean())
-    if network.values is None:
+    if traced is not None:
+        notes.append(TRACED)
+    elif network.values is None:
         strongest = max(solved, key=lambda one: one.strength)
         file["coverage"], trees = shares_found(evidence, strongest, odds, answers)
         if trees < 0.75 * strongest.solution.trees:

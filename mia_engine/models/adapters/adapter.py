@@ -115,6 +115,8 @@ class Adapter:
     # More parts, whose rows are the run's Inputs themselves. It takes the settled features.
     parts_on_inputs: Callable[[Features], list[FilePart]] | None = None
     offset: Offset | None = None
+    # The object that it asks, from which a repair reads the settings.
+    model: Any = field(default=None, repr=False)
 
     def predict(self, inputs: Inputs, task: Task) -> Outputs:
         return interpret(self.answer(inputs, task), task)

@@ -136,12 +136,9 @@ def adapt(model: Any) -> Adapter:
 
 def training_of(model: Any) -> Training | None:
     """How it was trained, for as many rounds as it kept, unless by a loss of its own."""
-    if _loss(model) in (_OWN_LOSS, "") or not _held(model):
+    if (settings := stated_settings(model)) is None:
         return None
-    given, chosen = _held(model).get("flat_params", {}), model.get_all_params()
-    settings = {key: given[key] for key in _LEARNING.split() if key in given}
-    settings |= {key: chosen[key] for key in _CHOSEN if key in chosen}
-    settings |= {"iterations": model.tree_count_, "loss_function": chosen["loss_function"]}
+    chosen = model.get_all_params()
     labels = np.asarray(model.classes_) if len(model.classes_) else None
     weights = {}
     if labels is not None and chosen.get("class_weights") and "auto_class_weights" not in settings:
@@ -149,6 +146,16 @@ def training_of(model: Any) -> Training | None:
     recipe = (settings, weights, model.get_cat_feature_indices(), model.get_text_feature_indices())
     digest = fingerprint(repr(recipe), repr(labels))
     return Training(partial(_fit, *recipe), adapt, labels, labels is None, digest)
+
+
+def stated_settings(model: Any) -> dict[str, Any] | None:
+    """What decided its trees, but for class weights, unless its loss is its own."""
+    if _loss(model) in (_OWN_LOSS, "") or not _held(model):
+        return None
+    given, chosen = _held(model).get("flat_params", {}), model.get_all_params()
+    settings = {key: given[key] for key in _LEARNING.split() if key in given}
+    settings |= {key: chosen[key] for key in _CHOSEN if key in chosen}
+    return settings | {"iterations": model.tree_count_, "loss_function": chosen["loss_function"]}
 
 
 def confine(estimator: Any) -> None:

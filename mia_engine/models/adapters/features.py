@@ -78,10 +78,7 @@ class Features:
             return _texts(inputs)
         if self.parse_dates and isinstance(inputs, Table):
             table = inputs.with_parsed_dates()
-        if self.names is not None:
-            table = by_name(table, self.names, self.unused)
-        else:
-            table = table.copy(deep=False) if self.keeps_table else by_position(table, self.count)
+        table = self.picked(table)
         worded = {at for at, dtype in enumerate(table.dtypes) if dtype.kind == "O"}
         for at in worded | set(self.categories) if inputs.from_file else ():
             table.isetitem(at, as_trained(table.iloc[:, at], self.categories.get(at)))
@@ -91,6 +88,12 @@ class Features:
         for at, spellings in self.spellings.items():
             table.isetitem(at, respelt(table.iloc[:, at], spellings))
         return table
+
+    def picked(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The model's columns of this table, under its names for them."""
+        if self.names is not None:
+            return by_name(table, self.names, self.unused)
+        return table.copy(deep=False) if self.keeps_table else by_position(table, self.count)
 
     def converted(self, selected: pd.DataFrame, inputs: Inputs) -> Any:
         """Some of the selected rows, in the container that the model is known to take."""

@@ -207,19 +207,26 @@ def _adapter(
 
 def training_of(model: Any) -> Training | None:
     """How it was trained, for as many rounds as it kept, unless by an objective of its own."""
+    if (stated := stated_settings(model)) is None:
+        return None
+    # Weights are no part of a booster. An estimator's are by class.
+    weights = getattr(model, "class_weight", None)
+    labels = getattr(model, "classes_", None)
+    recipe = (*stated, weights, labels is not None)
+    adapt_refit = partial(_adapt_refit, isinstance(model, lightgbm.LGBMRegressor))
+    digest = fingerprint(repr(recipe), repr(labels))
+    return Training(partial(_fit, *recipe), adapt_refit, labels, labels is None, digest)
+
+
+def stated_settings(model: Any) -> tuple[dict[str, str], int, list[int]] | None:
+    """Its parameters, its rounds and its columns of categories, unless its objective is its own."""
     booster = _booster(model)
     held = _parameters(booster)
     if held.get("objective", "custom") == "custom":
         return None
     settings = {key: held[key] for key in _LEARNING.split() if key in held}
     settings |= {key: str(held[key] == "1") for key in _SWITCHES.split() if key in held}
-    # Weights are no part of a booster. An estimator's are by class.
-    weights = getattr(model, "class_weight", None)
-    labels = getattr(model, "classes_", None)
-    recipe = (settings, _rounds(booster), _categorical(booster), weights, labels is not None)
-    adapt_refit = partial(_adapt_refit, isinstance(model, lightgbm.LGBMRegressor))
-    digest = fingerprint(repr(recipe), repr(labels))
-    return Training(partial(_fit, *recipe), adapt_refit, labels, labels is None, digest)
+    return settings, _rounds(booster), _categorical(booster)
 
 
 def confine(estimator: Any) -> None:

@@ -58,7 +58,10 @@ def wrap_model(
 
 def adapt(model: Any, shape: Shape | None = None) -> Adapter:
     """An adapter, with no training, that may change `model`. `shape` is a module's input's."""
-    model = _owner(model)
+    return replace(_adapt(model := _owner(model), shape), model=model)
+
+
+def _adapt(model: Any, shape: Shape | None) -> Adapter:
     refuse_other_tasks(model)
     if _is_pipeline(model):
         from mia_engine.models.adapters.pipelines import from_pipeline

@@ -10,6 +10,7 @@ import numpy as np
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import Settings
+from mia_engine.core.task import Task
 from mia_engine.data.inputs import Inputs
 from mia_engine.data.labels import canonical, sorted_classes
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter, Training
@@ -53,10 +54,12 @@ def recipe_of(adapter: Adapter) -> Recipe | None:
 def _train(
     training: Training, features: Features, _settings: Any, inputs: Inputs, jobs: Sequence[Job]
 ) -> list[AdaptedModel]:
-    return [_train_one(training, features, inputs, job) for job in jobs]
+    return [train_one(training, features, inputs, job) for job in jobs]
 
 
-def _train_one(training: Training, features: Features, inputs: Inputs, job: Job) -> AdaptedModel:
+def train_one(
+    training: Training, features: Features, inputs: Inputs, job: Job, what: str = "A shadow of the"
+) -> AdaptedModel:
     targets, shadow = job.labels, AdaptedModel(None, job.task)
     if job.task.classifies:
         names = job.task.order
@@ -65,7 +68,9 @@ def _train_one(training: Training, features: Features, inputs: Inputs, job: Job)
         seen = tuple(names[at] for at in present)
         if len(seen) == 1:
             return replace(shadow, seen=seen)
-        taught = np.arange(len(seen)) if training.numbered else _spelt(training, names)[present]
+        taught = (
+            np.arange(len(seen)) if training.numbered else _spelt(training.labels, names)[present]
+        )
         meaning = dict(zip(map(canonical, taught), seen, strict=True))
         targets, shadow = taught[codes], replace(shadow, seen=seen, meaning=meaning)
     more: dict[str, Any] = {}
@@ -80,7 +85,7 @@ def _train_one(training: Training, features: Features, inputs: Inputs, job: Job)
         targets, more = used.in_training(inputs.take(job.rows), targets)
     if targets.dtype.kind == "f" and features.dtype:
         targets = targets.astype(features.dtype)  # Torch's losses do not mix precisions.
-    with guarded("A shadow of the model could not be trained", inputs, job.seed, training.advice):
+    with guarded(f"{what} model could not be trained", inputs, job.seed, training.advice):
         fitted = training.fit(
             features.arguments(inputs)(job.rows), targets.copy(), job.seed, **more
         )
@@ -88,9 +93,15 @@ def _train_one(training: Training, features: Features, inputs: Inputs, job: Job)
         return replace(shadow, adapter=replace(training.adapt(fitted), features=features))
 
 
-def _spelt(training: Training, names: tuple[str, ...]) -> np.ndarray:
+def labels_taught(labels: np.ndarray | None, numbered: bool, task: Task) -> dict[str, Any]:
+    """The label that a refit is given for each of the task's classes, if it has them all."""
+    names = task.order
+    taught = np.arange(len(names)) if numbered or not names else _spelt(labels, names)
+    return dict(zip(names, taught.tolist(), strict=True))
+
+
+def _spelt(labels: np.ndarray | None, names: tuple[str, ...]) -> np.ndarray:
     """A label for each of the data's classes, of the kind that the target was trained on."""
-    labels = training.labels
     if labels is None:
         numbers = all(name.lstrip("-").isdecimal() for name in names)
         if numbers and list(names) == sorted_classes(names):

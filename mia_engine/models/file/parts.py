@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mia_engine.models.file.made_up import MadeUp
 from mia_engine.models.file.networks.network import Tangent
 from mia_engine.models.file.sums import Candidates, Sums
 
@@ -62,6 +63,8 @@ class FilePart:
     sums: Sums | None = None
     # A network gives each candidate's gradient in its weights.
     network: Tangent | None = None
+    # A student has sums over rows that were made up from the members.
+    made_up: Callable[[Candidates], MadeUp] | None = None
     # How many numbers it has fitted to the rows besides those, which no attack reads.
     averages: int = 0
     feed: Callable[[Candidates], Candidates] = _same

@@ -14,6 +14,7 @@ from mia_engine.review.result.own_risk import OwnRisk
 from mia_engine.review.result.part import Count, Json, Part, Share
 from mia_engine.review.result.people import People, PeopleVerdict
 from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
+from mia_engine.review.result.repair import Repair
 from mia_engine.review.result.studies import Epsilon, Indicator, Overfitting, SmallLeaves, Transfer
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.spec.spec import Spec
@@ -141,6 +142,7 @@ class Result(Part):
     groups: Groups | None = None
     guess: Guess | None = None
     own_risk: OwnRisk | None = None
+    repair: Repair | None = None
     # These three are for a generative model.
     extraction: Extraction | None = None
     canaries: list[CanaryRow] = []

@@ -21,6 +21,8 @@ class _OnRecords(Part):
     repeated_members: Count = 0
     # Whether a finished model's loss is surely lower on its members.
     fits_members_better: bool | None = None
+    # The model's figure by each measure, on the audited non-members.
+    usefulness: dict[str, float] = {}
     # Only for shadows that were not guessed.
     shadow_train_score: float | None = None
     shadow_test_score: float | None = None

@@ -1,0 +1,155 @@
+"""Tracing members through a student's sums, which are over made-up rows and not over them.
+
+The attacker makes up rows from all of the candidates in the same way. A member pulls the student's
+sums from the attacker's toward those of the rows that have their cells (Homer et al., 2008). The
+pull is weighed against the sums' covariance, so that many leaves which say one thing count once.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from mia_engine.attacks.evidence import Evidence
+from mia_engine.core.seeds import stream
+from mia_engine.models.file.made_up import MadeUp, Reading
+from mia_engine.models.file.parts import FilePart
+from mia_engine.models.file.quietly import quietly
+from mia_engine.models.file.sums import Candidates, UnreadError
+
+TRACED = (
+    "The attacker made up rows from the candidates as the repair does. It was told how many of the "
+    "student's own reached each leaf, and the sums of their answers, even where the file omits those."
+)
+# How many rows are made up around a candidate at a time, which is as many as a member lends to.
+_SIBLINGS = 8
+# Each candidate gets so many such sets to measure the sums, and as many again to be scored.
+_SETS = 2
+_SETS_AT_ONCE = 2000
+# The covariance comes from this many sets, and is inverted in blocks of at most this many sums.
+_MOST_SETS, _BLOCK = 24_000, 2500
+_RIDGE = 0.02
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """Numbers the sums that some training row adds to. `place` has each node's number, or -1."""
+
+    starts: np.ndarray
+    place: np.ndarray
+
+    @classmethod
+    def of(cls, student: MadeUp) -> "_Sums":
+        starts = np.cumsum([0, *student.nodes])
+        used = np.zeros(starts[-1], bool)
+        for reading in _trained(student):
+            used[reading.leaves + starts[:-1]] = True
+        return cls(starts[:-1], np.where(used, np.cumsum(used) - 1, -1))
+
+    def added(self, reading: Reading, size: int) -> np.ndarray:
+        """The mean that each `size` rows in turn add to each sum."""
+        (rows, trees), leaves = reading.leaves.shape, int(self.place.max()) + 1
+        cells = self._leaves(reading) + (np.arange(rows) // size * (leaves + 1))[:, None]
+        each = [
+            np.bincount(cells.ravel(), term.repeat(trees), rows // size * (leaves + 1))
+            for term in reading.terms.T
+        ]
+        by_leaf = np.stack(each, axis=1).reshape(rows // size, leaves + 1, -1)[:, :leaves]
+        moments = reading.moments.reshape(rows // size, size, -1).sum(axis=1)
+        return np.hstack([moments, by_leaf.reshape(rows // size, -1)]) / size
+
+    def weighed(self, reading: Reading, weights: np.ndarray) -> np.ndarray:
+        """Each row's additions, times these weights, added up."""
+        (rows, trees), count = reading.leaves.shape, reading.moments.shape[1]
+        by_leaf = weights[count:].reshape(-1, reading.terms.shape[1])
+        reached = sparse.csr_array(
+            (np.ones(rows * trees), self._leaves(reading).ravel(), np.arange(rows + 1) * trees),
+            (rows, len(by_leaf) + 1),
+        )
+        totals = reached @ np.pad(by_leaf, ((0, 1), (0, 0)))
+        return (totals * reading.terms).sum(axis=1) + reading.moments @ weights[:count]
+
+    def _leaves(self, reading: Reading) -> np.ndarray:
+        """A leaf that no training row reached comes last."""
+        return self.place[reading.leaves + self.starts] % (self.place.max() + 2)
+
+
+def traced_parts(
+    evidence: Evidence, parts: Sequence[FilePart], listed: np.ndarray
+) -> tuple[np.ndarray | None, dict[str, str]]:
+    """The candidates' log-odds, if a part gave any, and why each is unread, or "" if it is read."""
+    records, found, why = evidence.records, [], {}
+    candidates = Candidates(records.inputs.take(listed), records.labels_of(listed))
+
+    def trace(part: FilePart) -> np.ndarray:
+        assert part.made_up is not None
+        student = part.made_up(part.feed(candidates))
+        return traced(student, len(listed), stream(evidence.seed, "made-up rows"))
+
+    for part in parts:
+        evidence.progress.report(0.2, "Tracing members through the made-up rows")
+        try:
+            found.append(quietly("Its sums could not be read", trace, part))
+            why[part.name] = ""
+        except UnreadError as error:
+            why[part.name] = str(error)
+    return np.sum(found, axis=0) if found else None, why
+
+
+def traced(student: MadeUp, candidates: int, rng: np.random.Generator) -> np.ndarray:
+    """What the student's sums add to each candidate's log-odds of being a member."""
+    sums = _Sums.of(student)
+    each = (len(one.terms) * sums.added(one, len(one.terms))[0] for one in _trained(student))
+    found = sum(each, np.zeros(1)) / student.rows
+    expected, weights = _weights(student, sums, found, candidates, rng)
+    halves = np.zeros((_SETS, candidates))
+    for scores in halves:
+        for first, second in _pairs(candidates, rng):
+            pull = sums.weighed(student.mixed(first, second, rng), weights) - expected @ weights
+            scores += np.bincount(np.append(first, second), np.tile(pull, 2), candidates)
+    halves /= 2 * _SIBLINGS
+    scores = halves.mean(axis=0)
+    # Part of a score is the luck of the attacker's own rows, which the halves do not share.
+    shared = max(0.0, np.cov(halves)[0, 1]) / (scores.var() or 1.0)
+    return (scores - scores.mean()) * shared
+
+
+def _weights(
+    student: MadeUp, sums: _Sums, found: np.ndarray, candidates: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sums that all of the candidates would give, and the weight of each in a score."""
+    blocks = np.array_split(np.arange(len(found)), -(-len(found) // _BLOCK))
+    squares = [np.zeros((len(one), len(one))) for one in blocks]
+    total, sets, squared = np.zeros(len(found)), 0, 0
+    for _ in range(max(_SETS, min(8, _MOST_SETS // candidates))):
+        for first, second in _pairs(candidates, rng):
+            left = sums.added(student.mixed(first, second, rng), _SIBLINGS) - found
+            total, sets = total + left.sum(axis=0), sets + len(left)
+            if squared < _MOST_SETS:
+                squared += len(left)
+                for block, square in zip(blocks, squares, strict=True):
+                    part = left[:, block[0] : block[-1] + 1].astype(np.float32)
+                    square += part.T @ part
+    surplus, weights = -total / sets, np.zeros(len(found))
+    for block, square in zip(blocks, squares, strict=True):
+        square[np.diag_indices_from(square)] *= 1 + _RIDGE
+        spread = np.sqrt(np.diag(square) / squared) + 1e-12
+        correlation = square / squared / np.outer(spread, spread)
+        np.fill_diagonal(correlation, 1)
+        solved = linalg.cho_solve(linalg.cho_factor(correlation), surplus[block] / spread)
+        weights[block] = solved / spread / np.sqrt(len(blocks))
+    return found - surplus, weights
+
+
+def _trained(student: MadeUp) -> Iterator[Reading]:
+    size = _SETS_AT_ONCE * _SIBLINGS
+    return (student.trained(slice(start, start + size)) for start in range(0, student.rows, size))
+
+
+def _pairs(candidates: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """One set for each candidate, some at a time. Each is as often the other's partner."""
+    first, size = rng.permutation(candidates).repeat(_SIBLINGS), _SETS_AT_ONCE * _SIBLINGS
+    second = rng.permutation(first)
+    for start in range(0, len(first), size):
+        yield first[start : start + size], second[start : start + size]

@@ -1,0 +1,32 @@
+"""The end of a script, which reads a table and writes the model. `script.py` gives these names."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    GIVEN: Any = None
+    CLASSES = COLUMNS = LABEL = MISSING = PERSON = PLAN = REPAIR = STRIP = GIVEN
+    answers = fit = save = GIVEN
+
+
+def train(rows: Any, labels: Any, people: Any = None, seed: int | None = None) -> Any:
+    """`rows` are as the model takes them. `people` says whose each is, if one may have several."""
+    if CLASSES:
+        labels = [CLASSES[class_name(one)] for one in labels]
+    return REPAIR(rows, labels, people, seed, PLAN, SimpleNamespace(fit=fit, answers=answers))
+
+
+def class_name(label: Any) -> str:
+    name = " ".join(str(label).split()).casefold()
+    return name if name in CLASSES else name.removesuffix(".0")
+
+
+def main(table: str, model: str, seed: str = "") -> None:
+    read = pd.read_csv(table)
+    cells = read[list(COLUMNS)].replace(MISSING, float("nan"))
+    rows = pd.DataFrame({name: cells[key].astype(kind) for key, (name, kind) in COLUMNS.items()})
+    people = read[PERSON] if PERSON else None
+    save(train(rows, read[LABEL], people, int(seed) if seed else None), Path(model), STRIP)
