@@ -2,17 +2,21 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
 
 from mia_engine.core import scratch
-from mia_engine.core.errors import InputError
+from mia_engine.core.errors import InputError, RunError
 from mia_engine.core.home import atomic_write, home
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
@@ -27,17 +31,27 @@ from mia_engine.models.adapters import generative
 from mia_engine.models.adapters.live import wrap_model
 from mia_engine.pipeline.audit import run_audit
 from mia_engine.pipeline.intake import Intake, checked, read_options
+from mia_engine.pipeline.repair.candidates import TooFewRecordsError, repaired_specs
+from mia_engine.present.delivery import check_folder, deliver
 from mia_engine.present.notebook import Result
+from mia_engine.present.trials import batch_json, too_few_json
 from mia_engine.runs import caches, removal, upkeep
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.line import State
 from mia_engine.runs.liveness import IN_PYTHON
+from mia_engine.runs.manager import Runs, new_batch
+from mia_engine.runs.repairs import each_active, policy_for
 from mia_engine.runs.reviews import StoredReview
 from mia_engine.runs.store import Store, new_id
+from mia_engine.runs.trials import next_to_confirm
 from mia_engine.spec.drafts import Draft, attack_names, from_keys, merged
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.review import take_review
+from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import Spec
+
+# Each audit's copy of its model and records, for `defend`. It goes when its result does.
+_LIVE = WeakKeyDictionary[Result, Intake]()
 
 
 def audit(
@@ -91,7 +105,9 @@ def audit(
     options = read_options(spec, adapter)
     records = given_records(inputs, labels, members, spec.data, spec.seed, options)
     records = replace(records, label_alias=name_of_labels(train))
-    return _run_here(spec, review, save, workers, checked(spec, records, adapter))
+    result = _run_here(spec, review, save, workers, intake := checked(spec, records, adapter))
+    _LIVE[result] = intake
+    return result
 
 
 def audit_predictions(
@@ -132,6 +148,64 @@ def audit_predictions(
         return _run_here(spec, review, save, workers)
 
 
+def defend(
+    run: Result | str,
+    out: str | os.PathLike[str],
+    *,
+    tolerance: float | None = None,
+    measure: str | None = None,
+    workers: int = 1,
+) -> dict[str, Any]:
+    """Repair an audit's model, and write the most useful one that is within the tolerance.
+
+    `run` is what `audit` returned, or the ID of a saved run. `out` is a new or empty folder.
+    `tolerance` is the share of members found that you accept; by default the review's, or 5%.
+    `measure` sets the review's key of that name. It returns what `mia defend --json` prints, in
+    which `chosen` is None if no repair is within the tolerance. Nothing is written then.
+    """
+    runs, name = Runs(), run.id if isinstance(run, Result) else run
+    if isinstance(run, Result) and not runs.store.has(name):
+        raise InputError("A repair needs a saved audit. Call audit() without save=False.")
+    _check_workers(workers)
+    check_folder(folder := Path(out).expanduser())
+    policy = policy_for(runs, name, tolerance, measure)
+    try:
+        if isinstance(run, Result) and run in _LIVE:
+            batch = _repair_here(runs, name, policy, workers, _LIVE[run])
+        else:
+            batch = runs.try_repairs(name, policy, workers=workers)
+            for one in tqdm(each_active(runs, batch), "Trying repairs", unit=" audits"):
+                deque(runs.follow(one.id), maxlen=0)
+    except TooFewRecordsError as error:
+        return too_few_json(error)
+    return batch_json(runs.trials(batch), deliver(runs, batch, folder))
+
+
+def _repair_here(
+    runs: Runs, run: str, tolerance: ToleranceSettings, workers: int, live: Intake
+) -> str:
+    """Try each repair in this process, less any that an earlier call did. Return the batch."""
+    folder = runs.folder(run)
+    specs = repaired_specs(folder.spec(), folder.result(), tolerance, runs.review(run).read())
+    batch = runs.search_for(run, specs) or new_batch(run)
+
+    def to_audit() -> Iterator[tuple[Spec, dict[str, Any]]]:
+        done = {one.note for one in runs.store.in_batch(batch)}
+        yield from ((spec, {"note": note}) for note, spec in specs.items() if note not in done)
+        while best := next_to_confirm(runs.trials(batch)):
+            yield runs.confirming(best.run.id), {"note": best.run.note, "confirms": best.run.id}
+
+    for spec, columns in tqdm(to_audit(), "Trying repairs", unit=" audits"):
+        with _listed(runs.store, spec, batch=batch, **columns) as trial:
+            runs.hand_to_trial(run, trial)
+            try:
+                _see_through(runs.store, trial, Workers(int(workers)), live)
+            except (InputError, RunError) as error:
+                ending = {"state": State.FAILED, "error": str(error), "bad_input": True}
+                runs.store.update(trial, only_if=State.RUNNING, **ending)
+    return batch
+
+
 def _has_token_scores(table: object) -> bool:
     return isinstance(table, pd.DataFrame) and LOG_PROBS in table and "label" not in table
 
@@ -158,30 +232,41 @@ def _spec(
 def _run_here(
     spec: Spec, review: Draft, save: bool, workers: int, live: Intake | None = None
 ) -> Result:
-    if not isinstance(workers, Integral) or workers < 1:
-        raise InputError(f"workers must be a whole number, 1 or more, not {workers!r}.")
+    _check_workers(workers)
     limit = caches.limit()
     scratch.sweep()
     with ExitStack() as stack:
         store = Store(home() if save else stack.enter_context(Scratch()))
         if save:
             upkeep.tidy_if_due(store)
-        # Held to the end, since it also shows other processes that this one lives.
-        staging = stack.enter_context(Scratch(store.runs))
-        run = new_id()
-        try:
-            RunFolder(staging / run).create(spec)
-            own: dict[str, Any] = {"lane": IN_PYTHON, "pid": os.getpid(), "step": "Starting"}
-            store.add(run, spec.title, State.RUNNING, staged=staging / run, **own)
+        with _listed(store, spec) as run:
             if review:
                 StoredReview(RunFolder(store.folder(run))).change(review)
             _see_through(store, run, Workers(int(workers)), live)
+        caches.trim(store, limit)
+        return Result(RunFolder(store.folder(run)))
+
+
+def _check_workers(workers: int) -> None:
+    if not isinstance(workers, Integral) or workers < 1:
+        raise InputError(f"workers must be a whole number, 1 or more, not {workers!r}.")
+
+
+@contextmanager
+def _listed(store: Store, spec: Spec, **columns: Any) -> Iterator[str]:
+    """A new run of this process. If it is broken off, nothing of it is left."""
+    # Held to the end, since it also shows other processes that this one lives.
+    with Scratch(store.runs) as staging:
+        run = new_id()
+        try:
+            RunFolder(staging / run).create(spec)
+            columns |= {"lane": IN_PYTHON, "pid": os.getpid(), "step": "Starting"}
+            store.add(run, spec.title, State.RUNNING, staged=staging / run, **columns)
+            yield run
         except BaseException:
             with suppress(InputError):
                 removal.erase(store, run)
             raise
-        caches.trim(store, limit)
-        return Result(RunFolder(store.folder(run)))
 
 
 def _see_through(store: Store, run: str, workers: Workers, live: Intake | None) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mia_engine.cli import canaries, documents, launch, manage, reviewing, risk
+from mia_engine.cli import canaries, defending, documents, launch, manage, reviewing, risk
 from mia_engine.cli.options import Scheduler
 
 app = typer.Typer(
@@ -70,7 +70,7 @@ for command in (
     risk.risk,
     manage.cancel,
     launch.resume,
-    launch.defend,
+    defending.defend,
     reviewing.review,
     reviewing.compare,
     manage.delete,

@@ -12,6 +12,7 @@ from rich.table import Table
 
 from mia_engine.cli.reference import allowed, shown
 from mia_engine.core.wording import duration
+from mia_engine.pipeline.repair.candidates import cannot_be_repaired
 from mia_engine.present import (
     answer,
     file_parts,
@@ -19,7 +20,9 @@ from mia_engine.present import (
     model_file,
     people,
     recitation,
+    repair,
     resplit,
+    trials,
 )
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
@@ -37,12 +40,15 @@ from mia_engine.present.tables import (
 from mia_engine.present.waiting import first_reading, place_in_queue
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.detection import DetectionLimit
+from mia_engine.review.result import Result
 from mia_engine.review.result.recitation import CanaryRow
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.reviews import ReviewLog
 from mia_engine.runs.store import Run, State
+from mia_engine.runs.trials import Delivered, Trial, are_repairs, confirmed
 
 _STYLES = {"bad": "bold red", "clear": "bold green", "open": "bold yellow"}
+_GROUPS_SHOWN = 5
 _PLAIN_SECONDS = 5
 
 
@@ -169,11 +175,39 @@ def _print_file(found: Assessment) -> None:
         console.print(_table(rows) if rows else "")
 
 
-def print_defences(rows: list[dict[str, str]], headline: str, summary: str) -> None:
+def print_trials(audit: Result, tried: Sequence[Trial], delivered: Delivered | None) -> None:
+    console, (headline, summary) = _console(), trials.recommendation(tried)
+    if rows := trials.trial_rows(tried):
+        console.print(_table(rows))
+    for name, why in trials.reasons(tried):
+        console.print(f"{name}: {why}", style="dim")
+    console.print(f"\n{headline}", style="bold")
+    console.print(f"{summary} {trials.on_left_out(audit, tried)}".strip())
+    if not are_repairs(tried):
+        if not cannot_be_repaired(audit):
+            console.print("For a repaired model to release, add --out FOLDER.")
+    elif delivered and (check := confirmed(tried)):
+        _print_repair(check.assessment)
+        console.print(
+            f"\nWrote {delivered.file}, whose audit is run {delivered.run}.", soft_wrap=True
+        )
+        console.print("Only what is in release/ may be passed on. README.txt says more.")
+    else:
+        console.print(f"{audit.facts.not_repairable} Nothing was written.".strip())
+
+
+def _print_repair(found: Assessment) -> None:
     console = _console()
-    console.print(_table(rows))
-    console.print(headline, style="bold")
-    console.print(summary)
+    said = (
+        repair.what_was_done(found.result),
+        repair.on_confirming(found),
+        repair.on_canaries(found),
+    )
+    console.print("", *said, sep="\n")
+    console.print(_table(repair.usefulness_rows(found.result)))
+    if rows := repair.group_rows(found):
+        console.print(_table(rows[:_GROUPS_SHOWN]))
+        console.print(f"{repair.on_groups(found)} The report has them all.", style="dim")
 
 
 def _print_answer(found: Assessment) -> None:

@@ -1,7 +1,5 @@
 """The commands that start work."""
 
-import json
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +13,7 @@ from mia_engine.cli.options import (
     RunId,
     Scheduler,
     WorkerCount,
-    share,
+    check_scheduler_given,
 )
 from mia_engine.core.errors import InputError
 from mia_engine.core.imports import load
@@ -110,7 +108,7 @@ def audit(
         gates = Gates(fail_on_leak, fail_on_tolerance)
         for one in specs:
             gates.require(one.tolerance)
-        _check_scheduler(scheduler)
+        check_scheduler_given(scheduler)
         check_and_warn(specs, workers)
         runs = Runs()
         if sweep:
@@ -138,86 +136,13 @@ def resume(
     from mia_engine.runs.manager import Runs
 
     _check_waiting(background, fail_on_leak or fail_on_tolerance)
-    _check_scheduler(scheduler)
+    check_scheduler_given(scheduler)
     runs, gates = Runs(), Gates(fail_on_leak, fail_on_tolerance)
     gates.require(runs.review(run).read().tolerance)
     runs.resume(run, workers=workers, scheduler=scheduler)
     see_through(runs, [run], gates, background=background, as_json=as_json)
 
 
-def defend(
-    run: RunId,
-    tolerance: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SHARE",
-            help="The share of members found that you tolerate. Default: the review's, or 5%.",
-        ),
-    ] = None,
-    workers: WorkerCount = None,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
-    fail_on_tolerance: Annotated[
-        bool,
-        typer.Option(
-            "--fail-on-tolerance",
-            help="Unless a setting is confirmed within, exit with 3 if all are beyond, or else 4.",
-        ),
-    ] = False,
-) -> None:
-    """Audit a run's model again under each defence that applies."""
-    from mia_engine.cli.display import print_defences, wait_for
-    from mia_engine.cli.waiting import cancelling, check_and_warn, tell_unfinished
-    from mia_engine.pipeline.defences import defended_specs
-    from mia_engine.present.answer import to_json
-    from mia_engine.present.trials import on_left_out, recommendation, trial_rows
-    from mia_engine.runs.folder import require_raw_data
-    from mia_engine.runs.manager import Runs
-    from mia_engine.runs.trials import outcome_of
-
-    tpr = None if tolerance is None else share("--tolerance", tolerance)
-    if tpr == 0:
-        raise InputError("--tolerance is a share: above 0, and at most 1.")
-    runs = Runs()
-    folder = runs.folder(run)
-    spec = folder.spec()
-    require_raw_data(spec)
-    found = runs.review(run).assess()
-    policy = found.review.policy(tpr)
-    _check_scheduler(scheduler)
-    check_and_warn(list(defended_specs(spec, found.stored, policy, found.review).values()), workers)
-    batch = runs.try_defences(run, policy, workers=workers, scheduler=scheduler)
-    with cancelling(runs, lambda: [one.id for one in runs.store.in_batch(batch)]):
-        while waiting := [one for one in runs.store.in_batch(batch) if one.state.active]:
-            wait_for(runs, waiting[0].id)
-    ended, trials = runs.store.in_batch(batch), runs.trials(batch)
-    if len(tell_unfinished(ended)) == len(ended):
-        raise typer.Exit(1)
-    (headline, advice), outcome = recommendation(trials), outcome_of(trials)
-    if as_json:
-        listed = [
-            {
-                "defence": one.run.note,
-                "confirms": one.run.confirms,
-                "result": to_json(one.assessment),
-            }
-            for one in trials
-        ]
-        printed = {"batch": batch, "recommendation": f"{headline}. {advice}", "trials": listed}
-        print(json.dumps(printed | {"outcome": outcome.name.lower()}, indent=2))
-    else:
-        left_out = on_left_out(found.result, trials)
-        print_defences(trial_rows(trials), headline, f"{advice} {left_out}")
-    raise typer.Exit(int(outcome) if fail_on_tolerance else 0)
-
-
 def _check_waiting(background: bool, needs_result: bool) -> None:
     if background and needs_result:
         raise InputError("A --fail-on flag needs the result, so it cannot go with --background.")
-
-
-def _check_scheduler(given: str | None) -> None:
-    if address := given or os.environ.get("MIA_SCHEDULER"):
-        from mia_engine.core.cluster import check_scheduler
-
-        check_scheduler(address)

@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -42,3 +43,10 @@ def share(flag: str, typed: str) -> float:
     if not 0 <= value <= 1:
         raise InputError(f"{flag} is a share from 0 to 1, such as 0.05 or 5%, and not '{typed}'.")
     return value
+
+
+def check_scheduler_given(given: str | None) -> None:
+    if address := given or os.environ.get("MIA_SCHEDULER"):
+        from mia_engine.core.cluster import check_scheduler
+
+        check_scheduler(address)

@@ -38,14 +38,16 @@ def check_and_warn(specs: Sequence[Spec], workers: int | None) -> None:
 
 
 @contextmanager
-def cancelling(runs: Runs, launched: Callable[[], list[str]]) -> Iterator[None]:
+def cancelling(runs: Runs, launched: Callable[[], list[str]], way_on: str = "") -> Iterator[None]:
     """Make Ctrl-C stop the work, and not only the waiting."""
     try:
         yield
     except KeyboardInterrupt:
         for run in reversed(launched()):
-            if runs.cancel(run):
+            if runs.cancel(run) and not way_on:
                 print(f"Cancelled. To carry on: mia resume {run}", file=sys.stderr)
+        if way_on:
+            print(f"Cancelled. To carry on, {way_on}.", file=sys.stderr)
         raise typer.Exit(130) from None
 
 

@@ -46,6 +46,9 @@ class ReportedFacts(_Frozen):
     description: str = ""
     size: str = ""
     retrainable: dict[str, float] = {}
+    # The repairs that apply, and what is missing for the others.
+    repairs: list[str] | None = None
+    not_repairable: str = ""
     missing_guess: str = ""
     class_guess: str = ""
     shadow_note: str = ""

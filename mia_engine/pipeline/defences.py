@@ -39,12 +39,8 @@ def defended_specs(
     spec: Spec, result: Result, tolerance: ToleranceSettings, review: Review | None = None
 ) -> dict[str, Spec]:
     """The audit as it was, then with each defence that applies, for the `review`'s release."""
-    review = review or Review()
-    if review.release == "published":
-        # The trials are given the release too, and who attacks a published file follows from that.
-        tolerance = tolerance.model_copy(update={"attacker": review.tolerance.attacker})
-    review = review.model_copy(update={"tolerance": tolerance})
-    result = as_released(result, review)
+    review = (review or Review()).for_trials(tolerance)
+    tolerance, result = review.tolerance, as_released(result, review)
     worked = list(result.working)
     if not worked or not spec.subject.can_run_again:
         raise InputError("Defences need a run with a result, whose model or outputs were kept.")

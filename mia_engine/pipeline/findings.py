@@ -244,9 +244,9 @@ def _target_facts(evidence: Evidence, spec: Spec) -> TargetFacts:
     if spec.data.own_split and not spec.subject.trained_here:
         facts = facts.replace(fits_members_better=checks.loss_auc_interval(evidence, 0.05)[0] > 0.5)
     if isinstance(signals, LabelledSignals):
-        unseen = np.flatnonzero(~records.member)
+        unseen = np.flatnonzero(~records.trained)
         said = as_said(target.outputs(unseen))
-        facts = facts.replace(usefulness=usefulness(said, records.labels[unseen]))
+        facts = facts.replace(usefulness=usefulness(said, records.labels_of(unseen)))
     if records.resplit_of:
         facts = facts.replace(resplit_of=records.resplit_of)
     if repeats := _repeated_members(records):

@@ -25,7 +25,7 @@ from mia_engine.models.recipe import Model, Recipe, target_job
 from mia_engine.models.target import Target
 from mia_engine.pipeline.guards import Guards
 from mia_engine.pipeline.proof import proof_of
-from mia_engine.pipeline.repair.building import RepairedModel
+from mia_engine.pipeline.repair.building import RepairedModel, repairs_that_apply
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.shadows.bank import given_shadows
 from mia_engine.shadows.trainer import Trainer
@@ -184,6 +184,7 @@ class TargetBuilder:
             [model] = own.train(own.settings(), records.inputs, [job])
         outputs = model.predict(records.inputs)
         facts = _facts_of(adapter, self.spec.subject, records)
+        facts |= repairs_that_apply(self.spec, adapter, records)
         if not stands_in:
             refit = cache(partial(self._refit, adapter, records))
             found = Guards(self.spec, records, outputs, adapter, refit).facts()

@@ -72,6 +72,11 @@ class Result:
             self._last = assess(self._result, self._review.read())
         return self._last
 
+    @property
+    def id(self) -> str:
+        """The run's ID, as `mia runs` lists it."""
+        return self._run.id
+
     def to_dict(self) -> dict[str, Any]:
         """What `mia audit --json` prints."""
         return answer.to_json(self._assessment)

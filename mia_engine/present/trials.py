@@ -1,17 +1,33 @@
-"""A batch of audits under defences, in words."""
+"""A batch of audits under defences or repairs, in words."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.pipeline.defences import UNDEFENDED
-from mia_engine.present.answer import only_for
-from mia_engine.present.tables import score_name, score_text, share_cell
+from mia_engine.pipeline.repair.candidates import TooFewRecordsError
+from mia_engine.present.answer import only_for, to_json
+from mia_engine.present.repair import price
+from mia_engine.present.tables import share_cell
+from mia_engine.review.assessment import Outcome
 from mia_engine.review.result import Result
-from mia_engine.runs.trials import Trial, best_trade_offs, candidates, confirmed
+from mia_engine.runs.trials import (
+    Delivered,
+    Trial,
+    are_repairs,
+    best_trade_offs,
+    candidates,
+    confirmed,
+    next_to_confirm,
+    outcome_of,
+)
 
 
 def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, str]:
-    """A headline and a sentence: the most accurate setting within `whose` tolerance."""
+    """A headline and a sentence: the most useful setting within `whose` tolerance."""
+    if are_repairs(trials):
+        return _of_repairs(trials, whose)
     if any(one.run.state.active for one in trials):
         return "Trying defences", "Each appears below as soon as its audit ends."
     plain = next((one for one in trials if one.judged), None)
@@ -25,9 +41,9 @@ def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, s
         found = f"{again}, the strongest attack found {share_cell(check.leakage)}."
         if chosen.run.note == UNDEFENDED:
             return "No defence is needed", f"The model as it is was {within}. {found}"
-        after, before = (score_text(plain.result, one.score) for one in (chosen, plain))
+        after, before = (plain.measure.text(one.score) for one in (chosen, plain))
         return str(chosen.run.note), (
-            f"This is the most accurate setting {within}. Its test {score_name(plain.result)} is "
+            f"This is the most useful setting {within}. Its test {plain.measure.name} is "
             f"{after}, against {before} with {str(plain.run.note).lower()}. {found}"
         )
     why = f"none held {again_in_words(plain.result)}."
@@ -38,6 +54,59 @@ def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, s
         why = f"none was shown to be within it. {_nearest_miss(trials)}"
     said = f"{whose.capitalize()} tolerance is {limit.rule}, and of the settings tried, {why}"
     return "No setting is recommended", said.strip()
+
+
+def _of_repairs(trials: Sequence[Trial], whose: str) -> tuple[str, str]:
+    if any(one.run.state.active for one in trials):
+        return "Trying repairs", "Each appears below as soon as its audit ends."
+    if (check := confirmed(trials)) and (held := check.assessment.tolerance):
+        return f"A repaired model is within {whose} tolerance", (
+            f"{check.run.note}. The strongest attack finds {share_cell(check.leakage)} of its "
+            f"members, against a tolerance of {held.rule}. {price(check.assessment)}"
+        )
+    if is_open(trials):
+        return "The search is not finished", "Repair the model again, and it will carry on."
+    judged = [one for one in trials if one.judged]
+    if not judged:
+        return "No repair could be tried", trials[0].run.error or ""
+    checks = [one for one in judged if one.run.confirms]
+    nearest = checks[-1] if checks else min(judged, key=lambda one: one.strongest_auc)
+    limit = nearest.assessment.tolerance
+    assert limit is not None
+    return f"No repair is within {whose} tolerance", (
+        f"That is {limit.rule}. The nearest is “{nearest.run.note}”. {why_not(nearest)}"
+    )
+
+
+def is_open(trials: Sequence[Trial]) -> bool:
+    """Whether a search among repairs was stopped, or has one left to confirm."""
+    stopped = any(one.run.state.resumable and not one.run.bad_input for one in trials)
+    return stopped or next_to_confirm(trials) is not None
+
+
+def why_not(trial: Trial) -> str:
+    """Why a trial gives no model to release, or nothing if it may."""
+    if not trial.judged:
+        ended = f"It is {trial.run.state}. {trial.run.error or ''}"
+        return "" if trial.run.state.active else ended.strip()
+    if trial.is_useless:
+        return "It keeps under half of the model's lead over guessing, so it is not offered."
+    limit = trial.assessment.tolerance
+    if limit is None or limit.standing == "within":
+        return ""
+    # The remedies are for an audit of one model, and a search has its own way on.
+    is_last = trial.run.confirms and limit.standing == "undecided"
+    said = limit.summary if is_last else limit.summary.removesuffix(limit.remedy)
+    return f"It is {limit.standing}. {said}".strip()
+
+
+def reasons(trials: Sequence[Trial]) -> list[tuple[str, str]]:
+    """The name of each trial that gives no model to release, and why."""
+    return [(_name(one), why) for one in trials if (why := why_not(one))]
+
+
+def _name(trial: Trial) -> str:
+    return str(trial.run.note) + (f", {again_in_words(trial.result)}" if trial.run.confirms else "")
 
 
 def _nearest_miss(trials: Sequence[Trial]) -> str:
@@ -54,9 +123,9 @@ def trial_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:
     best = best_trade_offs(trials)
     return [
         {
-            "Defence": str(one.run.note)
-            + (f", {again_in_words(one.result)}" if one.run.confirms else ""),
-            f"Test {score_name(one.result)}": score_text(one.result, one.score),
+            "Repair" if one.is_a_repair else "Defence": _name(one),
+            f"Test {one.measure.name}": one.measure.text(one.score),
+            **({"Change": one.measure.change(one.change)} if one.is_a_repair else {}),
             "Members found": share_cell(one.leakage),
             "Tolerance": one.standing or "none set",
             "Best trade-off": "yes" if one.run.id in best else "",
@@ -73,7 +142,7 @@ def numbered_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:
 
 def on_left_out(audit: Result, trials: Sequence[Trial]) -> str:
     """Name the audit's attacks that its trials did without."""
-    ran = trials[0].result.spec.attacks if trials else audit.working
+    ran = trials[-1].result.spec.attacks if trials else audit.working
     if not (titles := [ATTACKS[name].title for name in audit.working if name not in ran]):
         return ""
     return f"To save time the trials leave out {', '.join(titles)}, which might have found more."
@@ -81,5 +150,42 @@ def on_left_out(audit: Result, trials: Sequence[Trial]) -> str:
 
 def again_in_words(result: Result) -> str:
     """What another seed changes: the split too, only if we draw it."""
+    if result.spec.repair.is_set:
+        return "audited afresh"
     own = result.spec.data.own_split
     return "with a fresh seed on the supplied split" if own else "on a fresh split"
+
+
+def batch_json(trials: Sequence[Trial], delivered: Delivered | None) -> dict[str, Any]:
+    """What `mia defend --json` prints."""
+    listed = [
+        {
+            "defence": one.run.note,
+            "confirms": one.run.confirms,
+            "why_not": why_not(one) or None,
+            "result": to_json(one.assessment),
+        }
+        for one in trials
+    ]
+    limits = (one.assessment.tolerance for one in trials if one.run.confirms and one.judged)
+    needed = [one.records_needed for one in limits if one and one.records_needed]
+    return {
+        "batch": trials[0].run.batch,
+        "recommendation": "{}. {}".format(*recommendation(trials)),
+        "trials": listed,
+        "outcome": outcome_of(trials).name.lower(),
+        "chosen": delivered and asdict(delivered) | {"file": str(delivered.file)},
+        "records_needed": None if confirmed(trials) else min(needed, default=None),
+    }
+
+
+def too_few_json(error: TooFewRecordsError) -> dict[str, Any]:
+    """The same, where the records are too few for any repair to be tried."""
+    return {
+        "batch": None,
+        "recommendation": f"Any repair would be undecided. {error}",
+        "trials": [],
+        "outcome": Outcome.OPEN.name.lower(),
+        "chosen": None,
+        "records_needed": error.needed,
+    }

@@ -14,6 +14,7 @@ from mia_engine.review.handicaps import stopped_early
 from mia_engine.review.own_bound import OwnBound
 from mia_engine.review.proof import Proof
 from mia_engine.review.release import as_released
+from mia_engine.review.repair import findings_of_repair, to_mend
 from mia_engine.review.result import Level, Result, Standing, ToleranceFinding
 from mia_engine.review.result.groups import Group
 from mia_engine.review.tolerance import Judgement, with_own_bound
@@ -161,9 +162,7 @@ class Assessment:
             if attack := self._attack_on_the_file:
                 served = assess(self.stored, self.review.model_copy(update={"release": "served"}))
                 return for_a_leak(self.result, attack, may_keep=served.standing != "beyond")
-            if not self.result.spec.subject.can_run_again:
-                return "Train it with a smaller size or a stronger penalty, and audit it again."
-            return "Try defences, and weigh the leak that each removes against what it costs."
+            return to_mend(self.result)
         if self.standing == "within":
             accepted = "that this leak is accepted" if self.level == "leak" else "the decision"
             return f"Record {accepted}, and by whom."
@@ -226,6 +225,7 @@ class Assessment:
         if beyond and all(row.differs for row in beyond):
             yield group_differs(result, beyond[0])
         yield from self._on_unchecked_groups()
+        yield from findings_of_repair(self.counted, limit.tpr)
 
     def _on_unchecked_groups(self) -> Iterator[Finding]:
         result, counted = self.result, self.counted

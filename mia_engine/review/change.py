@@ -11,14 +11,13 @@ from mia_engine.core.wording import percent, percent_with, points, round_to_two_
 from mia_engine.data.labels import fold
 from mia_engine.review import canaries, unnamed
 from mia_engine.review.assessment import Assessment, Outcome
-from mia_engine.review.choice import best_of
+from mia_engine.review.choice import best_of, growth_needed
 from mia_engine.review.figures import Counted, fewest_for, highest
 from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Out
 from mia_engine.review.handicaps import handicaps
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Picked
-from mia_engine.review.tolerance import growth_needed
 
 # The largest rise in the share of members found that passes, unless the user names another.
 MARGIN = 0.1

@@ -7,6 +7,7 @@ from mia_engine.models.capability import Capability
 from mia_engine.review.checks import warning
 from mia_engine.review.findings import Finding
 from mia_engine.review.notes import listed
+from mia_engine.review.repair import to_mend
 from mia_engine.review.result import Caution, Result
 from mia_engine.spec.presets import READ_THE_FILE
 from mia_engine.spec.review import Review
@@ -70,11 +71,8 @@ def for_a_leak(result: Result, attack: str, *, may_keep: bool) -> str:
     if attack == FILE_CONTENTS.name:
         worst = result.file.most_telling if result.file else None
         mend = f"Remove or coarsen the values that {worst.name if worst else 'the model'} holds"
-    elif result.spec.subject.trained_here:
-        mend = "Try defences that change how it is trained"
     else:
-        # The defences that can be tried on a supplied file mostly change only its answers.
-        mend = "Train a smaller model, or one on more records, and audit that"
+        mend = to_mend(result).removesuffix(".")
     return f"{mend}. Or {_OR_KEEP}" if may_keep else f"{mend}."
 
 

@@ -67,6 +67,8 @@ RULES_OUT = {
     "group-may-leak": Out.NO_EVIDENCE,
     "recites": Out.WITHIN,
     "recites-canaries": Out.WITHIN,
+    "canaries-found": Out.WITHIN,
+    "repair-unconfirmed": Out.WITHIN,
     "groups-unchecked": Out.WITHIN,
     "duplicates-use-the-alarms": Out.WITHIN,
     "weak-attacks": Out.WITHIN,
@@ -106,6 +108,8 @@ class Finding:
     share: float = 0.0
     # The column that seems to name people.
     column: str = ""
+    # How many records would settle it, if more would.
+    records_needed: int | None = None
 
     @property
     def rules_out(self) -> Out:

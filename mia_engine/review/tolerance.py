@@ -9,6 +9,7 @@ from scipy.special import bdtrc
 
 from mia_engine.core.wording import percent, percent_with, round_to_two_digits
 from mia_engine.review import attackers, notes
+from mia_engine.review.choice import growth_needed
 from mia_engine.review.figures import Counted, Figure, fewest_for
 from mia_engine.review.findings import Finding, Out, ruling_out
 from mia_engine.review.own_bound import Said, own_rule
@@ -20,7 +21,6 @@ from mia_engine.shadows.settings import MOST_GUESSED_FROM
 from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 
-_HOPELESS = 100
 _WORSE = ("within", "undecided", "beyond")
 # Where guessing would find this many members, finding none means that the top scores are tied.
 _FOUND_BY_GUESSING = 5
@@ -135,7 +135,8 @@ class Judgement:
             # It seems beyond already, so a weaker attacker would not make it within.
             return self._by_the_intervals([*said, doubt.reason])
         shown = said if self.reliable else []
-        return self._undecided(*shown, doubt.brief or doubt.sentence, remedy=doubt.remedy)
+        why = doubt.brief or doubt.sentence
+        return self._undecided(*shown, why, remedy=doubt.remedy, needed=doubt.records_needed)
 
     def _by_the_intervals(self, said: list[str]) -> ToleranceFinding:
         counted, result = self.counted, self.counted.result
@@ -271,12 +272,3 @@ class Judgement:
         """The chance of so many members picked out, in a group that is just at the tolerance."""
         alarms = max(self.counted.fpr, picked.non_members / max(1, row.non_members))
         return float(bdtrc(picked.members - 1, row.members, min(1, self.tpr + alarms)))
-
-
-def growth_needed(margin: float, gap: float) -> float | None:
-    """How many times as many records would shrink an interval's `margin` to this `gap`.
-
-    It shrinks as their square root, if the figure itself stays put. None if that is hopeless.
-    """
-    factor = max(1.2, (margin / max(abs(gap), 1e-9)) ** 2)
-    return factor if factor <= _HOPELESS else None

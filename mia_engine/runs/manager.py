@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,8 @@ from mia_engine.core.errors import InputError, explain
 from mia_engine.core.home import data_folder, file_lock, home
 from mia_engine.core.scratch import Scratch
 from mia_engine.pipeline.defences import defended_specs
-from mia_engine.review.result import Result, Standing
+from mia_engine.pipeline.repair.candidates import confirming_spec, repaired_specs
+from mia_engine.review.result import RULES, Result, Standing
 from mia_engine.runs import caches, in_place, trail, upkeep
 from mia_engine.runs.family import (
     DEFENCES,
@@ -179,19 +180,52 @@ class Runs:
         scheduler: str | None = None,
     ) -> str:
         """Queue the audit again, plain and with each defence that applies, and return the batch."""
-        folder, batch = self.folder(run), f"{DEFENCES}{run}-{new_id()}"
+        folder = self.folder(run)
         specs = defended_specs(folder.spec(), folder.result(), tolerance, self.review(run).read())
-        # The worker must see the whole batch before it decides that the last one has ended.
-        with self._launching():
-            for note, spec in specs.items():
-                self._add(trial := new_id(), spec, workers, scheduler, batch=batch, note=note)
-                # Its spec has the tolerance, which may be for this batch alone.
-                self.review(trial).add(self.review(run).log().only("release", "groups.", "prior"))
-        supervise(self.store)
+        return self._queue_trials(run, specs, workers, scheduler)
+
+    def try_repairs(
+        self,
+        run: str,
+        tolerance: ToleranceSettings,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> str:
+        """Queue an audit of each repair, and return the batch. The same search is carried on."""
+        folder = self.folder(run)
+        specs = repaired_specs(folder.spec(), folder.result(), tolerance, self.review(run).read())
+        if not (batch := self.search_for(run, specs)):
+            return self._queue_trials(run, specs, workers, scheduler)
+        for one in self.store.in_batch(batch):
+            if not one.bad_input:
+                self.resume(one.id, workers=workers, scheduler=scheduler)
+        if not any(one.state.active for one in self.store.in_batch(batch)):
+            self.confirm_next(self.store.in_batch(batch)[-1])
         return batch
 
+    def search_for(self, run: str, specs: Mapping[str, Spec]) -> str | None:
+        """The run's newest batch, if its trials are among these repairs, under this tolerance."""
+        trials = [one for one in self.defences_of(run) if not one.run.confirms]
+
+        def is_asked(trial: Trial) -> bool:
+            asked, own = specs.get(trial.run.note or ""), trial.result.spec
+            if asked is None or trial.result.rules != RULES:
+                return False
+            same = (asked.repair, list(asked.attacks)) == (own.repair, list(own.attacks))
+            return same and asked.tolerance == trial.assessment.review.tolerance
+
+        is_whole = len(trials) == len(specs) or not self.folder(run).spec().subject.can_run_again
+        return trials[0].run.batch if trials and is_whole and all(map(is_asked, trials)) else None
+
+    def hand_to_trial(self, run: str, trial: str) -> None:
+        """A trial's spec has the tolerance, which may be for its batch alone."""
+        policy = self.review(run).log().policy
+        own = [one for one in policy.changes if not one.key.startswith("tolerance.")]
+        self.review(trial).add(ReviewLog(changes=own))
+
     def confirm_next(self, ended: Run) -> None:
-        """After the last of a batch of defences, try its best setting on a fresh split."""
+        """After the last of a batch of defences or repairs, audit its best setting afresh."""
         if not (ended.batch or "").startswith(DEFENCES):
             return
         with self._launching():
@@ -201,6 +235,15 @@ class Runs:
             where = {"workers": ended.workers, "scheduler": ended.scheduler}
             self._launch_confirmation(best.run.id, batch=ended.batch, note=best.run.note, **where)
 
+    def confirming(self, run: str) -> Spec:
+        """The same settings with another seed. A repair gets all the records, and more attacks."""
+        spec, origin = self.folder(run).spec(), defended_run(self.store.get(run).batch or "")
+        if spec.repair.records != "choosing":
+            return replace(spec, seed=(spec.seed + 1) % 2**32)
+        return confirming_spec(
+            spec, self.folder(origin).result() if self.store.has(origin) else None
+        )
+
     def defences_of(self, run: str) -> list[Trial]:
         """The newest batch of defences that was tried from this run."""
         batches = (one.batch or "" for one in self.store.latest())
@@ -209,14 +252,24 @@ class Runs:
         )
 
     def trials(self, batch: str) -> list[Trial]:
-        """The runs of a batch, less any that are damaged, for the release as it is stated now."""
-        origin, trials = defended_run(batch), []
-        stated = self.glance(self.store.get(origin)).values if self.store.has(origin) else {}
-        release = {key: value for key, value in stated.items() if key == "release"}
-        for run in self.store.in_batch(batch):
+        """The runs of a batch, less any that are damaged, under the review as it is now."""
+        runs, trials = self.store.in_batch(batch), []
+        stated = self.followed(batch).values
+        for run in runs:
             with suppress(InputError):
-                trials.append(Trial(run, self.review(run.id).assess(release)))
+                trials.append(Trial(run, self.review(run.id).assess(stated)))
         return trials
+
+    def followed(self, batch: str) -> ReviewLog:
+        """What a batch takes from its run's review: a tolerance only if it was set since."""
+        origin, runs = defended_run(batch), self.store.in_batch(batch)
+        if not (runs and self.store.has(origin)):
+            return ReviewLog()
+        log = self.glance(self.store.get(origin))
+        later = log.since(runs[0].created).only("tolerance.")
+        # With its tolerance taken away, a run's trials keep theirs.
+        later = ReviewLog() if later.values.get("tolerance.tpr") == 0 else later
+        return log.only("release", "measure").joined(later)
 
     def get(self, run: str) -> Run:
         supervise(self.store)
@@ -307,6 +360,18 @@ class Runs:
         self.latest()  # A run whose process has died uses none.
         caches.trim(self.store, -1)
 
+    def _queue_trials(
+        self, run: str, specs: Mapping[str, Spec], workers: int | None, scheduler: str | None
+    ) -> str:
+        batch = new_batch(run)
+        # The worker must see the whole batch before it decides that the last one has ended.
+        with self._launching():
+            for note, spec in specs.items():
+                self._add(trial := new_id(), spec, workers, scheduler, batch=batch, note=note)
+                self.hand_to_trial(run, trial)
+        supervise(self.store)
+        return batch
+
     def _as_released(self, run: Run) -> Run:
         with suppress(InputError):
             if run.verdict and "release" in self.glance(run).values:
@@ -314,8 +379,7 @@ class Runs:
         return run
 
     def _launch_confirmation(self, run: str, **options: Any) -> str:
-        spec = self.folder(run).spec()
-        check = self.launch(replace(spec, seed=(spec.seed + 1) % 2**32), confirms=run, **options)
+        check = self.launch(self.confirming(run), confirms=run, **options)
         self.hand_on(run, check)
         return check
 
@@ -385,6 +449,11 @@ class Runs:
                 self.store.add(run, spec.title, State.QUEUED, staged=folder.path, **columns)
         except OSError as error:
             raise InputError(explain(error)) from error
+
+
+def new_batch(run: str) -> str:
+    """The name of a batch of defences or repairs that are tried from this run."""
+    return f"{DEFENCES}{run}-{new_id()}"
 
 
 def swept_specs(spec: Spec, key: str, values: Sequence[Any]) -> dict[str, Spec]:

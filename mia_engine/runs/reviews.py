@@ -19,7 +19,7 @@ from mia_engine.spec.review import Review, key_of
 
 REVIEW = "review.json"
 _FORMAT = 1
-_POLICY = ("tolerance.", "groups.", "release", "prior", "min_cell")
+_POLICY = ("tolerance.", "groups.", "release", "prior", "min_cell", "measure")
 
 
 class Change(BaseModel, frozen=True):
@@ -47,6 +47,9 @@ class ReviewLog(BaseModel, frozen=True):
 
     def only(self, *keys: str) -> "ReviewLog":
         return ReviewLog(changes=[one for one in self.changes if one.key.startswith(keys)])
+
+    def since(self, moment: float) -> "ReviewLog":
+        return ReviewLog(changes=[one for one in self.changes if one.at.timestamp() > moment])
 
     @property
     def keeps_a_step(self) -> bool:

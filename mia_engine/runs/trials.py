@@ -1,14 +1,36 @@
-"""A batch of audits under defences, and which of them to confirm."""
+"""A batch of audits under defences or repairs, and which of them to confirm."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.findings import Out, ruling_out
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
+from mia_engine.review.usefulness import Measure, lead, measure_of, score_of
 from mia_engine.runs.store import Run
 
-_MOST_CONFIRMATIONS = 3
+_MOST_DEFENCES_CONFIRMED, _MOST_REPAIRS_CONFIRMED = 3, 4
+_OF_THE_RECORDS = (
+    "distribution-shift",
+    "split-may-explain",
+    "people-may-explain",
+    "different-times",
+    "matched-groups",
+    "dependent-records",
+    "people-on-both-sides",
+    "duplicates",
+    "duplicates-use-the-alarms",
+)
+# The audit that confirms a repair has more records and more shadows, and settles these.
+_NOT_OF_A_REPAIR = (
+    *_OF_THE_RECORDS,
+    "few-records",
+    "unnamed-people",
+    "shadow-mismatch",
+    "weak-attacks",
+)
 
 
 @dataclass(frozen=True)
@@ -25,18 +47,34 @@ class Trial:
     @property
     def judged(self) -> bool:
         """Whether its attacks have all ended."""
-        return bool(self.result.working) and not self.result.pending
+        result = self.result
+        return (
+            bool(result.working and (result.repair or not self.is_a_repair)) and not result.pending
+        )
+
+    @property
+    def is_a_repair(self) -> bool:
+        return self.result.spec.repair.is_set
+
+    @property
+    def measure(self) -> Measure:
+        return measure_of(self.result, self.assessment.review)
 
     @property
     def score(self) -> float:
-        score = self.result.facts.test_score
-        assert score is not None, "Defences are tried only on a model with outputs."
-        return score
+        """How useful it is, by the review's measure."""
+        return score_of(self.result, self.measure)
+
+    @property
+    def change(self) -> float:
+        """A repair's score less the original's, on the same records."""
+        repair = self.result.repair
+        return self.score - repair.before[self.measure.key] if repair else 0.0
 
     @property
     def merit(self) -> float:
         """The score, turned so that more is better."""
-        return -self.score if self.result.facts.generates else self.score
+        return self.measure.merit(self.score)
 
     @property
     def standing(self) -> str | None:
@@ -53,12 +91,49 @@ class Trial:
         figure = self.assessment.counted.largest()
         return figure.estimate if figure else None
 
+    @property
+    def is_useless(self) -> bool:
+        """Whether a repair keeps under half of the model's lead over guessing."""
+        repair = self.result.repair
+        return bool(repair and lead(repair.after) < lead(repair.before) / 2)
+
+    @property
+    def is_promising(self) -> bool:
+        """Whether it is worth confirming.
+
+        A repair is chosen on a third of the records, which may be too few to settle its standing.
+        """
+        if not self.is_a_repair or self.standing != "undecided":
+            return self.standing == "within" and not self.is_useless
+        found, tpr = self.assessment, self.assessment.review.tolerance.tpr
+        figures = [one.value for one in found.counted.records.values()]
+        own = (one for one in found.findings if one.code not in _NOT_OF_A_REPAIR)
+        doubted = ruling_out(Out.WITHIN, own) or found.counted.groups_likely_beyond(tpr)
+        return max(figures, default=0) <= tpr and not (doubted or self.is_useless)
+
+    @property
+    def strongest_auc(self) -> float:
+        """It tells apart two models that leak little far better than the members found do."""
+        return max(self.result.working[name].auc for name in self.assessment.counted.working)
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """The repaired model's `file`, and the `run` that audited it."""
+
+    run: str
+    file: Path
+    sha256: str
+
+
+def are_repairs(trials: Sequence[Trial]) -> bool:
+    return any(one.is_a_repair for one in trials)
+
 
 def confirmed(trials: Sequence[Trial]) -> Trial | None:
-    """The fresh audit that found its setting within the tolerance, as the first one had."""
-    within = {one.run.id for one in candidates(trials)}
-    checks = (one for one in trials if one.run.confirms in within)
-    return next((one for one in checks if one.standing == "within"), None)
+    """The fresh audit that found its setting within the tolerance: the most useful, of several."""
+    checks = {one.run.confirms: one for one in trials if one.standing == "within"}
+    return next((checks[one.run.id] for one in candidates(trials) if one.run.id in checks), None)
 
 
 def outcome_of(trials: Sequence[Trial]) -> Outcome:
@@ -70,22 +145,41 @@ def outcome_of(trials: Sequence[Trial]) -> Outcome:
 
 
 def candidates(trials: Sequence[Trial]) -> list[Trial]:
-    """The settings within the tolerance, the most accurate first."""
-    within = [one for one in trials if one.standing == "within" and not one.run.confirms]
-    return sorted(within, key=lambda one: -one.merit)
+    """The settings that are worth confirming, the most useful first."""
+    promising = [one for one in trials if one.is_promising and not one.run.confirms]
+    return sorted(promising, key=lambda one: -one.merit)
 
 
 def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:
-    """The setting to try next on a fresh split, since the best of many looks better than it is."""
-    checks = [one for one in trials if one.run.confirms]
-    if len(checks) >= _MOST_CONFIRMATIONS or confirmed(trials):
+    """The setting to audit afresh, since the best of many looks better than it is.
+
+    After a repair has failed, only one that leaks less is tried.
+    """
+    checks = {one.run.confirms: one for one in trials if one.run.confirms}
+    if len(checks) >= (
+        _MOST_REPAIRS_CONFIRMED if are_repairs(trials) else _MOST_DEFENCES_CONFIRMED
+    ):
         return None
-    tried = {one.run.confirms for one in checks}
-    return next((one for one in candidates(trials) if one.run.id not in tried), None)
+    failed_at = 1.0
+    for one in candidates(trials):
+        if (check := checks.get(one.run.id)) is None:
+            if not one.is_a_repair or one.strongest_auc < failed_at:
+                return one
+        elif check.standing == "within" or (one.is_a_repair and _blames_the_records(check)):
+            return None
+        elif one.is_a_repair and check.judged:
+            failed_at = min(failed_at, one.strongest_auc)
+    return None
+
+
+def _blames_the_records(check: Trial) -> bool:
+    """Whether any other repair would be left undecided in the same way."""
+    doubt = check.assessment.against(Out.WITHIN) if check.judged else None
+    return bool(doubt and doubt.code in _OF_THE_RECORDS)
 
 
 def best_trade_offs(trials: Sequence[Trial]) -> set[str]:
-    """The runs that no other beats on both accuracy and leakage."""
+    """The runs that no other beats on both usefulness and leakage."""
     points = {
         one.run.id: (one.merit, -one.leakage.value)
         for one in trials

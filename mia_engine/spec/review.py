@@ -41,6 +41,12 @@ class Review(Settings):
         "do not count. If it is published, all of its file must be read, and the tolerance must "
         "hold against an attacker who knows the recipe that the file shows.",
     )
+    measure: Literal["auto", "auc", "log-loss", "calibration", "accuracy", "r2"] = setting(
+        "auto",
+        "What repairs and defences are ranked by. With auto, that is the AUC for classes, and R² "
+        "for a number.",
+        label="Usefulness is measured by",
+    )
     dpia: str = setting(
         "", "The reference of its data protection impact assessment.", label="DPIA reference"
     )
@@ -124,6 +130,13 @@ class Review(Settings):
         """What defences are tried against: this tolerance or the usual one, for this release."""
         tpr = tpr or self.tolerance.tpr or _USUAL_TOLERANCE
         return self.tolerance.model_copy(update={"tpr": tpr, "attacker": self.attacker})
+
+    def for_trials(self, tolerance: ToleranceSettings) -> Self:
+        """This review with the tolerance that defences or repairs are tried against."""
+        if self.release == "published":
+            # The trials are given the release too, and who attacks its file follows from that.
+            tolerance = tolerance.model_copy(update={"attacker": self.tolerance.attacker})
+        return self.model_copy(update={"tolerance": tolerance})
 
     def at_rate(self, fpr: float) -> Self:
         """This review at another rate of false alarms, at which its tolerance says nothing."""

@@ -30,6 +30,10 @@ class EquationsSettings(Settings):
         label="Secret column",
         form="column",
     )
+    shorter_lists: bool = setting(
+        True,
+        "Solve again for attackers whose lists lack some members. No verdict depends on this.",
+    )
 
 
 def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
@@ -60,7 +64,9 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
     odds = combined(odds, answers, member.mean())
     if traced is not None:
         notes.append(TRACED)
-    elif network.values is None:
+    elif network.values is not None:
+        notes.append("A network is not attacked again with members missing from the list.")
+    elif settings.shorter_lists:
         strongest = max(solved, key=lambda one: one.strength)
         file["coverage"], trees = shares_found(evidence, strongest, odds, answers)
         if trees < 0.75 * strongest.solution.trees:
@@ -69,8 +75,6 @@ def _run(evidence: Evidence, settings: EquationsSettings) -> Scores:
             )
         if len(solved) > 1:
             notes.append(f"With members missing from the list, only {strongest.name} was solved.")
-    else:
-        notes.append("A network is not attacked again with members missing from the list.")
     if answers.any():
         notes.append(f"These figures also use what {STACKED.title} found from the answers.")
     # The surest log-odds run to millions, which no plot could show.

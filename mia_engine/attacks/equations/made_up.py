@@ -19,8 +19,9 @@ from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, UnreadError
 
 TRACED = (
-    "The attacker made up rows from the candidates as the repair does. It was told how many of the "
-    "student's own reached each leaf, and the sums of their answers, even where the file omits those."
+    "The attacker made up rows from the candidates as the repair does. It was told how many of "
+    "the student's own reached each leaf, and the sums of their answers, even if the file omits "
+    "those."
 )
 # How many rows are made up around a candidate at a time, which is as many as a member lends to.
 _SIBLINGS = 8

@@ -5,6 +5,7 @@ never passes because it has become harder to read.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +17,7 @@ from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.file.forest.averaged import Draw, count_batch
 from mia_engine.models.file.made_up import MadeUp, Reading
 from mia_engine.models.file.parts import FilePart, after, on_rows
+from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Batch, Candidates, Choice, Replay, UnreadError
 from mia_engine.models.repair.portable.rows import as_given, mixed, snapped
 from mia_engine.models.repair.settings import Method
@@ -77,11 +79,13 @@ class Lessons:
 def repaired_parts(released: Adapter, lessons: Lessons, method: Method) -> list[FilePart]:
     """The parts of the `released` file, which take rows in the model's own form."""
     assert released.parts and lessons.model.parts
+    held = {}
+    # If the stripped file cannot be read, its values too are taken to be as they were.
+    with suppress(UnreadError):
+        held = {one.name: one.held for one in quietly("It is stripped", released.parts)}
+    parts = [replace(one, held=held.get(one.name, one.held)) for one in lessons.model.parts()]
     if method in ("student", "private"):
-        parts = [replace(one, sums=None) for one in released.parts()]
-    else:
-        held = {one.name: one.held for one in released.parts()}
-        parts = [replace(one, held=held.get(one.name, one.held)) for one in lessons.model.parts()]
+        parts = [replace(one, sums=None) for one in parts]
     if method in ("same", "tighter"):
         return _noted(parts)
     if method == "out-of-fold":

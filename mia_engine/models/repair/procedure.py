@@ -71,7 +71,7 @@ class Procedure:
             soft = learner.soft and task.width <= _MOST_SOFT_CLASSES
             private = {"epsilon": repair.epsilon, "delta": DELTA, "classifies": task.classifies}
             plan = private if method == "private" else {"teacher": small}
-            plan |= {"model": learner.student, "soft": soft}
+            plan |= {"model": learner.student(Size.of_student(repair.strength)), "soft": soft}
         if method not in ("same", "tighter"):
             plan["pool"] = learner.pool
         function = _FUNCTIONS[method]

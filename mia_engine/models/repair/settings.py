@@ -38,7 +38,7 @@ class RepairSettings(Settings):
         1,
         "How far the model, or its teacher, is made smaller.",
         low=1,
-        high=2,
+        high=3,
         when=("method", ("tighter", "coarse", "student", "out-of-fold")),
     )
     epsilon: float = setting(
@@ -74,6 +74,7 @@ class RepairSettings(Settings):
 
     @property
     def words(self) -> str:
-        tight, small = (("Tighter", "small"), ("Much tighter", "very small"))[self.strength - 1]
+        tight = ("Tighter", "Much tighter", "The tightest")[self.strength - 1]
+        small = ("small", "very small", "tiny")[self.strength - 1]
         words = _WORDS[self.method].format(tight=tight, small=small, epsilon=self.epsilon)
         return f"{words}, with unneeded parts removed" if self.method == "same" else words

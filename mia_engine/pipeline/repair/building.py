@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from mia_engine.core.errors import InputError
 from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.home import atomic_write, make_folder, make_private
 from mia_engine.core.outputs import Outputs
@@ -16,6 +17,7 @@ from mia_engine.core.wording import megabytes
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter
 from mia_engine.models.adapters.files import check_model_file
+from mia_engine.models.adapters.guard import guarded
 from mia_engine.models.adapters.live import adapt
 from mia_engine.models.adapters.loading import load_model
 from mia_engine.models.adapters.refit import as_given, recipe_of
@@ -24,7 +26,7 @@ from mia_engine.models.recipe import Recipe, target_job
 from mia_engine.models.repair import learners
 from mia_engine.models.repair.learners.learner import Learner
 from mia_engine.models.repair.lessons import Lessons, repaired_parts
-from mia_engine.models.repair.procedure import Procedure
+from mia_engine.models.repair.procedure import Procedure, methods_for
 from mia_engine.models.repair.script import SCRIPT, script_of
 from mia_engine.models.repair.settings import DELTA
 from mia_engine.models.target import Target
@@ -106,6 +108,16 @@ def learner_of(spec: Spec, original: Adapter | None, records: Records) -> Learne
     kind = spec.target.file and check_model_file(Path(spec.target.file), trust_code=True).format
     kept_as = {"skops": "model.skops", "pickle": "model.joblib"}.get(kind, "")
     return learners.of_own_model(original, records.inputs, records.task, kept_as)
+
+
+def repairs_that_apply(spec: Spec, original: Adapter, records: Records) -> Facts:
+    """What an audit notes of a user's model, since the screens cannot load it to see."""
+    try:
+        with guarded("Its settings could not be read", records.inputs):
+            learner = learner_of(spec, original, records)
+    except InputError as error:
+        return Facts(repairs=[], not_repairable=str(error))
+    return Facts(repairs=[*methods_for(learner, records.task)], not_repairable=learner.missing)
 
 
 def _each_once(rows: pd.DataFrame, copies: int) -> pd.DataFrame:

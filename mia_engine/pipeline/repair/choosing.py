@@ -6,11 +6,9 @@ from mia_engine.core.seeds import stream
 from mia_engine.data.records import Records
 from mia_engine.data.splits import check_enough
 
-CHOOSING_SHARE = 1 / 3
-
 
 def is_for_choosing(records: Records) -> np.ndarray:
-    """Marks the audited records that are. A person's rows go together, whatever the seed."""
+    """Marks a third of the audited records. A person's rows go together, whatever the seed."""
     rows = records.rows[: records.audited]
     if (person := records.person) is not None:
         first = np.full(person.max() + 1, rows.max())

@@ -16,4 +16,8 @@ def found_by_rate(
     """At each reported rate of false alarms that so many records can measure."""
     curve = curves(member, scores, half, seed, person)
     read = {str(rate): read_off(curve, "tpr", rate) for rate in REPORTED_RATES}
-    return {rate: Found(value=one, interval=ends) for rate, (one, ends) in read.items() if ends}
+    return {
+        rate: Found(value=value, interval=(ends[0], ends[1]))
+        for rate, (value, ends) in read.items()
+        if value is not None and ends
+    }

@@ -13,6 +13,7 @@ from mia_engine.present.report import (
     method,
     recited,
     record,
+    repaired,
     scope,
     summary,
 )
@@ -54,6 +55,7 @@ def _compose(source: ReportSource) -> Document:
     """The report's sections, in order. One that has nothing to say is left out."""
     writers = {
         "For the impact assessment": record.impact,
+        "The repair: before and after": repaired.before_and_after,
         "What the attacker is assumed to know": evidence.knowledge,
         "What the attacks found": evidence.findings,
         "What its file gives away": file.given_away,
@@ -61,7 +63,7 @@ def _compose(source: ReportSource) -> Document:
         "Groups": affected.groups,
         "The most exposed records": affected.records,
         "Each person’s own risk": affected.own_risk,
-        "Defences": method.defences,
+        "Defences": repaired.trials,
         "The model’s history": record.history,
         "Attacks tried, and not tried": method.attacks,
         "Further findings": evidence.further,

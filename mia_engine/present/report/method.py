@@ -5,51 +5,15 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.wording import duration, percent
+from mia_engine.core.wording import duration
 from mia_engine.models.capability import Capability, obstacle
-from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.remarks import on_others
-from mia_engine.present.report.blocks import Block, Facts, Plot, Points, Span, Table, Text
+from mia_engine.present.report.blocks import Block, Facts, Points, Text
 from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.present.tables import file_name
-from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
 from mia_engine.spec.subject import Checkpoint
 
 _PROMPT = re.compile(r'^prompt = ".+"$', re.MULTILINE)
-
-
-def defences(source: ReportSource) -> Iterator[Block]:
-    say = words()["defences"]
-    if not source.trials:
-        yield Text(say["none"])
-        return
-    tried, own = source.trials[0].assessment.tolerance, source.assessment.tolerance
-    is_own = tried and own and tried.rule == own.rule
-    headline, sentence = recommendation(
-        source.trials, "the reviewer’s" if is_own else "the trials’"
-    )
-    judged = [one for one in source.trials if one.judged]
-    if any(one.run.state.active for one in source.trials):
-        yield Text(say["going"], "caution")
-    else:
-        yield Points([(f"{headline}.", sentence)])
-    if judged:
-        limit = judged[0].assessment.review.tolerance
-        if any(one.leakage for one in judged):
-            chart = defences_chart(judged)
-            yield Plot(chart.how_to_read, [chart])
-        spans = [
-            Span(*one.leakage, limit.tpr or limit.fpr) if one.leakage else None for one in judged
-        ]
-        yield Table.of(numbered_rows(judged), spans, "0 to 100%")
-        guide = f"the tolerance that they were tried against, {percent(limit.tpr)}"
-        yield Text(
-            say["caption"].format(rate=percent(limit.fpr), guide=guide if limit.tpr else "guessing")
-            + f" {on_left_out(source.result, judged)}",
-            "caption",
-        )
-    if rest := [f"{one.run.note} ({one.run.state})" for one in source.trials if not one.judged]:
-        yield Text(f"Without a result: {'; '.join(rest)}.", "caption")
 
 
 def attacks(source: ReportSource) -> Iterator[Block]:
@@ -103,7 +67,11 @@ def repeating(source: ReportSource) -> Iterator[Block]:
     if used:
         facts["Checkpoints"] = "; ".join(used)
     subject = source.spec.subject
-    if "target.file" not in result.checksums and not (used and isinstance(subject, Checkpoint)):
+    if result.repair:
+        facts["The repaired model"] = (
+            f"{result.repair.file}, with the SHA-256 {result.repair.sha256}"
+        )
+    elif "target.file" not in result.checksums and not (used and isinstance(subject, Checkpoint)):
         facts["Checksum of the model"] = say["trained" if subject.trained_here else "no_file"]
     yield Facts(list(facts.items()))
     yield Text(say["how" if subject.can_run_again else "from_python"])

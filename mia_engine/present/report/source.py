@@ -19,6 +19,7 @@ from mia_engine.runs.archive.portable import portable_result
 from mia_engine.runs.choices import choice_of
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.repairs import original_of
 
 
 class ReportSource:
@@ -50,6 +51,8 @@ class ReportSource:
             replace(one, assessment=self.shared(runs.folder(one.run.id), one.assessment))
             for one in runs.defences_of(run)
         ]
+        found = original_of(runs, self.run, review) if result.repair else None
+        self.original = found and self.shared(runs.folder(found.result.run), found)
         self.history = [
             replace(one, assessment=self.assessment) if one.result.run == run else one
             for one in history_of(runs, review.model_name)

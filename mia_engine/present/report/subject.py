@@ -10,7 +10,7 @@ from mia_engine.present.remarks import on_check
 from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.tables import file_name, score_name, score_text
 from mia_engine.spec.keys import settings_in
-from mia_engine.spec.subject import OutputsFile, OwnModel
+from mia_engine.spec.subject import OutputsFile, OwnModel, Repaired
 
 _LONGEST = 260
 
@@ -46,6 +46,11 @@ def _model(source: ReportSource) -> str:
     spec, target = source.spec, source.result.target
     if isinstance(spec.subject, OutputsFile):
         return "Known only by the outputs that were supplied, so its kind and size are not known"
+    if isinstance(spec.subject, Repaired):
+        file = source.result.repair.file if source.result.repair else "A model"
+        about = f" ({target.description}, {target.size})" if target else ""
+        old = file_name(source.result, "target.file") if spec.target.file else spec.data.python
+        return f"{file}{about}, repaired from {old or (spec.recipe and spec.recipe.title)}"
     if isinstance(spec.subject, OwnModel):
         name = file_name(source.result, "target.file") if spec.target.file else spec.data.python
         kind = [target.description if target and target.description != name else ""]

@@ -7,7 +7,7 @@ from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.present import answer, file_parts, model_file, resplit
 from mia_engine.present.changes import choice_sentence
 from mia_engine.present.groups import standing_out
-from mia_engine.present.report import scope
+from mia_engine.present.report import repaired, scope
 from mia_engine.present.report.blocks import KeyFigure, Span, Summary
 from mia_engine.present.report.source import ReportSource, shortened, words
 from mia_engine.present.report.subject import tested
@@ -40,6 +40,8 @@ def summary(source: ReportSource) -> Summary:
         question, points = "Verdict", [(f"{card.headline}.", card.summary) for card in others]
         points.append(("No tolerance was set.", say["no_tolerance"]))
     card = standing or verdict
+    if result.repair:
+        points.append(("Repaired.", repaired.in_brief(source)))
     if of_file := _of_file(source, " ".join([card.summary, *(text for _, text in points)])):
         points.append(("Its file.", of_file))
     if at_risk := _at_risk(source):
@@ -232,6 +234,8 @@ def _on_defences(source: ReportSource) -> str:
         return str(say["defend_further"])
     if own and (tried := held.assessment.tolerance) and tried.rule != own.rule:
         return str(say["defend_again"])
+    if held.is_a_repair:
+        return str(say["adopt_repair"].format(run=held.run.id))
     if held.run.note == UNDEFENDED:
         return str(say["undefended"])
     return str(say["adopt"].format(defence=recommendation(source.trials)[0]))

@@ -13,6 +13,7 @@ from mia_engine.review.result.attacks import Measured
 from mia_engine.review.result.file import FileRead
 from mia_engine.review.result.people import People
 from mia_engine.review.result.recitation import Extraction, Tallies, Tally
+from mia_engine.review.result.repair import Repair
 from mia_engine.review.result.studies import SmallLeaves
 from mia_engine.runs.folder import RunFolder
 
@@ -37,6 +38,7 @@ class Sharing:
             "target": facts.replace(**sides),
             "groups": result.groups and self._groups.of(result.groups),
             "if_kept": kept and kept.replace(groups=kept.groups and self._groups.of(kept.groups)),
+            "repair": result.repair and self._repair(result.repair),
             "people": result.people and self._people(result.people),
             "file": result.file and self._file(result.file, facts.members),
             "leaves": result.leaves and self._leaves(result.leaves, result.people),
@@ -69,6 +71,12 @@ class Sharing:
                 if count
             }
         )
+
+    def _repair(self, repair: Repair) -> Repair:
+        """Only groups that the audit's own table names, under the same names."""
+        names, least = self._groups.names, self._crowd.min_cell
+        kept = (one for one in repair.groups if one.group in names and one.non_members >= least)
+        return repair.replace(groups=[one.replace(group=names[one.group]) for one in kept])
 
     def _attack(self, attack: Measured) -> Measured:
         if not attack.experiments:

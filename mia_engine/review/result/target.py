@@ -21,7 +21,7 @@ class _OnRecords(Part):
     repeated_members: Count = 0
     # Whether a finished model's loss is surely lower on its members.
     fits_members_better: bool | None = None
-    # The model's figure by each measure, on the audited non-members.
+    # The model's figure by each measure, on the records that it never saw.
     usefulness: dict[str, float] = {}
     # Only for shadows that were not guessed.
     shadow_train_score: float | None = None

@@ -70,9 +70,10 @@ def _of_model(
         if library and (stated := library.stated_settings(model)):
             if "catboost" in libraries_of(model):
                 return boosters.catboost_learner(model, stated, features)
-            if task.classifies and stated[0]["objective"].startswith("cross_entropy"):
-                stated[0]["objective"] = "binary"
-            return boosters.lightgbm_learner(*stated, features)
+            params, rounds, categorical = stated
+            if task.classifies and params["objective"].startswith("cross_entropy"):
+                params["objective"] = "binary"
+            return boosters.lightgbm_learner(params, rounds, categorical, features)
     if not is_estimator or (blank := blank_of(model)) is None:
         return None
     return estimator_learner(blank, labels, task, features, kept_as or "model.skops")

@@ -3,13 +3,14 @@
 import json
 import math
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from mia_engine.core.task import Task
 from mia_engine.models.adapters.features import Features
-from mia_engine.models.repair.learners.learner import EVERY, RETRAINED, STUDENT, Learner, Size
+from mia_engine.models.repair.learners.learner import EVERY, RETRAINED, Learner, Size
 
 # A student keeps only these of its owner's settings. It learns any class weights from its teacher.
 _OF_THE_TASK = (
@@ -33,6 +34,8 @@ def _of_the_task(params: dict[str, Any]) -> dict[str, Any]:
 def lightgbm_learner(
     params: dict[str, Any], rounds: int, categorical: list[int], features: Features
 ) -> Learner:
+    params = {key: one for key, one in params.items() if one != _usual_of_lightgbm().get(key)}
+
     def sized(base: dict[str, Any], size: Size) -> dict[str, Any]:
         small = {
             "num_leaves": min(size.leaves, int(base.get("num_leaves", size.leaves))),
@@ -42,10 +45,25 @@ def lightgbm_learner(
         return {"params": base | small, "rounds": size.rounds, "categorical": categorical}
 
     own = {"params": params, "rounds": rounds, "categorical": categorical}
-    student = sized(_of_the_task(params), STUDENT)
+    student = partial(sized, _of_the_task(params))
     return Learner(
-        "with_lightgbm", "model.txt", features, own, lambda s: sized(params, s), student, EVERY
+        "with_lightgbm", "model.txt", features, own, partial(sized, params), student, EVERY
     )
+
+
+@cache
+def _usual_of_lightgbm() -> dict[str, str]:
+    """A file lists every parameter, and a script needs only those that its owner changed."""
+    import lightgbm
+
+    from mia_engine.models.adapters.lightgbm_model import stated_settings
+
+    rows = np.arange(50.0)[:, None]
+    plain = lightgbm.train(
+        {"num_threads": 1, "verbosity": -1}, lightgbm.Dataset(rows, rows[:, 0]), 1
+    )
+    params, _, _ = stated_settings(plain) or ({}, 0, [])
+    return {key: one for key, one in params.items() if key != "objective"}
 
 
 def plain_lightgbm(task: Task, features: Features) -> Learner:
@@ -78,8 +96,8 @@ def xgboost_learner(model: Any, task: Task, features: Features) -> Learner:
         "model.json",
         features,
         settings(params, rounds),
-        lambda size: sized(params, size),
-        sized(_of_the_task(params), STUDENT),
+        partial(sized, params),
+        partial(sized, _of_the_task(params)),
         EVERY,
     )
     if is_estimator:
@@ -114,8 +132,8 @@ def catboost_learner(model: Any, params: dict[str, Any], features: Features) -> 
         "model.cbm",
         features,
         {"params": params, "categorical": categorical},
-        lambda size: sized(params, size),
-        sized(_of_the_task(params), STUDENT),
+        partial(sized, params),
+        partial(sized, _of_the_task(params)),
         EVERY,
         labels,
         numbered=labels is None,

@@ -13,11 +13,10 @@ from mia_engine.core.task import Task
 from mia_engine.models.adapters import anatomy, template
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.repair.learners.boosters import catboost_size, xgboost_size
-from mia_engine.models.repair.learners.learner import EVERY, STUDENT, Learner, Size
+from mia_engine.models.repair.learners.learner import EVERY, Learner, Size
 from mia_engine.models.trees import libraries_of
 
-# An averaged tree does alone what boosted ones do together, so it needs this many times the leaves.
-_AVERAGED_LEAVES, _AVERAGED_TREES = 20, 30
+_AVERAGED_TREES = 30
 _FORESTS = (
     ensemble.RandomForestClassifier,
     ensemble.RandomForestRegressor,
@@ -50,18 +49,18 @@ def estimator_learner(
 ) -> Learner:
     for part in anatomy.parts(blank):
         _accept_new_categories(part)
-    student, last = _student(blank, task), anatomy.steps(blank)[-1]
+    last = anatomy.steps(blank)[-1]
     supervised = preprocessing.TargetEncoder | SelectorMixin
-    reads_labels = any(isinstance(part, supervised) for part in anatomy.parts(student))
+    reads_labels = any(isinstance(part, supervised) for part in anatomy.parts(blank))
     is_cat = "catboost" in libraries_of(last) and last.get_params().get("cat_features")
-    nested = isinstance(student, Pipeline) and isinstance(student.steps[-1][1], Pipeline)
+    nested = isinstance(blank, Pipeline) and isinstance(blank.steps[-1][1], Pipeline)
     return Learner(
         "with_sklearn",
         file,
         features,
         {"estimator": blank},
         lambda size: {"estimator": _smaller(blank, size, task)},
-        {"estimator": student},
+        lambda size: {"estimator": _student(blank, size, task)},
         EVERY,
         labels,
         numbered=anatomy.is_xgboost(last),
@@ -88,13 +87,13 @@ def _smaller(blank: Any, size: Size, task: Task) -> Any:
     return blank
 
 
-def _student(blank: Any, task: Task) -> Any:
+def _student(blank: Any, size: Size, task: Task) -> Any:
     """The same steps, less any sampler, and then the same kind of trees, or else a forest."""
     blank = copy.deepcopy(blank)
     last = anatomy.steps(blank)[-1]
-    if "imblearn" in libraries_of(last) or not _of_trees(last, STUDENT, task):
+    if "imblearn" in libraries_of(last) or not _of_trees(last, size, task):
         last = _FORESTS[task.regresses](n_jobs=1)
-    _set(last, _of_trees(last, STUDENT, task))
+    _set(last, _of_trees(last, size, task))
     own = last.get_params(deep=False)
     unweighted = {name: None for name in _WEIGHTS if own.get(name) is not None}
     # A bootstrap would draw the rows by their weights, and so lose the teacher's probabilities.
@@ -136,7 +135,7 @@ def _of_trees(part: Any, size: Size, task: Task) -> dict[str, Any]:
         return shape | rate | {"max_iter": size.rounds, "early_stopping": False}
     if isinstance(part, _BOOSTED):
         return shape | rate | {"n_estimators": size.rounds, "n_iter_no_change": None}
-    shape = {"max_leaf_nodes": _AVERAGED_LEAVES * size.leaves, "min_samples_leaf": size.rows // 3}
+    shape = {"max_leaf_nodes": size.averaged_leaves, "min_samples_leaf": size.rows // 2}
     if isinstance(part, _FORESTS):
         return shape | {"n_estimators": _AVERAGED_TREES, "max_features": 0.5}
     return shape | {"min_samples_leaf": size.rows} if isinstance(part, BaseDecisionTree) else {}

@@ -18,17 +18,23 @@ class Size:
     rows: int
     rounds: int
     rate: float
+    # The leaves of a forest's tree, which does alone what boosted ones do together.
+    averaged_leaves: int
     # How many times as strong a penalty becomes, in a model that has no trees.
     penalty: float = 1.0
 
     @classmethod
     def tight(cls, strength: int, members: int) -> "Size":
-        leaves, one_in, penalty = ((6, 200, 10.0), (4, 60, 100.0))[strength - 1]
-        return cls(leaves, max(10 * strength, members // one_in), 200, 0.08, penalty)
+        """The size of a teacher, or of a model with tighter settings. The last is of stumps."""
+        leaves, one_in, averaged = {1: (6, 200, 120), 2: (4, 60, 48), 3: (2, 60, 12)}[strength]
+        rows = max(10 * strength, members // one_in)
+        return cls(leaves, rows, 200, 0.08, averaged, penalty=10.0**strength)
 
-
-# A student sees no member, and is just large enough to follow its teacher.
-STUDENT = Size(8, 40, 200, 0.15)
+    @classmethod
+    def of_student(cls, strength: int) -> "Size":
+        """It sees no member, and is just large enough to follow its teacher."""
+        leaves, averaged = {1: (8, 160), 2: (6, 96), 3: (3, 48)}[strength]
+        return cls(leaves, 40, 200, 0.15, averaged)
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Learner:
     features: Features
     own: Any
     smaller: Callable[[Size], Any]
-    student: Any
+    student: Callable[[Size], Any]
     methods: Sequence[Method]
     labels: np.ndarray | None = None
     numbered: bool = True

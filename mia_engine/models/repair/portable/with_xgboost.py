@@ -38,8 +38,7 @@ def save(model: Any, path: Path, strip: bool) -> None:
     held = json.loads(model.save_raw("json"))
     for tree in held["learner"]["gradient_booster"]["model"]["trees"] if strip else ():
         # Predictions use only each node's split, or its value as a leaf.
-        nodes = len(tree["sum_hessian"])
-        tree |= {"sum_hessian": [1.0] * nodes, "loss_changes": [0.0] * nodes}
-        tree["base_weights"] = [0.0] * nodes
+        zeros = [0.0] * len(tree["sum_hessian"])
+        tree |= dict.fromkeys(("sum_hessian", "loss_changes", "base_weights"), zeros)
     stripped = xgboost.Booster(model_file=bytearray(json.dumps(held, ensure_ascii=False).encode()))
     stripped.save_model(path)

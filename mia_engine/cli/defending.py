@@ -1,0 +1,125 @@
+"""`mia defend`: trying defences, or repairing the model."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from mia_engine.cli.options import (
+    AsJson,
+    RunId,
+    Scheduler,
+    WorkerCount,
+    check_scheduler_given,
+    share,
+)
+
+if TYPE_CHECKING:
+    from mia_engine.pipeline.repair.candidates import TooFewRecordsError
+    from mia_engine.runs.manager import Runs
+
+_NONE_WITHIN = 3
+
+
+def defend(
+    run: RunId,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Repair the model, and write it to this new or empty folder. If no repair is "
+            "within the tolerance, write nothing, and exit with 3.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHARE",
+            help="The share of members found that you tolerate. Default: the review's, or 5%.",
+        ),
+    ] = None,
+    measure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Set the review's measure: auc, log-loss, calibration, accuracy or r2.",
+        ),
+    ] = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    as_json: AsJson = False,
+    fail_on_tolerance: Annotated[
+        bool,
+        typer.Option(
+            "--fail-on-tolerance",
+            help="Unless a setting is confirmed within, exit with 3 if all are beyond, or else 4.",
+        ),
+    ] = False,
+) -> None:
+    """Repair a run's model with --out. Without it, audit the model again under each defence."""
+    from mia_engine.cli.display import print_trials
+    from mia_engine.cli.waiting import check_and_warn, tell_unfinished
+    from mia_engine.pipeline.defences import defended_specs
+    from mia_engine.pipeline.repair.candidates import TooFewRecordsError, repaired_specs
+    from mia_engine.present.delivery import check_folder, deliver
+    from mia_engine.present.trials import batch_json
+    from mia_engine.runs.folder import require_raw_data
+    from mia_engine.runs.manager import Runs
+    from mia_engine.runs.repairs import policy_for
+    from mia_engine.runs.trials import outcome_of
+
+    tpr = None if tolerance is None else share("--tolerance", tolerance)
+    runs = Runs()
+    spec = runs.folder(run).spec()
+    if out:
+        check_folder(out)
+    require_raw_data(spec)
+    check_scheduler_given(scheduler)
+    policy = policy_for(runs, run, tpr, measure)
+    found = runs.review(run).assess()
+    try:
+        specs = (repaired_specs if out else defended_specs)(
+            spec, found.stored, policy, found.review
+        )
+    except TooFewRecordsError as error:
+        _say_too_few(error, as_json=as_json)
+    check_and_warn(list(specs.values()), workers)
+    start = runs.try_repairs if out else runs.try_defences
+    batch = start(run, policy, workers=workers, scheduler=scheduler)
+    _wait_for_batch(runs, batch, resumes=bool(out))
+    ended, trials = runs.store.in_batch(batch), runs.trials(batch)
+    if len(tell_unfinished(ended)) == len(ended):
+        raise typer.Exit(2 if out and all(one.bad_input for one in ended) else 1)
+    delivered = deliver(runs, batch, out) if out else None
+    if as_json:
+        print(json.dumps(batch_json(trials, delivered), indent=2))
+    else:
+        print_trials(found.result, trials, delivered)
+    if out:
+        raise typer.Exit(0 if delivered else _NONE_WITHIN)
+    raise typer.Exit(int(outcome_of(trials)) if fail_on_tolerance else 0)
+
+
+def _wait_for_batch(runs: "Runs", batch: str, *, resumes: bool) -> None:
+    from mia_engine.cli.display import wait_for
+    from mia_engine.cli.waiting import cancelling
+    from mia_engine.runs.repairs import each_active
+
+    def launched() -> list[str]:
+        return [one.id for one in runs.store.in_batch(batch)]
+
+    with cancelling(runs, launched, "give the same command again" if resumes else ""):
+        for one in each_active(runs, batch):
+            place = f"{launched().index(one.id) + 1} of {len(launched())}"
+            print(f"{'Confirming' if one.confirms else place}: {one.note}", file=sys.stderr)
+            wait_for(runs, one.id)
+
+
+def _say_too_few(error: "TooFewRecordsError", *, as_json: bool) -> NoReturn:
+    from mia_engine.present.trials import too_few_json
+
+    printed = too_few_json(error)
+    print(json.dumps(printed, indent=2) if as_json else printed["recommendation"])
+    raise typer.Exit(_NONE_WITHIN)

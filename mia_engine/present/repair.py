@@ -1,0 +1,168 @@
+"""A repaired model in words and tables: what was done, what it cost, and what was confirmed."""
+
+from textwrap import fill
+
+from mia_engine.core.wording import percent, percent_with
+from mia_engine.present.tables import Rows, share_cell
+from mia_engine.review.assessment import Assessment
+from mia_engine.review.repair import KINDS, confirming_figure
+from mia_engine.review.result import Result
+from mia_engine.review.result.repair import GroupUse, Repair
+from mia_engine.review.usefulness import Measure, measure_of, measures_of
+from mia_engine.spec.review import RELEASES
+
+HOW = {
+    "same": "It was trained again with its own settings.",
+    "tighter": "It was trained again as a smaller model, which fits each record less closely.",
+    "coarse": "It was trained again as a smaller model. Categories that under 10 people have were "
+    "pooled, and such numbers were rounded.",
+    "student": "A small teacher was trained on the members, with their rare values pooled or "
+    "rounded. This model learnt only from made-up rows that the teacher labelled. Each of those "
+    "mixes the cells of two members.",
+    "out-of-fold": "It learnt from the members' rows, with their rare values pooled or rounded. "
+    "Each row was labelled by a small teacher that had never seen it.",
+    "private": "It was trained with differential privacy, which limits what any attack can find.",
+}
+_STRIPPED = (
+    "Parts of the file that predictions do not need were removed. Tools that explain predictions, "
+    "such as SHAP, may need them."
+)
+_POOLED = "Give it a category that it does not know as an empty cell."
+
+
+def repair_of(result: Result) -> Repair:
+    assert result.repair is not None, "Only a judged repair is described."
+    return result.repair
+
+
+def what_was_done(result: Result) -> str:
+    settings, facts = result.spec.repair, result.facts
+    said = [HOW[settings.method], _STRIPPED if settings.strip else "", repair_of(result).missing]
+    if facts.epsilon:
+        said.insert(
+            1, f"Its ε is {facts.epsilon:.2g}, at δ = {facts.delta:g}. {facts.epsilon_note}"
+        )
+    return " ".join(filter(None, said))
+
+
+def price(found: Assessment) -> str:
+    """The change in usefulness, by the review's measure."""
+    repair, measure = repair_of(found.result), measure_of(found.result, found.review)
+    before, after = (measure.text(one[measure.key]) for one in (repair.before, repair.after))
+    return f"Its test {measure.name} is {after}, against {before} before."
+
+
+def usefulness_rows(result: Result) -> Rows:
+    repair, rows = repair_of(result), []
+    for measure in measures_of(result):
+        low, high = map(measure.change, repair.change[measure.key])
+        row = _compared(measure, repair.before, repair.after)
+        name = f"Test {measure.name}{'' if measure.more_is_better else ' (less is better)'}"
+        rows.append({"": name, **row, "Change": f"{row['Change']} ({low} to {high})"})
+    return rows
+
+
+def before_and_after(original: Assessment | None, found: Assessment) -> Rows:
+    """The leak and the usefulness. `original` is the first model's audit, if it is still here."""
+
+    def leak(one: Assessment | None) -> tuple[str, str]:
+        if one is None:
+            return "not known", "not known"
+        figure = one.counted.largest() if one.is_reliable else None
+        return one.standing or "none set", share_cell(figure.estimate) if figure else "not known"
+
+    names = "Standing", f"Members found at {percent(found.counted.fpr)} false alarms"
+    each = zip(names, leak(original), leak(found), strict=True)
+    rows = [{"": name, "Before": old, "After": new, "Change": ""} for name, old, new in each]
+    return rows + usefulness_rows(found.result)
+
+
+def group_rows(found: Assessment) -> Rows:
+    """Each group's change in usefulness, the largest loss first."""
+    measure = measure_of(found.result, found.review)
+
+    def gain(one: GroupUse) -> float:
+        return measure.merit(one.after[measure.key] - one.before[measure.key])
+
+    each = repair_of(found.result).groups
+    each = [one for one in each if measure.key in one.after]
+    return [
+        {"Group": one.group, **_compared(measure, one.before, one.after)}
+        for one in sorted(each, key=gain)
+    ]
+
+
+def on_groups(found: Assessment) -> str:
+    name = measure_of(found.result, found.review).name
+    return (
+        f"Each group's test {name}, the largest loss first. A small group's figure varies more by "
+        "chance. Groups with under 100 test records are left out, and for the AUC so are those "
+        "with under 10 of a second class."
+    )
+
+
+def on_confirming(found: Assessment) -> str:
+    repair, fpr = repair_of(found.result), percent(found.counted.fpr)
+    if found.result.spec.repair.records == "choosing":
+        return "This trial is on the third of the records that repairs are chosen on."
+    said = "Its usefulness is from the two thirds of the records that repairs are not chosen on."
+    if figure := confirming_figure(repair, found.counted):
+        said += f" There, no attack finds more than {percent(figure.high)} at {fpr} false alarms."
+    return said
+
+
+def on_canaries(found: Assessment) -> str:
+    rate, each = str(found.counted.fpr), repair_of(found.result).canaries
+    shares = [
+        f"{percent_with(share.value, share.interval)} of the {KINDS[one.kind]} ones"
+        for one in each
+        if (share := one.found.get(rate))
+    ]
+    if not shares:
+        return "There were too few records to try the repair on canaries."
+    return (
+        "Canaries were planted in twins of this model, and never in the model itself. From their "
+        f"answers, an attacker finds {' and '.join(shares)}."
+    )
+
+
+def read_me(found: Assessment) -> str:
+    """The note that lies beside a delivered model."""
+    result, limit = found.result, found.tolerance
+    assert limit is not None
+    file, settings = repair_of(result).file, result.spec.repair
+    kept = "It was judged as kept with you, so do not hand the file to others."
+    release = f"The release that was stated: {RELEASES[found.review.release].lower()}."
+    paragraphs = [
+        f"A repaired model, audited in run {result.run}",
+        f"It is {limit.standing} a tolerance of {limit.rule}. {limit.summary} {release} "
+        + (kept if found.review.keeps_the_file else ""),
+        f"{what_was_done(result)} {price(found)} It takes the same columns as the original. "
+        + (
+            _POOLED if file.endswith(".json") and settings.method not in ("same", "tighter") else ""
+        ),
+    ]
+    seed = (
+        "  seed.txt     With it, train.py gives this very model. The audit assumes it is secret.\n"
+    )
+    return "\n\n".join(fill(one.strip(), 100) for one in paragraphs) + (
+        "\n\nrelease/ may be passed on\n"
+        f"  {file:<12} The very file that was audited.\n"
+        "  SHA256SUMS   Its hash.\n"
+        "  report.pdf   Its report, which names no record.\n"
+        "\nprivate/ must stay with whoever holds the data\n"
+        "  audit.mia    Its audit, for `mia import`. This says which rows were members.\n"
+        "  train.py     Trains it again, with none of our code.\n"
+        f"{seed if settings.is_repeatable else ''}"
+    )
+
+
+def _compared(
+    measure: Measure, before: dict[str, float], after: dict[str, float]
+) -> dict[str, str]:
+    old, new = before[measure.key], after[measure.key]
+    return {
+        "Before": measure.text(old),
+        "After": measure.text(new),
+        "Change": measure.change(new - old),
+    }
