@@ -22,6 +22,7 @@ from mia_engine.models.adapters.refit import as_given, recipe_of
 from mia_engine.models.capability import Capability
 from mia_engine.models.facts import Facts
 from mia_engine.models.recipe import Model, Recipe, target_job
+from mia_engine.models.recipes.networks.settings import NetworkSettings
 from mia_engine.models.target import Target
 from mia_engine.pipeline.guards import Guards
 from mia_engine.pipeline.proof import proof_of
@@ -65,6 +66,9 @@ class TargetBuilder:
             case TrainedHere(recipe=recipe):
                 trainer = trainers.of(recipe, spec.model, records)
                 target = self._trained(trainer, records, "Training the target model")
+                if isinstance(spec.model, NetworkSettings):
+                    repairs = repairs_that_apply(spec, None, records)
+                    target = replace(target, facts=target.facts | repairs)
             case Checkpoint(recipe=recipe):
                 target = self._checkpoint(trainers.of(recipe, spec.model, records), records)
             case OwnModel() if self.adapter:

@@ -28,6 +28,18 @@ _STRIPPED = (
     "such as SHAP, may need them."
 )
 _POOLED = "Give it a category that it does not know as an empty cell."
+_HOW_A_NETWORK = {
+    "tighter": "It was trained from fresh weights, for fewer epochs and with more weight decay.",
+    "private": "It was trained from fresh weights with DP-SGD, which limits what attacks can find.",
+}
+# How to use a network's file, by its name.
+_NETWORK_FILES = {
+    "model.pt": 'Load it into your own module: module.load_state_dict(torch.load("model.pt")).',
+    "model.pt2": 'Load it with torch.export.load("model.pt2", extra_files=beside).module(), where '
+    'beside = {"columns.json": ""}. It takes a float32 tensor of your images or rows, and gives '
+    "a value, or logits in the order of CLASSES in train.py. For a table, beside then lists the "
+    "columns in order: give a category as its place in its column's list, or else -1.",
+}
 
 
 def repair_of(result: Result) -> Repair:
@@ -38,6 +50,8 @@ def repair_of(result: Result) -> Repair:
 def what_was_done(result: Result) -> str:
     settings, facts = result.spec.repair, result.facts
     said = [HOW[settings.method], _STRIPPED if settings.strip else "", repair_of(result).missing]
+    if repair_of(result).file in _NETWORK_FILES:
+        said[:2] = [_HOW_A_NETWORK[settings.method]]
     if facts.epsilon:
         said.insert(
             1, f"Its ε is {facts.epsilon:.2g}, at δ = {facts.delta:g}. {facts.epsilon_note}"
@@ -138,9 +152,8 @@ def read_me(found: Assessment) -> str:
         f"It is {limit.standing} a tolerance of {limit.rule}. {limit.summary} {release} "
         + (kept if found.review.keeps_the_file else ""),
         f"{what_was_done(result)} {price(found)} It takes the same columns as the original. "
-        + (
-            _POOLED if file.endswith(".json") and settings.method not in ("same", "tighter") else ""
-        ),
+        + (_POOLED if file.endswith(".json") and settings.method not in ("same", "tighter") else "")
+        + _NETWORK_FILES.get(file, ""),
     ]
     seed = (
         "  seed.txt     With it, train.py gives this very model. The audit assumes it is secret.\n"

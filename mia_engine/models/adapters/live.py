@@ -38,7 +38,7 @@ def wrap_model(
     """
     with guarded("The model could not be read"):
         model = given = _owner(model)
-        if _is_module(model) or _is_pipeline(model) or _is_sklearn(model):
+        if is_module(model) or _is_pipeline(model) or _is_sklearn(model):
             # Even predicting can change a model: its mode, its buffers, a generator in it.
             model = copy.deepcopy(model)
         else:
@@ -67,7 +67,7 @@ def _adapt(model: Any, shape: Shape | None) -> Adapter:
         from mia_engine.models.adapters.pipelines import from_pipeline
 
         return from_pipeline(model)
-    if _is_module(model):
+    if is_module(model):
         from mia_engine.models.adapters.torch_module import from_module
 
         return from_module(model, shape)
@@ -175,7 +175,7 @@ def _owner(model: Any) -> Any:
     return owner if _is_sklearn(owner) and model.__name__ == "predict_proba" else model
 
 
-def _is_module(model: Any) -> bool:
+def is_module(model: Any) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(model, torch.nn.Module)
 

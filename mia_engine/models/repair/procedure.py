@@ -25,6 +25,7 @@ PORTABLE = "mia_engine.models.repair.portable"
 # Raise this when a repair changes what it trains, so that no cached shadow is used for it.
 _VERSION = 1
 _LIBRARIES = ("scikit-learn", "xgboost", "xgboost-cpu", "lightgbm", "catboost", "interpret-core")
+_OF_NETWORKS = ("torch", "opacus")
 _FUNCTIONS = {
     "same": "methods.retrained",
     "tighter": "methods.retrained",
@@ -85,19 +86,8 @@ class Procedure:
 
     def recipe(self, people: np.ndarray | None) -> Recipe:
         """For the shadows. `people` has each record's person, if there are people."""
-        identity = joblib.hash([_VERSION, self.function, self.library, self.plan, people])
-        return Recipe(
-            name="repair",
-            title="The repair",
-            summary="The whole repair, from the start.",
-            settings=OwnSettings,
-            train=partial(self._shadows, people),
-            seconds=lambda _, shape: repair_seconds(shape),
-            libraries=_LIBRARIES,
-            view=as_given,
-            regresses=True,
-            prepare=lambda _, inputs, __: Prepared(inputs, [identity, repr(self.features)]),
-        )
+        identity = joblib.hash([self.function, self.library, self.plan, people])
+        return shadows_recipe(partial(self._shadows, people), identity, self.features)
 
     def train(
         self,
@@ -128,6 +118,22 @@ class Procedure:
         self, people: np.ndarray | None, _: Any, inputs: Inputs, jobs: Sequence[Job]
     ) -> list[AdaptedModel]:
         return [self.train(inputs, job, people, job.seed) for job in jobs]
+
+
+def shadows_recipe(train: Callable[..., Any], identity: str, features: Features) -> Recipe:
+    """`identity` stands for all that decides what `train` gives, besides the records."""
+    return Recipe(
+        name="repair",
+        title="The repair",
+        summary="The whole repair, from the start.",
+        settings=OwnSettings,
+        train=train,
+        seconds=lambda _, shape: repair_seconds(shape),
+        libraries=_LIBRARIES + _OF_NETWORKS,
+        view=as_given,
+        regresses=True,
+        prepare=lambda _, inputs, __: Prepared(inputs, [_VERSION, identity, repr(features)]),
+    )
 
 
 def _settled(read: Callable[[Any], Adapter], model: Any) -> Adapter:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.data.records import Records
+from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.refit import labels_taught
 from mia_engine.models.repair.procedure import PORTABLE, Procedure
 from mia_engine.models.repair.settings import RepairSettings
@@ -30,39 +31,44 @@ the model takes them, import this file, and call train(X, y) and save.
 
 def script_of(procedure: Procedure, repair: RepairSettings, records: Records, file: str) -> str:
     module, method = procedure.function.split(".")
-    imports = set[str]()
-    selected = procedure.features.select(records.inputs)
-    taught = labels_taught(procedure.labels, procedure.numbered, records.task)
     constants = {
         "PLAN": procedure.plan,
         "STRIP": repair.strip,
-        "COLUMNS": dict(_columns(procedure, records, selected)),
-        "MISSING": procedure.features.missing,
+        **table_constants(procedure.features, records),
+        "CLASSES": labels_taught(procedure.labels, procedure.numbered, records.task),
+    }
+    top = _TOP.format(words=repair.words[0].lower() + repair.words[1:], file=file)
+    modules = ("rows", module, procedure.library, "running")
+    return as_script(top, constants, modules, {"REPAIR": method})
+
+
+def as_script(
+    top: str, constants: dict[str, Any], modules: Iterable[str], names: dict[str, str]
+) -> str:
+    """`main` and all that it needs of these files in `portable`. `names` stand for functions."""
+    imports = set[str]()
+    lines = [f"{name} = {_as_code(value, imports)}" for name, value in constants.items()]
+    code = list(_needed(modules, {"main", *names.values()}, imports))
+    imported = sorted(imports, key=lambda line: (line.startswith("from"), line))
+    chosen = "".join(f"{name} = {function}\n" for name, function in names.items())
+    start = "\n\n".join([top, "\n".join(imported), "\n".join(lines)])
+    end = f'{chosen}\nif __name__ == "__main__":\n    main(*sys.argv[1:])'
+    return "\n\n\n".join([start, *code, end])
+
+
+def table_constants(features: Features, records: Records) -> dict[str, Any]:
+    """What a script needs to read the owner's table."""
+    return {
+        "COLUMNS": dict(_columns(features, records)),
+        "MISSING": features.missing,
         "LABEL": records.label_alias or records.label_name,
-        "CLASSES": taught,
         "PERSON": records.person_column or None,
     }
-    lines = [f"{name} = {_as_code(value, imports)}" for name, value in constants.items()]
-    modules = ("rows", module, procedure.library, "running")
-    code = list(_needed(modules, {"main", method}, imports))
-    return "\n\n\n".join(
-        [
-            _TOP.format(words=repair.words[0].lower() + repair.words[1:], file=file)
-            + "\n\n"
-            + "\n".join(sorted(imports, key=lambda line: (line.startswith("from"), line)))
-            + "\n\n"
-            + "\n".join(lines),
-            *code,
-            f'REPAIR = {method}\n\nif __name__ == "__main__":\n    main(*sys.argv[1:])',
-        ]
-    )
 
 
-def _columns(
-    procedure: Procedure, records: Records, selected: pd.DataFrame
-) -> Iterator[tuple[Any, tuple[Any, str]]]:
+def _columns(features: Features, records: Records) -> Iterator[tuple[Any, tuple[Any, str]]]:
     """Under each of the file's columns, the model's name for it, and its type."""
-    frame, features = records.inputs.frame, procedure.features
+    frame, selected = records.inputs.frame, features.select(records.inputs)
     given = features.arguments(records.inputs)(slice(1))
     # A row of the file's own names shows which of them each of the model's columns is.
     names = pd.DataFrame([list(frame.columns)], columns=frame.columns, dtype=object)
@@ -88,10 +94,8 @@ def _needed(modules: Iterable[str], roots: set[str], imports: set[str]) -> Itera
                 imported |= {
                     one.name: f"from {node.module} import {one.name}" for one in node.names
                 }
-            elif isinstance(node, ast.FunctionDef | ast.Assign):
-                own = (
-                    node.name if isinstance(node, ast.FunctionDef) else ast.unparse(node.targets[0])
-                )
+            elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
+                own = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
                 start = node.lineno - 1 - lines[node.lineno - 2].startswith("#")
                 defined[own] = "\n".join(lines[start : node.end_lineno])
                 uses[own] = {one.id for one in ast.walk(node) if isinstance(one, ast.Name)}

@@ -6,6 +6,7 @@ from mia_engine.core.settings import Settings, setting
 from mia_engine.data.encoded import Shape
 
 Method = Literal["none", "same", "tighter", "coarse", "student", "out-of-fold", "private"]
+FOR_NETWORKS: tuple[Method, ...] = ("tighter", "private")
 # The chance that the proof of a private model does not hold.
 DELTA = 1e-6
 # How many twins of a repaired model are trained with canaries.

@@ -26,6 +26,7 @@ from mia_engine.models.recipe import Recipe, target_job
 from mia_engine.models.repair import learners
 from mia_engine.models.repair.learners.learner import Learner
 from mia_engine.models.repair.lessons import Lessons, repaired_parts
+from mia_engine.models.repair.networks.learner import NetworkLearner
 from mia_engine.models.repair.procedure import Procedure, methods_for
 from mia_engine.models.repair.script import SCRIPT, script_of
 from mia_engine.models.repair.settings import DELTA
@@ -61,27 +62,20 @@ class RepairedModel:
         """`original` is the user's own model, unless the spec names one of the catalogue."""
         spec, job = trainers.spec, target_job(records, trainers.spec.seed)
         learner = learner_of(spec, original, records)
-        procedure = Procedure.of(learner, spec.repair, records.task, len(job.rows))
-        file, seed, learnt = folder / learner.file, _secret_seed(spec, records), list[Any]()
-
-        def released(model: Any) -> Adapter:
-            procedure.module.save(model, file, spec.repair.strip)
-            # We have just written it, so it holds no code but the libraries' own.
-            adapter = load_model(file, trust_code=True)
-            answers = partial(procedure.module.answers, model)
-            lessons = Lessons(_each_once(*learnt), adapt(model), answers, learner.pool)
-            return replace(
-                adapter, parts=partial(repaired_parts, adapter, lessons, spec.repair.method)
-            )
-
-        def note(rows: pd.DataFrame, weights: np.ndarray | None) -> None:
-            learnt[:] = rows, 1 if weights is None else round(len(rows) / weights.sum())
-
+        file, seed, people = folder / learner.file, _secret_seed(spec, records), records.all_people
         make_folder(folder)
-        model = procedure.train(records.inputs, job, records.all_people, seed, released, note)
+        if isinstance(learner, NetworkLearner):
+            model = learner.train(spec.repair, records.inputs, job, people, seed, file)
+            recipe, outside = learner.recipe(spec.repair, people), learner.epsilon_note
+            script = learner.script(spec.repair, records)
+        else:
+            procedure = Procedure.of(learner, spec.repair, records.task, len(job.rows))
+            model = _trained(procedure, learner, spec, records, seed, file)
+            recipe, outside = procedure.recipe(people), _OUTSIDE_EPSILON
+            script = script_of(procedure, spec.repair, records, file.name)
         assert model.adapter is not None
         make_private(file)
-        texts = {SCRIPT: script_of(procedure, spec.repair, records, file.name), SEED: seed}
+        texts = {SCRIPT: script, SEED: seed}
         for name, text in texts.items():
             if text is not None:
                 with atomic_write(folder / name) as written:
@@ -90,9 +84,9 @@ class RepairedModel:
             Target.of_outputs(model.predict(records.inputs)),
             load=lambda: model,
             view=as_given,
-            facts=_facts(spec, model.adapter, file),
+            facts=_facts(spec, model.adapter, file, outside),
         )
-        recipe, before = procedure.recipe(records.all_people), _before(trainers, original, records)
+        before = _before(trainers, original, records)
         return cls(target, model.adapter, recipe, file, before, learner.missing)
 
     @property
@@ -100,7 +94,32 @@ class RepairedModel:
         return hashlib.sha256(self.file.read_bytes()).hexdigest()
 
 
-def learner_of(spec: Spec, original: Adapter | None, records: Records) -> Learner:
+def _trained(
+    procedure: Procedure,
+    learner: Learner,
+    spec: Spec,
+    records: Records,
+    seed: int | None,
+    file: Path,
+) -> AdaptedModel:
+    """The model as it is read back from its `file`."""
+    job, learnt = target_job(records, spec.seed), list[Any]()
+
+    def released(model: Any) -> Adapter:
+        procedure.module.save(model, file, spec.repair.strip)
+        # We have just written it, so it holds no code but the libraries' own.
+        adapter = load_model(file, trust_code=True)
+        answers = partial(procedure.module.answers, model)
+        lessons = Lessons(_each_once(*learnt), adapt(model), answers, learner.pool)
+        return replace(adapter, parts=partial(repaired_parts, adapter, lessons, spec.repair.method))
+
+    def note(rows: pd.DataFrame, weights: np.ndarray | None) -> None:
+        learnt[:] = rows, 1 if weights is None else round(len(rows) / weights.sum())
+
+    return procedure.train(records.inputs, job, records.all_people, seed, released, note)
+
+
+def learner_of(spec: Spec, original: Adapter | None, records: Records) -> Learner | NetworkLearner:
     if original is None:
         assert spec.recipe is not None
         job = target_job(records, spec.seed)
@@ -110,13 +129,16 @@ def learner_of(spec: Spec, original: Adapter | None, records: Records) -> Learne
     return learners.of_own_model(original, records.inputs, records.task, kept_as)
 
 
-def repairs_that_apply(spec: Spec, original: Adapter, records: Records) -> Facts:
-    """What an audit notes of a user's model, since the screens cannot load it to see."""
+def repairs_that_apply(spec: Spec, original: Adapter | None, records: Records) -> Facts:
+    """What an audit notes of a user's model or a network, which the screens cannot load."""
     try:
         with guarded("Its settings could not be read", records.inputs):
             learner = learner_of(spec, original, records)
     except InputError as error:
         return Facts(repairs=[], not_repairable=str(error))
+    if isinstance(learner, NetworkLearner):
+        lacks = "private" not in learner.methods
+        return Facts(repairs=[*learner.methods], not_repairable=learner.missing if lacks else "")
     return Facts(repairs=[*methods_for(learner, records.task)], not_repairable=learner.missing)
 
 
@@ -144,9 +166,9 @@ def _before(trainers: Trainers, original: Adapter | None, records: Records) -> O
     return trainer.train([target_job(records, spec.seed)], len(records.rows), label)[0].recorded()
 
 
-def _facts(spec: Spec, adapter: Adapter, file: Path) -> Facts:
+def _facts(spec: Spec, adapter: Adapter, file: Path, outside: str) -> Facts:
     size = f"{megabytes(file.stat().st_size)} on disk"
     facts = Facts(description=adapter.description, stores_rows=adapter.stores_rows, size=size)
     if spec.repair.method != "private":
         return facts
-    return facts | Facts(epsilon=spec.repair.epsilon, delta=DELTA, epsilon_note=_OUTSIDE_EPSILON)
+    return facts | Facts(epsilon=spec.repair.epsilon, delta=DELTA, epsilon_note=outside)

@@ -10,7 +10,7 @@ from mia_engine.attacks.loss import LOSS
 from mia_engine.attacks.stacked import STACKED
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent, round_to_two_digits
-from mia_engine.models.repair.settings import Method, RepairSettings
+from mia_engine.models.repair.settings import FOR_NETWORKS, Method, RepairSettings
 from mia_engine.pipeline.defences import left_out
 from mia_engine.review.checks import ENOUGH_RECORDS
 from mia_engine.review.detection import records_for
@@ -37,6 +37,7 @@ _TRIED: tuple[tuple[Method, int], ...] = (
     ("student", 3),
     ("private", 1),
 )
+_FOR_A_NETWORK: tuple[tuple[Method, int], ...] = (("tighter", 1), ("tighter", 2), ("private", 1))
 _SHADOWS_TO_CHOOSE, _FEWEST_TO_CONFIRM = FEWEST_FOR_OWN_RISK, 16
 _LEAST_EPSILON, _USUAL_EPSILON = 0.1, 1.0
 
@@ -109,7 +110,7 @@ def _repairs(
 ) -> Iterator[RepairSettings]:
     """A run of an earlier release does not say which apply, so then a trial may refuse."""
     apply = result.facts.repairs
-    for method, strength in _TRIED:
+    for method, strength in _FOR_A_NETWORK if apply and set(apply) <= set(FOR_NETWORKS) else _TRIED:
         if (apply is None or method in apply) and (strip or method != "same"):
             yield RepairSettings(
                 method=method,

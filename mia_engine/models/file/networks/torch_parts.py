@@ -15,6 +15,7 @@ from mia_engine.models.file.networks.torch_gradients import module_gradients
 from mia_engine.models.file.parts import FilePart
 from mia_engine.models.file.sums import Candidates
 
+KEPT = "Buffers and attributes"
 # A list or an array this short is taken for settings, such as the sizes of layers.
 _FEW = 32
 _DEPTH = 3
@@ -39,7 +40,7 @@ def module_parts(
         parts.append(FilePart("Embeddings", holds, unread=why))
     if kept := list(_kept(module)):
         why = "It is not known what these are, and they are large enough to be training rows."
-        parts.append(FilePart("Buffers and attributes", f"{_listed(kept)}.", unread=why))
+        parts.append(FilePart(KEPT, f"{_listed(kept)}.", unread=why))
     if isinstance(module, torch.jit.ScriptModule):
         why = "TorchScript does not list them. Export the module with torch.export, or as ONNX."
         parts.append(FilePart("Constants", "Any tensors that are built into its code.", unread=why))
@@ -72,14 +73,14 @@ def _kept(module: nn.Module) -> Iterator[str]:
         values |= dict(layer.named_buffers(recurse=False))
         for name, one in layer.named_parameters(recurse=False):
             is_learnt = one.requires_grad or "weight" in name or "bias" in name
-            if not is_learnt and _is_large(tuple(one.shape), shapes - {tuple(one.shape)}):
+            if not is_learnt and is_large(tuple(one.shape), shapes - {tuple(one.shape)}):
                 yield f"{place}.{name}".lstrip(".")
         for name, value in values.items():
             if _could_hold_rows(value, shapes, _DEPTH):
                 yield f"{place}.{name}".lstrip(".")
 
 
-def _is_large(shape: tuple[int, ...], shapes: Set[tuple[int, ...]]) -> bool:
+def is_large(shape: tuple[int, ...], shapes: Set[tuple[int, ...]]) -> bool:
     """`shapes` are the weights'. A mask has such a shape, and the columns' means one side."""
     sides = [side for side in shape if side != 1]
     if len(sides) > 1:
@@ -91,7 +92,7 @@ def _could_hold_rows(value: Any, shapes: Set[tuple[int, ...]], depth: int) -> bo
     if isinstance(value, nn.Parameter | nn.Module | type):
         return False
     if isinstance(value, torch.Tensor | np.ndarray) or sparse.issparse(value):
-        return _is_large(tuple(value.shape), shapes)
+        return is_large(tuple(value.shape), shapes)
     if isinstance(value, pd.DataFrame | pd.Series | Dataset | DataLoader) or hasattr(value, "fit"):
         return True
     if isinstance(value, Mapping):

@@ -9,26 +9,33 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.task import Task
 from mia_engine.data.containers import Column, Sparse
-from mia_engine.data.inputs import Inputs, Table, is_number
+from mia_engine.data.inputs import Images, Inputs, Table, is_number
 from mia_engine.models.adapters import anatomy
 from mia_engine.models.adapters.adapter import Adapter
 from mia_engine.models.adapters.boosted import library_of
 from mia_engine.models.adapters.columns import is_unnamed, without_id
 from mia_engine.models.adapters.features import Features
+from mia_engine.models.adapters.live import is_module
 from mia_engine.models.recipe import Job, Recipe
 from mia_engine.models.recipes.estimators import EstimatorTrainer
+from mia_engine.models.recipes.networks.settings import NetworkSettings
 from mia_engine.models.repair.learners import boosters
 from mia_engine.models.repair.learners.catalogue import as_owned
 from mia_engine.models.repair.learners.estimators import blank_of, estimator_learner
 from mia_engine.models.repair.learners.learner import STUDENTS, Learner
+from mia_engine.models.repair.networks.learner import NetworkLearner
 from mia_engine.models.trees import libraries_of
 
 _BOOSTERS = {"lightgbm", "xgboost", "catboost"}
 _A_STUDENT = "A student in LightGBM's format is offered in its place."
 
 
-def of_own_model(adapter: Adapter, inputs: Inputs, task: Task, kept_as: str) -> Learner:
+def of_own_model(
+    adapter: Adapter, inputs: Inputs, task: Task, kept_as: str
+) -> Learner | NetworkLearner:
     """`kept_as` is the name of the file for an estimator, if its owner keeps it in one."""
+    if is_module(adapter.model):
+        return _of_module(adapter, inputs, task)
     _require_a_table(inputs, adapter.features)
     if adapter.offset:
         raise InputError("A model with an offset cannot be repaired here.")
@@ -42,7 +49,11 @@ def of_own_model(adapter: Adapter, inputs: Inputs, task: Task, kept_as: str) -> 
     return _only_students(task, _plain_features(inputs, adapter.features), missing)
 
 
-def of_catalogue(recipe: Recipe, settings: Any, inputs: Inputs, job: Job) -> Learner:
+def of_catalogue(
+    recipe: Recipe, settings: Any, inputs: Inputs, job: Job
+) -> Learner | NetworkLearner:
+    if isinstance(settings, NetworkSettings):
+        return _of_network(settings, inputs, job.task)
     _require_a_table(inputs, Features())
     features, task = _plain_features(inputs, Features(keeps_table=True)), job.task
     if isinstance(recipe.train, EstimatorTrainer):
@@ -55,6 +66,34 @@ def of_catalogue(recipe: Recipe, settings: Any, inputs: Inputs, job: Job) -> Lea
             return learner
     missing = f"{recipe.title} is trained by our own code, which no file of a library could hold."
     return _only_students(task, features, missing)
+
+
+def _of_module(adapter: Adapter, inputs: Inputs, task: Task) -> Learner | NetworkLearner:
+    """On a table, a module that DP-SGD cannot train gives way to a student."""
+    from mia_engine.models.repair.networks.own import own_learner
+
+    is_table = _is_a_table(inputs, adapter.features)
+    try:
+        learner = own_learner(adapter, inputs, task)
+    except InputError as error:
+        if not is_table:
+            raise
+        missing = str(error)
+    else:
+        if "private" in learner.methods or not is_table:
+            return learner
+        missing = learner.missing
+    return _only_students(task, _plain_features(inputs, adapter.features), missing)
+
+
+def _of_network(settings: NetworkSettings, inputs: Inputs, task: Task) -> NetworkLearner:
+    from mia_engine.models.repair.networks.catalogue import catalogue_learner
+
+    if isinstance(inputs, Images):
+        return catalogue_learner(settings, inputs, task, None)
+    _require_a_table(inputs, Features())
+    table = _plain_features(inputs, Features(keeps_table=True))
+    return catalogue_learner(settings, inputs, task, table)
 
 
 def _of_model(
@@ -96,10 +135,14 @@ def _plain_features(inputs: Inputs, own: Features) -> Features:
     return replace(features, count=len(kinds), categorical=worded)
 
 
-def _require_a_table(inputs: Inputs, features: Features) -> None:
+def _is_a_table(inputs: Inputs, features: Features) -> bool:
     is_table = isinstance(inputs, Table) and not isinstance(inputs, Sparse | Column)
-    if not is_table or inputs.given.ndim != 2 or inputs.text or features.text:
+    return is_table and inputs.given.ndim == 2 and not (inputs.text or features.text)
+
+
+def _require_a_table(inputs: Inputs, features: Features) -> None:
+    if not _is_a_table(inputs, features):
         raise InputError(
             "A repair takes a table of numbers and categories, and these records are texts, "
-            "images or a sparse matrix."
+            "images or a sparse matrix. Images need a torch module, or the catalogue's mlp or cnn."
         )

@@ -24,9 +24,13 @@ def class_name(label: Any) -> str:
     return name if name in CLASSES else name.removesuffix(".0")
 
 
-def main(table: str, model: str, seed: str = "") -> None:
+def read_table(table: str) -> tuple[Any, Any, Any]:
     read = pd.read_csv(table)
     cells = read[list(COLUMNS)].replace(MISSING, float("nan"))
     rows = pd.DataFrame({name: cells[key].astype(kind) for key, (name, kind) in COLUMNS.items()})
-    people = read[PERSON] if PERSON else None
-    save(train(rows, read[LABEL], people, int(seed) if seed else None), Path(model), STRIP)
+    return rows, read[LABEL], read[PERSON] if PERSON else None
+
+
+def main(table: str, model: str, seed: str = "") -> None:
+    rows, labels, people = read_table(table)
+    save(train(rows, labels, people, int(seed) if seed else None), Path(model), STRIP)
