@@ -11,12 +11,13 @@ from uuid import uuid4
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from mia_engine.core.errors import InputError
-from mia_engine.data.containers import Column, Sparse
-from mia_engine.data.inputs import Inputs, Table
+from mia_engine.data.inputs import Inputs
 from mia_engine.data.records import Records
 from mia_engine.models.adapters.adapter import AdaptedModel, Adapter, Training
+from mia_engine.models.adapters.columns import is_unnamed
 from mia_engine.models.adapters.features import Features
 from mia_engine.models.adapters.refit import train_one
 from mia_engine.models.recipe import Job, Recipe
@@ -116,8 +117,10 @@ class NetworkLearner:
 
     def script(self, repair: RepairSettings, records: Records) -> str:
         plan, inputs, (module, descent) = self.plan_for(repair), records.inputs, _descent(repair)
-        is_flat = self.features.arguments(inputs)(slice(1)).ndim == 2 and inputs.given.ndim == 2
-        is_table = is_flat and isinstance(inputs, Table) and not isinstance(inputs, Sparse | Column)
+        is_flat = self.features.arguments(inputs)(slice(1)).ndim == 2
+        is_table = (
+            is_flat and isinstance(inputs.given, pd.DataFrame) and not is_unnamed(inputs.given)
+        )
         constants: dict[str, Any] = {
             "PLAN": {key: one for key, one in plan.items() if key != "network"}
         }
