@@ -1,7 +1,7 @@
 """Choosing the learner for a model: that of its own library or, failing that, LightGBM."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,10 @@ from mia_engine.models.repair.learners import boosters
 from mia_engine.models.repair.learners.catalogue import as_owned
 from mia_engine.models.repair.learners.estimators import blank_of, estimator_learner
 from mia_engine.models.repair.learners.learner import STUDENTS, Learner
-from mia_engine.models.repair.networks.learner import NetworkLearner
 from mia_engine.models.trees import libraries_of
+
+if TYPE_CHECKING:
+    from mia_engine.models.repair.networks.learner import NetworkLearner
 
 _BOOSTERS = {"lightgbm", "xgboost", "catboost"}
 _A_STUDENT = "A student in LightGBM's format is offered in its place."
@@ -32,7 +34,7 @@ _A_STUDENT = "A student in LightGBM's format is offered in its place."
 
 def of_own_model(
     adapter: Adapter, inputs: Inputs, task: Task, kept_as: str
-) -> Learner | NetworkLearner:
+) -> "Learner | NetworkLearner":
     """`kept_as` is the name of the file for an estimator, if its owner keeps it in one."""
     if is_module(adapter.model):
         return _of_module(adapter, inputs, task)
@@ -51,7 +53,7 @@ def of_own_model(
 
 def of_catalogue(
     recipe: Recipe, settings: Any, inputs: Inputs, job: Job
-) -> Learner | NetworkLearner:
+) -> "Learner | NetworkLearner":
     if isinstance(settings, NetworkSettings):
         return _of_network(settings, inputs, job.task)
     _require_a_table(inputs, Features())
@@ -68,7 +70,7 @@ def of_catalogue(
     return _only_students(task, features, missing)
 
 
-def _of_module(adapter: Adapter, inputs: Inputs, task: Task) -> Learner | NetworkLearner:
+def _of_module(adapter: Adapter, inputs: Inputs, task: Task) -> "Learner | NetworkLearner":
     """On a table, a module that DP-SGD cannot train gives way to a student."""
     from mia_engine.models.repair.networks.own import own_learner
 
@@ -86,7 +88,7 @@ def _of_module(adapter: Adapter, inputs: Inputs, task: Task) -> Learner | Networ
     return _only_students(task, _plain_features(inputs, adapter.features), missing)
 
 
-def _of_network(settings: NetworkSettings, inputs: Inputs, task: Task) -> NetworkLearner:
+def _of_network(settings: NetworkSettings, inputs: Inputs, task: Task) -> "NetworkLearner":
     from mia_engine.models.repair.networks.catalogue import catalogue_learner
 
     if isinstance(inputs, Images):
