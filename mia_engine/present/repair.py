@@ -149,7 +149,8 @@ def read_me(found: Assessment) -> str:
     release = f"The release that was stated: {RELEASES[found.review.release].lower()}."
     paragraphs = [
         f"A repaired model, audited in run {result.run}",
-        f"It is {limit.standing} a tolerance of {limit.rule}. {limit.summary} {release} "
+        f"It is {limit.standing} a tolerance of {limit.rule}. The strongest attack finds "
+        f"{share_cell(found.figure.estimate if found.figure else None)}. {release} "
         + (kept if found.review.keeps_the_file else ""),
         f"{what_was_done(result)} {price(found)} It takes the same columns as the original. "
         + (_POOLED if file.endswith(".json") and settings.method not in ("same", "tighter") else "")

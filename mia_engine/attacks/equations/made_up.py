@@ -31,6 +31,7 @@ _SETS_AT_ONCE = 2000
 # The covariance comes from this many sets, and is inverted in blocks of at most this many sums.
 _MOST_SETS, _BLOCK = 24_000, 2500
 _RIDGE = 0.02
+_LEAST_SHARED = 0.05
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def traced(student: MadeUp, candidates: int, rng: np.random.Generator) -> np.nda
     halves /= 2 * _SIBLINGS
     scores = halves.mean(axis=0)
     # Part of a score is the luck of the attacker's own rows, which the halves do not share.
-    shared = max(0.0, np.cov(halves)[0, 1]) / (scores.var() or 1.0)
+    shared = max(_LEAST_SHARED, np.cov(halves)[0, 1] / (scores.var() or 1.0))
     return (scores - scores.mean()) * shared
 
 

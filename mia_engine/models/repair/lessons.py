@@ -90,8 +90,10 @@ def repaired_parts(released: Adapter, lessons: Lessons, method: Method) -> list[
         return _noted(parts)
     if method == "out-of-fold":
         # Its labels are not the members' own, so of its trees' sums only the counts can be solved.
-        parts[-1] = replace(parts[-1], sums=None)
-        parts += [FilePart("Counts in its leaves", "Members.", sums=partial(_counts, lessons))]
+        trees = max((at for at, one in enumerate(parts) if one.sums), default=-1)
+        parts[trees] = replace(parts[trees], sums=None)
+        holds = "How many members reach each leaf."
+        parts += [FilePart("Counts in its leaves", holds, sums=partial(_counts, lessons))]
     parts = after(_noted(parts), on_rows(lambda rows: as_given(lessons.coarsened(rows))))
     if method in ("student", "private"):
         made_up = partial(_made_up, lessons)

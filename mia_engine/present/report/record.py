@@ -16,11 +16,12 @@ _MOST_LOGGED = 40
 def impact(source: ReportSource) -> Iterator[Block]:
     """What a data protection impact assessment asks of this model, in the reviewer's words."""
     own, say = source.review, words()["impact"]
+    repaired = "The model was repaired (see “The repair”)." if source.result.repair else ""
     facts = {
         "Purpose": own.purpose,
         "Kinds of data": own.data_kinds,
         "Recipients": own.recipients,
-        "Measures taken": own.measures,
+        "Measures taken": " ".join(filter(None, (own.measures, repaired))),
         "Remaining risk": own.remaining_risk,
         "Next review": own.next_review,
         "DPIA reference": own.dpia,

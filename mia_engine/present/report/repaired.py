@@ -59,7 +59,8 @@ def trials(source: ReportSource) -> Iterator[Block]:
         spans = [
             Span(*one.leakage, limit.tpr or limit.fpr) if one.leakage else None for one in judged
         ]
-        yield Table.of(numbered_rows(judged), spans, "0 to 100%")
+        # A repair's name is long, and takes the room of the bars.
+        yield Table.of(numbered_rows(judged), () if are_repairs(judged) else spans, "0 to 100%")
         guide = f"the tolerance that they were tried against, {percent(limit.tpr)}"
         how = words()["repair"]["tried"] if are_repairs(judged) else say["tried"]
         caption = say["caption"].format(

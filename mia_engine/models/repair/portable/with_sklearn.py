@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from mia_engine.models.repair.portable.rows import as_given
 
@@ -33,8 +33,8 @@ def answers(model: Any, rows: pd.DataFrame) -> np.ndarray:
 def save(model: Any, path: Path, strip: bool) -> None:
     model = copy.deepcopy(model)
     for part in [model, *model.get_params().values()] if strip else ():
-        for name in UNNEEDED:
-            getattr(part, "__dict__", {}).pop(name, None)
+        for name in UNNEEDED if isinstance(part, BaseEstimator) else ():
+            vars(part).pop(name, None)
     if path.suffix == ".skops":
         import skops.io
 
