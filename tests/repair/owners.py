@@ -64,7 +64,9 @@ def saved(kind, train, folder):
         model = (LGBMRegressor if number else LGBMClassifier)(n_estimators=20, verbosity=-1)
         model.fit(with_categories(rows), outcome).booster_.save_model(path := folder / "old.txt")
     elif kind == "xgboost":
-        model = (XGBRegressor if number else XGBClassifier)(n_estimators=20, enable_categorical=True)
+        model = (XGBRegressor if number else XGBClassifier)(
+            n_estimators=20, enable_categorical=True
+        )
         model.fit(with_categories(rows), codes).save_model(path := folder / "old.json")
     elif kind == "catboost":
         model = (CatBoostRegressor if number else CatBoostClassifier)(20, **QUIET)

@@ -99,7 +99,10 @@ def test_a_rare_value_stays_out_of_the_file_once_it_is_pooled(made, case):
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             content = b"".join(map(archive.read, archive.namelist()))
-    spellings = [owners.RARE_WORD.encode(), bytes(str(list(owners.RARE_WORD.encode()))[1:-1].replace(" ", ""), "ascii")]
+    spellings = [
+        owners.RARE_WORD.encode(),
+        bytes(str(list(owners.RARE_WORD.encode()))[1:-1].replace(" ", ""), "ascii"),
+    ]
     spellings += [b"987654", np.float64(owners.RARE_NUMBER).tobytes()]
     assert any(one in content for one in spellings) == (case[1] == "same")
     assert b"oob_prediction_" not in content

@@ -46,7 +46,11 @@ def answers(path, rows):
 def both(folder):
     [model], rows = folder.glob("model.*"), pd.read_csv(folder / "test.csv").drop(columns="outcome")
     seed = [(folder / "seed.txt").read_text().strip()] if (folder / "seed.txt").exists() else []
-    sys.argv = ["train.py", str(folder / "train.csv"), str(again := folder / f"again{model.suffix}")]
+    sys.argv = [
+        "train.py",
+        str(folder / "train.csv"),
+        str(again := folder / f"again{model.suffix}"),
+    ]
     sys.argv += seed
     runpy.run_path(str(folder / "train.py"), run_name="__main__")
     return [np.asarray(answers(one, rows), float).tolist() for one in (model, again)]

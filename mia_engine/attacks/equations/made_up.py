@@ -3,13 +3,14 @@
 The attacker makes up rows from all of the candidates in the same way. A member pulls the student's
 sums from the attacker's toward those of the rows that have their cells (Homer et al., 2008). The
 pull is weighed against the sums' covariance, so that many leaves which say one thing count once.
+Only the leaves' counts are used: with their weights and values too, the attack finds fewer.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.seeds import stream
@@ -19,14 +20,13 @@ from mia_engine.models.file.quietly import quietly
 from mia_engine.models.file.sums import Candidates, UnreadError
 
 TRACED = (
-    "The attacker made up rows from the candidates as the repair does. It was told how many of "
-    "the student's own reached each leaf, and the sums of their answers, even if the file omits "
-    "those."
+    "The attacker made up rows from the candidates as the repair does. It was told how many of the "
+    "student's own reached each leaf, even if the file omits that."
 )
-# How many rows are made up around a candidate at a time, which is as many as a member lends to.
+# A set is so many rows that are made up around one candidate, as many as a member lends cells to.
 _SIBLINGS = 8
-# Each candidate gets so many such sets to measure the sums, and as many again to be scored.
-_SETS = 2
+# How many sets a candidate gets to measure the sums, at the least, and in each half of its score.
+_SETS_TO_MEASURE, _SETS_TO_SCORE = 2, 4
 _SETS_AT_ONCE = 2000
 # The covariance comes from this many sets, and is inverted in blocks of at most this many sums.
 _MOST_SETS, _BLOCK = 24_000, 2500
@@ -51,30 +51,19 @@ class _Sums:
 
     def added(self, reading: Reading, size: int) -> np.ndarray:
         """The mean that each `size` rows in turn add to each sum."""
-        (rows, trees), leaves = reading.leaves.shape, int(self.place.max()) + 1
-        cells = self._leaves(reading) + (np.arange(rows) // size * (leaves + 1))[:, None]
-        each = [
-            np.bincount(cells.ravel(), term.repeat(trees), rows // size * (leaves + 1))
-            for term in reading.terms.T
-        ]
-        by_leaf = np.stack(each, axis=1).reshape(rows // size, leaves + 1, -1)[:, :leaves]
-        moments = reading.moments.reshape(rows // size, size, -1).sum(axis=1)
-        return np.hstack([moments, by_leaf.reshape(rows // size, -1)]) / size
+        sets, width = len(reading.leaves) // size, int(self.place.max()) + 2
+        # A leaf that no training row reached comes last, and is left out.
+        leaves = (self.place % width)[reading.leaves + self.starts]
+        cells = leaves + (np.arange(sets) * width).repeat(size)[:, None]
+        counts = np.bincount(cells.ravel(), minlength=sets * width).reshape(sets, width)
+        moments = reading.moments.reshape(sets, size, -1).sum(axis=1)
+        return np.hstack([moments, counts[:, :-1]]) / size
 
     def weighed(self, reading: Reading, weights: np.ndarray) -> np.ndarray:
         """Each row's additions, times these weights, added up."""
-        (rows, trees), count = reading.leaves.shape, reading.moments.shape[1]
-        by_leaf = weights[count:].reshape(-1, reading.terms.shape[1])
-        reached = sparse.csr_array(
-            (np.ones(rows * trees), self._leaves(reading).ravel(), np.arange(rows + 1) * trees),
-            (rows, len(by_leaf) + 1),
-        )
-        totals = reached @ np.pad(by_leaf, ((0, 1), (0, 0)))
-        return (totals * reading.terms).sum(axis=1) + reading.moments @ weights[:count]
-
-    def _leaves(self, reading: Reading) -> np.ndarray:
-        """A leaf that no training row reached comes last."""
-        return self.place[reading.leaves + self.starts] % (self.place.max() + 2)
+        of_moments, of_leaves = np.split(weights, [reading.moments.shape[1]])
+        by_node = np.append(of_leaves, 0)[self.place]
+        return by_node[reading.leaves + self.starts].sum(axis=1) + reading.moments @ of_moments
 
 
 def traced_parts(
@@ -102,15 +91,15 @@ def traced_parts(
 def traced(student: MadeUp, candidates: int, rng: np.random.Generator) -> np.ndarray:
     """What the student's sums add to each candidate's log-odds of being a member."""
     sums = _Sums.of(student)
-    each = (len(one.terms) * sums.added(one, len(one.terms))[0] for one in _trained(student))
+    each = (len(one.leaves) * sums.added(one, len(one.leaves))[0] for one in _trained(student))
     found = sum(each, np.zeros(1)) / student.rows
     expected, weights = _weights(student, sums, found, candidates, rng)
-    halves = np.zeros((_SETS, candidates))
-    for scores in halves:
+    halves = np.zeros((2, candidates))
+    for scores in [*halves] * _SETS_TO_SCORE:
         for first, second in _pairs(candidates, rng):
             pull = sums.weighed(student.mixed(first, second, rng), weights) - expected @ weights
             scores += np.bincount(np.append(first, second), np.tile(pull, 2), candidates)
-    halves /= 2 * _SIBLINGS
+    halves /= 2 * _SIBLINGS * _SETS_TO_SCORE
     scores = halves.mean(axis=0)
     # Part of a score is the luck of the attacker's own rows, which the halves do not share.
     shared = max(_LEAST_SHARED, np.cov(halves)[0, 1] / (scores.var() or 1.0))
@@ -124,7 +113,7 @@ def _weights(
     blocks = np.array_split(np.arange(len(found)), -(-len(found) // _BLOCK))
     squares = [np.zeros((len(one), len(one))) for one in blocks]
     total, sets, squared = np.zeros(len(found)), 0, 0
-    for _ in range(max(_SETS, min(8, _MOST_SETS // candidates))):
+    for _ in range(max(_SETS_TO_MEASURE, min(8, _MOST_SETS // candidates))):
         for first, second in _pairs(candidates, rng):
             left = sums.added(student.mixed(first, second, rng), _SIBLINGS) - found
             total, sets = total + left.sum(axis=0), sets + len(left)

@@ -8,13 +8,12 @@ import numpy as np
 
 
 class Reading(NamedTuple):
-    """What some rows add to the sums.
+    """Where some rows are counted: at their `leaves`, one in each tree.
 
-    Each row adds its `terms` to its leaf in every tree, and its `moments` to sums over all rows.
+    They also add their `moments` to sums over all rows, such as a scaler holds.
     """
 
     leaves: np.ndarray
-    terms: np.ndarray
     moments: np.ndarray
 
 

@@ -38,7 +38,6 @@ class Lessons:
 
     rows: pd.DataFrame
     model: Adapter
-    answers: Callable[[pd.DataFrame], np.ndarray]
     pool: str | None
 
     def coarsened(self, given: Any) -> pd.DataFrame:
@@ -57,13 +56,8 @@ class Lessons:
         return self._trees.leaves(as_given(rows.copy())).astype(np.int32)
 
     def read(self, rows: pd.DataFrame) -> Reading:
-        """What a leaf sums: 1 for its count, and the model's answer and its curvature."""
-        said = self.answers(rows)
-        first = said if said.ndim == 1 else said[:, -1]
-        second = first**2 if said.ndim == 1 else (said * (1 - said)).sum(axis=1)
         numbers = rows.select_dtypes("number").to_numpy(float, na_value=0)
-        terms = np.column_stack([np.ones(len(rows)), first, second])
-        return Reading(self.leaves(rows), terms, np.hstack([numbers, numbers**2]))
+        return Reading(self.leaves(rows), np.hstack([numbers, numbers**2]))
 
     @cached_property
     def _trees(self) -> Any:

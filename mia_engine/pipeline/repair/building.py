@@ -109,8 +109,7 @@ def _trained(
         procedure.module.save(model, file, spec.repair.strip)
         # We have just written it, so it holds no code but the libraries' own.
         adapter = load_model(file, trust_code=True)
-        answers = partial(procedure.module.answers, model)
-        lessons = Lessons(_each_once(*learnt), adapt(model), answers, learner.pool)
+        lessons = Lessons(_each_once(*learnt), adapt(model), learner.pool)
         return replace(adapter, parts=partial(repaired_parts, adapter, lessons, spec.repair.method))
 
     def note(rows: pd.DataFrame, weights: np.ndarray | None) -> None:
