@@ -36,9 +36,9 @@ _HOW_A_NETWORK = {
 _NETWORK_FILES = {
     "model.pt": 'Load it into your own module: module.load_state_dict(torch.load("model.pt")).',
     "model.pt2": 'Load it with torch.export.load("model.pt2", extra_files=beside).module(), where '
-    'beside = {"columns.json": ""}. It takes a float32 tensor of your images or rows, and gives '
-    "a value, or logits in the order of CLASSES in train.py. For a table, beside then lists the "
-    "columns in order: give a category as its place in its column's list, or else -1.",
+    'beside = {"names.json": ""} receives its columns and classes in order. It takes a float32 '
+    "tensor of your images or rows, and gives logits or a value. Give a category as its place in "
+    "its column's list, or else as -1.",
 }
 
 

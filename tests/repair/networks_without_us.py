@@ -22,11 +22,11 @@ def answers(file):
         module = torch.load("network.pt", weights_only=False).eval()
         module.load_state_dict(torch.load(file))
         return module(torch.from_numpy(np.load("test.npz")["X"])).tolist()
-    beside, table = {"columns.json": ""}, pd.read_csv("test.csv")
+    beside, table = {"names.json": ""}, pd.read_csv("test.csv")
     module = torch.export.load(file, extra_files=beside).module()
     cells = [
         table[name] if listed is None else pd.Index(listed).get_indexer(table[name])
-        for name, listed in json.loads(beside["columns.json"]).items()
+        for name, listed in json.loads(beside["names.json"])["columns"].items()
     ]
     rows = torch.tensor(np.column_stack(cells), dtype=torch.float32)
     return torch.cat([module(rows[:1]), module(rows[1:])]).tolist()

@@ -26,7 +26,7 @@ from mia_engine.models.recipes.networks.layout import convolutions
 from mia_engine.models.recipes.networks.modules import GROUPS
 from mia_engine.models.recipes.networks.settings import MlpSettings, NetworkSettings
 from mia_engine.models.repair.networks.learner import NetworkLearner
-from mia_engine.models.repair.portable.with_layers import COLUMNS_FILE, as_numbers, as_words
+from mia_engine.models.repair.portable.with_layers import NAMES_FILE, as_numbers, as_words
 
 _OF_A_TABLE = "each column's rounded mean and spread or its list of common categories"
 _ONLY_COMMON = "It knows only the categories that at least 10 people, and 1% of them, have."
@@ -83,15 +83,15 @@ def _hidden_layers(settings: NetworkSettings, image: Any) -> list[tuple[Any, ...
 
 def _loaded(regresses: bool, file: Path) -> Adapter:
     """We have just written the file, so it holds no code of anyone else's."""
-    beside = {COLUMNS_FILE: ""}
+    beside = {NAMES_FILE: ""}
     program = torch.export.load(file, extra_files=beside)
-    adapter = _adapted(regresses, (program.module(), json.loads(beside[COLUMNS_FILE]), None))
+    adapter = _adapted(regresses, (program.module(), json.loads(beside[NAMES_FILE])))
     return with_more_parts(adapter, partial(sample_parts, program.example_inputs))
 
 
 def _adapted(regresses: bool, model: Any) -> Adapter:
     """The network, behind the step that turns a table's categories into numbers."""
-    network, columns, _ = model
+    network, columns = model[0], model[1]["columns"]
     inner, coded = adapt(network), partial(as_numbers, columns=columns)
     parts, norms = inner.parts, inner.gradient_norms
     assert parts and norms

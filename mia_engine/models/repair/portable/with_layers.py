@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from mia_engine.models.repair.portable.rows import FEW
 from mia_engine.models.repair.portable.with_torch import fitted
 
-# Beside the program in its file: the columns in order, with the categories of those of text.
-COLUMNS_FILE = "columns.json"
+# Beside the program in its file: its classes, and its columns with the categories of those of text.
+NAMES_FILE = "names.json"
 OF_A_UNIT = ("source", "place", "mean", "spread")
 
 
@@ -60,14 +60,15 @@ def train_network(rows: Any, labels: Any, people: Any, seed: Any, plan: Any, des
         for name, *sizes in plan["layers"]:
             taken = network(blank).shape[1:2] if name in ("Linear", "Conv2d") else ()
             network.append(getattr(nn, name)(*taken, *sizes))
+    names = {"columns": columns, "classes": plan["classes"]}
     if plan["classes"]:
-        return fitted(network, rows, labels, seed, plan, descend), columns, blank
+        return fitted(network, rows, labels, seed, plan, descend), names, blank
     mean, spread = rough_scale(labels)
     scaled = ((labels - mean) / spread).astype(np.float32)
     model: Any = fitted(network, rows, scaled, seed, plan, descend)
     model[-1].weight.data.mul_(spread)
     model[-1].bias.data.mul_(spread).add_(mean)
-    return model, columns, blank
+    return model, names, blank
 
 
 def rough_scale(values: np.ndarray) -> tuple[float, float]:
@@ -108,8 +109,8 @@ def as_numbers(rows: Any, columns: dict[str, Any]) -> np.ndarray:
 
 def save(model: Any, path: Path, strip: bool) -> None:
     """The example that is saved with a program is all zeros."""
-    network, columns, blank = model
+    network, names, blank = model
     program = torch.export.export(network, (blank,), dynamic_shapes=({0: torch.export.Dim.AUTO},))
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)  # It names folders of the machine that trained it.
-    torch.export.save(program, path, extra_files={COLUMNS_FILE: json.dumps(columns)})
+    torch.export.save(program, path, extra_files={NAMES_FILE: json.dumps(names)})
