@@ -75,7 +75,8 @@ def test_the_files_predict_what_was_audited_and_their_scripts_run_without_us(
     table[:300].to_csv(ours / "train.csv", index=False)
     table[300:].to_csv(ours / "test.csv", index=False)
     keys = {"data.train": str(ours / "train.csv"), "data.test": str(ours / "test.csv")}
-    keys |= {"data.label": "risk", "model.width": 8, "model.epochs": 9, "repair.method": "tighter"}
+    keys |= {"data.label": "risk", "model.width": 8, "model.epochs": 9, "model.layers": 6}
+    keys |= {"repair.method": "tighter"}
     first = audited(None, "mlp", ON_THE_FILE, keys)
     shutil.copytree(first.repaired, ours, dirs_exist_ok=True)
 
@@ -197,6 +198,7 @@ def changed(change):
         (lambda one: one.insert(1, nn.BatchNorm1d(4)), "Use GroupNorm or LayerNorm"),
         (lambda one: one.insert(1, nn.BatchNorm1d(4, affine=False)), "Use GroupNorm or LayerNorm"),
         (lambda one: one.insert(1, Doing(lambda x: x - x.mean(0))), "depends on the others"),
+        (lambda one: one.insert(1, Doing(lambda x: x.add_(1))), "0 is changed in place"),
         (lambda one: one[0].requires_grad_(False), "0.weight is frozen"),
         (lambda one: one.register_parameter("t", nn.Parameter(torch.ones(1))), "gives t its first"),
         (lambda one: one.register_buffer("rows", torch.ones(50, 4)), "hold training rows"),
@@ -214,6 +216,11 @@ def test_on_images_batch_norm_leaves_only_tighter_settings():
     assert learner.methods == ("tighter",)
     with pytest.raises(InputError, match="Opacus refuses 1, a BatchNorm2d"):
         learner.plan_for(PRIVATE)
+
+
+def test_a_worker_can_import_the_learner_before_anything_else():
+    command = [sys.executable, "-c", "import mia_engine.models.repair.networks.learner"]
+    assert subprocess.run(command).returncode == 0
 
 
 def test_every_layer_that_opacus_may_refuse_is_known():

@@ -22,7 +22,7 @@ _DEPTH = 3
 _NAMED = 5
 _OWN_ATTRIBUTES = frozenset(vars(nn.Module()))
 # What an exported program keeps of its own graph.
-_GRAPH_ATTRIBUTES = frozenset({"meta", "range_constraints", "graph_signature"})
+_GRAPH_ATTRIBUTES = frozenset({"meta", "range_constraints", "graph_signature", "_lineno_map"})
 
 
 def module_parts(

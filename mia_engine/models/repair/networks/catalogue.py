@@ -106,7 +106,7 @@ def _adapted(regresses: bool, model: Any) -> Adapter:
     def all_parts() -> list[FilePart]:
         first, *rest = after(parts(), on_rows(coded))
         own = [replace(first, name="Network"), *rest]
-        return [_columns_part(columns), *own] if columns else own
+        return [_columns_part(columns, network.state_dict()), *own] if columns else own
 
     return replace(
         inner,
@@ -117,15 +117,15 @@ def _adapted(regresses: bool, model: Any) -> Adapter:
     )
 
 
-def _columns_part(columns: dict[str, list[str] | None]) -> FilePart:
+def _columns_part(columns: dict[str, list[str] | None], state: dict[str, Any]) -> FilePart:
     def places(at: int, listed: list[str], candidates: Candidates) -> np.ndarray:
         return pd.Index(listed, object).get_indexer(as_words(candidates.rows.iloc[:, at]))
 
-    lists = list(columns.values())
     held = tuple(
         Held("categories", np.array(one, object), partial(places, at, one))
-        for at, one in enumerate(lists)
+        for at, one in enumerate(columns.values())
         if one
     )
     holds = f"{_OF_A_TABLE.capitalize()}."
-    return FilePart("Preprocessing", holds, held=held, averages=2 * lists.count(None))
+    scaled = int(((state["0.mean"] != 0) | (state["0.spread"] != 1)).sum())
+    return FilePart("Preprocessing", holds, held=held, averages=2 * scaled)

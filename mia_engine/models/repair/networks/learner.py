@@ -26,7 +26,7 @@ from mia_engine.models.repair.script import as_script, table_constants
 from mia_engine.models.repair.settings import DELTA, FOR_NETWORKS, Method, RepairSettings
 
 # Noise weighs less in a large batch, and each further epoch calls for more of it.
-_PRIVATE = {"epochs": 10, "batch": 256, "rate": 0.01, "decay": 0.0, "delta": DELTA}
+_PRIVATE = {"epochs": 10, "batch": 256, "rate": 0.2, "decay": 0.0, "delta": DELTA}
 # For each strength, the share of the epochs that is kept, and the least weight decay.
 _TIGHTER = {1: (1 / 3, 1e-3), 2: (1 / 6, 1e-2), 3: (1 / 12, 3e-2)}
 _OUTSIDE_EPSILON = (

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ from mia_engine.models.adapters.classes import column_names
 from mia_engine.models.adapters.live import adapt
 from mia_engine.models.file.networks.torch_parts import KEPT, is_large
 from mia_engine.models.repair.networks.learner import NetworkLearner
-from mia_engine.models.repair.portable.with_torch import only, reset
+from mia_engine.models.repair.portable.with_torch import only, out_of_place, reset
 
 _USUAL = {"epochs": 60, "batch": 64, "rate": 3e-3, "decay": 0.0}
 _OUR_SETTINGS = (
@@ -108,10 +109,20 @@ def _against_privacy(blank: nn.Module, rows: torch.Tensor) -> Iterator[str]:
                 yield f"Opacus refuses {name}, a {type(layer).__name__}. Use {instead} instead."
         if list(layer.parameters(recurse=False)) and list(layer.buffers()):
             yield f"Opacus refuses {name or 'it'}, which has both weights and buffers."
-    module, answers = copy.deepcopy(blank).train(), []
+    module, answers, outputs = out_of_place(copy.deepcopy(blank)).train(), [], list[Any]()
+
+    def note(name: str, _layer: nn.Module, _given: Any, output: Any) -> None:
+        outputs.append((name, only(output), only(output).clone()))
+
+    for name, layer in module.named_modules():
+        if list(layer.parameters(recurse=False)):
+            layer.register_forward_hook(partial(note, name))
     for batch in (rows, rows[:1].expand_as(rows)):
         with torch.random.fork_rng(devices=[]), torch.no_grad():
             answers.append(only(module(batch.clone())))
+    for name, now, before in outputs:
+        if not torch.equal(now, before):
+            yield f"the output of {name} is changed in place. Write x = x + y, and not x += y."
     for name, value in module.state_dict().items():
         if not torch.equal(value, blank.state_dict()[name]):
             yield f"{name} changes with the records that it is shown, which no noise would hide."

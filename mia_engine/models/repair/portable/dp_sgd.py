@@ -13,7 +13,7 @@ from opacus.optimizers import DPOptimizer
 from opacus.validators import ModuleValidator
 from torch import Tensor, nn
 
-from mia_engine.models.repair.portable.with_torch import adam
+from mia_engine.models.repair.portable.with_torch import adam, out_of_place
 
 # Any Rényi orders give a valid ε. Opacus's own stop at 63, which is too soon for a small one.
 ORDERS = [2, 3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64, 96, 128, 256]
@@ -42,7 +42,8 @@ def private_descent(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Optimal order is the|Full backward hook is firing")
         optimiser = NoisyOptimiser(
-            adam(network, plan),
+            # The noise adds up as a random walk, so more steps must be shorter ones.
+            adam(network, plan | {"rate": plan["rate"] / steps**0.5}),
             noise_multiplier=noise_for(plan["epsilon"], plan["delta"], rate, steps),
             max_grad_norm=1.0,
             expected_batch_size=min(plan["batch"], count),
@@ -77,9 +78,7 @@ def noise_for(epsilon: float, delta: float, rate: float, steps: int) -> float:
 def watching(network: nn.Module) -> GradSampleModule:
     """The network, with hooks that find each record's gradient."""
     ModuleValidator.validate(network, strict=True)
-    for layer in network.modules():
-        if getattr(layer, "inplace", False):
-            setattr(layer, "inplace", False)  # noqa: B010  A hooked output must stay as it is.
+    for layer in out_of_place(network).modules():
         if isinstance(layer, nn.Conv1d | nn.Conv2d | nn.Conv3d):
             # Opacus unfolds images by their strides, and gets channels-last ones wrong.
             layer.register_forward_pre_hook(lambda _, given: given[0].contiguous())

@@ -25,7 +25,8 @@ class Cells(nn.Module):
         units: list[Any] = []
         for at, listed in enumerate(columns.values()):
             if listed is None:
-                units.append((at, -1, *rough_scale(rows[:, at])))
+                is_flag = np.isin(np.nan_to_num(rows[:, at]), (0, 1)).all()
+                units.append((at, -1, *((0, 1) if is_flag else rough_scale(rows[:, at]))))
             units += [(at, place, 0, 1) for place in range(len(listed or ()))]
         for name, values in zip(OF_A_UNIT, np.array(units, np.float32).T, strict=True):
             self.register_buffer(name, torch.tensor(values))

@@ -51,6 +51,14 @@ def reset(network: nn.Module) -> None:
         getattr(layer, "reset_parameters", getattr(layer, "_reset_parameters", lambda: None))()
 
 
+def out_of_place(network: nn.Module) -> nn.Module:
+    """Opacus hooks each layer's output, which must then stay as it is."""
+    for layer in network.modules():
+        if "inplace" in vars(layer):
+            vars(layer)["inplace"] = False
+    return network
+
+
 def only(outputs: Any) -> Tensor:
     """The logits or values, where a module wraps them."""
     if isinstance(outputs, dict):
