@@ -1,4 +1,4 @@
-"""Compare: runs side by side, a sweep of one setting, defences, or a model's versions."""
+"""Compare: runs side by side, a sweep of one setting, defences, repairs, or a model's versions."""
 
 import streamlit as st
 
@@ -9,6 +9,7 @@ from mia_engine.runs.manager import DEFENCES
 from mia_engine.runs.store import State
 from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
 from mia_engine.ui.frame import link
+from mia_engine.ui.repair.search import search_page
 from mia_engine.ui.run_list import started
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain
@@ -16,11 +17,15 @@ from mia_engine.ui.visitor import in_demo, my_runs
 
 RECENT = 10
 runs = my_runs()
-st.title("Compare", anchor=False)
 every, name = runs.latest(), st.query_params.get("batch", "")
 batch = [run for run in reversed(every) if name and run.batch == name]
 finished = {run.id: run for run in every if run.state == State.FINISHED}
 
+if batch and runs.is_a_repair(batch[0]):
+    search_page(runs, batch)
+    st.stop()
+
+st.title("Compare", anchor=False)
 if versions := history_of(runs, st.query_params.get("model", "")):
     st.caption(f"The versions of {plain(versions[-1].review.model_name)}")
     history_view(versions)
@@ -59,10 +64,8 @@ elif not batch:
     grouped = (run for run in finished.values() if run.batch and not is_step(run))
     batches = {run.batch: run for run in grouped if not str(run.batch).startswith(MORE_SHADOWS)}
     for run in list(batches.values())[:RECENT]:
-        defences = str(run.batch).startswith(DEFENCES)
-        link(
-            "compare",
-            f"{'Defences' if defences else 'Sweep'}: {plain(run.title)} · {started(run)}",
-            ":material/shield:" if defences else ":material/stacked_line_chart:",
-            batch=str(run.batch),
-        )
+        kind, icon = "Sweep", "stacked_line_chart"
+        if str(run.batch).startswith(DEFENCES):
+            kind, icon = ("Repairs", "build") if runs.is_a_repair(run) else ("Defences", "shield")
+        label = f"{kind}: {plain(run.title)} · {started(run)}"
+        link("compare", label, f":material/{icon}:", batch=str(run.batch))

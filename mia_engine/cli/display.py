@@ -26,6 +26,7 @@ from mia_engine.present import (
 )
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
+from mia_engine.present.follow_up import FollowUp
 from mia_engine.present.groups import not_tested_lines
 from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.remarks import on_others
@@ -115,12 +116,12 @@ def print_waiting(run: Run, ahead: Sequence[Run]) -> None:
     _console().print(f"{run.title} (run {run.id}, {run.state})\n\n{place_in_queue(ahead)}.")
 
 
-def print_result(run: Run, found: Assessment) -> None:
+def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> None:
     console, result = _console(), found.result
     console.print(f"{run.title} (run {run.id}, {run.state})\n")
     if run.error:
         console.print(f"{run.error}\n", style="red")
-    _print_answer(found)
+    _print_answer(found, tried)
     if resplit.would_help(found):
         console.print(resplit.SETTING)
     if result.target and result.spec.data.generates:
@@ -210,21 +211,31 @@ def _print_repair(found: Assessment) -> None:
         console.print(f"{repair.on_groups(found)} The report has them all.", style="dim")
 
 
-def _print_answer(found: Assessment) -> None:
+def _print_answer(found: Assessment, tried: FollowUp | None) -> None:
     console = _console()
-    for card in answer.cards(found):
+    for card in [*answer.cards(found), *([tried.card] if tried else [])]:
         console.print(
             f"{card.headline} [{card.answer}]" if card.answer else card.headline,
-            style=_STYLES[card.tone],
+            style=_STYLES.get(card.tone, "bold"),
         )
         console.print(f"{card.summary}\n")
-    if step := answer.next_step_line(found):
+    if step := (tried and tried.next_step) or answer.next_step_line(found):
         console.print(f"Next step: {step}")
+    if tried and are_repairs(tried.trials):
+        command = f"mia defend {found.result.run} --out FOLDER"
+        if chosen := confirmed(tried.trials):
+            console.print(f"The repaired model's audit is run {chosen.run.id}.")
+        if tried.card.tone == "clear":
+            console.print(f"For its files: {command}", soft_wrap=True)
+        elif tried.card.tone and trials.is_open(tried.trials):
+            console.print(f"To finish the search: {command}", soft_wrap=True)
 
 
-def print_review(found: Assessment, log: ReviewLog, limit: DetectionLimit | None) -> None:
+def print_review(
+    found: Assessment, tried: FollowUp | None, log: ReviewLog, limit: DetectionLimit | None
+) -> None:
     console, review = _console(), found.review
-    _print_answer(found)
+    _print_answer(found, tried)
     if limit:
         console.print(limit_sentence(limit, found.result))
     values = review.by_key().items()

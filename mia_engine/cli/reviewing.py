@@ -28,12 +28,14 @@ def review(
     from mia_engine.cli.display import print_review
     from mia_engine.cli.gates import Gates
     from mia_engine.present.answer import assessment_json
+    from mia_engine.present.follow_up import follow_up
     from mia_engine.present.protected import column_named, group_columns
     from mia_engine.present.reviewed import limit_of
     from mia_engine.runs.manager import Runs
     from mia_engine.spec.review import key_of
 
-    stored = Runs().review(run)
+    runs = Runs()
+    stored = runs.review(run)
     result, typed = stored.folder.result(), {}
     for pair in changes or ():
         key, equals, value = pair.partition("=")
@@ -57,7 +59,7 @@ def review(
         printed["log"] = log.model_dump(mode="json")["changes"]
         print(json.dumps(printed, indent=2))
     else:
-        print_review(found, log, limit)
+        print_review(found, follow_up(runs, found), log, limit)
     Gates(fail_on_leak, fail_on_tolerance).exit([found])
 
 

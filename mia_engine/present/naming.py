@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.core.errors import InputError
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
@@ -21,7 +22,13 @@ _OF_READING = (
     *("label", "roles", "member_values", "task", "text", "text_pair", "drawn", "person", "dates"),
     *("id", "encoding", "outputs_from"),
 )
+# A search among repairs sets these for its trials, so they have no control and are not listed.
+_SET_BY_A_SEARCH = {"repair", f"{EQUATIONS.name}.shorter_lists"}
 _NO_DISTINCTION = ("target", "tolerance", "groups", *(f"data.{name}" for name in _OF_READING))
+
+
+def is_for_users(section: str, name: str) -> bool:
+    return not {section, f"{section}.{name}"} & _SET_BY_A_SEARCH
 
 
 def unusual_settings(spec: Spec) -> list[Setting]:
@@ -33,7 +40,8 @@ def unusual_settings(spec: Spec) -> list[Setting]:
         is_implied = one.key == "data.task" and spec.data.generates
         return is_implied or (one.value or None) in (one.knob.default or None, preset or None)
 
-    return [one for one in settings_in(spec) if not is_usual(one)]
+    each = (one for one in settings_in(spec) if is_for_users(one.section, one.knob.name))
+    return [one for one in each if not is_usual(one)]
 
 
 def phrase(setting: Setting) -> str:
@@ -61,7 +69,10 @@ def default_name(runs: Runs, run: Run) -> str:
     # A sweep's note only repeats one of the settings.
     is_swept = (run.batch or "").startswith("sweep-")
     apart = run.note if run.note and not is_swept else _set_apart(runs.store.folder(run.id))
-    apart = f"{apart}, again" if run.confirms and run.batch else apart
+    if runs.is_a_repair(run):
+        apart = apart if run.confirms else f"{apart} (a trial)"
+    elif run.confirms and run.batch:
+        apart = f"{apart}, again"
     return f"{run.title} · {apart}" if apart else run.title
 
 

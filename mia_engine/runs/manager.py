@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from mia_engine.core.home import data_folder, file_lock, home
 from mia_engine.core.scratch import Scratch
 from mia_engine.pipeline.defences import defended_specs
 from mia_engine.pipeline.repair.candidates import confirming_spec, repaired_specs
+from mia_engine.review.assessment import assess
 from mia_engine.review.result import RULES, Result, Standing
 from mia_engine.runs import caches, in_place, trail, upkeep
 from mia_engine.runs.family import (
@@ -164,12 +166,26 @@ class Runs:
         return None
 
     def listed(self) -> list[Run]:
-        """The runs, the newest first, without the steps that nobody kept.
+        """The runs, the newest first, without the steps and trial repairs that nobody kept.
 
-        Each has the verdict for its release.
+        A search that is going shows its next trial. Each run has the verdict for its release.
         """
-        kept = (one for one in self.latest() if not is_step(one) or self.glance(one).keeps_a_step)
-        return list(map(self._as_released, kept))
+        every = self.latest()
+        next_of = {one.batch: one.id for one in every if one.state.active}
+
+        def is_listed(run: Run) -> bool:
+            if self.is_a_repair(run) and not run.confirms:
+                return next_of.get(run.batch) == run.id or self.glance(run).keeps_a_step
+            return not is_step(run) or self.glance(run).keeps_a_step
+
+        return [self._as_released(one) for one in every if is_listed(one)]
+
+    def is_a_repair(self, run: Run) -> bool:
+        """Whether a run that is known to be there belongs to a search among repairs."""
+        if (run.batch or "").startswith(DEFENCES):
+            with suppress(InputError):
+                return _is_repaired(RunFolder(self.store.folder(run.id)))
+        return False
 
     def try_defences(
         self,
@@ -205,8 +221,8 @@ class Runs:
         return batch
 
     def search_for(self, run: str, specs: Mapping[str, Spec]) -> str | None:
-        """The run's newest batch, if its trials are among these repairs, under this tolerance."""
-        trials = [one for one in self.defences_of(run) if not one.run.confirms]
+        """The run's newest search, if its trials are among these repairs, under this tolerance."""
+        trials = [one for one in self.repairs_of(run) if not one.run.confirms]
 
         def is_asked(trial: Trial) -> bool:
             asked, own = specs.get(trial.run.note or ""), trial.result.spec
@@ -245,11 +261,13 @@ class Runs:
         )
 
     def defences_of(self, run: str) -> list[Trial]:
-        """The newest batch of defences that was tried from this run."""
-        batches = (one.batch or "" for one in self.store.latest())
-        return self.trials(
-            next((one for one in batches if one.startswith(f"{DEFENCES}{run}-")), "")
-        )
+        """The newest batch of defences or repairs that was tried from this run."""
+        return self.trials(next((str(one.batch) for one in self._tried_from(run)), ""))
+
+    def repairs_of(self, run: str) -> list[Trial]:
+        """The newest search among repairs, whatever defences were tried since."""
+        repairs = filter(self.is_a_repair, self._tried_from(run))
+        return self.trials(next((str(one.batch) for one in repairs), ""))
 
     def trials(self, batch: str) -> list[Trial]:
         """The runs of a batch, less any that are damaged, under the review as it is now."""
@@ -257,7 +275,8 @@ class Runs:
         stated = self.followed(batch).values
         for run in runs:
             with suppress(InputError):
-                trials.append(Trial(run, self.review(run.id).assess(stated)))
+                review = self.review(run.id)
+                trials.append(Trial(run, assess(_result_in(review.folder), review.read(stated))))
         return trials
 
     def followed(self, batch: str) -> ReviewLog:
@@ -359,6 +378,10 @@ class Runs:
         """Remove every cached model, except those that a run is using."""
         self.latest()  # A run whose process has died uses none.
         caches.trim(self.store, -1)
+
+    def _tried_from(self, run: str) -> list[Run]:
+        start = f"{DEFENCES}{run}-"
+        return [one for one in self.store.latest() if (one.batch or "").startswith(start)]
 
     def _queue_trials(
         self, run: str, specs: Mapping[str, Spec], workers: int | None, scheduler: str | None
@@ -474,6 +497,25 @@ def swept_specs(spec: Spec, key: str, values: Sequence[Any]) -> dict[str, Spec]:
     if len({one.to_toml() for one in specs.values()}) == 1:
         raise InputError(f"These values of {key} change nothing in this audit.")
     return specs
+
+
+@lru_cache(maxsize=4096)
+def _is_repaired(folder: RunFolder) -> bool:
+    return folder.spec().repair.is_set
+
+
+def _result_in(folder: RunFolder) -> Result:
+    """A trial's result. A review reads its whole batch at every change, so these are cached."""
+    try:
+        files = [(folder.path / name).stat() for name in ("result.json", "spec.toml")]
+    except OSError:
+        return folder.result()
+    return _read_once(folder, tuple((one.st_ino, one.st_mtime_ns, one.st_size) for one in files))
+
+
+@lru_cache(maxsize=32)
+def _read_once(folder: RunFolder, version: object) -> Result:
+    return folder.result()
 
 
 def _worded(spec: Spec, key: str, typed: Any) -> Any:

@@ -1,5 +1,6 @@
 """The views of several runs together: a batch, defences, a model's versions, or any few."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import streamlit as st
@@ -19,33 +20,44 @@ from mia_engine.review.result import Result
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run
-from mia_engine.runs.trials import outcome_of
+from mia_engine.runs.trials import Trial, outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, link, redraw_page
+from mia_engine.ui.run_list import progress_words
 from mia_engine.ui.text import plain
 
 _MOST_BANDS = 3
 
 
 def follow_batch(runs: Runs, batch: list[Run]) -> None:
-    if any(run.state.active for run in batch):
-        fragment(_progress, run_every=1)(runs, batch)
+    batch_progress(runs, batch)
     for run in (one for one in batch if one.state.resumable):
         label = f"{plain(run.note or run.id)}: {run.state}. {plain(run.error or '')}"
         link("results", label, ":material/error:", run=run.id)
 
 
-def _progress(runs: Runs, drawn: list[Run]) -> None:
-    now = [run for run in reversed(runs.latest()) if run.batch == drawn[0].batch]
-    waiting = sum(run.state.active for run in now)
-    done = sum(run.progress for run in now) / max(1, len(now))
-    st.progress(done, f"{waiting} of {len(now)} runs to go")
-    if st.button("Cancel them", icon=":material/stop:"):
-        for run in reversed(now):
-            runs.cancel(run.id)
+def batch_progress(runs: Runs, batch: Sequence[Run], *, can_cancel: bool = True) -> None:
+    """A bar for a batch that is going, which draws the page again whenever one of them ends."""
+    if any(run.state.active for run in batch):
+        fragment(_progress, run_every=1)(runs, batch, can_cancel=can_cancel)
+
+
+def _progress(runs: Runs, drawn: Sequence[Run], *, can_cancel: bool) -> None:
+    name = str(drawn[0].batch)
+    now = [run for run in reversed(runs.latest()) if run.batch == name]
+    waiting = [run for run in now if run.state.active]
+    said = f"{len(waiting)} of {len(now)} runs to go"
+    if waiting and (first := waiting[0]).note:
+        what = f"Confirming: {first.note}" if first.confirms else first.note
+        said += f" · {what} · {progress_words(runs, first)}"
+    st.progress(sum(run.progress for run in now) / max(1, len(now)), plain(said))
+    if can_cancel and st.button("Cancel them", icon=":material/stop:"):
+        # One that ends meanwhile may add its confirmation.
+        while left := [run for run in runs.store.in_batch(name) if run.state.active]:
+            runs.cancel(left[-1].id)
         st.rerun()
-    if [run.state.active for run in now] != [run.state.active for run in drawn]:
+    if {run.id for run in waiting} != {run.id for run in drawn if run.state.active}:
         redraw_page()
 
 
@@ -53,16 +65,21 @@ def defences_tried(runs: Runs, batch: str) -> None:
     trials, origin = runs.trials(batch), defended_run(batch)
     tone = "" if any(one.run.state.active for one in trials) else TONES[outcome_of(trials)]
     widgets.cards((tone, trials[0].run.title if trials else "", *recommendation(trials)))
-    if rows := numbered_rows(trials):
-        judged = [one for one in trials if one.judged]
-        if any(one.leakage for one in judged):
-            widgets.chart(defences_chart(judged), "defences")
-        widgets.figure_table(rows)
+    trade_offs(trials)
     # The audit itself may have been deleted.
     with suppress(InputError):
         st.caption(on_left_out(runs.folder(origin).result(), trials))
         back = "Back to the audit, and its report"
         link("results", back, ":material/description:", run=origin, view="Report")
+
+
+def trade_offs(trials: Sequence[Trial], original: Assessment | None = None) -> None:
+    """The plot of usefulness against leakage, and its table."""
+    if judged := [one for one in trials if one.judged]:
+        if any(one.leakage for one in judged):
+            widgets.chart(defences_chart(judged, original), "defences")
+        with st.container(key="trials"):
+            widgets.figure_table(numbered_rows(judged))
 
 
 def history_view(versions: list[Version]) -> None:

@@ -11,6 +11,7 @@ from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.settings import Knob, Settings, knobs
 from mia_engine.models.capability import Capability, obstacle
+from mia_engine.present.naming import is_for_users
 from mia_engine.spec.drafts import Draft
 from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
@@ -148,7 +149,8 @@ def attack_sections(
             kind, before = ATTACKS[name].settings, start.get(name, {})
             always_read = {knob.name for knob in knobs(kind) if not knob.when}
             optional = always_read - ATTACKS[name].needs_input.keys()
+            only = [knob.name for knob in knobs(kind) if is_for_users(name, knob.name)]
             draft[name] = section(
-                form, name, kind, before, table_columns=table_columns, optional=optional
+                form, name, kind, before, only=only, table_columns=table_columns, optional=optional
             )
     return draft

@@ -26,6 +26,7 @@ MOST_WAITING_EACH = 2
 MOST_STEPS_EACH = 4
 MOST_WAITING = 60
 MOST_BYTES = 2_000_000_000
+NO_REPAIRS = "The demo does not repair models. Install the dashboard for that."
 _KEPT_SECONDS = 600
 
 
@@ -38,6 +39,8 @@ def request_id(spec: Spec) -> str:
 def check_allowed(spec: Spec) -> None:
     if spec.dataset is None or spec.recipe is None or spec.target.file:
         raise InputError("The demo runs on the catalogue's data only.")
+    if spec.repair.is_set:
+        raise InputError(NO_REPAIRS)
     listed = spec.recipe.demo_checkpoints
     if listed and (spec.model.checkpoint not in listed or spec.model.shadow_checkpoint):
         raise InputError(f"The demo offers these checkpoints only: {', '.join(listed)}.")
@@ -138,6 +141,9 @@ class DemoRuns(Runs):
         raise InputError("The demo runs one audit at a time. Install the dashboard for batches.")
 
     try_defences = sweep
+
+    def try_repairs(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(NO_REPAIRS)
 
     def forget(self, run: str) -> NoReturn:
         raise InputError("The demo's runs hold only public data.")

@@ -105,7 +105,7 @@ def launch_button(label: str, specs: Collection[Spec], what: str = "", **look: A
             "You can close the tab, or cancel and resume later.",
             icon=":material/hourglass_top:",
         )
-        agreed = st.checkbox("Run it anyway", key=f"{label}.agreed")
+        agreed = st.checkbox("Run it anyway", key=f"{look.get('key', label)}.agreed")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         pressed = st.button(label, disabled=not agreed, **look)
         cached = ", or less if the models are cached" if any(one.recipe for one in specs) else ""

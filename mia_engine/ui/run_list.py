@@ -109,7 +109,7 @@ def _more(runs: Runs, run: Run) -> None:
     if not menu.open:
         return
     with menu:
-        if st.button(
+        if not runs.is_a_repair(run) and st.button(
             "Run again with changes", f"again.{run.id}", icon=":material/edit:", type="tertiary"
         ):
             go_to("audit", like=run.id)
@@ -127,7 +127,8 @@ def _more(runs: Runs, run: Run) -> None:
 def _confirm_forgetting(runs: Runs, run: Run) -> None:
     st.markdown(
         f"**{plain(name_of(runs, run))}** keeps its findings, review and report. Its copies of "
-        "your files go for good, as do those of its steps and defences. It cannot be run again."
+        "your files go for good, as do those of its steps, defences and repaired models. It cannot "
+        "be run again."
     )
     place = st.empty()
     if place.button("Remove", type="primary"):

@@ -1,38 +1,65 @@
-"""Auditing the model again under each defence."""
+"""What would fix a leak: a repaired model, or advice from an audit under each defence."""
+
+from collections.abc import Sequence
 
 import streamlit as st
 
 from mia_engine.pipeline.defences import defended_specs
-from mia_engine.present.trials import on_left_out, recommendation, trial_rows
+from mia_engine.present.follow_up import of_trials
+from mia_engine.present.trials import on_left_out, trial_rows
 from mia_engine.review.tolerance import rule_of
+from mia_engine.runs.trials import Trial, are_repairs
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import go_to, link, problems_shown
 from mia_engine.ui.launch import launch_button, once
+from mia_engine.ui.repair.starting import offer_repair
 from mia_engine.ui.results.open_run import OpenRun
+from mia_engine.ui.text import plain
 
 
 def defences_view(opened: OpenRun) -> None:
+    with st.container(border=True):
+        _repairs(opened)
+    with st.container(border=True):
+        _defences(opened)
+
+
+def _repairs(opened: OpenRun) -> None:
+    st.subheader("A repaired model", anchor=False)
+    st.markdown(
+        "Train the model again in several ways, audit each, and download the most useful one with "
+        f"**{rule_of(opened.review.policy())}**."
+    )
+    if trials := opened.runs.repairs_of(opened.run.id):
+        _tried(opened, trials)
+    offer_repair(opened, "tab")
+
+
+def _defences(opened: OpenRun) -> None:
     runs, run, tolerance = opened.runs, opened.run, opened.review.policy()
-    if trials := runs.defences_of(run.id):
-        widgets.cards(("", "Defences tried", *recommendation(trials)))
-        if rows := trial_rows(trials):
-            widgets.figure_table(rows)
-            st.caption(on_left_out(opened.result, trials))
-        batch = str(trials[0].run.batch)
-        link("compare", "Accuracy against leakage", ":material/compare_arrows:", batch=batch)
+    st.subheader("Advice on defences", anchor=False)
+    st.markdown(
+        "Audit the model again under each defence, against an attacker who knows of it. This "
+        "names the most useful setting within the tolerance, and gives you no model."
+    )
+    if (trials := runs.defences_of(run.id)) and not are_repairs(trials):
+        _tried(opened, trials)
     if not opened.can_run_again:
         st.info("This run does not hold its model and records, so no defence can be tried on it.")
         return
     with problems_shown(st.info):
         specs = defended_specs(opened.spec, opened.stored, tolerance, opened.review)
-        st.markdown(
-            "Audit the model again under each defence, against an attacker who knows of it, and "
-            f"find the most accurate one with **{rule_of(tolerance)}**."
-        )
         st.caption("\n".join(f"- {note}" for note in specs))
         what = f"{len(specs)} audits, then a confirmation."
-        if launch_button(
-            "Try defences", specs.values(), what, type="primary", icon=":material/shield:"
-        ):
+        if launch_button("Try defences", specs.values(), what, icon=":material/shield:"):
             asked = ("defences", run.id, tolerance)
             go_to("compare", batch=once(asked, lambda: runs.try_defences(run.id, tolerance)))
+
+
+def _tried(opened: OpenRun, trials: Sequence[Trial]) -> None:
+    tried = of_trials(trials, opened.review)
+    st.markdown(f"**{plain(tried.card.headline)}.**")
+    if rows := trial_rows(trials):
+        widgets.figure_table(rows)
+        st.caption(on_left_out(opened.result, trials))
+    link("compare", "Usefulness against leakage", ":material/compare_arrows:", batch=tried.batch)

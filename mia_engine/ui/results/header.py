@@ -19,7 +19,9 @@ from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, is_page_being_drawn, link, redraw_page
+from mia_engine.ui.repair import repaired
 from mia_engine.ui.results import review
+from mia_engine.ui.results.next_step import next_step
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.remedies import offer_remedies
 from mia_engine.ui.results.trail import confirmation
@@ -57,6 +59,8 @@ def header(opened: OpenRun) -> None:
             stop_or_resume(runs, run)
         _menus(opened)
     with st.container(key="state"):
+        if opened.is_repaired:
+            repaired.banner(opened)
         _state(opened)
         _answer(opened)
         confirmation(opened)
@@ -73,11 +77,7 @@ def _menus(opened: OpenRun) -> None:
             review.field(
                 opened, "title", "top", label="Name of this run", placeholder=usual, width=360
             )
-    label = "Your tolerance" if opened.review.tolerance.is_set else "Set your tolerance"
-    policy = st.popover(label, icon=":material/balance:", key="policy", on_change="rerun")
-    if policy.open:
-        with policy, st.container(width=340):
-            review.tolerance_fields(opened, "top")
+    review.tolerance_menu(opened)
     if opened.can_run_again:
         link("audit", "Run again with changes", ":material/replay:", like=opened.run.id)
 
@@ -85,7 +85,8 @@ def _menus(opened: OpenRun) -> None:
 def _state(opened: OpenRun) -> None:
     runs, run = opened.runs, opened.run
     if run.state == State.FAILED:
-        advice = "Resume it to try again, or run it again with changes."
+        again = ", or run it again with changes" if opened.can_run_again else ""
+        advice = f"Resume it to try again{again}."
         st.error(f"**This run failed.** {plain(run.error)}\n\n{advice}", icon=":material/error:")
     elif run.state in _STOPPED:
         st.info(_STOPPED[run.state], icon=":material/pause_circle:")
@@ -171,8 +172,8 @@ def _cards(opened: OpenRun) -> list[tuple[str, str, str, str]]:
 def _answer(opened: OpenRun) -> None:
     run, result, found = opened.run, opened.result, opened.assessment
     widgets.cards(*_cards(opened))
-    if run.state == State.FINISHED and (step := answer.next_step_line(found)):
-        st.caption(f"**Next step:** {plain(step)}")
+    if run.state == State.FINISHED:
+        next_step(opened)
     if result.spec.data.generates:
         st.caption(recitation.NOT_PRETRAINING)
     if result.verdict.note:

@@ -53,6 +53,11 @@ def _not_read(opened: OpenRun) -> None:
     why = model_file.why_not_read(
         opened.stored, active=opened.run.state.active, can_run_again=opened.can_run_again
     )
+    if opened.is_repaired and not model_file.was_chosen(opened.spec):
+        why = (
+            "This repair was judged for a file that is kept, so the file was not read. To hand "
+            "it to others, state that release in the original’s review, and repair it again."
+        )
     st.info(plain(why), icon=":material/description:")
     if not opened.spec.subject.can_be_asked:
         link("audit", "Audit the model itself", ":material/arrow_forward:", source="model")
@@ -118,7 +123,7 @@ def _list_slider(result: Result, measured: list[Coverage]) -> Coverage:
 def _secret(opened: OpenRun) -> None:
     setting, file = file_secret.secret_setting(opened.spec), opened.stored.file
     found = file.secret if file else None
-    if setting is None or not model_file.was_chosen(opened.spec):
+    if setting is None or opened.is_repaired or not model_file.was_chosen(opened.spec):
         return
     st.subheader(file_secret.TITLE, anchor=False)
     with st.container(horizontal=True, vertical_alignment="center", gap="large"):

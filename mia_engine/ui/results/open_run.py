@@ -25,6 +25,9 @@ class OpenRun:
     def of(cls, runs: Runs, run: str) -> Self:
         # The state comes first, so that a finished run's result is never half of one.
         state, stored = runs.get(run), runs.review(run)
+        if runs.is_a_repair(state):
+            # A repaired model is judged by what the original's review says now.
+            stored.add(runs.followed(str(state.batch)))
         return cls(runs, state, stored.folder, stored.assess())
 
     @property
@@ -46,7 +49,16 @@ class OpenRun:
         return self.result.spec
 
     @property
+    def is_repaired(self) -> bool:
+        return self.spec.repair.is_set
+
+    @property
     def can_run_again(self) -> bool:
-        """Whether it holds its model and records. The catalogue's can always be had again."""
+        """Whether it holds its model and records. The catalogue's can always be had again.
+
+        A repaired model is changed only by another search, from the audit of its original.
+        """
+        if self.is_repaired:
+            return False
         is_there = self.folder.has_raw_data or self.spec.dataset
         return bool(is_there) and self.spec.subject.can_run_again and not self.result.imported

@@ -63,7 +63,7 @@ def _is_undecided(opened: OpenRun) -> bool:
 def _more_shadows(opened: OpenRun, why: str = "") -> None:
     """Offer a new run with more shadows, or say how to get one."""
     count, result = shadows_to_try(opened.result), opened.result
-    if in_demo() or opened.run.state.active:
+    if in_demo() or opened.run.state.active or opened.is_repaired:
         return
     if not opened.can_run_again:
         st.caption(plain(why + how_to_get_shadows(result, has_raw_data=False)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -11,6 +12,8 @@ from mia_engine.core.settings import knobs
 from mia_engine.present.answer import ATTACKERS
 from mia_engine.present.protected import group_columns
 from mia_engine.present.reviewed import records_sentence
+from mia_engine.review.result import Result
+from mia_engine.review.usefulness import measure_of, measures_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.spec.review import RELEASES, Review
 from mia_engine.ui import controls
@@ -66,6 +69,30 @@ def tolerance_fields(opened: OpenRun, place: str) -> None:
         field(opened, "tolerance.own_auc", place)
     advice = records_sentence(limit, target.records if target else None) if limit.tpr else ""
     st.caption(f"There is no legal pass mark: this is your own policy. {advice}")
+
+
+def measure_field(opened: OpenRun, result: Result) -> None:
+    """Choose among the measures of usefulness that were taken in this `result`."""
+    names = {one.key: one.name[0].upper() + one.name[1:] for one in measures_of(result)}
+    if len(names) > 1:
+        now = measure_of(result, opened.review).key
+        st.selectbox(
+            "Rank by",
+            list(names),
+            list(names).index(now),
+            names.__getitem__,
+            help="How a model’s usefulness is measured, here and in the report.",
+            width=190,
+            **shows(f"review.{opened.run.id}.measure", now, partial(save, opened, "measure")),
+        )
+
+
+def tolerance_menu(opened: OpenRun) -> None:
+    label = "Your tolerance" if opened.review.tolerance.is_set else "Set your tolerance"
+    policy = st.popover(label, icon=":material/balance:", key="policy", on_change="rerun")
+    if policy.open:
+        with policy, st.container(width=340):
+            tolerance_fields(opened, "top")
 
 
 def protected_field(opened: OpenRun) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from mia_engine.core.errors import InputError
+from mia_engine.present.naming import is_for_users
 from mia_engine.runs.manager import swept_specs
 from mia_engine.spec.keys import Setting, settings_in, with_settings
 from mia_engine.spec.spec import Spec
@@ -60,6 +61,7 @@ def sweepable(spec: Spec) -> dict[str, Setting]:
         one
         for one in settings_in(spec)
         if one.section not in _NO_SCORES
+        and is_for_users(one.section, one.knob.name)
         and (one.knob.type not in ("text", "choices") or one.knob.examples)
         and (one.section != "data" or one.knob.low is not None)
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
+from mia_engine.ui.repair import repaired
 from mia_engine.ui.results import (
     defences,
     model_file,
@@ -52,13 +53,21 @@ TABS = {
         View("Who is caught", "Who is caught", threshold_view),
     ],
     "What would fix it?": [
-        View("Defences", "Defences", defences.defences_view, lambda _: not in_demo()),
+        View(
+            "Defences",
+            "Repairs and defences",
+            defences.defences_view,
+            lambda one: not (in_demo() or one.is_repaired),
+        ),
         View(
             "Sweep",
             "Sweep a setting",
             sweep.sweep_view,
             lambda one: one.can_run_again and not in_demo(),
         ),
+    ],
+    "The repair": [
+        View("Repair", "The repair", repaired.repair_view, lambda one: one.result.repair)
     ],
     "How was it measured?": [
         View("Set-up", "The set-up", overview.set_up_view),

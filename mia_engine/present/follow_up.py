@@ -1,0 +1,88 @@
+"""What a batch of repairs or defences adds to the review of the model that it set out from.
+
+The model's own standing never changes: it is still the model that was audited.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mia_engine.pipeline.defences import UNDEFENDED
+from mia_engine.present.answer import TONES, Card
+from mia_engine.present.repair import price
+from mia_engine.present.tables import share_cell
+from mia_engine.present.trials import is_open, recommendation
+from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.tolerance import rule_of
+from mia_engine.runs.manager import Runs
+from mia_engine.runs.trials import Trial, are_repairs, confirmed, outcome_of
+from mia_engine.spec.review import Review
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    """The `card` of these `trials`. A `next_step` takes the place of the assessment's own."""
+
+    trials: Sequence[Trial]
+    card: Card
+    next_step: str = ""
+
+    @property
+    def batch(self) -> str:
+        return str(self.trials[0].run.batch)
+
+
+def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
+    """From the newest batch, unless an earlier search has a repaired model to hand over.
+
+    A model that passes as it is needs none.
+    """
+    if found.outcome is Outcome.PASS or not (trials := runs.defences_of(found.result.run)):
+        return None
+    if not are_repairs(trials) and confirmed(repairs := runs.repairs_of(found.result.run)):
+        trials = repairs
+    return of_trials(trials, found.review)
+
+
+def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
+    """What these trials mean under the original's `review`, as it is now."""
+    repairs, chosen, tried = are_repairs(trials), confirmed(trials), trials[0].assessment.review
+    is_own = _rule(tried) == _rule(review)
+    headline, summary = recommendation(trials, whose_tolerance(trials, review))
+    tone, step = TONES[outcome_of(trials)], ""
+    if any(one.run.state.active for one in trials):
+        tone, step = "", "Wait for the trials to end."
+        summary = f"{_ended(trials)} They go on without this page."
+    elif not is_own:
+        tone, summary = "open", f"The trials were held to {_rule(tried)}."
+        summary += " That is not your tolerance." if review.tolerance.is_set else ""
+    elif chosen and repairs:
+        summary = (
+            f"{chosen.run.note}. The strongest attack finds {share_cell(chosen.leakage)} of its "
+            f"members. {price(chosen.assessment)}"
+        )
+        step = "Release the repaired model in place of this one, and record that decision."
+    elif chosen and chosen.run.note == UNDEFENDED:
+        tone, step = "open", "The two audits of this model disagree, so audit more records."
+    elif chosen:
+        headline, summary = "A defence is within your tolerance", f"{headline}. {summary}"
+        step = "Apply that defence and audit the model again, or repair the model."
+    elif repairs and is_open(trials):
+        tone, summary, step = "open", _ended(trials), "Finish the search for a repair."
+    elif repairs:
+        step = "Do not release it as it is. Train on more records, or reconsider the tolerance."
+    return FollowUp(
+        trials, Card(tone, "Repair" if repairs else "Defences", "", headline, summary), step
+    )
+
+
+def whose_tolerance(trials: Sequence[Trial], review: Review) -> str:
+    """A batch may have been given a tolerance of its own, or the usual one for want of any."""
+    return "your" if _rule(trials[0].assessment.review) == _rule(review) else "the trials’"
+
+
+def _rule(review: Review) -> str:
+    return rule_of(review.policy()) if review.tolerance.is_set else ""
+
+
+def _ended(trials: Sequence[Trial]) -> str:
+    return f"{sum(one.judged for one in trials)} of {len(trials)} audits have ended."

@@ -1,0 +1,98 @@
+"""The page of a search among repairs."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from mia_engine.present.answer import TONES
+from mia_engine.present.follow_up import whose_tolerance
+from mia_engine.present.naming import name_of
+from mia_engine.present.trials import is_open, on_left_out, reasons, recommendation
+from mia_engine.runs.family import defended_run
+from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import Run
+from mia_engine.runs.trials import Trial, confirmed, next_to_confirm, outcome_of
+from mia_engine.ui import widgets
+from mia_engine.ui.comparison import batch_progress, trade_offs
+from mia_engine.ui.frame import link
+from mia_engine.ui.repair import repaired
+from mia_engine.ui.repair.starting import offer_repair
+from mia_engine.ui.results import review
+from mia_engine.ui.results.open_run import OpenRun
+from mia_engine.ui.text import plain
+
+
+def search_page(runs: Runs, batch: Sequence[Run]) -> None:
+    name = str(batch[0].batch)
+    origin = defended_run(name)
+    # A repaired model that was named or decided on outlives its original.
+    opened = OpenRun.of(runs, origin) if runs.store.has(origin) else None
+    _heading(opened)
+    if not (trials := runs.trials(name)):
+        st.error("The runs of this search are damaged. Repair the model again.")
+        return
+    is_going = any(one.run.state.active for one in trials)
+    chosen = None if is_going else confirmed(trials)
+    with st.container(key="state"):
+        whose = whose_tolerance(trials, opened.review) if opened else "the trials’"
+        tone = "" if is_going else TONES[outcome_of(trials)]
+        widgets.cards((tone, "Repair", *recommendation(trials, whose)))
+        batch_progress(runs, batch if any(one.state.active for one in batch) else _runs(trials))
+        if opened and not is_going:
+            _way_on(opened, trials)
+        review.show_refusal()
+    with st.container():
+        if chosen:
+            repaired.downloads(runs, chosen)
+            link(
+                "results",
+                "The repaired model’s own audit",
+                ":material/monitoring:",
+                run=chosen.run.id,
+            )
+    with st.container():
+        _tried(opened, trials)
+    if chosen:
+        repaired.details(opened.assessment if opened else None, chosen.assessment)
+
+
+def _runs(trials: Sequence[Trial]) -> list[Run]:
+    return [one.run for one in trials]
+
+
+def _heading(opened: OpenRun | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        with st.container(gap=None, key="heading"):
+            of = f" of {plain(name_of(opened.runs, opened.run))}" if opened else ""
+            st.title(f"Repairs{of}", anchor=False)
+        if opened:
+            review.tolerance_menu(opened)
+            link("results", "Back to the audit", ":material/undo:", run=opened.run.id)
+
+
+def _way_on(opened: OpenRun, trials: Sequence[Trial]) -> None:
+    """Carry this search on, or start the one that the review now calls for."""
+    newest = opened.runs.repairs_of(opened.run.id)
+    if newest and (batch := str(newest[0].run.batch)) != trials[0].run.batch:
+        link("compare", "There is a newer search", ":material/arrow_forward:", batch=batch)
+    elif is_open(trials):
+        if confirmed(trials) and (better := next_to_confirm(trials)):
+            st.caption(f"“{plain(better.run.note)}” is more useful, and is not confirmed yet.")
+        offer_repair(opened, "search", trials[0].assessment.review.tolerance)
+    elif not confirmed(trials):
+        offer_repair(opened, "search")
+
+
+def _tried(opened: OpenRun | None, trials: Sequence[Trial]) -> None:
+    judged = [one for one in trials if one.judged]
+    if opened and judged:
+        review.measure_field(opened, judged[0].result)
+    trade_offs(trials, opened.assessment if opened else None)
+    if opened and judged:
+        st.caption(
+            "Each repair is tried on a third of the records, and the best is audited afresh on "
+            f"them all. {on_left_out(opened.result, trials)}"
+        )
+    if why := reasons([one for one in trials if one.judged or one.run.error]):
+        with st.expander("Why each of these is not offered", expanded=not confirmed(trials)):
+            st.markdown("\n".join(f"- **{plain(name)}.** {plain(one)}" for name, one in why))

@@ -1,0 +1,86 @@
+"""Starting a search among repairs, or saying why none can start here."""
+
+from typing import Any
+
+import streamlit as st
+
+from mia_engine.core.errors import InputError
+from mia_engine.pipeline.repair.candidates import (
+    TooFewRecordsError,
+    cannot_be_repaired,
+    repaired_specs,
+)
+from mia_engine.present.trials import is_open
+from mia_engine.runs.trials import confirmed
+from mia_engine.spec.estimate import LONG_SECONDS, rough_seconds
+from mia_engine.spec.sections import ToleranceSettings
+from mia_engine.spec.spec import Spec
+from mia_engine.ui.demo import NO_REPAIRS
+from mia_engine.ui.frame import go_to, problems_shown
+from mia_engine.ui.launch import launch_button, once
+from mia_engine.ui.results.open_run import OpenRun
+from mia_engine.ui.text import plain
+from mia_engine.ui.visitor import in_demo
+
+ICON = ":material/build:"
+_REPAIR, _CARRY_ON = "Repair the model", "Carry on"
+
+
+def offer_repair(
+    opened: OpenRun, place: str, tolerance: ToleranceSettings | None = None, *, brief: bool = False
+) -> None:
+    """The button that starts a search or carries it on, unless that search is going or complete.
+
+    A `brief` one has no estimate, unless the search would be long.
+    """
+    runs, tolerance = opened.runs, tolerance or opened.review.policy()
+    trials = runs.repairs_of(opened.run.id)
+    if opened.run.state.active or any(one.run.state.active for one in trials):
+        return
+    try:
+        specs = _repairs_for(opened, tolerance)
+        is_same = runs.search_for(opened.run.id, specs) is not None
+        if is_same and not is_open(trials):
+            return
+        label = _CARRY_ON if is_same else _REPAIR
+        kind: Any = "secondary" if confirmed(trials) else "primary"
+        look: dict[str, Any] = {"key": f"repair.{place}", "type": kind, "icon": ICON}
+        if is_same or (brief and sum(map(rough_seconds, specs.values())) <= LONG_SECONDS):
+            pressed = st.button(label, **look)
+        else:
+            what = f"{len(specs)} trial audits, then a full one of the best."
+            pressed = launch_button(label, specs.values(), what, **look)
+    except InputError as error:
+        (st.caption if brief else st.info)(plain(error))
+        return
+    if pressed:
+        _open_search(opened, tolerance)
+
+
+def _repairs_for(opened: OpenRun, tolerance: ToleranceSettings) -> dict[str, Spec]:
+    """The audits that a search would start. If it cannot, an `InputError` says why."""
+    if in_demo():
+        raise InputError(NO_REPAIRS)
+    if why := cannot_be_repaired(opened.stored):
+        raise InputError(why)
+    if not opened.spec.subject.can_run_again:
+        raise InputError(
+            "This model was given in Python, and no file holds it. Repair it there, with "
+            "mia_engine.defend(result, out)."
+        )
+    if not opened.can_run_again:
+        raise InputError(
+            "This run was imported, or its raw data was removed, so it holds no records to train "
+            "on. Audit the model again, and repair it from there."
+        )
+    try:
+        return repaired_specs(opened.spec, opened.stored, tolerance, opened.review)
+    except TooFewRecordsError as error:
+        raise InputError(f"Any repair would be undecided. {error}") from error
+
+
+def _open_search(opened: OpenRun, tolerance: ToleranceSettings) -> None:
+    runs, run = opened.runs, opened.run.id
+    with problems_shown(st.toast):
+        batch = once(("repairs", run, tolerance), lambda: runs.try_repairs(run, tolerance))
+        go_to("compare", batch=batch)
