@@ -22,7 +22,7 @@ batch = [run for run in reversed(every) if name and run.batch == name]
 finished = {run.id: run for run in every if run.state == State.FINISHED}
 
 if batch and runs.is_a_repair(batch[0]):
-    search_page(runs, batch)
+    search_page(runs, name)
     st.stop()
 
 st.title("Compare", anchor=False)

@@ -4,9 +4,11 @@ The model's own standing never changes: it is still the model that was audited.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from mia_engine.core.errors import InputError
 from mia_engine.pipeline.defences import UNDEFENDED
+from mia_engine.pipeline.repair.candidates import repaired_specs
 from mia_engine.present.answer import TONES, Card
 from mia_engine.present.repair import price
 from mia_engine.present.tables import share_cell
@@ -34,13 +36,22 @@ class FollowUp:
 def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
     """From the newest batch, unless an earlier search has a repaired model to hand over.
 
-    A model that passes as it is needs none.
+    A model that passes as it is needs none, once its trials have ended.
     """
-    if found.outcome is Outcome.PASS or not (trials := runs.defences_of(found.result.run)):
+    if not (trials := runs.defences_of(found.result.run)):
+        return None
+    if any(one.run.state.active for one in trials):
+        going = of_trials(trials, found.review)
+        return replace(going, next_step="") if found.outcome is Outcome.PASS else going
+    if found.outcome is Outcome.PASS:
         return None
     if not are_repairs(trials) and confirmed(repairs := runs.repairs_of(found.result.run)):
         trials = repairs
-    return of_trials(trials, found.review)
+    tried = of_trials(trials, found.review)
+    if are_repairs(trials) and not confirmed(trials) and _calls_for_others(runs, found):
+        summary = "Those were chosen for another tolerance or release, so others may do better."
+        return FollowUp(trials, tried.card._replace(tone="open", summary=summary))
+    return tried
 
 
 def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
@@ -65,11 +76,13 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
         tone, step = "open", "The two audits of this model disagree, so audit more records."
     elif chosen:
         headline, summary = "A defence is within your tolerance", f"{headline}. {summary}"
-        step = "Apply that defence and audit the model again, or repair the model."
+        step = "Apply that defence, and audit the model again."
     elif repairs and is_open(trials):
-        tone, summary, step = "open", _ended(trials), "Finish the search for a repair."
+        tone, summary, step = "open", _ended(trials), "Carry on with the search for a repair."
+    elif not any(one.judged for one in trials):
+        tone = "open"
     elif repairs:
-        step = "Do not release it as it is. Train on more records, or reconsider the tolerance."
+        step = "Do not release it as it is. Use more records, or reconsider the tolerance."
     return FollowUp(
         trials, Card(tone, "Repair" if repairs else "Defences", "", headline, summary), step
     )
@@ -78,6 +91,16 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
 def whose_tolerance(trials: Sequence[Trial], review: Review) -> str:
     """A batch may have been given a tolerance of its own, or the usual one for want of any."""
     return "your" if _rule(trials[0].assessment.review) == _rule(review) else "the trials’"
+
+
+def _calls_for_others(runs: Runs, found: Assessment) -> bool:
+    """Whether repairing the model now would start a new search."""
+    result, review = found.stored, found.review
+    try:
+        specs = repaired_specs(result.spec, result, review.policy(), review)
+    except InputError:
+        return False
+    return runs.search_for(result.run, specs) is None
 
 
 def _rule(review: Review) -> str:

@@ -65,7 +65,7 @@ def _of_repairs(trials: Sequence[Trial], whose: str) -> tuple[str, str]:
             f"members, against a tolerance of {held.rule}. {price(check.assessment)}"
         )
     if is_open(trials):
-        return "The search is not finished", "Repair the model again, and it will carry on."
+        return "The search is not finished", "It can be carried on from where it stopped."
     judged = [one for one in trials if one.judged]
     if not judged:
         return "No repair could be tried", trials[0].run.error or ""

@@ -24,7 +24,7 @@ from mia_engine.runs.trials import Trial, outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, link, redraw_page
-from mia_engine.ui.run_list import progress_words
+from mia_engine.ui.run_list import cancel_batch, progress_words
 from mia_engine.ui.text import plain
 
 _MOST_BANDS = 3
@@ -53,9 +53,7 @@ def _progress(runs: Runs, drawn: Sequence[Run], *, can_cancel: bool) -> None:
         said += f" · {what} · {progress_words(runs, first)}"
     st.progress(sum(run.progress for run in now) / max(1, len(now)), plain(said))
     if can_cancel and st.button("Cancel them", icon=":material/stop:"):
-        # One that ends meanwhile may add its confirmation.
-        while left := [run for run in runs.store.in_batch(name) if run.state.active]:
-            runs.cancel(left[-1].id)
+        cancel_batch(runs, name)
         st.rerun()
     if {run.id for run in waiting} != {run.id for run in drawn if run.state.active}:
         redraw_page()

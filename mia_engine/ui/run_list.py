@@ -64,11 +64,20 @@ def stop_or_resume(runs: Runs, run: Run) -> None:
         _buttons(runs, run)
 
 
+def cancel_batch(runs: Runs, batch: str) -> None:
+    # A trial that ends meanwhile may add its confirmation.
+    while left := [run for run in runs.store.in_batch(batch) if run.state.active]:
+        runs.cancel(left[-1].id)
+
+
 def _buttons(runs: Runs, run: Run) -> None:
     if in_demo() and run.id in demo_examples():
         return
     if run.state.active and st.button("Cancel", f"cancel.{run.id}", icon=":material/stop:"):
-        runs.cancel(run.id)
+        if runs.is_a_repair(run):
+            cancel_batch(runs, str(run.batch))
+        else:
+            runs.cancel(run.id)
         st.rerun()
     if run.state.resumable and st.button(
         "Resume", f"resume.{run.id}", icon=":material/play_arrow:"
@@ -143,7 +152,7 @@ def _confirm_deletion(runs: Runs, run: Run) -> None:
     with problems_shown():
         removal = runs.removal(run.id)
         if not in_demo() and (more := len(removal.made) - len(removal.kept)):
-            st.caption(f"Steps and trials that were made from it, and go with it: {more}.")
+            st.caption(f"Steps, trials and repaired models that go with it: {more}.")
     if st.button("Delete", type="primary"):
         with problems_shown():
             runs.delete(run.id)

@@ -128,7 +128,7 @@ def test_a_table_of_ones_own_and_defences_for_it(page, people, tmp_path):
     open_tab(page, "What would fix it?")
     press(page, "Try defences")
     expect(page.get_by_text("on a fresh split").last).to_be_visible(timeout=240_000)
-    expect(page.get_by_text("most accurate setting confirmed")).to_be_visible(timeout=240_000)
+    expect(page.get_by_text("most useful setting confirmed")).to_be_visible(timeout=240_000)
     expect(chart(page, "defences")).to_be_visible()
 
 

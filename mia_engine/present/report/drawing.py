@@ -17,7 +17,7 @@ from mia_engine.present.figures.style import Chart
 
 _INK, _GRID = "#3b4054", "#e6e8ef"
 _DASHES = {"dot": ":", "dash": "--", "longdash": (0, (8, 2)), "dashdot": "-."}
-_SYMBOLS = {"diamond": "D", "square": "s", "star": "*"}
+_SYMBOLS = {"diamond": "D", "square": "s", "star": "*", "x": "X"}
 # Lines and points are smaller on paper.
 _SCALE = 0.6
 _MOST_TICKS = 20

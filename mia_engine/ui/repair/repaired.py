@@ -69,10 +69,10 @@ def downloads(runs: Runs, chosen: Trial) -> None:
         widgets.download_after_saving(
             "The model and its report", partial(packed, 0), name, "primary"
         )
-    seed = " and its seed, which the audit assumes is secret" * result.spec.repair.is_repeatable
+    script = "its secret seed" if result.spec.repair.is_repeatable else "no seed, so that ε holds"
     with private:
         st.markdown("**:material/lock: Must stay private**")
-        st.caption(f"The audit, which says who was a member, and the training script{seed}.")
+        st.caption(f"The audit, which names the members, and the training script with {script}.")
         name = f"{run}-private.zip"
         widgets.download_after_saving(
             "The audit and the script", partial(packed, 1), name, "secondary"

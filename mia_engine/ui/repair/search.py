@@ -10,7 +10,6 @@ from mia_engine.present.naming import name_of
 from mia_engine.present.trials import is_open, on_left_out, reasons, recommendation
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
-from mia_engine.runs.store import Run
 from mia_engine.runs.trials import Trial, confirmed, next_to_confirm, outcome_of
 from mia_engine.ui import widgets
 from mia_engine.ui.comparison import batch_progress, trade_offs
@@ -22,13 +21,12 @@ from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 
 
-def search_page(runs: Runs, batch: Sequence[Run]) -> None:
-    name = str(batch[0].batch)
-    origin = defended_run(name)
+def search_page(runs: Runs, batch: str) -> None:
+    origin = defended_run(batch)
     # A repaired model that was named or decided on outlives its original.
     opened = OpenRun.of(runs, origin) if runs.store.has(origin) else None
     _heading(opened)
-    if not (trials := runs.trials(name)):
+    if not (trials := runs.trials(batch)):
         st.error("The runs of this search are damaged. Repair the model again.")
         return
     is_going = any(one.run.state.active for one in trials)
@@ -37,7 +35,7 @@ def search_page(runs: Runs, batch: Sequence[Run]) -> None:
         whose = whose_tolerance(trials, opened.review) if opened else "the trials’"
         tone = "" if is_going else TONES[outcome_of(trials)]
         widgets.cards((tone, "Repair", *recommendation(trials, whose)))
-        batch_progress(runs, batch if any(one.state.active for one in batch) else _runs(trials))
+        batch_progress(runs, [one.run for one in trials])
         if opened and not is_going:
             _way_on(opened, trials)
         review.show_refusal()
@@ -56,10 +54,6 @@ def search_page(runs: Runs, batch: Sequence[Run]) -> None:
         repaired.details(opened.assessment if opened else None, chosen.assessment)
 
 
-def _runs(trials: Sequence[Trial]) -> list[Run]:
-    return [one.run for one in trials]
-
-
 def _heading(opened: OpenRun | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         with st.container(gap=None, key="heading"):
@@ -76,9 +70,11 @@ def _way_on(opened: OpenRun, trials: Sequence[Trial]) -> None:
     if newest and (batch := str(newest[0].run.batch)) != trials[0].run.batch:
         link("compare", "There is a newer search", ":material/arrow_forward:", batch=batch)
     elif is_open(trials):
-        if confirmed(trials) and (better := next_to_confirm(trials)):
-            st.caption(f"“{plain(better.run.note)}” is more useful, and is not confirmed yet.")
-        offer_repair(opened, "search", trials[0].assessment.review.tolerance)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if confirmed(trials) and (better := next_to_confirm(trials)):
+                said = f"“{better.run.note}” may be more useful, and is not confirmed yet."
+                st.caption(plain(said), width="content")
+            offer_repair(opened, "search", trials[0].assessment.review.tolerance, brief=True)
     elif not confirmed(trials):
         offer_repair(opened, "search")
 

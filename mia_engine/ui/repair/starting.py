@@ -1,5 +1,6 @@
 """Starting a search among repairs, or saying why none can start here."""
 
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -22,7 +23,6 @@ from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
-ICON = ":material/build:"
 _REPAIR, _CARRY_ON = "Repair the model", "Carry on"
 
 
@@ -44,7 +44,7 @@ def offer_repair(
             return
         label = _CARRY_ON if is_same else _REPAIR
         kind: Any = "secondary" if confirmed(trials) else "primary"
-        look: dict[str, Any] = {"key": f"repair.{place}", "type": kind, "icon": ICON}
+        look: dict[str, Any] = {"key": f"repair.{place}", "type": kind, "icon": ":material/build:"}
         if is_same or (brief and sum(map(rough_seconds, specs.values())) <= LONG_SECONDS):
             pressed = st.button(label, **look)
         else:
@@ -54,7 +54,11 @@ def offer_repair(
         (st.caption if brief else st.info)(plain(error))
         return
     if pressed:
-        _open_search(opened, tolerance)
+        start = partial(runs.try_repairs, opened.run.id, tolerance)
+        with problems_shown(st.toast):
+            # Carrying on twice does no harm, and may rightly come just after the start.
+            batch = start() if is_same else once(("repairs", opened.run.id, tolerance), start)
+            go_to("compare", batch=batch)
 
 
 def _repairs_for(opened: OpenRun, tolerance: ToleranceSettings) -> dict[str, Spec]:
@@ -77,10 +81,3 @@ def _repairs_for(opened: OpenRun, tolerance: ToleranceSettings) -> dict[str, Spe
         return repaired_specs(opened.spec, opened.stored, tolerance, opened.review)
     except TooFewRecordsError as error:
         raise InputError(f"Any repair would be undecided. {error}") from error
-
-
-def _open_search(opened: OpenRun, tolerance: ToleranceSettings) -> None:
-    runs, run = opened.runs, opened.run.id
-    with problems_shown(st.toast):
-        batch = once(("repairs", run, tolerance), lambda: runs.try_repairs(run, tolerance))
-        go_to("compare", batch=batch)

@@ -60,6 +60,7 @@ def _tried(opened: OpenRun, trials: Sequence[Trial]) -> None:
     tried = of_trials(trials, opened.review)
     st.markdown(f"**{plain(tried.card.headline)}.**")
     if rows := trial_rows(trials):
-        widgets.figure_table(rows)
+        with st.container(key=f"trials-{tried.batch}"):
+            widgets.figure_table(rows)
         st.caption(on_left_out(opened.result, trials))
     link("compare", "Usefulness against leakage", ":material/compare_arrows:", batch=tried.batch)

@@ -15,6 +15,9 @@ from mia_engine.ui.text import plain
 
 def next_step(opened: OpenRun) -> None:
     found = opened.assessment
+    if opened.is_repaired and not opened.run.confirms and opened.runs.is_a_repair(opened.run):
+        st.caption("**Next step:** See the search. A trial only helps it to choose a repair.")
+        return
     if tried := follow_up(opened.runs, found):
         card = tried.card
         with st.container(key="follow-up"):

@@ -77,7 +77,7 @@ def measure_field(opened: OpenRun, result: Result) -> None:
     if len(names) > 1:
         now = measure_of(result, opened.review).key
         st.selectbox(
-            "Rank by",
+            "Rank usefulness by",
             list(names),
             list(names).index(now),
             names.__getitem__,
