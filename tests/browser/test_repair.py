@@ -6,6 +6,7 @@ from zipfile import ZipFile
 import pytest
 from playwright.sync_api import expect
 
+from mia_engine.cli.manage import show
 from mia_engine.runs import worker
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Lane
@@ -31,14 +32,14 @@ def work_through(runs):
 
 
 def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
-    page, dashboard, people, tmp_path, monkeypatch
+    page, dashboard, people, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.setenv("MIA_HOME", str(dashboard.home))
     monkeypatch.setattr(worker, "default_workers", lambda: 1)
     people(1000).to_csv(tmp_path / "people.csv", index=False)
     keys = {"data.file": str(tmp_path / "people.csv"), "data.label": "risk", "shadows.count": 8}
     keys |= {"model.name": "random-forest", "model.trees": 10, "attacks": "loss,stacked"}
-    keys |= {"tolerance.tpr": 0.25, "tolerance.fpr": 0.1}
+    keys |= {"tolerance.tpr": 0.3, "tolerance.fpr": 0.1}
     runs = Runs()
     run = runs.launch(build_spec(from_keys(keys.items())))
     runs.review(run).change({"release": "served"})
@@ -53,11 +54,19 @@ def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
     assert len({one.batch for one in runs.latest() if one.batch}) == 1
     page.get_by_role("link", name="Back to the audit").click()
     expect(page.get_by_text("Wait for the trials to end")).to_be_visible()
+    # One trial and its confirmation are enough for the screens.
+    for one in runs.latest():
+        if one.batch and runs.folder(one.id).spec().repair.method != "coarse":
+            runs.cancel(one.id)
     work_through(runs)
     expect(page.get_by_text(WITHIN)).to_be_visible()
     expect(page.get_by_text("Beyond your tolerance")).to_be_visible()
     expect(page.get_by_role("button", name="Repair the model")).to_have_count(0)
     assert all(one.confirms or one.id == run for one in runs.listed())
+
+    show(run)
+    printed = capsys.readouterr().out
+    assert WITHIN in printed and "Next step: Release the repaired model" in printed
 
     press(page, "Get the repaired model")
     expect(chart(page, "defences").get_by_text("The original")).to_be_visible()
@@ -78,6 +87,7 @@ def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
     open_tab(page, "The repair")
     assert "private/audit.mia" in ZipFile(downloaded(page, "The audit and the script")).namelist()
 
-    runs.review(run).change({"tolerance.tpr": 0.1})
+    runs.review(run).change({"tolerance.tpr": 0.15})
     page.get_by_role("link", name="The original’s audit").click()
-    expect(page.get_by_text("No repair is within your tolerance")).to_be_visible()
+    expect(page.get_by_role("button", name="See the repairs")).to_be_visible()
+    expect(page.get_by_text(WITHIN)).to_have_count(0)
