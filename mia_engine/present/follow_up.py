@@ -49,8 +49,9 @@ def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
         trials = repairs
     tried = of_trials(trials, found.review)
     if are_repairs(trials) and not confirmed(trials) and _calls_for_others(runs, found):
-        summary = "Those were chosen for another tolerance or release, so others may do better."
-        return FollowUp(trials, tried.card._replace(tone="open", summary=summary))
+        headline = "No repair so far is confirmed within your tolerance"
+        summary = "Those were tried for another tolerance or release, so others may do better."
+        return FollowUp(trials, Card("open", "Repair", "", headline, summary))
     return tried
 
 
@@ -80,7 +81,7 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
     elif repairs and is_open(trials):
         tone, summary, step = "open", _ended(trials), "Carry on with the search for a repair."
     elif not any(one.judged for one in trials):
-        tone = "open"
+        tone, step = "open", "Mend what stopped the trials, and audit the model again."
     elif repairs:
         step = "Do not release it as it is. Use more records, or reconsider the tolerance."
     return FollowUp(

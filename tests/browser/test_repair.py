@@ -5,8 +5,9 @@ from zipfile import ZipFile
 
 import pytest
 from playwright.sync_api import expect
+from typer.testing import CliRunner
 
-from mia_engine.cli.manage import show
+from mia_engine.cli.commands import app
 from mia_engine.runs import worker
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Lane
@@ -32,7 +33,7 @@ def work_through(runs):
 
 
 def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
-    page, dashboard, people, tmp_path, monkeypatch, capsys
+    page, dashboard, people, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("MIA_HOME", str(dashboard.home))
     monkeypatch.setattr(worker, "default_workers", lambda: 1)
@@ -64,8 +65,7 @@ def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
     expect(page.get_by_role("button", name="Repair the model")).to_have_count(0)
     assert all(one.confirms or one.id == run for one in runs.listed())
 
-    show(run)
-    printed = capsys.readouterr().out
+    printed = CliRunner().invoke(app, ["show", run]).stdout
     assert WITHIN in printed and "Next step: Release the repaired model" in printed
 
     press(page, "Get the repaired model")
