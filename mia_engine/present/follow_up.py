@@ -47,12 +47,26 @@ def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
         return None
     if not are_repairs(trials) and confirmed(repairs := runs.repairs_of(found.result.run)):
         trials = repairs
-    tried = of_trials(trials, found.review)
-    if are_repairs(trials) and not confirmed(trials) and _calls_for_others(runs, found):
-        headline = "No repair so far is confirmed within your tolerance"
-        summary = "Those were tried for another tolerance or release, so others may do better."
-        return FollowUp(trials, Card("open", "Repair", "", headline, summary))
-    return tried
+    card = outdated(runs, found, trials)
+    return FollowUp(trials, card) if card else of_trials(trials, found.review)
+
+
+def outdated(runs: Runs, found: Assessment, trials: Sequence[Trial]) -> Card | None:
+    """The card of a search with no model to hand over, if the review now calls for a new one."""
+    if not are_repairs(trials) or confirmed(trials):
+        return None
+    result, tolerance = found.stored, trials[0].assessment.review.tolerance
+    try:
+        specs = repaired_specs(result.spec, result, tolerance, found.review)
+    except InputError:
+        return None
+    if runs.search_for(result.run, specs) == trials[0].run.batch:
+        return None
+    headline = (
+        f"No repair so far is confirmed within {whose_tolerance(trials, found.review)} tolerance"
+    )
+    summary = "The review has changed since they were tried, so a new search may do better."
+    return Card("open", "Repair", "", headline, summary)
 
 
 def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
@@ -92,16 +106,6 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
 def whose_tolerance(trials: Sequence[Trial], review: Review) -> str:
     """A batch may have been given a tolerance of its own, or the usual one for want of any."""
     return "your" if _rule(trials[0].assessment.review) == _rule(review) else "the trials’"
-
-
-def _calls_for_others(runs: Runs, found: Assessment) -> bool:
-    """Whether repairing the model now would start a new search."""
-    result, review = found.stored, found.review
-    try:
-        specs = repaired_specs(result.spec, result, review.policy(), review)
-    except InputError:
-        return False
-    return runs.search_for(result.run, specs) is None
 
 
 def _rule(review: Review) -> str:

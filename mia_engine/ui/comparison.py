@@ -19,7 +19,7 @@ from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
-from mia_engine.runs.store import Run
+from mia_engine.runs.store import Run, State
 from mia_engine.runs.trials import Trial, outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
@@ -50,7 +50,8 @@ def _progress(runs: Runs, drawn: Sequence[Run], *, can_cancel: bool) -> None:
     said = f"{len(waiting)} of {len(now)} runs to go"
     if waiting and (first := waiting[0]).note:
         what = f"Confirming: {first.note}" if first.confirms else first.note
-        said += f" · {what} · {progress_words(runs, first)}"
+        step = progress_words(runs, first) if first.state == State.QUEUED else first.step
+        said += f" · {what} · {step}"
     st.progress(sum(run.progress for run in now) / max(1, len(now)), plain(said))
     if can_cancel and st.button("Cancel them", icon=":material/stop:"):
         cancel_batch(runs, name)

@@ -130,6 +130,8 @@ def test_a_table_of_ones_own_and_defences_for_it(page, people, tmp_path):
     expect(page.get_by_text("on a fresh split").last).to_be_visible(timeout=240_000)
     expect(page.get_by_text("most useful setting confirmed")).to_be_visible(timeout=240_000)
     expect(chart(page, "defences")).to_be_visible()
+    page.get_by_role("link", name="Back to the audit").click()
+    expect(page.get_by_role("button", name="See the defences")).to_be_visible()
 
 
 @pytest.mark.filterwarnings("ignore")

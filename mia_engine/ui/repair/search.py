@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from mia_engine.present.answer import TONES
-from mia_engine.present.follow_up import whose_tolerance
+from mia_engine.present.answer import TONES, Card
+from mia_engine.present.follow_up import outdated, whose_tolerance
 from mia_engine.present.naming import name_of
 from mia_engine.present.trials import is_open, on_left_out, reasons, recommendation
 from mia_engine.runs.family import defended_run
@@ -34,7 +34,10 @@ def search_page(runs: Runs, batch: str) -> None:
     with st.container(key="state"):
         whose = whose_tolerance(trials, opened.review) if opened else "the trials’"
         tone = "" if is_going else TONES[outcome_of(trials)]
-        widgets.cards((tone, "Repair", *recommendation(trials, whose)))
+        card = Card(tone, "Repair", "", *recommendation(trials, whose))
+        if opened and not is_going:
+            card = outdated(runs, opened.assessment, trials) or card
+        widgets.cards((card.tone, card.label, card.headline, card.summary))
         batch_progress(runs, [one.run for one in trials])
         if opened and not is_going:
             _way_on(opened, trials)

@@ -65,6 +65,12 @@ def _repairs_for(opened: OpenRun, tolerance: ToleranceSettings) -> dict[str, Spe
     """The audits that a search would start. If it cannot, an `InputError` says why."""
     if in_demo():
         raise InputError(NO_REPAIRS)
+    if not opened.spec.subject.can_be_asked:
+        raise InputError(
+            "A repair needs the records that the model was trained on, and this run has only its "
+            "outputs. Start a new audit with “My model” as its source. With no model file, audit "
+            "your data with a model like yours, and you will be offered a student."
+        )
     if why := cannot_be_repaired(opened.stored):
         raise InputError(why)
     if not opened.spec.subject.can_run_again:
