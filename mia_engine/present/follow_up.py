@@ -71,15 +71,15 @@ def outdated(runs: Runs, found: Assessment, trials: Sequence[Trial]) -> Card | N
 
 def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
     """What these trials mean under the original's `review`, as it is now."""
-    repairs, chosen, tried = are_repairs(trials), confirmed(trials), trials[0].assessment.review
-    is_own = _rule(tried) == _rule(review)
+    repairs, chosen = are_repairs(trials), confirmed(trials)
+    is_own = _held_to(trials) == _rule(review)
     headline, summary = recommendation(trials, whose_tolerance(trials, review))
     tone, step = TONES[outcome_of(trials)], ""
     if any(one.run.state.active for one in trials):
         tone, step = "", "Wait for the trials to end."
         summary = f"{_ended(trials)} They go on without this page."
     elif not is_own:
-        tone, summary = "open", f"The trials were held to {_rule(tried)}."
+        tone, summary = "open", f"The trials were held to {_held_to(trials)}."
         summary += " That is not your tolerance." if review.tolerance.is_set else ""
     elif chosen and repairs:
         summary = (
@@ -105,7 +105,12 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
 
 def whose_tolerance(trials: Sequence[Trial], review: Review) -> str:
     """A batch may have been given a tolerance of its own, or the usual one for want of any."""
-    return "your" if _rule(trials[0].assessment.review) == _rule(review) else "the trials’"
+    return "your" if _held_to(trials) == _rule(review) else "the trials’"
+
+
+def _held_to(trials: Sequence[Trial]) -> str:
+    """A confirmation has a review of its own, in which its tolerance may have been loosened."""
+    return _rule((confirmed(trials) or trials[0]).assessment.review)
 
 
 def _rule(review: Review) -> str:
