@@ -10,7 +10,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.pipeline.repair.candidates import repaired_specs
 from mia_engine.present.answer import TONES, Card
-from mia_engine.present.repair import price
+from mia_engine.present.repair import price, repair_of
 from mia_engine.present.tables import share_cell
 from mia_engine.present.trials import is_open, recommendation
 from mia_engine.review.assessment import Assessment, Outcome
@@ -47,8 +47,20 @@ def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
         return None
     if not are_repairs(trials) and confirmed(repairs := runs.repairs_of(found.result.run)):
         trials = repairs
-    card = outdated(runs, found, trials)
-    return FollowUp(trials, card) if card else of_trials(trials, found.review)
+    if card := outdated(runs, found, trials):
+        return FollowUp(trials, card)
+    tried, chosen = of_trials(trials, found.review), confirmed(trials)
+    if chosen and chosen.is_a_repair and not holds_its_file(runs, chosen):
+        card = tried.card._replace(
+            tone="open", summary=f"{tried.card.summary} Its file is not here."
+        )
+        return FollowUp(trials, card, "Release the copy that you saved, if you have one.")
+    return tried
+
+
+def holds_its_file(runs: Runs, repaired: Trial) -> bool:
+    """It does not once its run was imported, or its raw data was removed."""
+    return (runs.folder(repaired.run.id).repaired / repair_of(repaired.result).file).exists()
 
 
 def outdated(runs: Runs, found: Assessment, trials: Sequence[Trial]) -> Card | None:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from mia_engine.present import repair
 from mia_engine.present.delivery import as_zips
+from mia_engine.present.follow_up import holds_its_file
 from mia_engine.review.assessment import Assessment
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
@@ -46,7 +47,7 @@ def repair_view(opened: OpenRun) -> None:
 def downloads(runs: Runs, chosen: Trial) -> None:
     """Two files, so that what must stay private is never passed on with the model."""
     run, result = chosen.run.id, chosen.result
-    if not (runs.folder(run).repaired / repair.repair_of(result).file).exists():
+    if not holds_its_file(runs, chosen):
         st.info(
             "The repaired model’s file is not here: its run was imported, or its raw data was "
             "removed. Audit the original again, and repair it."
