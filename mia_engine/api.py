@@ -43,7 +43,7 @@ from mia_engine.runs.manager import Runs, new_batch
 from mia_engine.runs.repairs import each_active, policy_for
 from mia_engine.runs.reviews import StoredReview
 from mia_engine.runs.store import Store, new_id
-from mia_engine.runs.trials import next_to_confirm
+from mia_engine.runs.trials import next_to_confirm, was_stopped
 from mia_engine.spec.drafts import Draft, attack_names, from_keys, merged
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.review import take_review
@@ -178,7 +178,9 @@ def defend(
                 deque(runs.follow(one.id), maxlen=0)
     except TooFewRecordsError as error:
         return too_few_json(error)
-    return batch_json(runs.trials(batch), deliver(runs, batch, folder))
+    if was_stopped(trials := runs.trials(batch)):
+        raise RunError("The search was stopped. Call defend() again, and it will carry on.")
+    return batch_json(trials, deliver(runs, batch, folder))
 
 
 def _repair_here(

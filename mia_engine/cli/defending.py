@@ -15,6 +15,7 @@ from mia_engine.cli.options import (
     check_scheduler_given,
     share,
 )
+from mia_engine.core.errors import InputError
 
 if TYPE_CHECKING:
     from mia_engine.pipeline.repair.candidates import TooFewRecordsError
@@ -68,13 +69,18 @@ def defend(
     from mia_engine.runs.folder import require_raw_data
     from mia_engine.runs.manager import Runs
     from mia_engine.runs.repairs import policy_for
-    from mia_engine.runs.trials import outcome_of
+    from mia_engine.runs.trials import outcome_of, was_stopped
 
     tpr = None if tolerance is None else share("--tolerance", tolerance)
     runs = Runs()
     spec = runs.folder(run).spec()
     if out:
         check_folder(out)
+        if spec.data.python and not spec.data.generates:
+            raise InputError(
+                "This model was given in Python, and no file holds it. Repair it there: "
+                "mia_engine.defend(result, folder)."
+            )
     require_raw_data(spec)
     check_scheduler_given(scheduler)
     policy = policy_for(runs, run, tpr, measure)
@@ -92,6 +98,9 @@ def defend(
     ended, trials = runs.store.in_batch(batch), runs.trials(batch)
     if len(tell_unfinished(ended)) == len(ended):
         raise typer.Exit(2 if out and all(one.bad_input for one in ended) else 1)
+    if out and was_stopped(trials):
+        print("The search was stopped. To carry on, give the same command again.", file=sys.stderr)
+        raise typer.Exit(1)
     delivered = deliver(runs, batch, out) if out else None
     if as_json:
         print(json.dumps(batch_json(trials, delivered), indent=2))

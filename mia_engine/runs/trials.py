@@ -9,7 +9,7 @@ from mia_engine.review.findings import Out, ruling_out
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.usefulness import Measure, lead, measure_of, score_of
-from mia_engine.runs.store import Run
+from mia_engine.runs.store import Run, State
 
 _MOST_DEFENCES_CONFIRMED, _MOST_REPAIRS_CONFIRMED = 3, 4
 _OF_THE_RECORDS = (
@@ -130,9 +130,15 @@ def are_repairs(trials: Sequence[Trial]) -> bool:
     return any(one.is_a_repair for one in trials)
 
 
+def was_stopped(trials: Sequence[Trial]) -> bool:
+    """Whether one was cancelled or killed, and so may yet turn out to be the best."""
+    return any(one.run.state in (State.CANCELLED, State.INTERRUPTED) for one in trials)
+
+
 def confirmed(trials: Sequence[Trial]) -> Trial | None:
     """The fresh audit that found its setting within the tolerance: the most useful, of several."""
-    checks = {one.run.confirms: one for one in trials if one.standing == "within"}
+    held = (one for one in trials if one.standing == "within" and not one.is_useless)
+    checks = {one.run.confirms: one for one in held}
     return next((checks[one.run.id] for one in candidates(trials) if one.run.id in checks), None)
 
 
@@ -165,7 +171,7 @@ def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:
         if (check := checks.get(one.run.id)) is None:
             if not one.is_a_repair or one.strongest_auc < failed_at:
                 return one
-        elif check.standing == "within" or (one.is_a_repair and _blames_the_records(check)):
+        elif check is confirmed(trials) or (one.is_a_repair and _blames_the_records(check)):
             return None
         elif one.is_a_repair and check.judged:
             failed_at = min(failed_at, one.strongest_auc)

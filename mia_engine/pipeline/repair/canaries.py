@@ -25,7 +25,7 @@ _SHARE = 0.03
 _COPIES: dict[Literal["mislabelled", "duplicated"], int] = {"mislabelled": 1, "duplicated": 2}
 
 
-def planted(evidence: Evidence) -> list[Planted]:
+def planted(evidence: Evidence, *, with_shadows: bool) -> list[Planted]:
     """How many canaries of each kind are found, among non-members that are mislabelled alike."""
     records, rng = evidence.records, stream(evidence.seed, "repair canaries")
     members, others = np.flatnonzero(records.trained), np.flatnonzero(~records.member)
@@ -40,7 +40,9 @@ def planted(evidence: Evidence) -> list[Planted]:
         rows, labels = np.append(members, added), np.append(job.labels, wrong[added])
         jobs.append(replace(job, rows=rows, labels=labels))
     twins = evidence.trainer.train(jobs, records.audited, "Training twins with canaries")
-    usual, spread = _without_them(evidence, wrong)
+    # An attacker who has no shadows can only take the fit as it is.
+    has_shadows = with_shadows and (False, False) in evidence.banks
+    usual, spread = _without_them(evidence, wrong) if has_shadows else (np.zeros(1), np.ones(1))
     scores = [
         ((_fit(twin.outputs(), wrong) - usual) / spread)[own]
         for twin, own in zip(twins, by_twin, strict=True)
@@ -72,12 +74,7 @@ def _fit(outputs: Outputs, labels: np.ndarray) -> np.ndarray:
 
 
 def _without_them(evidence: Evidence, wrong: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How well the shadows that lack a record fit its wrong label, and how much that varies.
-
-    An attacker who has trained no shadows can only take the fit as it is.
-    """
-    if (False, False) not in evidence.banks:
-        return np.zeros(len(wrong)), np.ones(len(wrong))
+    """How well the shadows that lack a record fit its wrong label, and how much that varies."""
     shadows = evidence.shadows()
     fits = np.ma.array([_fit(one.outputs(), wrong) for one in shadows.models], mask=shadows.member)
     variance = fits.var(axis=0).filled(0)

@@ -57,10 +57,12 @@ def repaired_specs(
     if why := cannot_be_repaired(result):
         raise InputError(why)
     _require_enough(result, tolerance)
-    attacks = [LOSS.name, STACKED.name, *(() if review.keeps_the_file else READ_THE_FILE)]
+    review = review.for_trials(tolerance)
+    attacks = [LOSS.name] if review.attacker == "answers" else [LOSS.name, STACKED.name]
+    attacks += [] if review.keeps_the_file else READ_THE_FILE
     base = _for_a_repair(spec, attacks, _SHADOWS_TO_CHOOSE)
     base = merged(base, {EQUATIONS.name: {"shorter_lists": False}})
-    base["tolerance"] = review.for_trials(tolerance).tolerance.model_dump()
+    base["tolerance"] = review.tolerance.model_dump()
     return {
         one.words: Spec.from_draft(base | {"repair": one.model_dump()})
         for one in _repairs(result, tolerance, strip=not review.keeps_the_file)

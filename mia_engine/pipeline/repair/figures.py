@@ -53,7 +53,7 @@ def repair_figures(
         change=change_intervals(*compared, of_rows(records.person, unseen)),
         groups=list(_by_group(spec, records, unseen, before, after)),
         found=found,
-        canaries=planted(evidence),
+        canaries=planted(evidence, with_shadows=spec.tolerance.attacker != "answers"),
         missing=model.missing,
     )
 
