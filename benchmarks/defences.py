@@ -18,9 +18,8 @@ def main() -> None:
         ]
         run = subprocess.check_output([MIA, *audit, "--background"], text=True).strip()
         subprocess.run([MIA, "resume", run], check=True, capture_output=True)
-        subprocess.run(
-            [MIA, "defend", run, "--tolerance", "0.1"], check=True, stderr=subprocess.DEVNULL
-        )
+        defend = [MIA, "defend", run, "--tolerance", "0.1", "--measure", "accuracy"]
+        subprocess.run(defend, check=True, stderr=subprocess.DEVNULL)
 
 
 if __name__ == "__main__":
