@@ -110,12 +110,11 @@ def taught(
     """
     if said.ndim == 1:
         return rows, said, None
-    classes = np.unique(labels)
+    classes, said = np.unique(labels), said / said.sum(axis=1, keepdims=True)
     if soft:
         copies = pd.concat([rows] * len(classes), ignore_index=True)
         return copies, classes.repeat(len(rows)), said.T.ravel()
-    running = said.cumsum(axis=1)
-    places = (running < rng.random((len(said), 1)) * running[:, -1:]).sum(axis=1)
+    places = (said.cumsum(axis=1)[:, :-1] < rng.random((len(said), 1))).sum(axis=1)
     for lacking in np.setdiff1d(np.arange(len(classes)), places):
         places[said[:, lacking].argmax()] = lacking
     return rows, classes[places], None
