@@ -10,9 +10,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
+from mia_engine.models.repair.script import as_script
 from mia_engine.pipeline.audit import run_audit
 from mia_engine.runs.folder import RunFolder
 from mia_engine.spec.drafts import from_keys
@@ -106,3 +108,11 @@ def test_a_rare_value_stays_out_of_the_file_once_it_is_pooled(made, case):
     spellings += [b"987654", np.float64(owners.RARE_NUMBER).tobytes()]
     assert any(one in content for one in spellings) == (case[1] == "same")
     assert b"oob_prediction_" not in content
+
+
+def test_text_in_a_models_settings_stays_text_in_its_script():
+    hostile = "a=exit(1), b"
+    constants = {"PLAN": LGBMClassifier(**{hostile: "'); exit(1) #"}), "LABEL": '"""\nexit(1)'}
+    exec(as_script("", constants, ["running"], {}), names := {"__name__": "train"})
+    assert names["PLAN"].get_params() == constants["PLAN"].get_params()
+    assert names["LABEL"] == constants["LABEL"]

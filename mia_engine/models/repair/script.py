@@ -24,8 +24,9 @@ _TOP = '''"""Trains the repaired model again: {words}.
     python train.py TRAIN.csv {file} [SEED]
 
 With the same rows, library and seed, it gives the model that was audited. Any other is a new model,
-which needs its own audit. Keep the seed secret. If pandas.read_csv does not give your columns as
-the model takes them, import this file, and call train(X, y) and save.
+which needs its own audit. Keep the seed secret. For a model of arrays, the label's column is last.
+If pandas.read_csv does not give your columns as the model takes them, import this file, and call
+train(X, y) and save.
 """'''
 
 
@@ -126,7 +127,9 @@ def _as_code(value: Any, imports: set[str], indent: str = "") -> str:
         return repr(value.name)
     if hasattr(value, "__name__"):
         return _imported(value, imports)
-    items = [f"{name}={_as_code(one, imports, inner)}" for name, one in _arguments(value).items()]
+    # A booster takes any text as the name of a setting.
+    each = {name: _as_code(one, imports, inner) for name, one in _arguments(value).items()}
+    items = [f"{k}={v}" if k.isidentifier() else f"**{{{k!r}: {v}}}" for k, v in each.items()]
     return _wrapped(f"{_imported(type(value), imports)}(", items, ")", indent)
 
 

@@ -26,6 +26,8 @@ def class_name(label: Any) -> str:
 
 def read_table(table: str) -> tuple[Any, Any, Any]:
     read = pd.read_csv(table)
+    if 0 in COLUMNS:  # The model was given an array, so its columns go by their order.
+        read.columns = [*range(read.shape[1] - 1), LABEL]
     cells = read[list(COLUMNS)].replace(MISSING, float("nan"))
     rows = pd.DataFrame({name: cells[key].astype(kind) for key, (name, kind) in COLUMNS.items()})
     return rows, read[LABEL], read[PERSON] if PERSON else None
