@@ -65,6 +65,7 @@ def defend(
     from mia_engine.pipeline.defences import defended_specs
     from mia_engine.pipeline.repair.candidates import TooFewRecordsError, repaired_specs
     from mia_engine.present.delivery import check_folder, deliver
+    from mia_engine.present.follow_up import as_shared
     from mia_engine.present.trials import batch_json
     from mia_engine.runs.folder import require_raw_data
     from mia_engine.runs.manager import Runs
@@ -105,7 +106,7 @@ def defend(
     if as_json:
         print(json.dumps(batch_json(trials, delivered), indent=2))
     else:
-        print_trials(found.result, trials, delivered)
+        print_trials(found.result, as_shared(runs, trials), delivered)
     if out:
         raise typer.Exit(0 if delivered else _NONE_WITHIN)
     raise typer.Exit(int(outcome_of(trials)) if fail_on_tolerance else 0)

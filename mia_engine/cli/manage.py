@@ -46,6 +46,7 @@ def show(
     from mia_engine.cli.gates import Gates
     from mia_engine.present.answer import to_json
     from mia_engine.present.follow_up import follow_up
+    from mia_engine.present.shareable import for_a_summary
     from mia_engine.runs.manager import Runs
     from mia_engine.runs.store import State
 
@@ -56,7 +57,9 @@ def show(
     elif state.state == State.QUEUED:
         print_waiting(state, every.ahead_of(state))
     else:
-        print_result(state, found, follow_up(every, found))
+        print_result(
+            state, for_a_summary(every.folder(run), found), follow_up(every, found, shared=True)
+        )
     Gates(fail_on_leak, fail_on_tolerance).exit([found])
 
 

@@ -31,6 +31,7 @@ def review(
     from mia_engine.present.follow_up import follow_up
     from mia_engine.present.protected import column_named, group_columns
     from mia_engine.present.reviewed import limit_of
+    from mia_engine.present.shareable import for_a_summary
     from mia_engine.runs.manager import Runs
     from mia_engine.spec.review import key_of
 
@@ -59,7 +60,9 @@ def review(
         printed["log"] = log.model_dump(mode="json")["changes"]
         print(json.dumps(printed, indent=2))
     else:
-        print_review(found, follow_up(runs, found), log, limit)
+        print_review(
+            for_a_summary(stored.folder, found), follow_up(runs, found, shared=True), log, limit
+        )
     Gates(fail_on_leak, fail_on_tolerance).exit([found])
 
 

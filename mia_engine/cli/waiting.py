@@ -13,6 +13,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.parallel import default_workers
 from mia_engine.core.wording import duration
 from mia_engine.present.answer import to_json
+from mia_engine.present.shareable import for_a_summary
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.spec.estimate import LONG_SECONDS, total_seconds
@@ -80,5 +81,5 @@ def see_through(
     elif len(assessed) > 1:
         print_comparison(assessed)
     else:
-        print_result(ended[0], assessed[0])
+        print_result(ended[0], for_a_summary(runs.folder(launched[0]), assessed[0]))
     gates.exit(assessed)

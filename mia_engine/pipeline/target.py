@@ -66,7 +66,8 @@ class TargetBuilder:
             case TrainedHere(recipe=recipe):
                 trainer = trainers.of(recipe, spec.model, records)
                 target = self._trained(trainer, records, "Training the target model")
-                if isinstance(spec.model, NetworkSettings):
+                # On a table, any other model of the catalogue has every repair, or a student.
+                if isinstance(spec.model, NetworkSettings) or records.image or records.inputs.text:
                     repairs = repairs_that_apply(spec, None, records)
                     target = replace(target, facts=target.facts | repairs)
             case Checkpoint(recipe=recipe):

@@ -11,6 +11,7 @@ from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.pipeline.repair.candidates import repaired_specs
 from mia_engine.present.answer import TONES, Card
 from mia_engine.present.repair import price, repair_of
+from mia_engine.present.shareable import for_a_summary
 from mia_engine.present.tables import share_cell
 from mia_engine.present.trials import is_open, recommendation
 from mia_engine.review.assessment import Assessment, Outcome
@@ -33,10 +34,11 @@ class FollowUp:
         return str(self.trials[0].run.batch)
 
 
-def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
+def follow_up(runs: Runs, found: Assessment, *, shared: bool = False) -> FollowUp | None:
     """From the newest batch, unless an earlier search has a repaired model to hand over.
 
-    A model that passes as it is needs none, once its trials have ended.
+    A model that passes as it is needs none, once its trials have ended. A `shared` one gives no
+    small count.
     """
     if not (trials := runs.defences_of(found.result.run)):
         return None
@@ -45,10 +47,10 @@ def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
         return replace(going, next_step="") if found.outcome is Outcome.PASS else going
     if found.outcome is Outcome.PASS:
         return None
-    if not are_repairs(trials) and confirmed(repairs := runs.repairs_of(found.result.run)):
-        trials = repairs
+    trials = runs.trials_to_report(found.result.run)
     if card := outdated(runs, found, trials):
         return FollowUp(trials, card)
+    trials = as_shared(runs, trials) if shared else trials
     tried, chosen = of_trials(trials, found.review), confirmed(trials)
     if chosen and chosen.is_a_repair and not holds_its_file(runs, chosen):
         card = tried.card._replace(
@@ -56,6 +58,13 @@ def follow_up(runs: Runs, found: Assessment) -> FollowUp | None:
         )
         return FollowUp(trials, card, "Release the copy that you saved, if you have one.")
     return tried
+
+
+def as_shared(runs: Runs, trials: Sequence[Trial]) -> list[Trial]:
+    return [
+        replace(one, assessment=for_a_summary(runs.folder(one.run.id), one.assessment))
+        for one in trials
+    ]
 
 
 def holds_its_file(runs: Runs, repaired: Trial) -> bool:

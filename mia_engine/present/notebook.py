@@ -28,6 +28,7 @@ from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.groups import group_tables, not_tested_lines
 from mia_engine.present.own_risk import common, words
 from mia_engine.present.own_risk.listing import Listing
+from mia_engine.present.shareable import for_a_summary
 from mia_engine.present.tables import attack_rows, skipped_lines
 from mia_engine.review.assessment import Assessment, assess
 from mia_engine.runs.archive.layout import RESULT, SPEC, required_files
@@ -38,10 +39,6 @@ from mia_engine.runs.store import Store
 
 _FOR_OWN_RISK = (OWN_RISK, "features.parquet")
 _TONES = {"bad": "#dc3d43", "clear": "#12a184", "open": "#e0950b"}
-_FOR_THE_HOLDER = (
-    "<p><small>This view is for the data’s holder, and may give small counts. To pass the findings "
-    "on, use <code>report()</code>.</small></p>"
-)
 
 
 class Result:
@@ -154,8 +151,13 @@ class Result:
                 )
             yield runs
 
+    def _summary(self) -> Assessment:
+        """With no small count, since a notebook is passed on with its output."""
+        with self._on_disk() as runs:
+            return for_a_summary(RunFolder(runs.store.folder(self._run.id)), self._assessment)
+
     def __repr__(self) -> str:
-        found, said = self._assessment, answer.cards(self._assessment)[0].summary
+        said = answer.cards(found := self._summary())[0].summary
         return f"<Result {', '.join(filter(None, (found.level, found.standing)))}: {said}>"
 
     def _repr_html_(self) -> str:
@@ -163,7 +165,7 @@ class Result:
         from mia_engine.present.figures.curves import of_attack, rate_chart
         from mia_engine.present.report.drawing import svg
 
-        result = self._assessment.result
+        result = (found := self._summary()).result
         figures = ""
         if series := [of_attack(name, self._curves[name]) for name in result.working]:
             figures = pd.DataFrame(attack_rows(result)).to_html(index=False, border=0)
@@ -172,10 +174,9 @@ class Result:
                 figures += f"<p><b>{people.TITLE}</b>: {counted}</p>"
                 figures += pd.DataFrame(rows).to_html(index=False, border=0)
             figures += svg([rate_chart(one, series, log=True, banded=()) for one in ("tpr", "rta")])
-        return self._answer() + figures + self._file() + self._groups() + _FOR_THE_HOLDER
+        return self._answer(found) + figures + self._file(found) + self._groups(found)
 
-    def _answer(self) -> str:
-        found = self._assessment
+    def _answer(self, found: Assessment) -> str:
         result = found.result
         cards = "".join(
             f'<div style="border-left:6px solid {_TONES[card.tone]};padding:0.2em 1em">'
@@ -192,16 +193,16 @@ class Result:
         lines += result.facts.assumed
         return cards + "".join(f"<p>{escape(line)}</p>" for line in lines if line)
 
-    def _file(self) -> str:
-        file, lines = model_file.reading(self._result), model_file.in_brief(self._assessment)
+    def _file(self, found: Assessment) -> str:
+        file, lines = model_file.reading(found.stored), model_file.in_brief(found)
         said = "".join(f"<p>{escape(line)}</p>" for line in lines)
         if file and file.parts:
             rows = file_parts.part_rows(file, file_parts.FEW_PARTS)
             said += pd.DataFrame(rows).to_html(index=False, border=0)
         return said and f"<h4>{model_file.TITLE}</h4>{said}"
 
-    def _groups(self) -> str:
-        result = self._assessment.result
+    def _groups(self, found: Assessment) -> str:
+        result = found.result
         tables = [
             f"<h4>{title}</h4>{pd.DataFrame(rows).to_html(index=False, border=0)}"
             for title, rows in (recitation.tables(result) | group_tables(result)).items()

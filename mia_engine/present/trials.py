@@ -21,6 +21,7 @@ from mia_engine.runs.trials import (
     confirmed,
     next_to_confirm,
     outcome_of,
+    was_stopped,
 )
 
 
@@ -80,8 +81,7 @@ def _of_repairs(trials: Sequence[Trial], whose: str) -> tuple[str, str]:
 
 def is_open(trials: Sequence[Trial]) -> bool:
     """Whether a search among repairs was stopped, or has one left to confirm."""
-    stopped = any(one.run.state.resumable and not one.run.bad_input for one in trials)
-    return stopped or next_to_confirm(trials) is not None
+    return was_stopped(trials) or next_to_confirm(trials) is not None
 
 
 def why_not(trial: Trial) -> str:

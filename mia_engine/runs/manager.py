@@ -35,7 +35,7 @@ from mia_engine.runs.queue import ahead_of
 from mia_engine.runs.removal import Removal, drop_step
 from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import Store, new_id
-from mia_engine.runs.trials import Trial, next_to_confirm
+from mia_engine.runs.trials import Trial, are_repairs, confirmed, next_to_confirm
 from mia_engine.spec.drafts import from_keys, merged
 from mia_engine.spec.estimate import rough_seconds
 from mia_engine.spec.keys import knob_for
@@ -232,7 +232,9 @@ class Runs:
             return same and asked.tolerance == trial.assessment.review.tolerance
 
         is_whole = len(trials) == len(specs) or not self.folder(run).spec().subject.can_run_again
-        return trials[0].run.batch if trials and is_whole and all(map(is_asked, trials)) else None
+        # Where every trial was refused, the cause may have been mended since.
+        began = any(not one.run.bad_input for one in trials)
+        return trials[0].run.batch if began and is_whole and all(map(is_asked, trials)) else None
 
     def hand_to_trial(self, run: str, trial: str) -> None:
         """A trial's spec has the tolerance, which may be for its batch alone."""
@@ -268,6 +270,12 @@ class Runs:
         """The newest search among repairs, whatever defences were tried since."""
         repairs = filter(self.is_a_repair, self._tried_from(run))
         return self.trials(next((str(one.batch) for one in repairs), ""))
+
+    def trials_to_report(self, run: str) -> list[Trial]:
+        """The newest batch, unless an earlier search has a repaired model to hand over."""
+        newest = self.defences_of(run)
+        repairs = [] if are_repairs(newest) or not newest else self.repairs_of(run)
+        return repairs if confirmed(repairs) else newest
 
     def trials(self, batch: str) -> list[Trial]:
         """The runs of a batch, less any that are damaged, under the review as it is now."""

@@ -26,6 +26,7 @@ _LIBRARIES = {
     "xgboost",
     "lightgbm",
     "catboost",
+    "_catboost",
 }
 # Settings with which LightGBM or CatBoost would reach for other machines or for files.
 _REACHING = re.compile(

@@ -49,7 +49,7 @@ class ReportSource:
         self.choice = choice_of(runs, self.run, self.assessment)
         self.trials = [
             replace(one, assessment=self.shared(runs.folder(one.run.id), one.assessment))
-            for one in runs.defences_of(run)
+            for one in runs.trials_to_report(run)
         ]
         found = original_of(runs, self.run, review) if result.repair else None
         self.original = found and self.shared(runs.folder(found.result.run), found)

@@ -8,6 +8,7 @@ from mia_engine.core.masked import Masked, Rounded
 from mia_engine.present.shareable.crowd import Crowd
 from mia_engine.present.shareable.groups import SharedGroups
 from mia_engine.present.shareable.sentences import Sentences
+from mia_engine.review.assessment import Assessment, assess
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Measured
 from mia_engine.review.result.file import FileRead
@@ -16,6 +17,14 @@ from mia_engine.review.result.recitation import Extraction, Tallies, Tally
 from mia_engine.review.result.repair import Repair
 from mia_engine.review.result.studies import SmallLeaves
 from mia_engine.runs.folder import RunFolder
+
+
+def for_a_summary(folder: RunFolder, found: Assessment) -> Assessment:
+    """For the terminal and notebooks, which end up in logs. They still say why an attack failed."""
+    stored = found.stored
+    shared = Sharing(folder, stored, found.review.min_cell).of(stored)
+    failed = {name: one for name, one in stored.not_run.items() if one.status == "failed"}
+    return assess(shared.replace(attacks=shared.attacks | failed), found.review)
 
 
 class Sharing:

@@ -29,7 +29,7 @@ def export_run(run: str, out: BinaryIO) -> None:
     state = runs.get(run)
     if state.state != State.FINISHED:
         raise InputError(f"Only a finished run can be exported, and {run} is {state.state}.")
-    others = [one.run for one in runs.defences_of(run)]
+    others = [one.run for one in runs.trials_to_report(run)]
     if confirmation := runs.confirmation_of(run):
         # A trial's confirmation is in the batch of the run that was defended, which stays behind.
         others.append(replace(confirmation, batch=None))

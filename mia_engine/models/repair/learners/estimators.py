@@ -47,8 +47,12 @@ def _as_chosen(model: Any) -> Any:
 def estimator_learner(
     blank: Any, labels: np.ndarray | None, task: Task, features: Features, file: str
 ) -> Learner:
-    for part in anatomy.parts(blank):
+    for part in list(anatomy.parts(blank)):
         _accept_new_categories(part)
+        if anatomy.is_estimator(part) and "catboost" in libraries_of(part):
+            # Its lists were made a type of ours, which no file may hold.
+            own = part.get_params().items()
+            _set(part, {key: list(one) for key, one in own if isinstance(one, list)})
     last = anatomy.steps(blank)[-1]
     supervised = preprocessing.TargetEncoder | SelectorMixin
     reads_labels = any(isinstance(part, supervised) for part in anatomy.parts(blank))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from mia_engine.models.repair.portable.rows import as_given
 
@@ -15,7 +15,7 @@ UNNEEDED = ("oob_decision_function_", "oob_prediction_", "oob_scores_", "_sample
 
 
 def fit(rows: pd.DataFrame, labels: Any, weights: Any, settings: Any, rng: Any) -> Any:
-    model = clone(settings["estimator"])
+    model = copy.deepcopy(settings["estimator"])
     seeds = [name for name in model.get_params() if name.endswith(("random_state", "random_seed"))]
     model.set_params(**{name: int(rng.integers(2**31)) for name in sorted(seeds)})
     last = f"{model.steps[-1][0]}__" if hasattr(model, "steps") else ""
