@@ -4,8 +4,7 @@ import streamlit as st
 
 from mia_engine.present.history import history_of, model_names
 from mia_engine.present.naming import name_of
-from mia_engine.runs.family import MORE_SHADOWS, is_step
-from mia_engine.runs.manager import DEFENCES
+from mia_engine.runs.family import DEFENCES, MORE_SHADOWS, is_step
 from mia_engine.runs.store import State
 from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
 from mia_engine.ui.frame import link

@@ -14,7 +14,7 @@ from mia_engine.ui.hosting import Access, access
 
 @pytest.fixture(autouse=True)
 def _no_worker(monkeypatch):
-    monkeypatch.setattr("mia_engine.runs.manager.supervise", lambda *_, **__: None)
+    monkeypatch.setattr("mia_engine.runs.control.supervise", lambda *_, **__: None)
 
 
 def spec(keys=None):

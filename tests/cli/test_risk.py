@@ -171,7 +171,7 @@ def test_an_id_that_is_also_a_person_is_never_taken_for_them_unawares(cli, tmp_p
 
 
 def test_a_run_that_never_started_is_shown_under_a_bound(cli, monkeypatch):
-    monkeypatch.setattr("mia_engine.runs.manager.supervise", lambda *_, **__: None)
+    monkeypatch.setattr("mia_engine.runs.control.supervise", lambda *_, **__: None)
     draft = {"data": {"dataset": "digits"}, "model": {"name": "knn"}}
     runs = Runs()
     runs.cancel(run := runs.launch(build_spec(draft | {"tolerance": {"own_share": 0.05}})))

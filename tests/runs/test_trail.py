@@ -6,7 +6,7 @@ import pytest
 from mia_engine.present.changes import step_line
 from mia_engine.present.naming import name_of
 from mia_engine.present.report import render
-from mia_engine.runs import manager
+from mia_engine.runs import control
 from mia_engine.runs.choices import choice_of
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
@@ -28,7 +28,7 @@ SPEC = build_spec(
 @pytest.fixture
 def runs(monkeypatch):
     """No worker is started: a test does the queue's work itself."""
-    monkeypatch.setattr(manager, "supervise", lambda *_, **__: None)
+    monkeypatch.setattr(control, "supervise", lambda *_, **__: None)
     monkeypatch.setattr("mia_engine.runs.worker.supervise", lambda *_, **__: None)
     monkeypatch.setattr("mia_engine.runs.worker.default_workers", lambda: 1)
     return Runs()
