@@ -192,7 +192,7 @@ def print_trials(audit: Result, tried: Sequence[Trial], delivered: Delivered | N
         console.print(
             f"\nWrote {delivered.file}, whose audit is run {delivered.run}.", soft_wrap=True
         )
-        console.print("Only what is in release/ may be passed on. README.txt says more.")
+        console.print(repair.what_may_leave(check.assessment))
     else:
         console.print(f"{audit.facts.not_repairable} Nothing was written.".strip())
 

@@ -52,11 +52,11 @@ def run_audit(
     builder = TargetBuilder(trainers, intake.adapter, folder.save_loss_curve, known)
     records = intake.records
     if spec.data.own_split and spec.data.drawn != "random":
-        records = replace(records, bunched=seem_to_share_people(records, spec.seed))
+        records = replace(records, bunched=seem_to_share_people(records, spec.split_seed))
     unmatched = None
     if spec.data.match:
         progress.note(0, "Matching the two groups")
-        unmatched = SplitCheck(records, spec.seed).for_matching()
+        unmatched = SplitCheck(records, spec.split_seed).for_matching()
         records = unmatched.matched()
     if spec.defence.remove_repeats:
         records = check_enough(records.keeping(first_copies(records), records.pool))
@@ -79,7 +79,7 @@ def run_audit(
 
     check = None
     if spec.data.own_split:
-        check = SplitCheck(records, spec.seed, unmatched)
+        check = SplitCheck(records, spec.split_seed, unmatched)
         if not findings.has_study("baselines"):
             with progress.step("baselines", "Checking that the two groups are alike"):
                 findings.add_split_check(check)
@@ -132,7 +132,9 @@ def _add_studies(
     # A model of the catalogue is taken to be for release only if an attack is given its file.
     given_its_file = spec.uses(Capability.FILE) or spec.uses(Capability.PARTS)
     released = not spec.subject.trained_here or given_its_file
-    if released and Capability.FILE in evidence.target.capabilities:
+    # A student's leaves were filled by made-up rows, and hold no member.
+    of_members = not spec.repair.makes_up_rows
+    if released and of_members and Capability.FILE in evidence.target.capabilities:
         add("leaves", "Counting small leaves", partial(studies.leaves, evidence))
     if records.coin:
         bound = partial(studies.epsilon, evidence, [scores[one] for one in worked])

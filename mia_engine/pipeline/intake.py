@@ -190,4 +190,4 @@ def _as_the_model_takes(adapter: Adapter, records: Records) -> Records:
 
 
 def _records(spec: Spec, adapter: Adapter | None, report: Report = lambda *_: None) -> Records:
-    return spec.subject.load_records(spec.seed, read_options(spec, adapter), report)
+    return spec.subject.load_records(spec.split_seed, read_options(spec, adapter), report)

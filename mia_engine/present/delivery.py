@@ -9,6 +9,7 @@ from pathlib import Path
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import atomic_write, make_folder
 from mia_engine.present.repair import read_me
+from mia_engine.present.shareable import for_a_summary
 from mia_engine.runs.archive import export_run
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
@@ -74,8 +75,6 @@ def files_of(runs: Runs, chosen: Trial) -> dict[str, bytes]:
             f"Run {run} no longer holds the model that it audited: it was imported or changed, or "
             "its raw data was removed. Audit the original again, and repair it."
         )
-    # Its own audit and report go by the review that it was chosen under.
-    runs.review(run).add(runs.followed(batch))
     if runs.store.has(origin := defended_run(batch)):
         runs.review(run).add(runs.review(origin).log().only(*_DESCRIBES, "min_cell"))
     export_run(run, audit := BytesIO())
@@ -85,5 +84,5 @@ def files_of(runs: Runs, chosen: Trial) -> dict[str, bytes]:
         f"{_RELEASE}/report.pdf": render(run, "pdf", runs=runs),
         f"{_PRIVATE}/audit.mia": audit.getvalue(),
         **{f"{_PRIVATE}/{name}": content for name, content in kept.items()},
-        "README.txt": read_me(chosen.assessment).encode(),
+        "README.txt": read_me(for_a_summary(runs.folder(run), chosen.assessment)).encode(),
     }

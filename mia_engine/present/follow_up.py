@@ -12,7 +12,6 @@ from mia_engine.pipeline.repair.candidates import repaired_specs
 from mia_engine.present.answer import TONES, Card
 from mia_engine.present.repair import price, repair_of
 from mia_engine.present.shareable import for_a_summary
-from mia_engine.present.tables import share_cell
 from mia_engine.present.trials import is_open, recommendation
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.tolerance import rule_of
@@ -102,11 +101,8 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
     elif not is_own:
         tone, summary = "open", f"The trials were held to {_held_to(trials)}."
         summary += " That is not your tolerance." if review.tolerance.is_set else ""
-    elif chosen and repairs:
-        summary = (
-            f"{chosen.run.note}. The strongest attack finds {share_cell(chosen.leakage)} of its "
-            f"members. {price(chosen.assessment)}"
-        )
+    elif chosen and repairs and (held := chosen.assessment.tolerance):
+        summary = f"{chosen.run.note}. {held.summary} {price(chosen.assessment)}"
         step = "Release the repaired model in place of this one, and record that decision."
     elif chosen and chosen.run.note == UNDEFENDED:
         tone, step = "open", "The two audits of this model disagree, so audit more records."

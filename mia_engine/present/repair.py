@@ -27,7 +27,14 @@ _STRIPPED = (
     "Parts of the file that predictions do not need were removed. Tools that explain predictions, "
     "such as SHAP, may need them."
 )
-_POOLED = "Give it a category that it does not know as an empty cell."
+_RENUMBERED = (
+    "Where categories were pooled, the others have new codes: give them by name, or take the codes "
+    "from the lists in its file."
+)
+_POOLED = {
+    "model.txt": _RENUMBERED,
+    "model.json": f"{_RENUMBERED} Give a category that it does not know as an empty cell.",
+}
 _HOW_A_NETWORK = {
     "tighter": "It was trained from fresh weights, for fewer epochs and with more weight decay.",
     "private": "It was trained from fresh weights with DP-SGD, which limits what attacks can find.",
@@ -140,31 +147,42 @@ def on_canaries(found: Assessment) -> str:
     )
 
 
+def what_may_leave(found: Assessment) -> str:
+    private = "What is in private/ must stay with whoever holds the data."
+    if found.review.keeps_the_file:
+        return (
+            "Its file was judged as kept with you, and was not attacked. So pass on the report in "
+            f"release/, but not the model. {private}"
+        )
+    return f"What is in release/ may be passed on. {private}"
+
+
 def read_me(found: Assessment) -> str:
     """The note that lies beside a delivered model."""
     result, limit = found.result, found.tolerance
     assert limit is not None
     file, settings = repair_of(result).file, result.spec.repair
-    kept = "It was judged as kept with you, so do not hand the file to others."
     release = f"The release that was stated: {RELEASES[found.review.release].lower()}."
+    pools = file in _POOLED and settings.method not in ("same", "tighter")
     paragraphs = [
         f"A repaired model, audited in run {result.run}",
-        f"It is {limit.standing} a tolerance of {limit.rule}. The strongest attack finds "
-        f"{share_cell(found.figure.estimate if found.figure else None)}. {release} "
-        + (kept if found.review.keeps_the_file else ""),
-        f"{what_was_done(result)} {price(found)} It takes the same columns as the original. "
-        + (_POOLED if file.endswith(".json") and settings.method not in ("same", "tighter") else "")
-        + _NETWORK_FILES.get(file, ""),
+        f"It is {limit.standing} a tolerance of {limit.rule}. {limit.summary} {release}",
+        f"{what_was_done(result)} It takes the same columns as the original. "
+        + (_POOLED[file] if pools else _NETWORK_FILES.get(file, "")),
+        " ".join(
+            f"{one['']}: {one['After']}, from {one['Before']}." for one in usefulness_rows(result)
+        ),
+        what_may_leave(found),
     ]
     seed = (
-        "  seed.txt     With it, train.py gives this very model. The audit assumes it is secret.\n"
+        "  seed.txt     With it, train.py gives the same answers. The audit assumes it is secret.\n"
     )
     return "\n\n".join(fill(one.strip(), 100) for one in paragraphs) + (
-        "\n\nrelease/ may be passed on\n"
+        "\n\nrelease/\n"
         f"  {file:<12} The very file that was audited.\n"
         "  SHA256SUMS   Its hash.\n"
         "  report.pdf   Its report, which names no record.\n"
-        "\nprivate/ must stay with whoever holds the data\n"
+        "\nprivate/\n"
         "  audit.mia    Its audit, for `mia import`. This says which rows were members.\n"
         "  train.py     Trains it again, with none of our code.\n"
         f"{seed if settings.is_repeatable else ''}"

@@ -62,8 +62,8 @@ def _of_repairs(trials: Sequence[Trial], whose: str) -> tuple[str, str]:
         return "Trying repairs", "Each appears below as soon as its audit ends."
     if (check := confirmed(trials)) and (held := check.assessment.tolerance):
         return f"A repaired model is within {whose} tolerance", (
-            f"{check.run.note}. The strongest attack finds {share_cell(check.leakage)} of its "
-            f"members, against a tolerance of {held.rule}. {price(check.assessment)}"
+            f"{check.run.note}. The tolerance is {held.rule}. {held.summary} "
+            f"{price(check.assessment)}"
         )
     if is_open(trials):
         return "The search is not finished", "It can be carried on from where it stopped."

@@ -25,7 +25,7 @@ from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.line import Run, State
 from mia_engine.runs.process import supervise
 from mia_engine.runs.removal import drop_step
-from mia_engine.runs.reviews import ReviewLog
+from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import new_id
 from mia_engine.runs.trials import Trial, are_repairs, confirmed, next_to_confirm
 from mia_engine.spec.drafts import from_keys, merged
@@ -38,6 +38,13 @@ MOST_IN_A_SWEEP = 50
 
 class Runs(RunControl):
     """The runs, and those that belong together: sweeps, trails, confirmations and trials."""
+
+    def review(self, run: str) -> StoredReview:
+        """A repaired model's takes in what its original's has come to say since."""
+        stored, state = super().review(run), self.store.get(run)
+        if self.is_a_repair(state):
+            stored.add(self.followed(str(state.batch)))
+        return stored
 
     def sweep(
         self,

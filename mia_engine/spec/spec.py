@@ -157,6 +157,11 @@ class Spec:
         return Repaired(*given, own) if self.repair.is_set else own
 
     @property
+    def split_seed(self) -> int:
+        """Decides how the records are split or, if the user split them, how that is checked."""
+        return self.repair.split_seed if self.repair.is_set and self.data.own_split else self.seed
+
+    @property
     def title(self) -> str:
         return self.subject.title
 

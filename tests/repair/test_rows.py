@@ -30,6 +30,14 @@ def test_no_value_of_few_people_is_left_as_it_was(seed, rows_a_person):
     assert coarse.isna().equals(rows.isna())
 
 
+def test_categories_keep_their_codes_if_none_is_pooled():
+    rows = pd.DataFrame({"ward": [1, 2, 3, 10, 20] * 10, "city": [*"baCde"] * 10}).astype(
+        "category"
+    )
+    coarse = steps.coarsened(rows, np.arange(50), None)
+    assert all(coarse[name].cat.codes.equals(rows[name].cat.codes) for name in rows)
+
+
 def test_common_numbers_stay_and_rare_ones_stay_near():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"year": rng.integers(1995, 2000, 600), "lat": rng.normal(51.5, 0.01, 600)})

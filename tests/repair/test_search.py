@@ -54,6 +54,8 @@ def test_the_command_hands_over_the_file_that_was_audited(cli, tmp_path):
     chose, held = (one["result"]["repair"] for one in (student, check))
     assert chose["non_members"] + held["non_members"] == 500 and chose["sha256"] != held["sha256"]
     assert check["result"]["target"]["trained_on"] == 500, "No canary is in the model itself."
+    assert check["result"]["spec"]["seed"] == 1
+    assert check["result"]["baselines"] == cli(f"show {run} --json")["baselines"]
     assert {one["kind"] for one in held["canaries"]} == {"mislabelled", "duplicated"}
 
     public = {one.name: one for one in (tmp_path / "out/release").iterdir()}
@@ -74,6 +76,7 @@ def test_the_command_hands_over_the_file_that_was_audited(cli, tmp_path):
 
     cli(f"review {run} --set tolerance.tpr=0.11")
     assert not any(one.standing == "within" for one in runs.defences_of(run))
+    assert cli(f"show {chosen['run']} --json")["tolerance"]["tpr"] == 0.11
     cli(f"forget {run}")
     assert not list((runs.store.runs).glob("*/repaired"))
     cli(f"delete {run}")

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
-from mia_engine import audit
+from mia_engine import Result, audit
 from mia_engine.core.masked import Masked
 from mia_engine.present import recitation
 from mia_engine.present.answer import to_json
@@ -47,7 +47,7 @@ def expose(table, rows):
     table.loc[rows, "prob"] = table["label"] * 1.0
 
 
-def test_planted_values_are_in_the_holders_copy_alone(listed, read, predictions):
+def test_planted_values_are_in_the_holders_copy_alone(listed, read, predictions, cli):
     table = predictions(exposed=0.4)
     table["ID"] = [f"Zqx {at}" for at in range(1000)]
     table["ward"] = np.array(["north", "south", "west"])[np.arange(1000) % 3]
@@ -60,6 +60,9 @@ def test_planted_values_are_in_the_holders_copy_alone(listed, read, predictions)
     assert "Zqx wing (4 of 4)" in Runs().folder(run).result().verdict.note
     for kind in ("pdf", "html"):
         assert not has_planted(render(run, kind))
+    notebook = Result(Runs().folder(run))
+    for summary in (cli(f"show {run}").stdout, notebook._repr_html_(), repr(notebook)):
+        assert "Zqx" not in summary and not SMALL_COUNT.search(summary)
     web = page(run)
     assert "The most exposed records" not in web and "Do not pass on" not in web
     assert not SMALL_COUNT.search(web[web.index("<main>") : web.index("</main>")])

@@ -23,10 +23,10 @@ _TOP = '''"""Trains the repaired model again: {words}.
 
     python train.py TRAIN.csv {file} [SEED]
 
-With the same rows, library and seed, it gives the model that was audited. Any other is a new model,
-which needs its own audit. Keep the seed secret. For a model of arrays, the label's column is last.
-If pandas.read_csv does not give your columns as the model takes them, import this file, and call
-train(X, y) and save.
+With the same rows, library and seed, it gives the answers that were audited. Any other is a new
+model, which needs its own audit. Keep the seed secret. For a model of arrays, the label's column is
+last. If pandas.read_csv does not give your columns as the model takes them, import this file, and
+call train(X, y) and save.
 """'''
 
 

@@ -60,6 +60,13 @@ class RepairSettings(Settings):
         low=0,
         high=2**32,
     )
+    split_seed: int = setting(
+        0,
+        "The seed with which a supplied split is read and checked. It is the original audit's, so "
+        "that the same records get the same answer.",
+        low=0,
+        high=2**32 - 1,
+    )
     records: Literal["all", "choosing"] = setting(
         "all", "Audit all of the records, or only the third on which repairs are compared."
     )
@@ -72,6 +79,10 @@ class RepairSettings(Settings):
     def is_repeatable(self) -> bool:
         """A private model is trained with no seed, since whoever had that could undo its noise."""
         return self.method != "private"
+
+    @property
+    def makes_up_rows(self) -> bool:
+        return self.method in ("student", "private")
 
     @property
     def words(self) -> str:

@@ -120,6 +120,7 @@ def _repairs(
                 epsilon=_epsilon_for(tolerance),
                 strip=strip,
                 draw=result.spec.seed,
+                split_seed=result.spec.seed,
                 records="choosing",
             )
 

@@ -19,7 +19,8 @@ from mia_engine.review.result.groups import Group, Groups, Picked
 
 _UNNAMED = re.compile(r"unnamed group \d+$")
 _EDGE = re.compile(r"(?:(?<= over )|(?<= up to ))-?\d[\d.]*(?:e[-+]?\d+)?")
-_EDGE_DIGITS = 3
+_EDGE_DIGITS, _YEAR_DIGITS = 3, 5
+_YEAR = re.compile(r"(19|20)\d\d\.")
 _OF_A_VALUE = re.compile(r"^class | (is|over|up to) ")
 
 
@@ -132,6 +133,8 @@ def _found(row: Group) -> int:
 
 def _roughly(edge: str) -> str:
     """The end of a range, which in full may be one person's value, or next to it."""
-    rough = float(Context(_EDGE_DIGITS).plus(Decimal(edge)))
+    # A date is a year with a fraction, and is told to about a month.
+    digits = _YEAR_DIGITS if _YEAR.match(edge) else _EDGE_DIGITS
+    rough = float(Context(digits).plus(Decimal(edge)))
     is_round = rough == float(edge) or is_plain_number(edge)
     return edge if is_round else f"about {value_in_words(rough)}"

@@ -25,9 +25,6 @@ class OpenRun:
     def of(cls, runs: Runs, run: str) -> Self:
         # The state comes first, so that a finished run's result is never half of one.
         state, stored = runs.get(run), runs.review(run)
-        if runs.is_a_repair(state):
-            # A repaired model is judged by what the original's review says now.
-            stored.add(runs.followed(str(state.batch)))
         return cls(runs, state, stored.folder, stored.assess())
 
     @property

@@ -34,7 +34,9 @@ def trimmed(rows: pd.DataFrame) -> pd.DataFrame:
     """Drop the categories that no row has, since a model's file lists them all."""
     rows = rows.copy()
     for name in rows.select_dtypes("category"):
-        rows[name] = rows[name].cat.set_categories(sorted(rows[name].dropna().unique(), key=str))
+        # In pandas' own order, so that a column with nothing pooled keeps its codes.
+        used = rows[name].dropna().astype(object).astype("category").cat.categories
+        rows[name] = rows[name].cat.set_categories(used)
     return rows
 
 

@@ -1,5 +1,6 @@
 """The end of a script, which reads a table and writes the model. `script.py` gives these names."""
 
+from argparse import ArgumentParser
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -25,7 +26,7 @@ def class_name(label: Any) -> str:
 
 
 def read_table(table: str) -> tuple[Any, Any, Any]:
-    read = pd.read_csv(table)
+    read = pd.read_csv(table, sep=None, engine="python")
     if 0 in COLUMNS:  # The model was given an array, so its columns go by their order.
         read.columns = [*range(read.shape[1] - 1), LABEL]
     cells = read[list(COLUMNS)].replace(MISSING, float("nan"))
@@ -33,6 +34,10 @@ def read_table(table: str) -> tuple[Any, Any, Any]:
     return rows, read[LABEL], read[PERSON] if PERSON else None
 
 
-def main(table: str, model: str, seed: str = "") -> None:
-    rows, labels, people = read_table(table)
-    save(train(rows, labels, people, int(seed) if seed else None), Path(model), STRIP)
+def main(*words: str) -> None:
+    parser = ArgumentParser()
+    parser.add_argument("table")
+    parser.add_argument("model", type=Path)
+    parser.add_argument("seed", type=int, nargs="?", help="the number in seed.txt")
+    asked = parser.parse_args(words)
+    save(train(*read_table(asked.table), asked.seed), asked.model, STRIP)
