@@ -12,7 +12,7 @@ from mia_engine.core import scratch
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import patiently
 from mia_engine.runs import caches
-from mia_engine.runs.family import TRAIL, is_step, made_from
+from mia_engine.runs.family import DEFENCES, TRAIL, is_step, made_from
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.line import Run, State
 from mia_engine.runs.liveness import worker_log
@@ -113,7 +113,8 @@ class Removal:
 def is_kept(store: Store, run: Run) -> bool:
     """Whether somebody has kept or reviewed it."""
     log = StoredReview(RunFolder(store.folder(run.id))).glance()
-    return log.keeps_a_step if is_step(run) else log != ReviewLog()
+    is_handed_a_policy = is_step(run) or (run.batch or "").startswith(DEFENCES)
+    return log.keeps_a_step if is_handed_a_policy else log != ReviewLog()
 
 
 def erase(store: Store, run: str) -> None:

@@ -80,6 +80,7 @@ def test_the_command_hands_over_the_file_that_was_audited(cli, tmp_path):
     cli(f"forget {run}")
     assert not list((runs.store.runs).glob("*/repaired"))
     cli(f"delete {run}")
+    assert not runs.store.latest()
     assert cli("import out/private/audit.mia").stdout.strip() == chosen["run"]
     assert cli(f"show {chosen['run']} --json")["assessment"]["standing"] == "within"
 

@@ -29,7 +29,7 @@ def result(low, high, found=0.03, own=None, attack=None, **parts):
     [
         ((0, 0.04), "within", "Record"),
         ((0.01, 0.2), "undecided", "mia risk run --shadows 64"),
-        ((0.06, 0.2), "beyond", "Try defences"),
+        ((0.06, 0.2), "beyond", "Repair the model"),
     ],
 )
 def test_only_the_interval_decides(ends, standing, step):

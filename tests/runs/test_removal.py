@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from benchmarks.faults.bench import MARKER, holding
-from mia_engine.cli import launch, manage
+from mia_engine.cli import defending, manage
 from mia_engine.core.errors import InputError
 from mia_engine.present.report import render
 from mia_engine.runs import upkeep
@@ -93,7 +93,7 @@ def test_a_forgotten_run_is_reported_and_exported_but_not_run_again(
         lambda: runs.launch(spec),
         lambda: runs.step(runs.get(run), replace(spec, seed=5)),
         lambda: runs.resume(waiting),
-        lambda: launch.defend(run),
+        lambda: defending.defend(run),
     ):
         with pytest.raises(InputError, match=r"holds no raw data.*people\.csv"):
             again()
