@@ -61,10 +61,15 @@ def downloads(runs: Runs, chosen: Trial) -> None:
     released, private = st.columns(2, border=True)
     kept = " It was judged as kept with you, so do not hand the file to others."
     with released:
-        st.markdown("**:material/public: May be released**")
+        is_kept = chosen.assessment.review.keeps_the_file
+        st.markdown(
+            "**:material/dns: For you to serve**"
+            if is_kept
+            else "**:material/public: May be released**"
+        )
         st.caption(
             "The very file that was audited, its hash, and a report that names no record."
-            + (kept if chosen.assessment.review.keeps_the_file else "")
+            + (kept if is_kept else "")
         )
         name = f"{run}-release.zip"
         widgets.download_after_saving(
