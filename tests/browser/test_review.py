@@ -20,6 +20,7 @@ from tests.browser.steps import (
     new_audit,
     open_tab,
     press,
+    run_of,
     settle,
     upload,
 )
@@ -98,6 +99,8 @@ def test_the_ladders_missing_rungs_are_measured_at_a_press(page, dashboard, mia,
     expect(chart(page, "ladder").get_by_text("not measured")).to_have_count(4)
     press(page, "Measure the missing rungs")
     page.wait_for_url(lambda url: first not in url)
+    # The first run's page has the same verdict, and the tabs move when the new run ends.
+    expect(page.get_by_text(f"{run_of(page)} · took")).to_be_visible(timeout=240_000)
     finished(page, "leak")
     expect(chart(page, "ladder").get_by_text("not measured")).to_have_count(0)
     expect(page.get_by_role("button", name="Measure the missing rungs")).to_have_count(0)
