@@ -16,6 +16,7 @@ from mia_engine.review.result.people import People, PeopleVerdict
 from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
 from mia_engine.review.result.repair import Repair
 from mia_engine.review.result.studies import Epsilon, Indicator, Overfitting, SmallLeaves, Transfer
+from mia_engine.review.result.table_measures import Copies, Fidelity, Risks
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.spec.spec import Spec
 
@@ -147,6 +148,10 @@ class Result(Part):
     extraction: Extraction | None = None
     canaries: list[CanaryRow] = []
     epochs: list[Epoch] = []
+    # These three are for a synthetic table.
+    copies: Copies | None = None
+    risks: Risks | None = None
+    fidelity: Fidelity | None = None
     # Only while a run works.
     provisional: Reading | None = None
     leaves: SmallLeaves | None = None
