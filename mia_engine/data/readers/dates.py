@@ -138,6 +138,11 @@ def as_years(dates: pd.Series) -> pd.Series:
     return pd.Series(1970 + days / 365.2425, dates.index, name=dates.name)
 
 
+def from_years(years: np.ndarray) -> np.ndarray:
+    """The dates that `as_years` made these numbers from, to the millisecond."""
+    return np.round((years - 1970) * 365.2425 * 86_400_000).astype("datetime64[ms]")
+
+
 def in_one_spelling(
     train: pd.Series, test: pd.Series, order: DayOrder, sides: tuple[str, str]
 ) -> pd.Series | None:
@@ -156,19 +161,19 @@ def in_one_spelling(
                 _refuse_other_spelling(other, dates, side)
         return None
     if not (ours.ambiguous or theirs.ambiguous or "%z" in ours.format):
-        test = _respelt(theirs, train, ours)
+        test = respelt(theirs, train, ours)
     elif _without_order(ours.format) != _without_order(theirs.format):
         if ours.ambiguous or theirs.ambiguous:
             column, side = (train, sides[0]) if ours.ambiguous else (test, sides[1])
             problem = f"In the {side} table the day and the month cannot be told apart."
             refuse_first(column, column.notna(), f"{problem} {_SAY_WHICH}")
-        test = _respelt(theirs, train, ours)
+        test = respelt(theirs, train, ours)
     if ours.format == _SERIAL:
         return pd.concat([train, test], ignore_index=True)
     return pd.concat([_without_gaps(train), _without_gaps(test)], ignore_index=True)
 
 
-def _respelt(dates: Dates, model: pd.Series, known: Dates) -> pd.Series:
+def respelt(dates: Dates, model: pd.Series, known: Dates) -> pd.Series:
     """The dates as the `model` column spells them, or would."""
     if known.format == _SERIAL:
         days = (dates.values - _DAY_ZERO) / pd.Timedelta(days=1)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mia_engine.review.result.attacks import Attribute, Baseline, Estimate, Measured, NotRun
+from mia_engine.review.result.carriers import Carriers
 from mia_engine.review.result.drift import Drift, Hidden
 from mia_engine.review.result.file import FileRead
 from mia_engine.review.result.groups import Groups
@@ -144,6 +145,8 @@ class Result(Part):
     guess: Guess | None = None
     own_risk: OwnRisk | None = None
     repair: Repair | None = None
+    # For a synthetic table that leaks.
+    carriers: Carriers | None = None
     # These three are for a generative model.
     extraction: Extraction | None = None
     canaries: list[CanaryRow] = []
