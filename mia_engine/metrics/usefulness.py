@@ -1,8 +1,8 @@
 """How useful a model is, from its answers on records that it never saw."""
 
 import numpy as np
-from scipy.stats import rankdata
 
+from mia_engine.metrics.curve import Roc
 from mia_engine.metrics.intervals import Interval
 
 _BINS = 10
@@ -21,7 +21,7 @@ def usefulness(said: np.ndarray, labels: np.ndarray) -> dict[str, float]:
         return {"r2": float(1 - np.mean((said - labels) ** 2) / spread)} if spread else {}
     own = said[np.arange(len(labels)), labels]
     marks = [(said[:, at], labels == at) for at in range(said.shape[1] == 2, said.shape[1])]
-    aucs = [_auc(chance, has) for chance, has in marks if 0 < has.sum() < len(has)]
+    aucs = [Roc.of(has, chance).auc for chance, has in marks if 0 < has.sum() < len(has)]
     return ({"auc": float(np.mean(aucs))} if aucs else {}) | {
         "log-loss": float(-np.log(own.clip(_LEAST_CHANCE)).mean()),
         "calibration": float(np.mean([_calibration_error(*one) for one in marks])),
@@ -44,11 +44,6 @@ def change_intervals(
             changes.setdefault(name, []).append(new[name] - old[name])
     ends = {name: np.quantile(one, (0.025, 0.975)) for name, one in changes.items()}
     return {name: (float(low), float(high)) for name, (low, high) in ends.items()}
-
-
-def _auc(chance: np.ndarray, has: np.ndarray) -> float:
-    count = int(has.sum())
-    return float((rankdata(chance)[has].mean() - (count + 1) / 2) / (len(has) - count))
 
 
 def _calibration_error(chance: np.ndarray, has: np.ndarray) -> float:
