@@ -75,11 +75,14 @@ class Inference(Risk):
 class Risks(Part):
     """Singling out (`univariate` and `multivariate`), `linkability` and `inference`.
 
-    So many `records` of each group were attacked, with so many synthetic `rows`. The `halves` are
-    the two sets of columns to be linked. `inference` has the worst column first, and its intervals
-    hold for all columns at once. `skipped` says why a risk is absent, under its field's name.
+    The table has so many `rows`. Singling out is tried among so many `records` of each group. If
+    those are fewer than the `members`, it misses the members left out, and its risk is too low by
+    about that ratio. The `halves` are the two sets of columns to be linked. `inference` starts with
+    the column whose interval begins highest, and its intervals hold for all columns at once.
+    `skipped` says why a risk is absent, under its field's name.
     """
 
+    members: Count = 0
     records: Count
     rows: Count
     univariate: Risk | None = None
@@ -122,9 +125,10 @@ class Prediction(Part):
 class Fidelity(Part):
     """How like so many `members` so many synthetic `rows` are, from 0 to 1.
 
-    `margins` is the mean likeness of the `columns`, which come with the worst first. `pairs` is the
-    mean over `pairs_compared` pairs of columns, or the one column's. A column that is `absent` from
-    the table has a likeness of 0. `no_prediction` says why a label gave no `prediction`.
+    `margins` is the mean likeness of the `columns`, the furthest below `real` first. `pairs` is the
+    mean over `pairs_compared` pairs of columns, each weighted by how strongly its real columns are
+    related, or else the one column's. A column that is `absent` from the table has a likeness of 0,
+    as have its pairs. `no_prediction` says why a label gave no `prediction`.
     """
 
     members: Count
