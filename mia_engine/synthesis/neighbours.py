@@ -1,7 +1,8 @@
 """How far apart the rows of a mixed table are, and which rows are nearest to each other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -9,12 +10,11 @@ import numpy as np
 from mia_engine.core.seeds import stream
 from mia_engine.data.encoded import Encoded
 
-# Up to so many pairs of rows, every pair is measured.
-MOST_EXACT_PAIRS = 20_000_000
-# Beyond that, the row found is at most 1 + _SLACK times as far as the nearest, in the search tree.
-_SLACK = 3.0
-_SPARE = 2
-_AXES = 8
+# Up to so many rows, each is measured. More are dealt into the leaves of several trees.
+MOST_EXACT_ROWS = 2500
+_LEAF = 250
+# Each tree splits on two of four groups of columns, so any two columns are both spared by one.
+_GROUPS = 4
 _BLOCK_PAIRS = 100_000
 # Where an empty number lies: at least 1 from every other.
 _EMPTY = -3.0
@@ -44,7 +44,7 @@ class Space:
 
     def between(self, first: Encoded, second: Encoded) -> np.ndarray:
         """The distance from each row of `first` to the row of `second` in the same place."""
-        return np.minimum(np.abs(self.placed(first) - self.placed(second)), 1).mean(axis=1)
+        return _apart(self.placed(first), self.placed(second))
 
     def nearest(
         self, queries: Encoded, among: Encoded, k: int = 1, *, leave_out_self: bool = False
@@ -52,19 +52,16 @@ class Space:
         """The distances and places of each query's `k` nearest rows, the nearest first.
 
         With `leave_out_self`, the two tables are one. Where there are too few rows, the last one
-        found is repeated. Large tables are searched approximately, but a row that differs in at
-        most one cell, or is four times as near as any other, is always considered.
+        found is repeated. Among many rows the search is approximate, but it never overlooks an
+        exact copy, and all but never one that differs in two cells, or slightly in every number.
         """
         asked, rows = self.placed(queries), self.placed(among)
         wanted = min(k + leave_out_self, len(rows))
-        if len(asked) * len(rows) <= MOST_EXACT_PAIRS:
-            places = _by_every_pair(asked, rows, wanted)
+        if len(rows) <= MOST_EXACT_ROWS or len(asked) <= _LEAF:
+            places = _by_every_pair(asked, rows, wanted)[1]
         else:
-            kinds = self.categorical[list(self.columns)]
-            places = np.hstack([_by_tree(asked, rows, kinds, wanted), _one_cell_off(asked, rows)])
-        places = np.sort(places, axis=1)
-        distances = np.column_stack([_distances(asked, rows, one) for one in places.T])
-        distances[:, 1:][places[:, 1:] == places[:, :-1]] = np.inf
+            places = _by_forest(asked, rows, self.categorical[list(self.columns)], wanted)
+        distances = np.column_stack([_apart(asked, rows[one]) for one in places.T])
         if leave_out_self:
             distances[places == np.arange(len(asked))[:, None]] = np.inf
         kept = np.minimum(np.arange(k), max(0, wanted - leave_out_self - 1))
@@ -90,76 +87,86 @@ def _positions(numbers: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return np.interp(numbers, knots, np.concatenate([[-1], np.linspace(0, 1, len(levels)), [2]]))
 
 
-def _distances(asked: np.ndarray, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
-    distances, found = np.full(len(asked), np.inf), places >= 0
-    distances[found] = np.minimum(np.abs(asked[found] - rows[places[found]]), 1).mean(axis=1)
-    return distances
+def _apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.asarray(np.minimum(np.abs(first - second), 1).mean(axis=1))
 
 
-def _by_every_pair(asked: np.ndarray, rows: np.ndarray, k: int) -> np.ndarray:
+def _by_every_pair(asked: np.ndarray, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The summed differences to each query's `k` nearest rows, and their places."""
     columns = np.ascontiguousarray(rows.T, dtype=np.float32)
-    places = np.empty((len(asked), k), dtype=np.intp)
-    step = max(1, _BLOCK_PAIRS // len(rows))
+    sums, places = np.empty((len(asked), k), np.float32), np.empty((len(asked), k), np.intp)
+    step = max(1, min(len(asked), _BLOCK_PAIRS // len(rows)))
     ones = np.ones((step, len(rows)), dtype=np.float32)
     for start in range(0, len(asked), step):
         block = asked[start : start + step].astype(np.float32)
         total = np.zeros((len(block), len(rows)), dtype=np.float32)
-        gap = np.empty_like(total)
+        gap, each = np.empty_like(total), np.arange(len(block))
         for own, theirs in zip(block.T, columns, strict=True):
             np.abs(np.subtract(own[:, None], theirs, out=gap), out=gap)
             total += np.minimum(gap, ones[: len(block)], out=gap)
         for turn in range(k):
             places[start : start + step, turn] = nearest = total.argmin(axis=1)
-            total[np.arange(len(block)), nearest] = np.inf
-    return places
+            sums[start : start + step, turn] = total[each, nearest]
+            total[each, nearest] = np.inf
+    return sums, places
 
 
-def _by_tree(asked: np.ndarray, rows: np.ndarray, categorical: np.ndarray, k: int) -> np.ndarray:
-    from scipy.spatial import KDTree
-
-    # A tree cannot split equal rows, so it holds no more of them than can be wanted.
-    keys = _cell_hashes(rows).sum(axis=1)
-    order = np.argsort(keys, kind="stable")
-    kept = order[np.arange(len(rows)) - np.searchsorted(keys[order], keys[order]) < k]
-    points = _spread(np.vstack([rows[kept], asked]), categorical)
-    tree = KDTree(points[: len(kept)], leafsize=24, balanced_tree=False)
-    count = min(k + _SPARE, len(kept))
-    # Like queries in turn find their part of the tree still in the processor's cache.
-    turns = np.lexsort(asked.T[np.argsort(categorical, kind="stable")])
-    found = tree.query(points[len(kept) :][turns], count, eps=_SLACK, p=1)[1]
-    return kept[found.reshape(len(asked), count)][np.argsort(turns)]
-
-
-def _spread(points: np.ndarray, categorical: np.ndarray) -> np.ndarray:
-    """Points whose city-block distance is about ours: each category takes one end of an axis."""
-    parts = [np.maximum(points[:, ~categorical], -1.0)]
-    for column in points[:, categorical].T:
-        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        rank = np.argsort(np.argsort(-counts, kind="stable"))[codes]
-        lap, end = np.divmod(rank, 2 * _AXES)
-        part = np.zeros((len(points), end.max() // 2 + 1))
-        # Rarer categories share the ends, a little apart.
-        part[np.arange(len(points)), end // 2] = (end % 2 - 0.5) * (1 - lap / (2 * lap.max() + 1))
-        parts.append(part)
-    return np.hstack(parts)
+def _by_forest(asked: np.ndarray, rows: np.ndarray, categorical: np.ndarray, k: int) -> np.ndarray:
+    """The places of the `k` nearest among the rows that share a leaf with each query."""
+    best, places = np.full((len(asked), k), np.inf, np.float32), np.zeros((len(asked), k), np.intp)
+    # Numbers, which are altered most often, are spread evenly over the groups.
+    group = np.argsort(np.argsort(categorical, kind="stable")) % _GROUPS
+    both = np.vstack([rows, asked]).astype(np.float32)
+    for pair in combinations(range(_GROUPS), 2):
+        rng = stream(0, "neighbours", *pair)
+        keys = np.ascontiguousarray(both.T)
+        for column in np.flatnonzero(categorical):
+            codes = np.unique(keys[column], return_inverse=True)[1]
+            keys[column] = rng.permutation(codes.max() + 1)[codes]
+        sums, found = np.full_like(best, np.inf), np.zeros_like(places)
+        for held, own in _leaves(keys, len(rows), np.isin(group, pair), max(_LEAF, 4 * k), rng):
+            near, at = _by_every_pair(both[own], both[held], min(k, len(held)))
+            own = own - len(rows)
+            sums[own, : at.shape[1]], found[own, : at.shape[1]] = near, held[at]
+        for seen, known in zip(places.T, np.isfinite(best).T, strict=True):
+            sums[(found == seen[:, None]) & known[:, None]] = np.inf
+        sums, found = np.hstack([best, sums]), np.hstack([places, found])
+        order = np.argsort(sums, axis=1, kind="stable")[:, :k]
+        best, places = (np.take_along_axis(one, order, axis=1) for one in (sums, found))
+    return np.where(np.isfinite(best), places, places[:, :1])
 
 
-def _one_cell_off(asked: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """For each query and column, a row that agrees in all other columns, or -1."""
-    own, theirs = _cell_hashes(asked), _cell_hashes(rows)
-    own, theirs = own.sum(axis=1)[:, None] - own, theirs.sum(axis=1)[:, None] - theirs
-    places = np.empty(asked.shape, dtype=np.intp)
-    for column, (wanted, keys) in enumerate(zip(own.T, theirs.T, strict=True)):
-        distinct, first = np.unique(keys, return_index=True)
-        at = np.minimum(np.searchsorted(distinct, wanted), len(distinct) - 1)
-        places[:, column] = np.where(distinct[at] == wanted, first[at], -1)
-    return places
+def _leaves(
+    keys: np.ndarray, rows: int, preferred: np.ndarray, most: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows and the queries in each leaf of a random tree. `keys` has the rows first."""
+    waiting = [(np.arange(rows), np.arange(rows, keys.shape[1]))]
+    while waiting:
+        held, own = waiting.pop()
+        split = _split(keys, held, preferred, rng) if len(held) > most else None
+        if split is not None:
+            column, edge = split
+            low, own_low = keys[column, held] <= edge, keys[column, own] <= edge
+            waiting += [(held[low], own[own_low]), (held[~low], own[~own_low])]
+        elif len(own):
+            yield held[:most], own
 
 
-def _cell_hashes(points: np.ndarray) -> np.ndarray:
-    """A number for each cell, such that sums over different cells all but never agree."""
-    salts = stream(0, "cell hashes").integers(2**63, size=(3, points.shape[1]), dtype=np.uint64)
-    mixed = np.ascontiguousarray(points + 0.0).view(np.uint64)
-    for salt in salts:
-        mixed = (mixed ^ (mixed >> np.uint64(31)) ^ salt) * (salt | np.uint64(1))
-    return mixed
+def _split(
+    keys: np.ndarray, held: np.ndarray, preferred: np.ndarray, rng: np.random.Generator
+) -> tuple[int, float] | None:
+    """A column in which these rows differ much, and an edge near its middle. None if all agree."""
+    sample = keys[:, held[rng.integers(len(held), size=64)]]
+    spread = np.minimum(np.abs(np.diff(sample, axis=1)), 1).mean(axis=1)
+    if not spread.any():
+        spread = np.ptp(keys[:, held], axis=1)
+    if not spread.any():
+        return None
+    weight = spread * preferred if spread[preferred].any() else spread
+    column = int((weight * rng.uniform(0.5, 1, len(weight))).argmax())
+    values = keys[column, held]
+    middle = np.partition(values, len(values) // 2)[len(values) // 2]
+    below, above = values[values < middle], values[values > middle]
+    low, high = (below.max(), middle) if len(below) > len(above) else (middle, above.min())
+    edge = (low + high) / 2
+    return column, edge if edge < high else low
