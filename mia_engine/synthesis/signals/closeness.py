@@ -61,6 +61,13 @@ class Crowd:
         distances, places = (np.take_along_axis(one, kept, axis=1) for one in (distances, places))
         return cls(real, space, distances, -np.sort(-_surprises(real, real, places), axis=1))
 
+    @property
+    def crowding(self) -> np.ndarray:
+        """A few figures of how close each record's nearest other people are, the nearest first."""
+        nearness = -logged(self.distances)
+        columns = [nearness[:, 0], nearness.mean(axis=1), self.surprises[:, :3].mean(axis=1)]
+        return np.column_stack(columns).astype(np.float32)
+
     def near(self, table: Encoded) -> Near:
         distances, places = self.space.nearest(self.real, table, _NEIGHBOURS)
         surprises = _surprises(self.real, table, places)
@@ -71,6 +78,12 @@ class Crowd:
         usual = np.exp(_SHARPNESS * np.minimum(self.surprises[:, :1] - best[places], 50))
         claim = (pull / (rivals + usual)).sum(axis=1)
         return Near(distances, -np.sort(-surprises, axis=1), claim)
+
+    def closeness(self, near: Near) -> np.ndarray:
+        """How much closer a table comes to each record than the nearest other people do."""
+        nearer = logged(self.distances[:, :3]).mean(axis=1) - logged(near.distances[:, 0])
+        rarer = near.surprises[:, 0] - self.surprises[:, :3].mean(axis=1)
+        return np.asarray(3 * nearer + rarer + np.minimum(near.claim, 1.5))
 
 
 def logged(distances: np.ndarray) -> np.ndarray:

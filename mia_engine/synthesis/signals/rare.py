@@ -19,7 +19,8 @@ from mia_engine.data.encoded import Encoded
 
 _BINS = 20
 _MOST_PAIRS = 250
-LARGEST_SET = 4
+# Sets of one to four values. The larger ones overlap, and so repeat each other's evidence.
+_WEIGHTS = (1.0, 0.1, 0.05, 0.05)
 _BEAM = 12
 _KEPT = 40
 _LEAST_COPIED = 0.03
@@ -124,7 +125,7 @@ class RareValues:
 
     def by_size(self, table: Encoded) -> np.ndarray:
         """A row for each record: its log-odds from single values, from pairs, and so on."""
-        sums = np.zeros((LARGEST_SET, self.rarity.shape[1]))
+        sums = np.zeros((len(_WEIGHTS), self.rarity.shape[1]))
         for views, odds in self._each(table):
             sums[len(views) - 1] += odds
         return sums.T
@@ -164,7 +165,7 @@ def _tallies(views: tuple[View, ...], real: np.ndarray, made: np.ndarray) -> lis
     )
     last = [Tally.of(pair, real, made) for pair in pairs[:_MOST_PAIRS]]
     found += last
-    for _ in range(2, LARGEST_SET):
+    for _ in range(2, len(_WEIGHTS)):
         open_ = [one for one in last if one.alone < real.shape[1] / 2]
         stems = sorted(open_, key=lambda one: -one.promise)[:_BEAM]
         fresh = [at for at in range(len(views)) if found[at].alone < real.shape[1] / 2]
@@ -183,16 +184,18 @@ def _odds(tally: Tally, real: np.ndarray, rarity: np.ndarray, size: int, members
     one = np.empty(len(held), dtype=int)
     one[tally.group] = np.arange(records)
     usual = np.maximum(held - 1, min(1, (2 * (held == 2).sum() + 1) / (tally.alone + 1)))
-    weight = np.ones(len(held))
+    weight = np.full(len(held), _WEIGHTS[len(views) - 1])
     if len(views) > 1:
         unrelated = records * np.exp(-rarity[np.ix_(views, one)].sum(axis=0))
         usual = (1 - _IND) * usual + _IND * unrelated
         rarest = records * np.exp(-rarity[np.ix_(views, one)].max(axis=0))
-        weight[rarest < held + 0.5] = _REDUNDANT
+        weight[rarest < held + 0.5] *= _REDUNDANT
     out = each * share * (copied * (held - 1) + (1 - copied) * usual)
     inside = out + each * copied
     shape = _SHAPE * held
     damping = np.log((inside + shape) / (out + shape))
     slope, start = np.log(inside / out) - damping, -shape * damping
     most = np.ceil(inside + np.sqrt(inside) * np.minimum(held - 1, 2))
-    return Odds(tally, *(part.astype(np.float32) for part in (weight * start, weight * slope, most)))
+    return Odds(
+        tally, *(part.astype(np.float32) for part in (weight * start, weight * slope, most))
+    )
