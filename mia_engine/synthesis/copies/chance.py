@@ -1,7 +1,8 @@
-"""Could chance explain the members' copies? Three tests, of which the lowest counts, corrected.
+"""Could chance explain the members' copies? The lowest of three tests decides.
 
-Two need no model. They count the members among the copied rows: among all, and among the most
-surprising. The third can show even one copy, by how isolated its record is among the real ones.
+Two need no model, and are corrected for being two. They count the members among the copied rows:
+among all, and among the closest. The third can show even one copy, by how isolated its record is
+among the real ones. It is an estimate, made to err on the high side.
 """
 
 import numpy as np
@@ -11,9 +12,9 @@ from mia_engine.synthesis.copies.matching import Matches, Matching
 
 # For exact copies, and again for near ones.
 ALPHA = 0.02
-_TESTS = 3
-# The third test is dropped if it finds a copy in the control as unlikely as this.
-_REFUTED = 0.05
+_COUNTS = 2
+# The most isolated records, of which chance would copy only so many members in all.
+_ISOLATED = 0.05
 # How much of the way from their share by chance to all of the copies the members might go.
 _BETS = np.array([0.1, 0.25, 0.5, 0.75, 0.99])
 
@@ -33,12 +34,9 @@ def p_value(
         theirs, share = _against_each_other(matching, made, real, rng)
     else:
         theirs, share = _against_non_members(matching, made, member, person, rng)
-    tests = (
-        bdtrc(theirs.sum() - 1, len(theirs), share) if theirs.any() else 1.0,
-        _leading(theirs, share),
-        _by_isolation(matching, made, real, member, near=near),
-    )
-    return float(min(1.0, _TESTS * min(tests)))
+    among_all = bdtrc(theirs.sum() - 1, len(theirs), share) if theirs.any() else 1.0
+    alone = (_of_nearest if near else _of_isolated)(matching, member)
+    return float(min(1.0, _COUNTS * among_all, _COUNTS * _leading(theirs, share), alone))
 
 
 def _against_non_members(
@@ -48,7 +46,7 @@ def _against_non_members(
     person: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, float]:
-    """Whether each copy is a member's, the most surprising first, and the chance that one is.
+    """Whether each copy is a member's, the closest first, and the chance that one is.
 
     Each distinct row counts once, for a random holder, and each person once.
     """
@@ -57,7 +55,8 @@ def _against_non_members(
     # Where one side has more rows a person, the chance lies between its shares of rows and people.
     share = max(member.mean(), member[records].mean(), member[_firsts(person)].mean())
     records = records[made.times[matching.row[records]] > 0]
-    records = records[np.argsort(-made.surprise[matching.row[records]], kind="stable")]
+    rows = matching.row[records]
+    records = records[_closest_first(made.ratio[rows], made.surprise[rows], rng)]
     return member[records[_firsts(person[records])]], float(share)
 
 
@@ -72,7 +71,8 @@ def _against_each_other(
     by_table = np.flatnonzero((made.times > 0) & (real.times == 0))
     rows = np.concatenate([by_table, by_real])
     surprise = np.concatenate([made.surprise[by_table], real.surprise[by_real]])
-    order = np.lexsort((rng.random(len(rows)), -surprise))
+    ratio = np.concatenate([made.ratio[by_table], real.ratio[by_real]])
+    order = _closest_first(ratio, surprise, rng)
     order = order[_firsts(matching.owner[rows[order]])]
     made_rows = len(matching.synthetic)
     return order < len(by_table), made_rows / (made_rows + matching.holders.sum() / 2)
@@ -87,29 +87,48 @@ def _leading(theirs: np.ndarray, share: float) -> float:
     return float(np.exp(-max(0.0, logsumexp(gains, axis=1).max() - np.log(len(_BETS)))))
 
 
-def _by_isolation(
-    matching: Matching, made: Matches, real: Matches, member: np.ndarray, *, near: bool
-) -> float:
-    """How many copies as surprising as the members' most surprising one chance would make.
+def _of_isolated(matching: Matching, member: np.ndarray) -> float:
+    """How many exact copies chance would make of members as isolated as the most isolated copied.
 
-    One of the real rows comes as close to a record as its next row does, and e^-surprise of such
-    rows come as close as the copy. That takes the cells in which they differ to be independent, so
-    it is believed only if it explains every copy of a non-member, and of one record by another.
+    One real row comes as close to a record as its next row does, and e^-isolation of such rows are
+    equal to it. That takes the cells in which the two differ to be independent, so it is added
+    again for each twin and each copy of a non-member. If one of those is isolated too, it is not
+    believed at all, and the members' copies are only counted against them.
     """
+    made, records = len(matching.synthetic), matching.holders.sum()
     is_members = np.bincount(matching.row, member) > 0
-    ratio = len(matching.synthetic) / matching.holders.sum()
+    order = np.argsort(-matching.isolation)
+    totals = np.cumsum((is_members * np.exp(-matching.isolation))[order]) * made / records
+    ranked = -matching.isolation[order]
+    expected = totals[np.searchsorted(ranked, -matching.isolation, "right") - 1]
+    isolated, copied = expected <= _ISOLATED, matching.by_synthetic[0].times > 0
+    own = isolated & copied & is_members
+    control = (copied & ~is_members) | (matching.holders > 1)
+    if not own.any():
+        return 1.0
+    if not (isolated & control).any():
+        return float(expected[own].min() * (1 + control.sum()))
+    theirs, others = (len(np.unique(matching.owner[one])) for one in (own, isolated & control))
+    share = member.mean() * made / (made + records / 2)
+    return _COUNTS * float(bdtrc(theirs - 1, theirs + others, share))
 
-    def expected(matches: Matches, among: np.ndarray, ratio: float) -> float:
-        if not (found := among & (matches.times > 0)).any():
-            return np.inf
-        top = matches.surprise[found].max()
-        if near:
-            # A row can come near in many ways, so only half of its surprise is counted.
-            return float(ratio * among.sum() * np.exp(-top / 2))
-        return float(ratio * np.exp(-matches.surprise[among & (matches.surprise >= top)]).sum())
 
-    control = min(expected(made, ~is_members, ratio), expected(real, np.ones_like(is_members), 1))
-    return 1.0 if control < _REFUTED else min(1.0, expected(made, is_members, ratio))
+def _of_nearest(matching: Matching, member: np.ndarray) -> float:
+    """How many near copies chance would make that surprise as much as the members' best one.
+
+    Each fall in their number by a factor of e is given twice the surprise that it takes in the
+    control, for a row can come near in many ways, and columns depend on each other.
+    """
+    made, real = matching.by_synthetic[1].surprise, matching.by_each_other[1].surprise
+    is_members = np.bincount(matching.row, member) > 0
+    control = max(real.max(), made[~is_members].max(initial=-np.inf))
+    scale = 2 * max(1.0, control / np.log(1 + len(real)))
+    best = max(0.0, made[is_members].max())
+    return float(len(matching.synthetic) * np.exp(-best / scale))
+
+
+def _closest_first(ratio: np.ndarray, surprise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return np.lexsort((rng.random(len(ratio)), -surprise, ratio))
 
 
 def _firsts(codes: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Which real rows are copied, by synthetic rows or by each other, and how telling that is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,17 +16,20 @@ from mia_engine.synthesis.release import Release
 NEAR = 0.5
 # So many more neighbours are searched, at most, to get past one person's other rows.
 _MOST_OWN_ROWS = 10
+_MOST_LEVELS, _ROWS_A_LEVEL = 20, 20
 
 
 @dataclass(frozen=True, eq=False)
 class Matches:
-    """How many `times` each distinct real row is copied, and the `surprise` of its best copy.
+    """How many `times` each distinct real row is copied, and how closely at best.
 
-    The surprise is the logarithm of how much less likely a row is to come so close, cell by cell,
+    The `ratio` is the copy's distance from it, over that from the next real row. The `surprise` is
+    the logarithm of how much less likely a row is to come so close, cell by cell,
     than to come as close as the next real row does.
     """
 
     times: np.ndarray
+    ratio: np.ndarray
     surprise: np.ndarray
 
 
@@ -61,7 +64,7 @@ class Matching:
     def by_synthetic(self) -> tuple[Matches, Matches]:
         """The exact copies in the synthetic table, and those that are exact or near."""
         times = np.bincount(self.same[self.same >= 0], minlength=len(self.distinct))
-        exact, rest = Matches(times, self.isolation), self.synthetic.take(self.same < 0)
+        exact, rest = self._exact(times), self.synthetic.take(self.same < 0)
         if not len(rest):
             return exact, exact
         found = self._space.nearest(rest, self.distinct, self._neighbours)
@@ -70,7 +73,7 @@ class Matching:
     @cached_property
     def by_each_other(self) -> tuple[Matches, Matches]:
         """The same, with other people's real rows in the place of the synthetic ones."""
-        exact = Matches(self.holders - 1, self.isolation)
+        exact = self._exact(self.holders - 1)
         return exact, self._with_near(exact, self.distinct, *self._among_real, are_real=True)
 
     @cached_property
@@ -79,6 +82,9 @@ class Matching:
         points, places = self._points, self._among_real[1]
         best = np.max([self._rarity(points, points[one]) for one in places.T[:2]], axis=0)
         return np.asarray(self._rarity(points, points) - best)
+
+    def _exact(self, times: np.ndarray) -> Matches:
+        return Matches(times, np.where(times, 0, np.inf), np.where(times, self.isolation, -np.inf))
 
     def _with_near(
         self,
@@ -101,24 +107,29 @@ class Matching:
         copied, next_row = places[every, first][near], places[every, second][near]
         surprises = self._rarity(points, self._points[copied], counted=are_real)
         surprises -= self._rarity(points, self._points[next_row], counted=are_real)
-        surprise = np.where(exact.times > 0, exact.surprise, -np.inf)
+        ratio, surprise = exact.ratio.copy(), exact.surprise.copy()
+        np.minimum.at(ratio, copied, nearest[near] / following[near])
         np.maximum.at(surprise, copied, surprises)
-        return Matches(exact.times + np.bincount(copied, minlength=len(surprise)), surprise)
+        return Matches(exact.times + np.bincount(copied, minlength=len(ratio)), ratio, surprise)
 
     def _rarity(self, points: np.ndarray, others: np.ndarray, counted: bool = True) -> np.ndarray:
         """−log of the share of rows that are as close to each point as its other is, in every cell,
-        if columns were independent. Points are `counted` among the real rows, or are added to them.
+        if columns were independent. A point weighs half a row, even if `counted` among the real.
         """
         total = np.zeros(len(points))
         for own, other, cells in zip(points.T, others.T, self._sorted, strict=True):
             gap = np.abs(own - other) + 1e-12
             within = np.searchsorted(cells, own + gap, "right") - np.searchsorted(cells, own - gap)
-            total -= np.log(np.where(gap < 1, (within + (not counted)) / len(cells), 1.0))
+            total -= np.log(np.where(gap < 1, (within - counted + 0.5) / len(cells), 1.0))
         return total
 
     @cached_property
     def _space(self) -> Space:
-        return Space.of(self.distinct)
+        """With every value as a level, real rows would be evenly spaced, and never near."""
+        space = Space.of(self.distinct)
+        marks = np.linspace(0, 1, min(_MOST_LEVELS, 2 + len(self.distinct) // _ROWS_A_LEVEL))
+        levels = (_thinned(one, marks) for one in space.levels)
+        return replace(space, levels=tuple(levels))
 
     @cached_property
     def _points(self) -> np.ndarray:
@@ -136,3 +147,7 @@ class Matching:
     def _among_real(self) -> tuple[np.ndarray, np.ndarray]:
         rows = self.distinct
         return self._space.nearest(rows, rows, self._neighbours, leave_out_self=True)
+
+
+def _thinned(levels: np.ndarray, marks: np.ndarray) -> np.ndarray:
+    return np.quantile(levels, marks) if len(levels) > len(marks) else levels
