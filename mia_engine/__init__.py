@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mia_engine import metrics
-    from mia_engine.api import Result, audit, audit_predictions, defend
+    from mia_engine.api import Result, audit, audit_predictions, audit_synthetic, defend
 
-__all__ = ["Result", "audit", "audit_predictions", "defend", "metrics"]
+__all__ = ["Result", "audit", "audit_predictions", "audit_synthetic", "defend", "metrics"]
 
 
 def __getattr__(name: str) -> Any:

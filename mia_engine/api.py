@@ -27,11 +27,13 @@ from mia_engine.data.readers.folds import check_folds
 from mia_engine.data.readers.predictions import parse_predictions, to_table
 from mia_engine.data.readers.token_columns import LOG_PROBS
 from mia_engine.data.sources import given_records
+from mia_engine.data.synthetic.given import as_file, real_rows
 from mia_engine.models.adapters import generative
 from mia_engine.models.adapters.live import wrap_model
 from mia_engine.pipeline.audit import run_audit
-from mia_engine.pipeline.intake import Intake, checked, read_options
+from mia_engine.pipeline.intake import Intake, checked, read, read_options
 from mia_engine.pipeline.repair.candidates import TooFewRecordsError, repaired_specs
+from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
 from mia_engine.present.delivery import check_folder, deliver
 from mia_engine.present.notebook import Result
 from mia_engine.present.trials import batch_json, too_few_json
@@ -146,6 +148,44 @@ def audit_predictions(
             check_folds(table, data)
             parse_predictions(table, data.label_task, data.chosen_roles, data.member_values)
         return _run_here(spec, review, save, workers)
+
+
+def audit_synthetic(
+    synthetic: pd.DataFrame | str | os.PathLike[str],
+    train: pd.DataFrame | str | os.PathLike[str],
+    test: pd.DataFrame | str | os.PathLike[str] | None = None,
+    attacks: Sequence[str] | None = None,
+    seed: int = 0,
+    *,
+    generate: Callable[[pd.DataFrame, int], pd.DataFrame] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    save: bool = True,
+) -> Result:
+    """Audit a synthetic table. It was made from the real rows `train`, and not from `test`.
+
+    Each is a DataFrame, or the path of a file. `generate(table, seed)` returns a new synthetic
+    table from some real rows, as yours was made. Without it, the generator is guessed. With no
+    `test`, a table that is made from a part of `train` is audited in place of yours.
+
+    The other arguments are as for `audit_predictions`.
+    """
+    if generate is not None and not callable(generate):
+        raise InputError("generate must be a function, which is called as generate(table, seed).")
+    tables = {"synthetic": synthetic, "train": train} | ({} if test is None else {"test": test})
+    with Scratch() as folder:
+        data: Draft = {key: as_file(table, key, folder) for key, table in tables.items()}
+        if generate is not None:
+            data["generate"] = getattr(generate, "__name__", type(generate).__name__)
+        spec, review = _spec(data, attacks, seed, settings)
+        intake = read(spec)
+        if generate is not None:
+            own = OwnGenerator(generate, real_rows(train, test, spec.data))
+            intake = replace(intake, generator=own)
+        result = _run_here(spec, review, save, workers, intake)
+    if generate is not None:
+        _LIVE[result] = intake
+    return result
 
 
 def defend(

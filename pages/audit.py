@@ -66,7 +66,7 @@ if not source.ready:
 start = earlier
 if preset in PRESETS:
     kept: Draft = {name: earlier[name] for name in KEPT if name in earlier}
-    chosen = PRESETS[preset].draft_for(generates=generates)
+    chosen = (generates and PRESETS[preset].generative) or PRESETS[preset].draft
     start = merged(chosen, model_defaults(preset, recipe) if recipe else {}, kept)
     start["optional_attacks"] = start["attacks"]
 

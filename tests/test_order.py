@@ -49,7 +49,11 @@ def test_every_attack_on_a_model_that_is_trained_here(audited, people, tmp_path,
             rows.to_csv(keys[f"data.{name}"], index=False)
         folder = audited(None, "mlp", ATTACKS, keys)
         found.append((folder.result().to_json(), folder.score_table()))
-    of_labels = [one for one in ATTACKS.values() if one.is_of_the_kind({Capability.LABELS})]
+    of_labels = [
+        one
+        for one in ATTACKS.values()
+        if one.is_of_the_kind({Capability.ANY_MODEL, Capability.LABELS})
+    ]
     assert found[0][1].shape[1] == 2 + len(of_labels)
     places = pd.Index(found[0][1]["row"]).get_indexer(order[found[1][1]["row"]])
     assert_same(*found, places)

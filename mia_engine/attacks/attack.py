@@ -99,19 +99,22 @@ class Attack:
     searches_subsets: bool = False
     # Whether it also works on a generative model, though it does not need one.
     suits_any_model: bool = False
+    # Whether it also works on a synthetic table, though it does not need one.
+    suits_tables: bool = False
     # The attacks whose scores it finds in `Evidence.earlier`, where the audit has them.
     builds_on: tuple[str, ...] = ()
 
     def is_of_the_kind(self, met: Set[Capability]) -> bool:
-        """Whether it is meant for this kind of model: one that predicts, or one that generates."""
+        """Whether it is meant for this kind: a model that predicts or generates, or a table."""
         return self.needs(self.settings()) & KINDS <= met
 
     def needs(self, settings: Any) -> set[Capability]:
         """Its `own_needs`, and a model that predicts a label unless it says otherwise."""
         own = self.own_needs(settings)
-        return (
-            own if self.suits_any_model or Capability.TOKENS in own else own | {Capability.LABELS}
-        )
+        if self.suits_tables or Capability.TABLE in own:
+            return own
+        any_model = self.suits_any_model or Capability.TOKENS in own
+        return own | {Capability.ANY_MODEL} | (set() if any_model else {Capability.LABELS})
 
 
 def ranked_within(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

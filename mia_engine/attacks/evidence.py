@@ -19,6 +19,16 @@ from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import Trainer
 from mia_engine.shadows.training import ShadowTrainer
 from mia_engine.signals.measures import ClassSignals, Signals, signals_of
+from mia_engine.synthesis.release import Release, ShadowTables
+
+
+@dataclass(frozen=True)
+class TableEvidence:
+    """A synthetic table, and the means to get its `shadows`, which are made once."""
+
+    release: Release
+    shadows: Callable[[], ShadowTables]
+    is_guessed: bool
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,14 @@ class Evidence:
     stopped_at: Callable[[], int | None] = lambda: None
     # The scores of the attacks that this one `builds_on`, if they worked. NaN outside a sample.
     earlier: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # For a synthetic table. The target then answers each record with its nearest row's distance.
+    table: TableEvidence | None = None
+
+    @property
+    def release(self) -> Release:
+        """The synthetic table beside the audited records, for an attack that needs TABLE."""
+        assert self.table is not None
+        return self.table.release
 
     @cached_property
     def signals(self) -> Signals:
@@ -76,12 +94,12 @@ class Evidence:
     def is_uniform(self) -> bool:
         """Whether every record gets the same answer, so that only their labels differ."""
         answers = self.signals.outputs.array
-        return bool((answers == answers[0]).all())
+        return not self.table and bool((answers == answers[0]).all())
 
     @property
     def must_guess(self) -> bool:
         """Whether there is neither a recipe to train shadows by, nor shadows of the user's."""
-        return not (self.shadow_trainer or self.given_shadows)
+        return not (self.shadow_trainer or self.given_shadows or self.table)
 
     @property
     def trainer(self) -> Trainer:

@@ -41,6 +41,9 @@ def audit(
         Path | None, _option("The outputs for non-members, if they are in a file apart.", "FILE")
     ] = None,
     shadows: Annotated[Path | None, _option("Your own shadow models' outputs.", "FILE")] = None,
+    synthetic: Annotated[
+        Path | None, _option("A synthetic table that was made from --train, to audit.", "FILE")
+    ] = None,
     model_file: Annotated[
         Path | None,
         _option(
@@ -89,6 +92,7 @@ def audit(
         "data.predictions": predictions,
         "data.non_members": non_members,
         "data.shadows": shadows,
+        "data.synthetic": synthetic,
         "data.label": label,
         "model.name": model,
         "attacks": attack or None,

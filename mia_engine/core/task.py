@@ -1,10 +1,10 @@
-"""What a model is for."""
+"""What a model is for, or that the records are the source of a synthetic table."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-TaskKind = Literal["classification", "regression", "unlabelled", "generation"]
+TaskKind = Literal["classification", "regression", "unlabelled", "generation", "synthesis"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ SCORES: dict[TaskKind, Score] = {
     "unlabelled": Score("accuracy", ".1%"),
     "regression": Score("R²", ".2f"),
     "generation": Score("perplexity", ",.1f"),
+    "synthesis": Score("likeness", ".1%"),
 }
 
 
@@ -73,3 +74,4 @@ class Task:
 REGRESSION = Task("regression")
 UNLABELLED = Task("unlabelled")
 GENERATION = Task("generation")
+SYNTHESIS = Task("synthesis")

@@ -60,5 +60,9 @@ class Dataset:
     system_folder: str | None = None
 
     @property
+    def is_table(self) -> bool:
+        return not (self.image or self.text)
+
+    @property
     def files(self) -> list[str]:
         return [name for download in self.downloads for name in download.files]

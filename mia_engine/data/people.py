@@ -12,7 +12,7 @@ from mia_engine.data.labels import fold
 from mia_engine.data.readers.codes import code_key
 from mia_engine.data.readers.places import refuse_any
 from mia_engine.data.readers.tables import find_column
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnyRecords, Records
 
 # On each side: for an audit to run, and for it to rule a leak out.
 FEWEST_PEOPLE, ENOUGH_PEOPLE = 4, 20
@@ -25,7 +25,7 @@ def person_column(table: pd.DataFrame, name: str) -> Hashable:
         return find_column(table, name)
 
 
-def with_people(records: Records, column: pd.Series | None) -> Records:
+def with_people(records: AnyRecords, column: pd.Series | None) -> AnyRecords:
     if column is None:
         return records
     codes = codes_with_gaps(column)

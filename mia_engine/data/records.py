@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -233,6 +233,7 @@ class AnsweredRecords(Records):
         return replace(super().take(order), outputs=self.outputs.take(order), shadows=shadows)
 
 
+AnyRecords = TypeVar("AnyRecords", bound=Records)
 _LETTERS_A_TOKEN = 4.4
 _PER_RECORD = (
     "all_labels",

@@ -11,8 +11,8 @@ from mia_engine.core.settings import Settings, setting, unknown
 from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.labels import fold
 
-FILE_KEYS = ("file", "train", "test", "predictions", "non_members", "shadows")
-SOURCE_KEYS = ("dataset", "python", *FILE_KEYS)
+FILE_KEYS = ("file", "train", "test", "predictions", "non_members", "shadows", "synthetic")
+SOURCE_KEYS = ("dataset", "python", "generate", *FILE_KEYS)
 FEWEST_RECORDS = 8
 NAME_THE_LABEL = (
     "Name the column that the model predicts, with --label. Texts with no label are for "
@@ -55,6 +55,10 @@ class DataSettings(Settings):
         "", "The outputs for non-members, if `predictions` has members only."
     )
     shadows: str = setting("", "Your own shadow models' outputs, with a `shadow` column.")
+    synthetic: str = setting("", "A synthetic table, which was made from the rows of `train`.")
+    generate: str = setting(
+        "", "Set by `audit_synthetic()`: the generator that was given. It is not kept."
+    )
     python: str = setting("", "Set by `audit()`: the model that was given. It is not kept.")
     label: str = setting("", "The column that the model predicts.")
     text: str = setting("", "The column of sentences, if more than one could be meant.")
@@ -93,10 +97,10 @@ class DataSettings(Settings):
     dates: Literal["auto", "day-first", "month-first"] = setting(
         "auto", "How to read a date such as 03/04/2024, where no other in its column settles it."
     )
-    task: Literal["auto", "classification", "regression", "generation"] = setting(
+    task: Literal["auto", "classification", "regression", "generation", "synthesis"] = setting(
         "auto",
-        "Whether the label holds classes or numbers. A generative model has no label, and sets "
-        "this itself.",
+        "Whether the label holds classes or numbers. A generative model and a synthetic table set "
+        "this themselves.",
     )
     records: int = setting(
         0,
@@ -153,8 +157,13 @@ class DataSettings(Settings):
         return self.task == "generation"
 
     @property
+    def synthesises(self) -> bool:
+        """Whether a synthetic table is audited, and no model."""
+        return self.task == "synthesis"
+
+    @property
     def label_task(self) -> Literal["auto", "classification", "regression"]:
-        return "auto" if self.task == "generation" else self.task
+        return "auto" if self.task == "generation" or self.task == "synthesis" else self.task
 
     @property
     def tables(self) -> list[str]:
@@ -220,6 +229,11 @@ class DataSettings(Settings):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         sources = [self.dataset, self.file, self.train or self.test, self.predictions, self.python]
+        if self.synthetic and not self.train:
+            raise ValueError(
+                "--synthetic needs the real rows that the table was made from (--train), and real "
+                "rows that it was not made from (--test)."
+            )
         if sum(map(bool, sources)) != 1:
             raise ValueError(
                 "Give exactly one source of records: --dataset, --data, --train or --predictions."
@@ -234,9 +248,20 @@ class DataSettings(Settings):
             (self.test and not self.train, "--test needs --train."),
             (self.resplit and drawn, "data.resplit is for --train. These records are split by us."),
             (
-                table and not (self.label or self.generates) and _TABLE.search(table),
+                table
+                and not (self.label or self.generates or self.synthesises)
+                and _TABLE.search(table),
                 NAME_THE_LABEL,
             ),
+            (
+                self.synthesises and (self.subjects or self.text or self.text_pair),
+                "data.subjects, data.text and data.text_pair are not for a synthetic table.",
+            ),
+            (
+                self.synthesises and self.dataset and not DATASETS[self.dataset].is_table,
+                f"{self.dataset} is not a table, so no synthetic table can be made of it.",
+            ),
+            (self.generate and not self.synthetic, "Only audit_synthetic() sets data.generate."),
             (
                 self.generates and self.label,
                 "A generative model predicts no column, so it takes no --label. If several columns "
@@ -268,7 +293,7 @@ class DataSettings(Settings):
                 "data.roles and data.member_values go with --predictions.",
             ),
             (
-                self.dataset and self.task not in ("auto", "generation"),
+                self.dataset and self.task not in ("auto", "generation", "synthesis"),
                 "data.task is for your own files.",
             ),
             (

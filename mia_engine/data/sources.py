@@ -19,10 +19,12 @@ from mia_engine.data.order import shuffled
 from mia_engine.data.readers.arrays import read_npz
 from mia_engine.data.readers.images import holds_images, read_images
 from mia_engine.data.readers.outputs_files import from_predictions
+from mia_engine.data.readers.tables import tidy_table
 from mia_engine.data.readers.token_scores import from_token_scores
 from mia_engine.data.records import Records
 from mia_engine.data.settings import NAME_THE_LABEL, DataSettings
 from mia_engine.data.suspects import with_suspect
+from mia_engine.data.synthetic.reading import from_source_files, source_records
 from mia_engine.data.unlabelled import from_text_files, text_records
 
 
@@ -39,6 +41,8 @@ def load_records(
     if data.dataset:
         dataset = DATASETS[data.dataset]
         records, default = _from_catalogue(dataset, data, options, report), dataset.default_records
+    elif data.synthesises:
+        records, default = from_source_files(data), 0
     else:
         records = from_text_files(data) if data.generates else _from_files(data, options)
         default = 0
@@ -65,7 +69,8 @@ def _split(
         records, f"{hint} in a split of the training records" if data.resplit else hint
     )
     if (
-        not (data.generates or (data.python and data.own_split))
+        records.all_labels is not None
+        and not (data.python and data.own_split)
         and len(np.unique(records.labels_of(records.trained))) < 2
     ):
         raise InputError("The training records all have a single class. A model needs two or more.")
@@ -110,6 +115,10 @@ def _from_catalogue(
     if data.generates:
         others = labels.to_frame() if data.person else features[[]]
         return replace(text_records(features, others, data), trained=trained)
+    if data.synthesises:
+        label = str(labels.name or "label")
+        table = tidy_table(features.assign(**{label: labels}))
+        return replace(source_records(table, data), label=label)
     options = replace(options, task="classification" if dataset.classes else "regression")
     inputs: Inputs = Table(features, from_file=True)
     if image := dataset.image:

@@ -11,7 +11,7 @@ from mia_engine.data.headers import says_whose
 from mia_engine.data.inputs import is_number
 from mia_engine.data.labels import fold
 from mia_engine.data.people import FEWEST_PEOPLE, codes_with_gaps, why_unusable
-from mia_engine.data.records import Records, Suspect
+from mia_engine.data.records import AnyRecords, Suspect
 from mia_engine.data.withheld import guessed_people
 
 _OF_TIME = re.compile("date|time|year|quarter|month|week|day|period|batch")
@@ -23,7 +23,7 @@ _MOST_DIVIDED = 0.1
 _MOST_CELLS = 2 * 10**7
 
 
-def with_suspect(records: Records, tables: Sequence[pd.DataFrame], *, sided: bool) -> Records:
+def with_suspect(records: AnyRecords, tables: Sequence[pd.DataFrame], *, sided: bool) -> AnyRecords:
     """The records with the column that looks most like a person's, if they have no people.
 
     `tables` hold their rows in order, with every column. `sided` records are split already.

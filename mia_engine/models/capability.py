@@ -7,6 +7,8 @@ from enum import Enum
 class Capability(Enum):
     """Each value says why an attack that needs it cannot run without it."""
 
+    ANY_MODEL = "It is for a model, and this is a synthetic table."
+    TABLE = "It is for a synthetic table."
     LABELS = "It is for a model that predicts a label, and this one generates text."
     TOKENS = "It is for a generative language model."
     REFERENCE = (
@@ -41,8 +43,8 @@ class Capability(Enum):
     POOL = "It needs records set aside for the attacker. With your own split, set data.subjects."
 
 
-# An attack that lacks one of these is for another kind of model, and is not worth mentioning.
-KINDS = frozenset({Capability.LABELS, Capability.TOKENS})
+# An attack that lacks one of these is for another kind of subject, and is not worth mentioning.
+KINDS = frozenset({Capability.ANY_MODEL, Capability.TABLE, Capability.LABELS, Capability.TOKENS})
 WITH_SHADOWS = frozenset({Capability.SHADOWS, Capability.OWN_SHADOWS, Capability.GUESS})
 
 

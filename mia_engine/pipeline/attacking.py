@@ -47,7 +47,7 @@ class AttackRunner:
     spec: Spec
     evidence: Evidence
     check: SplitCheck | None
-    guesser: Guesser
+    guesser: Guesser | None
     stops: Callable[[str, Judged, int], bool]
     show: Callable[[Reading], None] | None = None
 
@@ -91,6 +91,7 @@ class AttackRunner:
                     "The model gives every record the same answer, so no attack can work."
                 )
             if Capability.GUESS in needs or (Capability.SHADOWS in needs and evidence.must_guess):
+                assert self.guesser is not None
                 guessing = self.guesser.guessing()
                 evidence, check, places = guessing.evidence, guessing.check, guessing.places
             evidence = replace(evidence, checkpoint=checkpoint, publish=publish, earlier=earlier)
@@ -112,6 +113,9 @@ class AttackRunner:
         """The attack on all of the planned shadows, or on the first that settle the standing."""
         spec, progress = self.spec, evidence.progress
         if Capability.SHADOWS not in spec.needs(name):
+            return judged(evidence)
+        if evidence.table:
+            evidence.table.shadows()
             return judged(evidence)
         with progress.step("shadows", "Training shadow models"):
             if ATTACKS[name].reads_early:

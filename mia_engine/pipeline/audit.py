@@ -1,6 +1,5 @@
 """An audit's five steps: records, target, signals, scores, findings."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,11 +7,11 @@ from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
 from mia_engine.data.splits import check_enough, first_copies
+from mia_engine.data.synthetic.records import SourceRecords
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline import generative, recitation, studies
 from mia_engine.pipeline.attacking import AttackRunner
 from mia_engine.pipeline.findings import Findings
-from mia_engine.pipeline.groups import groups
 from mia_engine.pipeline.guessing import Guesser
 from mia_engine.pipeline.intake import Intake, read
 from mia_engine.pipeline.overfitting import overfitting_study
@@ -21,11 +20,12 @@ from mia_engine.pipeline.repair.building import RepairedModel
 from mia_engine.pipeline.repair.choosing import for_choosing
 from mia_engine.pipeline.repair.figures import repair_figures
 from mia_engine.pipeline.run_files import RunFiles
+from mia_engine.pipeline.steps import add_groups, add_study, check_the_split, run_attacks
+from mia_engine.pipeline.synthetic.audit import audit_table
 from mia_engine.pipeline.target import TargetBuilder
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.drift.bunching import seem_to_share_people
-from mia_engine.review.result.part import Part
 from mia_engine.spec.estimate import step_seconds
 from mia_engine.spec.spec import Spec
 
@@ -65,6 +65,9 @@ def run_audit(
     if spec.repair.records == "choosing":
         records = for_choosing(records)
     folder.save_records(records)
+    if isinstance(records, SourceRecords):
+        audit_table(folder, spec, records, unmatched, intake.generator, workers, progress)
+        return
 
     plan = partial(step_seconds, spec, records.shape, records.audited, workers.count)
     progress.plan(plan())
@@ -77,12 +80,7 @@ def run_audit(
     steps = plan(evidence.target.facts.seconds)
     progress.plan({step: seconds for step, seconds in steps.items() if not findings.is_done(step)})
 
-    check = None
-    if spec.data.own_split:
-        check = SplitCheck(records, spec.split_seed, unmatched)
-        if not findings.has_study("baselines"):
-            with progress.step("baselines", "Checking that the two groups are alike"):
-                findings.add_split_check(check)
+    check = check_the_split(spec, evidence, findings, unmatched)
     if records.task.generates:
         folder.save_tokens(evidence.tokens)
         findings.add("extraction", recitation.recited(evidence, check))
@@ -95,12 +93,7 @@ def run_audit(
     guesser = Guesser(trainers, evidence, check, findings.add_guess, findings.add_failed_guess)
     show = findings.show if watched else None
     runner = AttackRunner(spec, evidence, check, guesser, findings.stop_if_settled, show)
-    for name in runner.order():
-        if not findings.has_attack(name):
-            publish, keep = partial(folder.save_details, name), partial(folder.save_values, name)
-            outcome = runner.run(name, findings.scores, folder.checkpoint(name), publish, keep)
-            findings.add_attack(name, outcome)
-    findings.check_that_some_attack_applied()
+    run_attacks(runner, folder, findings)
     if not findings.has_study("own_risk") and has_shadows(spec, evidence, findings.working):
         findings.add("own_risk", own_risk(folder, evidence, guesser))
         findings.save()
@@ -119,16 +112,8 @@ def _add_studies(
 ) -> None:
     """Add what is worked out once the attacks have ended, unless an earlier try did."""
     study, records, worked, scores = spec.study, evidence.records, findings.working, findings.scores
-
-    def add(key: str, label: str, find: Callable[[], Part | Sequence[Part] | None]) -> None:
-        if not findings.has_study(key):
-            with evidence.progress.step(key, label):
-                findings.add(key, find())
-                findings.save()
-
-    if worked:
-        compare = partial(groups, spec, records, scores=scores, check=check, alike=evidence.alike)
-        add("groups", "Comparing groups", partial(findings.add_groups, compare))
+    add = partial(add_study, evidence, findings)
+    add_groups(spec, evidence, findings, check)
     # A model of the catalogue is taken to be for release only if an attack is given its file.
     given_its_file = spec.uses(Capability.FILE) or spec.uses(Capability.PARTS)
     released = not spec.subject.trained_here or given_its_file

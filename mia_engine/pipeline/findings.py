@@ -31,6 +31,7 @@ from mia_engine.review.result.part import Part
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.review.shadow_check import shadow_warnings
 from mia_engine.review.stopping import is_settled
+from mia_engine.review.synthetic import table_warnings
 from mia_engine.review.verdict import with_verdicts
 from mia_engine.shadows.bank import Shadows
 from mia_engine.shadows.trainer import version_of
@@ -60,9 +61,10 @@ class Findings:
         self._groups_if_kept = stored.if_kept.groups if stored.if_kept else None
         self._parts = parts_of(evidence.target, spec)
         self._learnt = {name: one for name in stored.working if (one := folder.learnt(name))}
+        known = {key: one for key, one in target.to_json().items() if one is not None}
         self._result = stored.replace(
             attacks=stored.working,
-            target=stored.target.replace(**target.to_json()) if stored.target else target,
+            target=stored.target.replace(**known) if stored.target else target,
             versions={name: version_of(name) for name in libraries if version_of(name)},
             checksums=stored.checksums | {"records": evidence.records.checksum},
         )
@@ -73,6 +75,10 @@ class Findings:
         self._model_warnings = list(checks.model_warnings(evidence, spec.subject))
         self._shadows_checked = False
         self._shadow_warnings = [one for one in stored.warnings if one.code in _OF_SHADOWS]
+
+    @property
+    def result(self) -> Result:
+        return self._result
 
     @property
     def working(self) -> dict[str, Measured]:
@@ -215,8 +221,11 @@ class Findings:
         yield from checks.record_warnings(evidence.records)
         yield from people_warnings(evidence.records, result.people)
         if result.drift:
-            yield from split_warnings(result.drift, result.baselines)
+            yield from split_warnings(
+                result.drift, result.baselines, self._spec.subject.words.thing
+            )
         yield from self._model_warnings
+        yield from table_warnings(result)
         yield from misfit(result)
         yield from checks.candidate_warnings(result)
         if result.guess and evidence.must_guess:
@@ -241,7 +250,7 @@ def _target_facts(evidence: Evidence, spec: Spec) -> TargetFacts:
         repeats_removed=records.repeats_removed,
         **target.facts.reported(),
     )
-    if spec.data.own_split and not spec.subject.trained_here:
+    if spec.data.own_split and not (spec.subject.trained_here or spec.data.synthesises):
         facts = facts.replace(fits_members_better=checks.loss_auc_interval(evidence, 0.05)[0] > 0.5)
     if isinstance(signals, LabelledSignals):
         unseen = np.flatnonzero(~records.trained)

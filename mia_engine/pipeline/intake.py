@@ -29,16 +29,18 @@ from mia_engine.models.adapters.reading import as_its_owner_read, used_columns
 from mia_engine.models.adapters.scales import open_to, with_scale
 from mia_engine.models.capability import Capability
 from mia_engine.pipeline.proof import check_file, with_proof
+from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
 from mia_engine.spec.spec import Spec
 from mia_engine.spec.subject import ONLY_FOR_SOME, Checkpoint
 
 
 @dataclass(frozen=True)
 class Intake:
-    """The records of an audit, and the user's finished model if they brought one."""
+    """The records of an audit, and the user's finished model or generator if they brought one."""
 
     records: Records
     adapter: Adapter | None = None
+    generator: OwnGenerator | None = None
 
 
 def read(spec: Spec, report: Report = lambda *_: None) -> Intake:
@@ -88,6 +90,8 @@ def checked(spec: Spec, records: Records, adapter: Adapter | None) -> Intake:
     if spec.recipe and spec.recipe.needs_images and not records.image:
         raise InputError(f"{spec.recipe.name} needs images, such as a folder of them.")
     asked_columns(records, spec.data, spec.groups.columns)
+    if spec.data.synthesises:
+        return Intake(records)
     if spec.may_guess and not records.can_be_learnt and all(map(spec.on_shadows, spec.attacks)):
         raise InputError(f"{', '.join(spec.attacks)} cannot run. {Capability.SHADOWS.value}")
     for name, settings in spec.attacks.items():

@@ -59,7 +59,7 @@ def cards(found: Assessment) -> list[Card]:
 
 def verdict_card(found: Assessment) -> Card:
     summary = found.result.verdict.summary
-    headline = HEADLINES[found.level].format(found.result.spec.subject.noun.capitalize())
+    headline = HEADLINES[found.level].format(found.result.spec.subject.words)
     if (doubt := why_no_pass(found)) and doubt.code == "file-unread":
         headline = "No evidence of a leak, but the file was not read in full"
         is_named = found.tolerance and doubt.sentence in found.tolerance.summary

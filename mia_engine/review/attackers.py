@@ -10,6 +10,7 @@ from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Finding
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Attacker, Caution, Result, Strength
+from mia_engine.review.synthetic import GIVE_GENERATE, strength_of_shadows
 from mia_engine.spec.review import Review
 
 _SHORT_OF_RECIPE = (Knowledge.LABELS, Knowledge.EXAMPLES)
@@ -22,6 +23,8 @@ def attacker_under(review: Review, result: Result) -> Attacker:
     A published file that was read in full, and holds no recipe, leaves its holder guessing too.
     """
     spec = result.spec
+    if spec.data.synthesises:
+        return review.tolerance.attacker
     had_to_guess = result.warns_of("guessed-recipe") and spec.shadows.recipe != "guess"
     has_recipe = spec.subject.trains_shadows and spec.subject.shadows_follow_recipe
     shows_recipe = has_recipe and not had_to_guess
@@ -35,6 +38,8 @@ def strength(counted: Counted) -> Strength:
     result = counted.result
     if not (shadowed := _on_shadows(counted)):
         return "answers"
+    if result.synthetic:
+        return strength_of_shadows(result)
     compared = result.facts.shadow_train_score is not None
     matched = compared and not result.warns_of("shadow-mismatch")
     # One attack may have trained those shadows for their labels, and another have guessed its own.
@@ -45,7 +50,9 @@ def strength(counted: Counted) -> Strength:
 def weaker_attacker(counted: Counted) -> str:
     """Whom an audit holds for, if it stops short of the strongest attacker."""
     if strength(counted) == "other-shadows":
-        return "an attacker who does not know how the model was trained"
+        return f"an attacker who does not know {counted.result.spec.subject.words.recipe}"
+    if counted.result.synthetic:
+        return "an attacker who has the table, but no shadow tables like it"
     has = "file" if ON_THE_FILE & set(counted.working) else "answers"
     return f"an attacker who has the model's {has}, but no shadow models"
 
@@ -55,12 +62,17 @@ def weak_attacks(counted: Counted, review: Review) -> Finding | None:
     result, attacker = counted.result, attacker_under(review, counted.result)
     if (played := strength(counted)) == "recipe" or attacker == "answers":
         return None
+    asked = attacker if result.synthetic else review.attacker
     with_base = any(Capability.REFERENCE in result.spec.needs(name) for name in counted.working)
     return Finding(
         "weak-attacks",
         f"This audit speaks only for {weaker_attacker(counted)}. "
         "A stronger one often finds far more.",
-        _way_on(counted, attacker, may_settle=review.attacker != "recipe"),
+        _way_on(
+            counted,
+            attacker,
+            may_settle=asked != "recipe",
+        ),
         slight=attacker == "any" and (played == "other-shadows" or with_base),
     )
 
@@ -77,11 +89,13 @@ def _way_on(counted: Counted, attacker: Attacker, *, may_settle: bool) -> str:
     """What would play a stronger attacker. It is never what has just been run."""
     result, spec = counted.result, counted.result.spec
     for one in result.warnings:
-        if one.code == "shadow-mismatch":
+        if one.code in ("shadow-mismatch", "generator-mismatch"):
             return one.remedy
     settle = ", or choose tolerance.attacker=answers" if may_settle else ""
     if name := shadow_attack_to_add(result, attacker):
         return f"Add a shadow attack, such as {name}{settle}."
+    if result.synthetic:
+        return f"{GIVE_GENERATE}{settle}."
     if _has_only_outputs(result) and attacker != "recipe":
         return f"Add the model's features to the file, so that shadows can be trained{settle}."
     if spec.shadows.recipe == "guess" and spec.subject.trains_shadows:

@@ -54,7 +54,7 @@ def _on_numbers(records: Records) -> Iterator[Caution]:
             f"data.ignore={column}."
         )
     if any(twins):
-        how = "also occur among the members. The model has seen them, so they hide leakage."
+        how = "also occur among the members, and so are no outsiders. They hide leakage."
         if column:
             how = f"have a member's ID in {quoted([column])}. The same records would hide leakage."
         yield warning(
@@ -77,6 +77,9 @@ def _on_numbers(records: Records) -> Iterator[Caution]:
 
 
 def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
+    if evidence.table:
+        yield from _table_warnings(evidence, subject)
+        return
     facts = evidence.target.facts
     # Only a model that was trained elsewhere can have been given to us wrongly.
     given = subject.data.own_split and not (subject.trained_here or isinstance(subject, Repaired))
@@ -123,6 +126,17 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
             "odd-texts",
             f"Empty texts: {empty:,}. Texts cut short to fit the model: {cut:,}.",
             "Raise model.length, or remove them, if they are many.",
+        )
+
+
+def _table_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
+    is_given = subject.data.own_split and subject.data.synthetic
+    if is_given and loss_auc_interval(evidence, 0.01)[1] < 0.5:
+        yield warning(
+            "nearer-the-others",
+            "The synthetic rows lie nearer to the non-members than to the members.",
+            "Check that train and test are not the wrong way round. If rows near the members were "
+            "removed, that itself marks them.",
         )
 
 

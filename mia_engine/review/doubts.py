@@ -13,6 +13,7 @@ from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import RULES, Caution, Result
 from mia_engine.review.result.drift import Drift
 from mia_engine.review.result.groups import Group
+from mia_engine.review.synthetic import findings_of_table
 
 # A finding that touches no more than this share of the records, or of the people, is slight.
 _FEW = 0.01
@@ -37,6 +38,8 @@ _BRIEF = {
     "people-on-both-sides": "People with rows on both sides may hide more.",
     "duplicates": "Records in both groups may hide more.",
     "shadow-mismatch": "The shadow models are unlike this model, so their attacks may find less.",
+    "generator-mismatch": "The tables from generate are unlike this one, which may leak more.",
+    "guessed-stand-in": "No real rows were held back, and a guessed generator cannot clear yours.",
     "stores-rows": "Its answers showed no leak, but the model's file holds training rows outright.",
 }
 
@@ -48,6 +51,7 @@ def findings_of(result: Result) -> tuple[Finding, ...]:
         return worst_first([*stored, *_of_attacks(result)])
     proof = Proof(result)
     found = [*stored, *_of_split(proof), *_of_attacks(result), *_of_people(proof)]
+    found += findings_of_table(result)
     was_in_doubt = result.rules < RULES and result.verdict.level == "inconclusive"
     if was_in_doubt and not ruling_out(Out.FIGURES, found):
         sentence = "An earlier release found this audit inconclusive."
@@ -75,7 +79,7 @@ def group_differs(result: Result, row: Group) -> Finding:
     return Finding(
         "group-differs",
         f"Members stand out in some records ({row.group}), but there they are easier to predict "
-        "than non-members even without the model.",
+        f"than non-members even without the {result.spec.subject.words.thing}.",
         _for_the_split(result.drift),
     )
 
@@ -114,6 +118,8 @@ def _of_warning(result: Result, warning: Caution) -> Finding:
             return _touching(found, facts.cut_texts / facts.records * unknown)
         case "classes-guessed" | "missing-guessed":
             return replace(found, slight=bool(facts.check and facts.check.compared != "labels"))
+        case "generator-mismatch" if not spec.data.resplit:
+            return replace(found, attacks=tuple(filter(spec.on_shadows, spec.attacks)))
         case "shadow-mismatch":
             return replace(found, attacks=tuple(filter(spec.on_shadows, spec.attacks)))
     return found
@@ -124,12 +130,10 @@ def _touching(finding: Finding, share: float) -> Finding:
 
 
 def _on_shift(result: Result) -> str:
+    blind = f"even without the {result.spec.subject.words.thing}"
     if result.drift and result.drift.barely_overlap:
-        return (
-            "Members and non-members differ so much, even without the model, that they cannot be "
-            "compared."
-        )
-    return "Members and non-members differ even without the model, which may hide a leak."
+        return f"Members and non-members differ so much, {blind}, that they cannot be compared."
+    return f"Members and non-members differ {blind}, which may hide a leak."
 
 
 def _of_split(proof: Proof) -> Iterator[Finding]:
@@ -180,7 +184,8 @@ def _of_attacks(result: Result) -> Iterator[Finding]:
         sentence = f"No attack gave a result that counts. {reason}"
         yield Finding("no-result", sentence, "Add an attack on its answers, such as loss.")
     elif not result.working:
-        sentence = "No attack gave a result, which says nothing about the model either way."
+        thing = result.spec.subject.words.thing
+        sentence = f"No attack gave a result, which says nothing about the {thing} either way."
         yield Finding("no-result", sentence, "Mend what stopped the attacks, and audit again.")
     for name in result.missing:
         sentence = notes.on_missing(result, [name])

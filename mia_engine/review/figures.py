@@ -60,10 +60,13 @@ class Counted:
     def under(cls, review: Review, result: Result) -> Self:
         """The attacks that are open to the review's attacker, given how the model is released."""
 
+        # A table is shared whole, and shows no recipe, whatever the review says of the release.
+        attacker = review.tolerance.attacker if result.synthetic else review.attacker
+
         def counts(name: str) -> bool:
             if name in ON_THE_FILE and review.keeps_the_file:
                 return False
-            return review.attacker != "answers" or not result.spec.on_shadows(name)
+            return attacker != "answers" or not result.spec.on_shadows(name)
 
         return cls(result, review.tolerance.fpr, tuple(filter(counts, result.spec.attacks)))
 

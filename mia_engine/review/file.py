@@ -34,7 +34,7 @@ def misfit(result: Result) -> Iterator[Caution]:
 def findings_of_file(result: Result, review: Review, *, reassures: bool) -> Iterator[Finding]:
     """Unless the model is published, these are said only where the result `reassures`."""
     published, spec = review.release == "published", result.spec
-    if review.keeps_the_file or not (published or reassures):
+    if spec.data.synthesises or review.keeps_the_file or not (published or reassures):
         return
     was_attacked = spec.uses(Capability.PARTS)
     # A model that is trained here has no file to hand over, unless the audit or its review says so.

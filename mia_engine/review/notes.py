@@ -21,11 +21,12 @@ def on_figure(result: Result, figure: Figure) -> str:
     """A figure in words, beside what guessing gives."""
     found, people = figure.estimate, figure.of_people
     share = percent_with(found.value, found.interval)
-    members = "people in the training data" if people else "training records"
+    words = result.spec.subject.words
+    members = words.people if people else words.records
     if figure.kind == "auc":
-        shown = "one training record and one other"
+        shown = f"one {words.record} and one other"
         if people:
-            shown = "all the rows of one person in the training data and of one other"
+            shown = f"all the rows of one {words.person} and of one other"
         return (
             f"Shown {shown}, an attacker tells which is which {share} of the time. Guessing is "
             "right half of the time."

@@ -41,6 +41,8 @@ def shadows_to_try(result: Result) -> int:
 def how_to_get_shadows(result: Result, *, has_raw_data: bool = True) -> str:
     """The step that gives this run more shadows, or its first."""
     count, spec = shadows_to_try(result), result.spec
+    if spec.data.synthesises:
+        return "Bound the share of members found instead."
     if _is_still_to_come(result):
         return "Wait for it, or resume it."
     if not result.shadows.total and any(map(spec.on_shadows, result.not_run)):
@@ -63,6 +65,8 @@ def _is_still_to_come(result: Result) -> bool:
 
 def why_unmeasured(result: Result) -> str:
     """Why the result has no own risk, or nothing if it has."""
+    if result.spec.data.synthesises:
+        return "Own risk is not measured for a synthetic table."
     if found := result.own_risk:
         if found.records:
             return ""

@@ -95,18 +95,21 @@ def p_values_if_people(scores: Scores, records: Records, seed: int) -> dict[str,
     return {name: one.p_value for name, one in tests.items()}
 
 
-def people_warnings(records: Records, people: People | None) -> Iterator[Caution]:
+def people_warnings(
+    records: Records, people: People | None, thing: str = "model"
+) -> Iterator[Caution]:
+    """`thing` is what is audited: a model, or a table."""
     if records.suspect:
-        yield _unnamed(records.suspect)
+        yield _unnamed(records.suspect, thing)
     if people is None or repeated(records.person) is None:
         return
     if both := people.on_both_sides:
         yield warning(
             "people-on-both-sides",
             f"{both:,} of the {people.total:,} people have rows on both sides, so there is no "
-            "answer for them as people. The model has met them, so this split flatters the model "
-            "and hides part of the leak.",
-            "Split by person, or audit a split of the training records (data.resplit).",
+            f"answer for them as people. The {thing} has met them, so this split flatters the "
+            f"{thing} and hides part of the leak.",
+            "Split by person, or audit a split of the members (data.resplit).",
         )
     sides = {"members": people.members + both, "non-members": people.non_members + both}
     if short := [
@@ -123,7 +126,7 @@ def people_warnings(records: Records, people: People | None) -> Iterator[Caution
         )
 
 
-def _unnamed(suspect: Suspect) -> Caution:
+def _unnamed(suspect: Suspect, thing: str) -> Caution:
     column = f"The column {suspect.column!r}"
     if suspect.unusable:
         return warning(
@@ -143,7 +146,7 @@ def _unnamed(suspect: Suspect) -> Caution:
         ).replace(column=suspect.column)
     return warning(
         "dependent-records",
-        f"{seems}, which repeat. People with rows on both sides flatter the model, and hide part "
-        "of the leak.",
+        f"{seems}, which repeat. People with rows on both sides flatter the {thing}, and hide "
+        "part of the leak.",
         remedy,
     ).replace(column=suspect.column)

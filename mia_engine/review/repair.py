@@ -19,6 +19,8 @@ CONFIRMING_SHARE = 2 / 3
 def to_mend(result: Result) -> str:
     """The next step for a model that is beyond its tolerance."""
     spec = result.spec
+    if spec.data.synthesises:
+        return "Mend the table, and weigh the leak that this removes against what it costs."
     if spec.repair.is_set:
         return "Try a stronger repair, or train on more records."
     if not why_not_repairable(spec.subject) and result.facts.repairs != []:

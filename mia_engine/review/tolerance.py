@@ -20,6 +20,7 @@ from mia_engine.review.result.groups import Group, Picked
 from mia_engine.shadows.settings import MOST_GUESSED_FROM
 from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
+from mia_engine.spec.words import OF_A_MODEL, Words
 
 _WORSE = ("within", "undecided", "beyond")
 # Where guessing would find this many members, finding none means that the top scores are tied.
@@ -28,14 +29,16 @@ _FOUND_BY_GUESSING = 5
 _SUSPECT = 0.01
 _AGAINST = {
     "any": "",
-    "answers": ", by an attacker with no shadow models",
-    "recipe": ", by an attacker who knows how the model was trained",
+    "answers": ", by an attacker with no {0.shadows}",
+    "recipe": ", by an attacker who knows {0.recipe}",
 }
 
 
-def rule_of(limit: ToleranceSettings) -> str:
+def rule_of(limit: ToleranceSettings, words: Words = OF_A_MODEL) -> str:
     found = f"at most {percent(limit.tpr)} of members found at {percent(limit.fpr)} false alarms"
-    rules = [found + _AGAINST[limit.attacker]] if limit.tpr or not limit.own_share else []
+    rules = (
+        [found + _AGAINST[limit.attacker].format(words)] if limit.tpr or not limit.own_share else []
+    )
     return ", and ".join([*rules, own_rule(limit)] if limit.own_share else rules)
 
 
@@ -51,7 +54,7 @@ def with_own_bound(
         policy = review.tolerance.model_copy(update={"attacker": attacker})
         found = ToleranceFinding(
             **policy.model_dump(),
-            rule=rule_of(policy),
+            rule=rule_of(policy, counted.result.spec.subject.words),
             standing="within",
             summary="",
             records_needed=None,
@@ -121,7 +124,7 @@ class Judgement:
             if self.reliable and result.groups_can_be_judged and not explained:
                 return self._answer("beyond", *said, group=beyond[0][0].group)
         if self.tpr <= counted.fpr:
-            hopeless = f"Guessing alone finds {percent(counted.fpr)}, so no model can be within it."
+            hopeless = f"Guessing alone finds {percent(counted.fpr)}, so nothing can be within it."
             remedy = "Raise the tolerance, or lower its rate of false alarms."
             return self._undecided(*said, hopeless, remedy=remedy)
         if figure.estimate.high <= self.tpr < (most := max(one.high for one in each)):
@@ -177,7 +180,8 @@ class Judgement:
     def _within(self, said: list[str]) -> ToleranceFinding:
         result, played = self.counted.result, attackers.strength(self.counted)
         if played != "recipe":
-            untold = ", as its file does not say" if self.review.release == "published" else ""
+            has_a_file = self.review.release == "published" and not result.synthetic
+            untold = ", as its file does not say" if has_a_file else ""
             said.append(f"This holds only for {attackers.weaker_attacker(self.counted)}{untold}.")
         if len(result.scored_all) < len(result.working):
             said.append("The shadow attacks held the groups to it on a sample of the records.")
@@ -189,8 +193,9 @@ class Judgement:
     def _without_a_figure(self) -> ToleranceFinding:
         result, fpr = self.counted.result, self.counted.fpr
         if not self.counted.working:
+            simplest = "distance" if result.synthetic else "loss"
             sentence = "No attack that counts for this attacker and release has given a result."
-            return self._undecided(sentence, remedy="Add one, such as loss.")
+            return self._undecided(sentence, remedy=f"Add one, such as {simplest}.")
         kind = "non-members" if result.groups_are_alike else "non-members who resemble the members"
         return self._undecided(
             f"Measuring it takes at least {fewest_for(fpr):,} {kind}.",
@@ -256,7 +261,7 @@ class Judgement:
         policy = review.policy().model_copy(update={"attacker": attacker})
         return ToleranceFinding(
             **policy.model_dump(),
-            rule=rule_of(policy),
+            rule=rule_of(policy, result.spec.subject.words),
             standing=where,
             summary=" ".join(filter(None, (*sentences, remedy))),
             remedy=remedy,

@@ -3,7 +3,7 @@
 from mia_engine.attacks.file_contents import FILE_CONTENTS
 from mia_engine.core.masked import share_in_words
 from mia_engine.core.wording import percent, percent_with
-from mia_engine.review import notes, unnamed
+from mia_engine.review import notes, synthetic, unnamed
 from mia_engine.review.doubts import findings_of, shows_a_leak
 from mia_engine.review.drift.rule import hidden_sizes
 from mia_engine.review.figures import Counted, Figure, clearest, highest
@@ -17,7 +17,7 @@ from mia_engine.review.result.groups import Groups
 from mia_engine.spec.presets import READ_THE_FILE
 
 HEADLINES = {
-    "leak": "{} leaks who it was trained on",
+    "leak": "This {0.thing} leaks who it was {0.made}",
     "no-evidence": "These attacks found no evidence of a leak",
     "inconclusive": "The audit is inconclusive",
 }
@@ -102,7 +102,7 @@ def caveats(result: Result, found: Verdict) -> str:
             sentences.append("That is from its answers alone.")
         sentences.append("Its file holds training rows outright.")
     if found.level != "inconclusive":
-        sentences += [_assumption(result, found), _on_fit(result)]
+        sentences += [_assumption(result, found), _on_fit(result, found)]
     return " ".join(filter(None, (*sentences, found.if_released)))
 
 
@@ -163,6 +163,8 @@ def on_recital(result: Result, found: Verdict) -> str:
 
 
 def _stand_in(result: Result) -> str:
+    if result.synthetic:
+        return synthetic.on_stand_in(result)
     if changed := result.spec.defence.retrain:
         return f"This measured your model trained again with {changed}, and not the model itself."
     if not result.target or not (own := result.target.resplit_of):
@@ -200,9 +202,11 @@ def _assumption(result: Result, found: Verdict) -> str:
     return "This holds for the matched records, assuming that the two groups are alike."
 
 
-def _on_fit(result: Result) -> str:
+def _on_fit(result: Result, found: Verdict) -> str:
     """A model that does not leak looks just like one whose members were misread."""
     data, facts = result.spec.data, result.facts
+    if result.synthetic and result.synthetic.source == "given" and found.level == "no-evidence":
+        return "It also assumes that the table was made from these members."
     sums_are_theirs = result.file and result.file.fit and result.file.fit.fits == "yes"
     if facts.fits_members_better is not False or sums_are_theirs:
         return ""

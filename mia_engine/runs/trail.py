@@ -14,7 +14,7 @@ from mia_engine.spec.keys import with_settings
 from mia_engine.spec.spec import Spec
 
 # The parts of a result that no attack's settings can change.
-_SHARED = ("target", "versions", "baselines", "drift")
+_SHARED = ("target", "versions", "baselines", "drift", "synthetic", "copies", "risks", "fidelity")
 
 
 def settings_of(spec: Spec) -> Draft:

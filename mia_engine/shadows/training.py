@@ -45,9 +45,9 @@ class ShadowTrainer:
         are, since that would carry the target's memory into the shadows. It trains only the
         `first` so many if asked, or as many others if those would leave a record out.
         """
-        member = _plan(records, self.settings.count, seed)[:first]
+        member = plan_for(records, self.settings.count, seed)[:first]
         if first and not has_two_a_side(member):
-            member = _plan(records, first, seed)
+            member = plan_for(records, first, seed)
         taught = self._pool_outputs(records) if soft else None
         if only_out:
             member[:] = False
@@ -55,7 +55,7 @@ class ShadowTrainer:
 
     def early_counts(self, records: Records, seed: int) -> list[int]:
         """How many shadows have arrived whenever a first reading can be taken."""
-        member = _plan(records, self.settings.count, seed)
+        member = plan_for(records, self.settings.count, seed)
         counts = (FEWEST_SHADOWS << doubled for doubled in range(len(member).bit_length()))
         return [
             count
@@ -129,11 +129,11 @@ class GuessedShadowTrainer(ShadowTrainer):
 
 def pair_of_jobs(records: Records, seed: int) -> list[Job]:
     """Two shadows that divide the audited records between them."""
-    rows = map(np.flatnonzero, _plan(records, 2, seed))
+    rows = map(np.flatnonzero, plan_for(records, 2, seed))
     return [job_of(records, own, subseed(seed, "shadow", at)) for at, own in enumerate(rows)]
 
 
-def _plan(records: Records, count: int, seed: int) -> np.ndarray:
+def plan_for(records: Records, count: int, seed: int) -> np.ndarray:
     """Draw the shadows' members as the target's were: by person, unless most were divided."""
     # After coin flips, even the number of members is something that the attacker must not know.
     members = records.audited // 2 if records.coin else int(records.member.sum())

@@ -26,7 +26,9 @@ def step_seconds(
     spec: Spec, shape: Shape, audited: int, workers: int, model_seconds: float | None = None
 ) -> dict[str, float]:
     """`model_seconds` replaces the guess at one model's training, once the target has shown it."""
-    if model_seconds is None:
+    if spec.data.synthesises:
+        model_seconds = 0.02 + 4e-6 * shape.rows * shape.columns
+    elif model_seconds is None:
         asking = 0.3 * spec.subject.can_be_asked
         model_seconds = spec.recipe.seconds(spec.model, shape) if spec.recipe else asking
         if spec.repair.is_set:
@@ -58,6 +60,8 @@ def step_seconds(
         steps["overfitting"] = 1.5 * fits * each_value / workers
     if spec.repair.is_set:
         steps["repair"] = 1 + TWINS * model_seconds / workers
+    if spec.data.synthesises:
+        steps |= dict.fromkeys(("copies", "fidelity", "risks", "carriers"), 0.3 + 1e-4 * audited)
     steps["groups"] = 0.2 + 5e-6 * audited
     return steps
 

@@ -11,7 +11,7 @@ from mia_engine.data.settings import SOURCE_KEYS
 from mia_engine.models.capability import Capability
 from mia_engine.models.catalogue import MODELS
 from mia_engine.spec.drafts import Draft, from_keys, merged
-from mia_engine.spec.spec import SECTIONS, Spec
+from mia_engine.spec.spec import MODEL_SECTIONS, SECTIONS, Spec
 from mia_engine.spec.subject import ONLY_FOR_SOME
 
 # Labels that say what they are about only under their section's heading.
@@ -93,5 +93,9 @@ def _unread(spec: Spec) -> set[str]:
         "target": "target.check" in takes,
         **{key: key in takes for key in ONLY_FOR_SOME if key.startswith("defence.")},
     }
+    read["generator"] = spec.generator.is_set
+    if data.synthesises:
+        of_models = ("shadows.stop_early", "shadows.recipe", "stacked.others", "data.subjects")
+        read |= dict.fromkeys((*MODEL_SECTIONS, *of_models), False)
     files = {*(f"data.{key}" for key in SOURCE_KEYS), "target.file", "target.check"}
     return files | {key for key, is_read in read.items() if not is_read}

@@ -9,10 +9,11 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import unknown
 from mia_engine.data.readers.token_columns import holds_token_scores
+from mia_engine.data.settings import DataSettings
 from mia_engine.models.capability import Capability
 from mia_engine.models.recipe import Recipe
 from mia_engine.spec.drafts import Draft, merged
-from mia_engine.spec.spec import Spec
+from mia_engine.spec.spec import Spec, is_of_a_table
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,14 @@ class Preset:
     sweeps: bool = False
     # What stands in place of `draft` for a generative model, if the preset suits one.
     generative: Draft | None = None
+    # The same for a synthetic table.
+    of_tables: Draft | None = None
 
-    def draft_for(self, *, generates: bool) -> Draft:
-        return self.generative if generates and self.generative else self.draft
+    def draft_for(self, data: DataSettings) -> Draft | None:
+        """What it chooses for this kind of subject, or None if it is not for that kind."""
+        if data.synthesises:
+            return self.of_tables
+        return self.generative if data.generates else self.draft
 
 
 # The attacks that read the parts of a model's file.
@@ -36,6 +42,8 @@ READ_THE_FILE = tuple(
 _OF_TOKENS = ["loss", "zlib", "min-k", "reference", "ez", "wbc", "calibrated", "learned"]
 
 
+_QUICK_OR_THOROUGH = "Choose quick or thorough."
+_OF_TABLES = ["distance", "rare-values", "stacked"]
 PRESETS = {
     "quick": Preset(
         "Quick",
@@ -48,6 +56,7 @@ PRESETS = {
             "ensemble": {"runs": 2},
         },
         generative={"attacks": _OF_TOKENS},
+        of_tables={"attacks": _OF_TABLES},
     ),
     "thorough": Preset(
         "Thorough",
@@ -63,6 +72,7 @@ PRESETS = {
             "ensemble": {"instances": 3, "floor_pairs": 40, "experiments": "single-and-many"},
         },
         generative={"attacks": [*_OF_TOKENS, "lira-online", "stacked"], "shadows": {"count": 4}},
+        of_tables={"attacks": _OF_TABLES, "shadows": {"count": 64}},
     ),
     "paper": Preset(
         "Paper: ensemble",
@@ -147,14 +157,17 @@ def build_spec(draft: Mapping[str, Any]) -> Spec:
     if name and name not in PRESETS:
         raise InputError(unknown("preset", name, PRESETS))
     draft = _with_the_files_task(draft)
-    spec = Spec.from_draft(merged(PRESETS[name].draft if name else {}, draft))
-    if name and spec.data.generates and not PRESETS[name].generative:
-        raise InputError(
-            f"The preset {name} is not for a generative model. Choose quick or thorough."
-        )
+    of_a_table = is_of_a_table(draft)
+    start = (PRESETS[name].of_tables if of_a_table else PRESETS[name].draft) if name else {}
+    if start is None:
+        raise InputError(f"The preset {name} is not for a synthetic table. {_QUICK_OR_THOROUGH}")
+    spec = Spec.from_draft(merged(start, draft))
     extra = model_defaults(name, spec.recipe) if spec.recipe else {}
     if name and (extra or spec.data.generates):
-        start = PRESETS[name].draft_for(generates=spec.data.generates)
+        if (start := PRESETS[name].draft_for(spec.data)) is None:
+            raise InputError(
+                f"The preset {name} is not for a generative model. {_QUICK_OR_THOROUGH}"
+            )
         spec = Spec.from_draft(merged(start, extra, draft))
     possible = {key: one for key, one in spec.attacks.items() if not spec.obstacle(key)}
     if not possible:

@@ -30,11 +30,14 @@ from mia_engine.spec.sections import (
     ToleranceSettings,
 )
 from mia_engine.spec.subject import ONLY_FOR_SOME, Repaired, Subject, needs_unseen, subject_of
+from mia_engine.spec.table_subject import SyntheticTable
+from mia_engine.synthesis.settings import GeneratorSettings
 
 FORMAT = 1
 SECTIONS: dict[str, type[Settings]] = {
     "data": DataSettings,
     "target": TargetSettings,
+    "generator": GeneratorSettings,
     "defence": DefenceSettings,
     "repair": RepairSettings,
     "canaries": CanarySettings,
@@ -44,6 +47,8 @@ SECTIONS: dict[str, type[Settings]] = {
     "groups": GroupSettings,
     "study": StudySettings,
 }
+# These mean nothing for a synthetic table.
+MODEL_SECTIONS = ("target", "defence", "repair", "canaries", "study")
 
 _SWEPT_BY_DEFAULT = 8
 
@@ -69,6 +74,7 @@ class Spec:
     decision: DecisionSettings
     study: StudySettings
     target: TargetSettings
+    generator: GeneratorSettings
     defence: DefenceSettings
     repair: RepairSettings
     canaries: CanarySettings
@@ -84,7 +90,7 @@ class Spec:
                 f"This spec has format {draft['format']!r}, and this version reads the number "
                 f"{FORMAT}. Upgrade to open a later one."
             )
-        draft = _with_the_models_task(draft)
+        draft = _with_the_tables_task(_with_the_models_task(draft))
         valid = ["format", "seed", "attacks", "optional_attacks", "model", *SECTIONS, *ATTACKS]
         problems = [unknown("key", key, valid) for key in draft if key not in valid]
         top = validated("", _Top, {"seed": draft.get("seed", 0)}, problems)
@@ -139,6 +145,8 @@ class Spec:
             del draft["canaries"]
         if not self.repair.is_set:
             del draft["repair"]
+        if not self.generator.is_set:
+            del draft["generator"]
         if self.recipe:
             draft["model"] = {"name": self.recipe.name, **self.model.model_dump(mode="json")}
         return draft | {name: one.model_dump(mode="json") for name, one in self.attacks.items()}
@@ -153,6 +161,8 @@ class Spec:
     @cached_property
     def subject(self) -> Subject:
         given = (self.data, self.target, self.recipe, self.model)
+        if self.data.synthesises:
+            return SyntheticTable(*given, self.generator)
         own = subject_of(*given)
         return Repaired(*given, own) if self.repair.is_set else own
 
@@ -178,11 +188,15 @@ class Spec:
         data, recipe, dataset, subject = self.data, self.recipe, self.dataset, self.subject
         trains = subject.trains_shadows
         knows, guesses = trains and self.shadows.recipe != "guess", self.shadows.recipe != "own"
+        if data.synthesises:
+            return {Capability.TABLE, Capability.SHADOWS}
         if data.generates:
             has_base = not recipe or trains
             own = {Capability.SHADOWS, Capability.OWN_SHADOWS} if knows else set()
-            return {Capability.TOKENS} | own | ({Capability.REFERENCE} if has_base else set())
+            own |= {Capability.REFERENCE} if has_base else set()
+            return {Capability.ANY_MODEL, Capability.TOKENS} | own
         met = {
+            Capability.ANY_MODEL: True,
             Capability.LABELS: True,
             Capability.OUTPUTS: True,
             Capability.CLASSIFIER: data.task != "regression"
@@ -207,6 +221,8 @@ class Spec:
     @property
     def may_guess(self) -> bool:
         """Whether shadows, if any are needed, will be by a guess, as far as can be told now."""
+        if self.data.synthesises:
+            return not self.subject.trains_shadows
         known = Capability.OWN_SHADOWS in self.capabilities() or self.data.shadows
         return not (known or self.data.generates) and self.shadows.recipe != "own"
 
@@ -237,6 +253,9 @@ class Spec:
         if study.sweep and "study.sweep" in takes:
             self.swept_models()
         yield from self.subject.problems()
+        if self.data.synthesises:
+            yield from self._not_for_a_table()
+            return
         for key, message in ONLY_FOR_SOME.items():
             if attrgetter(key)(self) and key not in takes:
                 yield message
@@ -256,6 +275,15 @@ class Spec:
         if (defence.decimals or defence.labels_only) and Capability.CLASSIFIER not in met:
             yield "defence.decimals and defence.labels_only need a classifier."
 
+    def _not_for_a_table(self) -> Iterator[str]:
+        for name in MODEL_SECTIONS:
+            usual = SECTIONS[name]()
+            for key, value in vars(getattr(self, name)).items():
+                if value != getattr(usual, key):
+                    yield f"{name}.{key} is for a model, and not for a synthetic table."
+        if self.shadows.recipe != "auto":
+            yield "shadows.recipe is for a model. A table's generator is given, or guessed."
+
 
 def _asks_for_resplit(data: Mapping[str, Any]) -> bool:
     return str(data.get("resplit")).lower() == "true"
@@ -274,12 +302,32 @@ def _with_the_models_task(draft: Mapping[str, Any]) -> Mapping[str, Any]:
     )
 
 
+def is_of_a_table(draft: Mapping[str, Any]) -> bool:
+    """Whether a draft gives a synthetic table, or names a generator to make one."""
+    data, generator = draft.get("data"), draft.get("generator")
+    named = generator.get("name", "none") if isinstance(generator, Mapping) else "none"
+    is_given = isinstance(data, Mapping) and data.get("synthetic")
+    return bool(is_given) or str(named).strip().lower() != "none"
+
+
+def _with_the_tables_task(draft: Mapping[str, Any]) -> Mapping[str, Any]:
+    if not isinstance(data := draft.get("data"), Mapping):
+        return draft
+    if is_of_a_table(draft):
+        return {**draft, "data": {**data, "task": "synthesis"}}
+    return {**draft, "data": {**data, "task": "auto"}} if data.get("task") == "synthesis" else draft
+
+
 def _model(
     given: Any, sections: dict[str, Any], implied: Draft, problems: list[str]
 ) -> tuple[Recipe | None, Any]:
     data, target = sections["data"], sections["target"]
     given = dict(given) if isinstance(given, Mapping) else {"name": given}
     name = str(given.pop("name", "")).strip().lower()
+    if data and data.synthesises:
+        if name or given:
+            problems.append("A synthetic table is audited without a model, so it takes no --model.")
+        return None, None
     if data and data.predictions:
         if name or given:
             problems.append("A predictions file takes no model: its outputs are already there.")

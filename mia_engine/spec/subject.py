@@ -28,6 +28,7 @@ from mia_engine.models.adapters.hugging_face import is_image_model
 from mia_engine.models.capability import Capability
 from mia_engine.models.recipe import Recipe
 from mia_engine.spec.sections import TargetSettings
+from mia_engine.spec.words import OF_A_MODEL, Words
 
 # The settings that only some subjects take, with what to tell a user who gave one to another.
 ONLY_FOR_SOME = {
@@ -70,8 +71,8 @@ class Subject(ABC):
     recipe: Recipe | None
     model: Any
 
-    # What a sentence calls it.
-    noun: ClassVar[str] = "this model"
+    # What sentences call it, and its records.
+    words: ClassVar[Words] = OF_A_MODEL
     # Whether we train it, from the catalogue. Any other is the user's own, and finished.
     trained_here: ClassVar[bool] = False
     # Whether it can be asked new questions, or only its answers are known.
@@ -391,6 +392,8 @@ class Repaired(Subject):
 
 def why_not_repairable(subject: Subject) -> str:
     """What is missing for a repair, as far as can be told before the model is loaded."""
+    if subject.data.synthesises:
+        return "A synthetic table has no model to repair."
     if isinstance(subject, OutputsFile):
         return (
             "A repair needs the records that the model was trained on, and this run has only its "

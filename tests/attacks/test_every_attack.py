@@ -19,7 +19,11 @@ SMALL = {
 }
 GENERAL = ["loss", "gaussian-error", "learned", "lira-offline", "lira-online", "rmia", "stacked"]
 GENERAL += ["shokri", "ensemble", "emia", "quantile"]
-OF_LABELS = [name for name, one in ATTACKS.items() if one.is_of_the_kind({Capability.LABELS})]
+OF_LABELS = [
+    name
+    for name, one in ATTACKS.items()
+    if one.is_of_the_kind({Capability.ANY_MODEL, Capability.LABELS})
+]
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,9 @@ from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import DEFENCES, Runs
 from mia_engine.runs.store import State, new_id
 from mia_engine.spec.presets import build_spec
+from mia_engine.spec.words import OF_A_MODEL
 
-LABELS = Capability.LABELS
+PREDICTS = {Capability.ANY_MODEL, Capability.LABELS}
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def test_page_one_stands_alone(listed, read, predictions, home, level, table, st
     run = listed(predictions(**table))
     pages, web = read(run, tolerance=(0.1, 0.01), purpose="Why. " * 199, title="Long " * 39)
     for text in (pages[0], web):
-        assert HEADLINES[level].format("This model") in text
+        assert HEADLINES[level].format(OF_A_MODEL) in text
         assert standing in text
         assert "at most 10% of members found at 1% false alarms" in text
         assert "outputs.csv" in text
@@ -41,7 +42,7 @@ def test_page_one_stands_alone(listed, read, predictions, home, level, table, st
         assert "a stronger attack may find more" in text
     checksum = Runs().folder(run).result().to_json()["checksums"]["data.predictions"]
     for text in (" ".join(pages), web):
-        assert all(one.title in text for one in ATTACKS.values() if one.is_of_the_kind({LABELS}))
+        assert all(one.title in text for one in ATTACKS.values() if one.is_of_the_kind(PREDICTS))
         assert checksum in text
         assert "Signature" in text
         assert str(home) not in text

@@ -10,6 +10,7 @@ from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked.learning import MOST_EXAMPLES, ROUNDS, Signal, stacked_scores
 from mia_engine.attacks.stacked.others import from_others, why_not
+from mia_engine.attacks.synthetic import stacked_on_tables
 from mia_engine.attacks.tokens.calibration import calibrated, standard
 from mia_engine.core.settings import Settings, setting
 from mia_engine.core.tokens import TokenScores
@@ -33,6 +34,8 @@ class StackedSettings(Settings):
 
 
 def _run(evidence: Evidence, settings: StackedSettings) -> Scores:
+    if evidence.table:
+        return stacked_on_tables(evidence, settings.rounds)
     shadows = evidence.shadows()
     signals = [(evidence.signals.phi, shadows.phi)]
     if evidence.records.task.generates:
@@ -81,6 +84,7 @@ STACKED = Attack(
     reads_early=True,
     early_settings={"others": False},
     suits_any_model=True,
+    suits_tables=True,
 )
 STACKED_GUESS = Attack(
     "stacked-guess",

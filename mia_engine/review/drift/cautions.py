@@ -16,13 +16,16 @@ _DRAWN = {
 }
 
 
-def split_warnings(drift: Drift, baselines: Mapping[str, Baseline]) -> Iterator[Caution]:
+def split_warnings(
+    drift: Drift, baselines: Mapping[str, Baseline], thing: str = "model"
+) -> Iterator[Caution]:
+    """`thing` is what is audited: a model, or a table."""
     if columns := drift.split_columns:
         yield warning(
             "distribution-shift",
             f"Membership can be read from {' or '.join(columns)} alone, so no member has a "
             "non-member like it.",
-            "If that only records the split, as a month or a batch does, and the model did not "
+            f"If that only records the split, as a month or a batch does, and the {thing} did not "
             f"use it, set it aside (data.ignore={','.join(columns)}).",
         )
     elif any(one.fired for one in baselines.values()):
@@ -30,10 +33,10 @@ def split_warnings(drift: Drift, baselines: Mapping[str, Baseline]) -> Iterator[
         named = f" They differ in {', '.join(columns)}." if columns else ""
         yield warning(
             "distribution-shift",
-            f"Members and non-members can be told apart without asking the model.{named} An attack "
+            f"Members and non-members can be told apart without the {thing}.{named} An attack "
             "can mistake such a difference for a leak, or it can hide one.",
             "Draw both groups at random from one pool, or audit matched groups (data.match)."
-            + (" Remove any column that came from the model or the split." if columns else ""),
+            + (f" Remove any column that came from the {thing} or the split." if columns else ""),
         )
     if not drift.checked:
         unknown = " If you drew them at random, say so (data.drawn=random)."

@@ -17,6 +17,7 @@ from mia_engine.review.result.people import People, PeopleVerdict
 from mia_engine.review.result.recitation import CanaryRow, Epoch, Extraction
 from mia_engine.review.result.repair import Repair
 from mia_engine.review.result.studies import Epsilon, Indicator, Overfitting, SmallLeaves, Transfer
+from mia_engine.review.result.synthetic import Synthetic
 from mia_engine.review.result.table_measures import Copies, Fidelity, Risks
 from mia_engine.review.result.target import TargetFacts
 from mia_engine.spec.spec import Spec
@@ -145,6 +146,7 @@ class Result(Part):
     guess: Guess | None = None
     own_risk: OwnRisk | None = None
     repair: Repair | None = None
+    synthetic: Synthetic | None = None
     # For a synthetic table that leaks.
     carriers: Carriers | None = None
     # These three are for a generative model.

@@ -1,0 +1,1 @@
+"""Reading a synthetic table with the real rows that it was, and was not, made from."""

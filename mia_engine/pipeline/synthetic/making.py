@@ -1,0 +1,151 @@
+"""Settling which synthetic table is audited, and how its shadows are made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mia_engine.core.errors import InputError
+from mia_engine.core.parallel import Workers
+from mia_engine.core.progress import Progress
+from mia_engine.core.seeds import subseed
+from mia_engine.data.encoded import Encoded
+from mia_engine.data.synthetic.records import SourceRecords
+from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
+from mia_engine.review.result.synthetic import Likeness, Synthetic
+from mia_engine.review.synthetic import WITH_NO_ROWS_HELD_BACK, on_guess
+from mia_engine.shadows.training import plan_for
+from mia_engine.spec.spec import Spec
+from mia_engine.synthesis.generators import Generator
+from mia_engine.synthesis.guess import (
+    GOOD_MATCH,
+    Guessed,
+    guess_from_members,
+    guess_generator,
+    likeness,
+)
+from mia_engine.synthesis.release import Maker, Release, ShadowTables
+from mia_engine.synthesis.shadows import shadow_tables
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """The tables of one audit, each made when it is first needed.
+
+    `on_likeness` is told how well the shadows follow the user's table, once that is known.
+    """
+
+    spec: Spec
+    records: SourceRecords
+    own: OwnGenerator | None
+    workers: Workers
+    progress: Progress
+    on_likeness: Callable[[Likeness], None]
+
+    @property
+    def stands_in(self) -> bool:
+        """Whether a table from a fresh split is audited in place of the user's."""
+        return self.spec.data.resplit and not self.spec.generator.is_set
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the user's own table is audited."""
+        return not (self.stands_in or self.spec.generator.is_set)
+
+    @cached_property
+    def release(self) -> Release:
+        """The table that is attacked, beside the audited records."""
+        records, coding, synthetic = self.records, self.records.coding, self.records.synthetic
+        members = np.flatnonzero(records.member)
+        if not self.is_given:
+            synthetic = self._maker(members, subseed(self.spec.seed, "synthetic table"))
+        assert synthetic is not None
+        names, dates = coding.names, coding.dates
+        return Release(self._real, synthetic, names, len(members), records.person, dates)
+
+    @cached_property
+    def as_given(self) -> Release:
+        """The user's own table beside all that it was made from, where no rows were held back."""
+        coding, synthetic = self.records.coding, self.records.synthetic
+        assert synthetic is not None
+        cells, person = coding.cells, self.records.source_people
+        return Release(cells, synthetic, coding.names, len(cells), person, coding.dates)
+
+    def facts(self) -> Synthetic:
+        table = self.release.synthetic
+        found = Synthetic(rows=len(table), columns=len(self.release.names), source="given")
+        if self.spec.generator.is_set:
+            return found.replace(source="here", generator=self._generator.title)
+        if self.stands_in:
+            return found.replace(source="stand-in", likeness=self._likeness_of_stand_in())
+        return found
+
+    @cached_property
+    def shadows(self) -> ShadowTables:
+        spec, progress, make = self.spec, self.progress, self._maker
+        member = plan_for(self.records, spec.shadows.count, spec.seed)
+        # The user's function may not survive being sent to another process.
+        workers = Workers() if self.own else self.workers
+        with progress.step("shadows", "Making shadow tables"):
+            shadows = shadow_tables(make, member, spec.seed, workers, progress.report)
+        if self.own and self.is_given:
+            self.on_likeness(_of_generate(likeness(self.release, shadows, spec.seed)))
+        return shadows
+
+    @cached_property
+    def _real(self) -> Encoded:
+        return self.records.coding.cells.take(self.records.rows[: self.records.audited])
+
+    @property
+    def _generator(self) -> Generator:
+        return Generator(**self.spec.generator.model_dump())
+
+    @cached_property
+    def _maker(self) -> Maker:
+        """The user's generator, the one that the spec names, or else a guess."""
+        records, real, own, progress = self.records, self._real, self.own, self.progress
+        if own:
+            return lambda places, seed: own.table(records, records.rows[places], seed)
+        if self.spec.generator.is_set:
+            generator = self._generator
+            return lambda places, seed: generator.sample(real.take(places), len(places), seed)
+        if self.stands_in:
+            audited = replace(self.as_given, real=real, person=records.person)
+            return self._guess_from_members.maker(audited)
+        with progress.step("guess", "Guessing how the table was made"):
+            guessed = guess_generator(self.release, self.spec.seed, self.workers, progress.report)
+        self.on_likeness(_of_guess(guessed))
+        return guessed.maker(self.release)
+
+    @cached_property
+    def _guess_from_members(self) -> Guessed:
+        self.progress.note(0, "Guessing how the table was made")
+        guessed = guess_from_members(self.as_given, self.spec.seed, self.workers, lambda *_: None)
+        if guessed.match < GOOD_MATCH:
+            raise InputError(
+                "No real rows were held back, so the table can be audited only through its "
+                f"generator, and no built-in one is like it. {on_guess(_of_guess(guessed))} "
+                f"{WITH_NO_ROWS_HELD_BACK}"
+            )
+        return guessed
+
+    def _likeness_of_stand_in(self) -> Likeness:
+        """Whether the generator, given every real row, makes tables like the user's."""
+        if not self.own:
+            return _of_guess(self._guess_from_members)
+        given, seed = self.as_given, self.spec.seed
+        everyone = np.arange(given.members)
+        twins = [self.own.table(self.records, everyone, subseed(seed, "twin", at)) for at in (0, 1)]
+        member = np.ones((len(twins), given.members), dtype=bool)
+        return _of_generate(likeness(given, ShadowTables(member, twins), seed))
+
+
+def _of_guess(guessed: Guessed) -> Likeness:
+    titles = [one.title for one in guessed.generators]
+    found = _of_generate(guessed.match)
+    return found.replace(by="guess", generators=titles, tried=guessed.tried)
+
+
+def _of_generate(match: float) -> Likeness:
+    return Likeness(by="generate", match=match, good=match >= GOOD_MATCH)

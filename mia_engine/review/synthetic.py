@@ -1,0 +1,80 @@
+"""What must be said beside the audit of a synthetic table, and which attacker it has played."""
+
+from collections.abc import Iterator
+
+from mia_engine.review.checks import warning
+from mia_engine.review.findings import Finding
+from mia_engine.review.result import Caution, Result, Strength
+from mia_engine.review.result.synthetic import Likeness
+
+GIVE_GENERATE = "In Python, give audit_synthetic your own generator as generate"
+WITH_NO_ROWS_HELD_BACK = (
+    "Hold some real rows back, make the table again without them, and give them as the "
+    "non-members. Or, in Python, give audit_synthetic your own generator as generate."
+)
+
+
+def table_warnings(result: Result) -> Iterator[Caution]:
+    """On the generator that was guessed, or a `generate` whose tables are unlike the user's."""
+    if not (table := result.synthetic) or not (found := table.likeness):
+        return
+    if found.by == "generate":
+        if not found.good:
+            yield warning(
+                "generator-mismatch",
+                f"The tables from generate are unlike this one. {on_match(found)}",
+                result.spec.subject.shadow_remedy(),
+            )
+    elif table.source == "stand-in":
+        yield warning(
+            "guessed-stand-in",
+            "No real rows were held back, so the attacks ran on a table by a guessed generator, "
+            f"which cannot clear yours. {on_guess(found)}",
+            WITH_NO_ROWS_HELD_BACK,
+        )
+    else:
+        yield warning(
+            "guessed-generator",
+            f"The shadow tables’ generator is a guess. {on_guess(found)} An attacker who knows the "
+            "real one may find more.",
+            f"{GIVE_GENERATE}.",
+        )
+
+
+def on_guess(found: Likeness) -> str:
+    named = " and ".join(found.generators)
+    return f"The best of {found.tried} tried was: {named}. {on_match(found)}"
+
+
+def on_match(found: Likeness) -> str:
+    how = "good" if found.good else "poor"
+    return f"The match is {how}: {found.match:.2f}, where 0 is none and 1 is exact."
+
+
+def strength_of_shadows(result: Result) -> Strength:
+    """The attacker whom a table's shadows have played. Unlike ones are as good as none."""
+    found = result.synthetic.likeness if result.synthetic else None
+    if found and not found.good:
+        return "answers"
+    return "recipe" if result.spec.subject.shadows_follow_recipe else "other-shadows"
+
+
+def findings_of_table(result: Result) -> Iterator[Finding]:
+    if (copies := result.copies) and copies.beyond_chance:
+        yield Finding(
+            "copies-members",
+            "The table holds exact or near copies of members’ rows, beyond what chance explains.",
+            "Mend the table, or make it with a generator that follows single rows less closely.",
+        )
+
+
+def on_stand_in(result: Result) -> str:
+    """Say so if the figures are of another table than the user's."""
+    table = result.synthetic
+    if not table or table.source != "stand-in" or not table.likeness:
+        return ""
+    by = "your generator" if table.likeness.by == "generate" else "a guess at your generator"
+    return (
+        f"This measured a table that {by} made from {result.facts.trained_on:,} of the "
+        f"{result.facts.resplit_of:,} real rows, and not your table itself."
+    )
