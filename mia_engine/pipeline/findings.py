@@ -218,12 +218,11 @@ class Findings:
 
     def _warnings(self) -> Iterator[Caution]:
         result, evidence = self._result, self._evidence
+        thing = self._spec.subject.words.thing
         yield from checks.record_warnings(evidence.records)
-        yield from people_warnings(evidence.records, result.people)
+        yield from people_warnings(evidence.records, result.people, thing)
         if result.drift:
-            yield from split_warnings(
-                result.drift, result.baselines, self._spec.subject.words.thing
-            )
+            yield from split_warnings(result.drift, result.baselines, thing)
         yield from self._model_warnings
         yield from table_warnings(result)
         yield from misfit(result)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mia_engine.review.checks import warning
 from mia_engine.review.findings import Finding
 from mia_engine.review.result import Caution, Result, Strength
-from mia_engine.review.result.synthetic import Likeness
+from mia_engine.review.result.synthetic import Match
 
 GIVE_GENERATE = "In Python, give audit_synthetic your own generator as generate"
 WITH_NO_ROWS_HELD_BACK = (
@@ -16,7 +16,7 @@ WITH_NO_ROWS_HELD_BACK = (
 
 def table_warnings(result: Result) -> Iterator[Caution]:
     """On the generator that was guessed, or a `generate` whose tables are unlike the user's."""
-    if not (table := result.synthetic) or not (found := table.likeness):
+    if not (table := result.synthetic) or not (found := table.match):
         return
     if found.by == "generate":
         if not found.good:
@@ -41,19 +41,19 @@ def table_warnings(result: Result) -> Iterator[Caution]:
         )
 
 
-def on_guess(found: Likeness) -> str:
+def on_guess(found: Match) -> str:
     named = " and ".join(found.generators)
     return f"The best of {found.tried} tried was: {named}. {on_match(found)}"
 
 
-def on_match(found: Likeness) -> str:
+def on_match(found: Match) -> str:
     how = "good" if found.good else "poor"
-    return f"The match is {how}: {found.match:.2f}, where 0 is none and 1 is exact."
+    return f"The match is {how}: {found.value:.2f}, where 0 is none and 1 is exact."
 
 
 def strength_of_shadows(result: Result) -> Strength:
     """The attacker whom a table's shadows have played. Unlike ones are as good as none."""
-    found = result.synthetic.likeness if result.synthetic else None
+    found = result.synthetic.match if result.synthetic else None
     if found and not found.good:
         return "answers"
     return "recipe" if result.spec.subject.shadows_follow_recipe else "other-shadows"
@@ -71,9 +71,9 @@ def findings_of_table(result: Result) -> Iterator[Finding]:
 def on_stand_in(result: Result) -> str:
     """Say so if the figures are of another table than the user's."""
     table = result.synthetic
-    if not table or table.source != "stand-in" or not table.likeness:
+    if not table or table.source != "stand-in" or not table.match:
         return ""
-    by = "your generator" if table.likeness.by == "generate" else "a guess at your generator"
+    by = "your generator" if table.match.by == "generate" else "a guess at your generator"
     return (
         f"This measured a table that {by} made from {result.facts.trained_on:,} of the "
         f"{result.facts.resplit_of:,} real rows, and not your table itself."

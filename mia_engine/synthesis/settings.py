@@ -32,7 +32,8 @@ class GeneratorSettings(Settings):
     )
     noise: float = setting(
         0.1,
-        "How far each copy is altered.",
+        "How far a copy's numbers move, in standard deviations, and the share of its categories "
+        "that is drawn afresh.",
         stops=(0.01, 0.03, 0.1, 0.2, 0.3, 0.5),
         when=("name", ("noisy-copies",)),
         main=True,

@@ -20,7 +20,7 @@ from mia_engine.pipeline.synthetic.making import Tables
 from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.result import ShadowCount
-from mia_engine.review.result.synthetic import Likeness
+from mia_engine.review.result.synthetic import Match
 from mia_engine.spec.estimate import step_seconds
 from mia_engine.spec.spec import Spec
 from mia_engine.synthesis.neighbours import Space
@@ -38,9 +38,9 @@ def audit_table(
 ) -> None:
     """`unmatched` is the check on the records before they were matched, if they were."""
 
-    def add_likeness(found: Likeness) -> None:
+    def add_match(found: Match) -> None:
         assert findings.result.synthetic is not None
-        findings.add("synthetic", findings.result.synthetic.replace(likeness=found))
+        findings.add("synthetic", findings.result.synthetic.replace(match=found))
 
     def shadows() -> ShadowTables:
         made = tables.shadows
@@ -49,7 +49,7 @@ def audit_table(
 
     steps = step_seconds(spec, records.shape, records.audited, workers.count)
     progress.plan(steps)
-    tables = Tables(spec, records, own, workers, progress, add_likeness)
+    tables = Tables(spec, records, own, workers, progress, add_match)
     with progress.step("target", "Preparing the synthetic table"):
         release = tables.release
         nearest, _ = Space.of(release.real).nearest(release.real, release.synthetic)

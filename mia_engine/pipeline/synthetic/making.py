@@ -13,7 +13,7 @@ from mia_engine.core.seeds import subseed
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.synthetic.records import SourceRecords
 from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
-from mia_engine.review.result.synthetic import Likeness, Synthetic
+from mia_engine.review.result.synthetic import Match, Synthetic
 from mia_engine.review.synthetic import WITH_NO_ROWS_HELD_BACK, on_guess
 from mia_engine.shadows.training import plan_for
 from mia_engine.spec.spec import Spec
@@ -33,7 +33,7 @@ from mia_engine.synthesis.shadows import shadow_tables
 class Tables:
     """The tables of one audit, each made when it is first needed.
 
-    `on_likeness` is told how well the shadows follow the user's table, once that is known.
+    `on_match` is told how well the shadows follow the user's table, once that is known.
     """
 
     spec: Spec
@@ -41,7 +41,7 @@ class Tables:
     own: OwnGenerator | None
     workers: Workers
     progress: Progress
-    on_likeness: Callable[[Likeness], None]
+    on_match: Callable[[Match], None]
 
     @property
     def stands_in(self) -> bool:
@@ -78,7 +78,7 @@ class Tables:
         if self.spec.generator.is_set:
             return found.replace(source="here", generator=self._generator.title)
         if self.stands_in:
-            return found.replace(source="stand-in", likeness=self._likeness_of_stand_in())
+            return found.replace(source="stand-in", match=self._match_of_stand_in())
         return found
 
     @cached_property
@@ -90,7 +90,7 @@ class Tables:
         with progress.step("shadows", "Making shadow tables"):
             shadows = shadow_tables(make, member, spec.seed, workers, progress.report)
         if self.own and self.is_given:
-            self.on_likeness(_of_generate(likeness(self.release, shadows, spec.seed)))
+            self.on_match(_of_generate(likeness(self.release, shadows, spec.seed)))
         return shadows
 
     @cached_property
@@ -115,7 +115,7 @@ class Tables:
             return self._guess_from_members.maker(audited)
         with progress.step("guess", "Guessing how the table was made"):
             guessed = guess_generator(self.release, self.spec.seed, self.workers, progress.report)
-        self.on_likeness(_of_guess(guessed))
+        self.on_match(_of_guess(guessed))
         return guessed.maker(self.release)
 
     @cached_property
@@ -130,7 +130,7 @@ class Tables:
             )
         return guessed
 
-    def _likeness_of_stand_in(self) -> Likeness:
+    def _match_of_stand_in(self) -> Match:
         """Whether the generator, given every real row, makes tables like the user's."""
         if not self.own:
             return _of_guess(self._guess_from_members)
@@ -141,11 +141,11 @@ class Tables:
         return _of_generate(likeness(given, ShadowTables(member, twins), seed))
 
 
-def _of_guess(guessed: Guessed) -> Likeness:
+def _of_guess(guessed: Guessed) -> Match:
     titles = [one.title for one in guessed.generators]
     found = _of_generate(guessed.match)
     return found.replace(by="guess", generators=titles, tried=guessed.tried)
 
 
-def _of_generate(match: float) -> Likeness:
-    return Likeness(by="generate", match=match, good=match >= GOOD_MATCH)
+def _of_generate(match: float) -> Match:
+    return Match(by="generate", value=match, good=match >= GOOD_MATCH)

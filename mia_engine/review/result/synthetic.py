@@ -5,7 +5,7 @@ from typing import Literal
 from mia_engine.review.result.part import Count, Part, Share
 
 
-class Likeness(Part):
+class Match(Part):
     """How well some tables follow the user's: from 0, not at all, to 1, as its own twins would.
 
     They are by the user's `generate`, or by the built-in `generators` that were best of those
@@ -13,7 +13,7 @@ class Likeness(Part):
     """
 
     by: Literal["generate", "guess"]
-    match: Share
+    value: Share
     good: bool
     generators: list[str] = []
     tried: Count = 0
@@ -23,7 +23,7 @@ class Synthetic(Part):
     """The audited table, which has so many `rows` and `columns`.
 
     It is the one that was `given`, one that was made `here`, or a `stand-in` for the given one on
-    a fresh split. `generator` names what made it, if we did. `likeness` is that of the stand-in's
+    a fresh split. `generator` names what made it, if we did. `match` is that of the stand-in's
     generator, or else of the shadows, once there are any. A table made here needs none.
     """
 
@@ -31,4 +31,4 @@ class Synthetic(Part):
     columns: Count
     source: Literal["given", "here", "stand-in"]
     generator: str = ""
-    likeness: Likeness | None = None
+    match: Match | None = None
