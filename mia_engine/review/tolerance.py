@@ -7,6 +7,7 @@ from typing import Any
 
 from scipy.special import bdtrc
 
+from mia_engine.attacks.synthetic import DISTANCE
 from mia_engine.core.wording import percent, percent_with, round_to_two_digits
 from mia_engine.review import attackers, notes
 from mia_engine.review.choice import growth_needed
@@ -193,7 +194,7 @@ class Judgement:
     def _without_a_figure(self) -> ToleranceFinding:
         result, fpr = self.counted.result, self.counted.fpr
         if not self.counted.working:
-            simplest = "distance" if result.synthetic else "loss"
+            simplest = DISTANCE.name if result.synthetic else "loss"
             sentence = "No attack that counts for this attacker and release has given a result."
             return self._undecided(sentence, remedy=f"Add one, such as {simplest}.")
         kind = "non-members" if result.groups_are_alike else "non-members who resemble the members"
