@@ -19,8 +19,8 @@ def test_no_files_import_each_other_in_a_circle():
 
 
 def test_only_presets_and_lessons_name_attacks():
-    # These are also the names of a signal, a part of the result and a model's setting.
-    names = set(ATTACKS) - {"loss", "attribute", "colluding"}
+    # These are also the names of a signal, a part of the result and two models' settings.
+    names = set(ATTACKS) - {"loss", "attribute", "colluding", "distance"}
     # The study of overfitting stores its figures under its adversaries' names.
     allowed = re.compile(r"attacks/|pipeline/overfitting|spec/presets|present/lessons/")
     found = [

@@ -56,7 +56,7 @@ def audited_columns(
     IDs that a generator has copied give people away like any other value, so they are attacked too.
     """
     known, unread = {fold(name): name for name in real}, set(map(fold, data.unread))
-    audited, harmless, unseen = {}, [], []
+    audited, harmless, unseen = {}, list[str](), list[str]()
     for name, column in synthetic.items():
         key = fold(name)
         if key in naming_columns(data) and _is_counted_off(column):

@@ -15,7 +15,7 @@ from mia_engine.data.inputs import Table
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.notes import Note
 from mia_engine.data.readers.places import quoted
-from mia_engine.data.sentences import wordiest_column
+from mia_engine.data.texts import wordiest_column
 
 # A value that is expected this often in the other table is not missing from it by chance.
 _SURELY_SEEN = 15
