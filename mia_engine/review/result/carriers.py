@@ -8,14 +8,14 @@ from mia_engine.synthesis.mend.settings import Kind, MendSettings
 
 
 class Leak(Part):
-    """What the quick attacks make of one form of the table, and how useful that is.
+    """The most that the attacks without shadows make of one form of the table, and its `likeness`.
 
-    `found` is None where the records are too few to measure it. `pairs` is as in `Fidelity`.
+    That is the mean over pairs of columns. `found` is None where the records are too few for it.
     """
 
     auc: Share
     found: Found | None
-    pairs: Share
+    likeness: Share
 
 
 class Changed(Leak):
@@ -26,8 +26,10 @@ class Changed(Leak):
 
 
 class RareValues(Part):
-    """The shares of the `found` members and of the `non_members` whose value in a column is in the
-    synthetic table, though at most so many `people` have it."""
+    """Who has a value of one column that is in the table, though at most so many `people` have it.
+
+    These are shares: of the members who are `found`, and of the `non_members`.
+    """
 
     people: Count
     found: Share
@@ -38,13 +40,12 @@ class Carrier(Part):
     """One column, and what each change to it alone would do."""
 
     column: str
-    holds: Literal["numbers", "dates", "categories"]
     changes: list[Changed]
     rare: RareValues | None = None
 
 
-class Rung(Leak):
-    """A mend that is worth trying. Its figures are of the records on which mends are chosen."""
+class Rung(Part):
+    """A mend that is worth trying, in the keys of the spec's `mend`."""
 
     drop: list[str]
     round: list[str]
@@ -58,12 +59,10 @@ class Rung(Leak):
 class Carriers(Part):
     """The `columns` that matter most, the first most of all, beside the table `as_it_is`.
 
-    Members are found at the rate `fpr`, with no shadows, among so many `records`: all of them, or
-    else a sample. The `ladder` goes from a mild mend to a strong one.
+    Members are found at the rate `fpr`. The `ladder` goes from a mild mend to a strong one.
     """
 
     fpr: Share
-    records: Count
     as_it_is: Leak
     columns: list[Carrier]
     ladder: list[Rung] = []

@@ -1,0 +1,81 @@
+"""Building mends from mild to strong, by always making the change that buys most for its cost.
+
+Nothing here knows who is a member. So a mend is not fitted to the audit that judges it, and the
+choice of its columns tells an attacker nothing that the table and the records do not.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mia_engine.data.encoded import Encoded
+from mia_engine.synthesis.fidelity import likeness
+from mia_engine.synthesis.mend.mend import FEWEST_COLUMNS, Mend
+from mia_engine.synthesis.mend.options import changes_for
+from mia_engine.synthesis.mend.settings import Change, MendSettings
+from mia_engine.synthesis.release import Release
+
+# A rung ends once the columns have lost this much of their likeness, on average.
+_BUDGETS = (0.005, 0.02, 0.045, 0.08, 0.13, 0.2)
+# Beyond this, pairs of columns keep under half of theirs.
+_MOST_LOST = 0.3
+# Even a change that the measure of likeness cannot see loses some detail.
+_LEAST_COST = 0.03
+# The part of a column's evidence that rounding or pooling is taken to leave, until it is measured.
+_LEFT = 0.4
+
+
+def ladder(
+    release: Release, label: str, by_column: Callable[[Release], np.ndarray]
+) -> Iterator[MendSettings]:
+    """`by_column` gives each column's part of each record's log-odds. The `label` is never dropped.
+
+    Log-odds vary about as much as they tell members from others, so their variance is the evidence.
+    """
+    steps = {name: _steps(release, at, label) for at, name in enumerate(release.names)}
+    settings, lost, mended = MendSettings(), 0.0, release
+    for budget in _BUDGETS:
+        if lost >= budget:
+            continue
+        evidence, last = dict(zip(mended.names, by_column(mended).var(axis=0), strict=True)), settings
+        while lost < budget and (name := _best(evidence, steps)) is not None:
+            change, cost = steps[name].pop(0)
+            settings, lost = settings.with_change(change), lost + cost / len(steps)
+            evidence[name] *= _LEFT
+            if change.kind == "drop":
+                del evidence[name]
+        if settings == last or (lost > _MOST_LOST and last.is_set):
+            return
+        yield settings
+        mended = Mend.of(settings, release).release()
+
+
+def _best(evidence: dict[str, float], steps: dict[str, list[tuple[Change, float]]]) -> str | None:
+    """The column whose next change removes the most evidence for its cost."""
+    worth = {}
+    for name in (name for name, one in evidence.items() if one > 0 and steps[name]):
+        change, cost = steps[name][0]
+        if change.kind != "drop":
+            worth[name] = evidence[name] * (1 - _LEFT) / max(cost, _LEAST_COST)
+        elif len(evidence) > FEWEST_COLUMNS:
+            worth[name] = evidence[name] / max(cost, _LEAST_COST)
+    return max(worth, key=lambda name: worth[name], default=None)
+
+
+def _steps(release: Release, at: int, label: str) -> list[tuple[Change, float]]:
+    """A column's changes in turn, each with the likeness that it costs beyond the one before."""
+    real, synthetic = (
+        Encoded(one.values[:, [at]], one.categorical[[at]])
+        for one in (release.real, release.synthetic)
+    )
+    alone = replace(release, real=real, synthetic=synthetic, names=(release.names[at],))
+    everyone = np.ones(len(real), dtype=bool)
+
+    def alike(settings: MendSettings) -> float:
+        return likeness(Mend.of(settings, alone).beside_the_truth(), everyone, 0)[0][0].synthetic
+
+    *coarser, drop = changes_for(release, at)
+    each = [alike(MendSettings()), *(alike(MendSettings().with_change(one)) for one in coarser), 0]
+    steps = list(zip([*coarser, drop], (-np.diff(each)).clip(0).tolist(), strict=True))
+    return steps[:-1] if drop.column == label else steps
