@@ -1,0 +1,1 @@
+"""A synthetic table's audit in words and tables."""
