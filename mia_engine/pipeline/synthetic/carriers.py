@@ -42,7 +42,9 @@ class CarrierSearch:
     def carriers(self, report: Callable[[float], None]) -> Carriers:
         parts = column_scores(self.release)
         lead = parts[self.member].mean(axis=0) - parts[~self.member].mean(axis=0)
-        places = [int(at) for at in np.argsort(-lead, kind="stable")[:_MOST_COLUMNS] if lead[at] > 0]
+        places = [
+            int(at) for at in np.argsort(-lead, kind="stable")[:_MOST_COLUMNS] if lead[at] > 0
+        ]
         columns = []
         for done, at in enumerate(places):
             report(done / len(places))
@@ -100,7 +102,7 @@ class CarrierSearch:
         return RareValues(people=_FEW_PEOPLE, found=share, non_members=others)
 
     def _has_rare(self, at: int) -> np.ndarray:
-        """Marks the records whose value in this column is in the table, though few people have it."""
+        """Marks the records whose value at this place is in the table, and is a rare one."""
         real, synthetic = self.release.real, self.release.synthetic
         cells = real.values[:, at]
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)

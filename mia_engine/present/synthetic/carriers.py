@@ -32,7 +32,7 @@ def rows(result: Result) -> Rows:
 
     def row(column: str, change: str, leak: Leak) -> dict[str, str]:
         cost = leak.likeness - found.as_it_is.likeness
-        share = leak.found and Estimate(leak.found.value, *leak.found.interval)
+        share = Estimate(leak.found.value, *leak.found.interval) if leak.found else None
         return {
             "Column": column,
             "Change": change,
@@ -58,7 +58,7 @@ def caption(result: Result) -> str:
     said = [
         "Each row changes one column, against an attacker who knows of the change.",
         f"Members are found at {percent(found.fpr)} false alarms." if found.as_it_is.found else "",
-        "Likeness is how well pairs of columns still match the members’, with its change in points.",
+        "Likeness is how well pairs of columns match the members’, with its change in points.",
         "These figures are from the two attacks that need no shadow tables, so a full audit may "
         "find more.",
         "" if result.groups_are_alike else "They do not allow for the two groups’ difference.",

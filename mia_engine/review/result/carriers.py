@@ -1,7 +1,5 @@
 """What a result says of the columns that carry a synthetic table's leak. It names no value."""
 
-from typing import Literal
-
 from mia_engine.review.result.part import Count, Part, Share
 from mia_engine.review.result.repair import Found
 from mia_engine.synthesis.mend.settings import Kind, MendSettings

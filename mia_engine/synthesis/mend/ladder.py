@@ -38,7 +38,10 @@ def ladder(
     for budget in _BUDGETS:
         if lost >= budget:
             continue
-        evidence, last = dict(zip(mended.names, by_column(mended).var(axis=0), strict=True)), settings
+        evidence, last = (
+            dict(zip(mended.names, by_column(mended).var(axis=0), strict=True)),
+            settings,
+        )
         while lost < budget and (name := _best(evidence, steps)) is not None:
             change, cost = steps[name].pop(0)
             settings, lost = settings.with_change(change), lost + cost / len(steps)

@@ -46,4 +46,6 @@ def _steps(values: np.ndarray) -> dict[str, Rounding]:
 def _round_number(size: float) -> float:
     """The nearest of 1, 2, 5, 10, 20 and so on, by ratio."""
     power = int(np.floor(np.log10(size)))
-    return min((float(f"{one}e{power}") for one in (1, 2, 5, 10)), key=lambda one: abs(np.log(one / size)))
+    return min(
+        (float(f"{one}e{power}") for one in (1, 2, 5, 10)), key=lambda one: abs(np.log(one / size))
+    )
