@@ -38,6 +38,17 @@ class Rounded(Masked):
         return cls(value, f"about {(int(value) + step // 2) // step * step:,}")
 
 
+class MaskedShare(float):
+    """A share that would give a small count away. It lies within a `step` of none, or of all."""
+
+    step: float
+
+    def __new__(cls, value: float, step: float) -> Self:
+        share = super().__new__(cls, value)
+        share.step = step
+        return share
+
+
 def is_withheld(count: int) -> bool:
     """Whether not even its rough size is told."""
     return isinstance(count, Masked) and not isinstance(count, Rounded)

@@ -1,0 +1,81 @@
+"""A synthetic table's copies of real rows, beside what chance gives, in sentences and a table."""
+
+from mia_engine.core.masked import Masked
+from mia_engine.core.wording import fine_percent, points
+from mia_engine.present.tables import Rows
+from mia_engine.review.result import Result
+from mia_engine.review.result.table_measures import Copies, Matched
+
+TITLE = "Copies of real rows"
+
+
+def sentences(result: Result) -> list[str]:
+    """Whether members are copied more often than chance explains. Empty until that is counted."""
+    if not (found := result.copies):
+        return []
+    if not found.near.members:
+        return ["No member has an exact or near copy in the table."]
+    exact = found.exact.beyond_chance and not found.near.beyond_chance
+    kind, one = ("an exact", found.exact) if exact else ("an exact or near", found.near)
+    if found.control == "non-members":
+        control = f"{one.non_members:,} of {found.non_members:,} non-members"
+    else:
+        control = f"{_chance(one)} by chance"
+    counted = (
+        f"The table has {kind} copy of {one.members:,} of {found.members:,} members, "
+        f"against {control}."
+    )
+    if found.beyond_chance:
+        return [counted, "That is more than chance explains."]
+    return [counted, "Chance could explain that."]
+
+
+def rows(result: Result) -> Rows:
+    if not (found := result.copies):
+        return []
+    return [_row("Exact", found.exact, found), _row("Exact or near", found.near, found)]
+
+
+def caption(result: Result) -> str:
+    """How to read those rows, and what they rest on."""
+    if not (found := result.copies):
+        return ""
+    said = ["A near copy is at most half as far from a person’s row as from anyone else’s."]
+    if found.control == "each-other":
+        said.append(
+            "No real rows were held back, so chance is how often they match each other. These "
+            "copies are counted in your own table."
+        )
+    else:
+        said.append("A non-member can be matched only by chance.")
+        if not result.groups_are_alike:
+            said.append("These counts do not allow for the two groups’ difference.")
+    if any(one.beyond_chance and one.interval[0] <= 0 for one in (found.exact, found.near)):
+        said.append("Even a few copies are beyond chance, if the rows are unusual.")
+    return " ".join(said)
+
+
+def _row(kind: str, one: Matched, found: Copies) -> dict[str, str]:
+    if found.control == "non-members":
+        control = {"Non-members": f"{one.non_members:,} of {found.non_members:,}"}
+    else:
+        control = {"By chance": _chance(one)}
+    return {
+        "Copy": kind,
+        "Members": f"{one.members:,} of {found.members:,}",
+        **control,
+        "Excess, in points": _excess(one, found),
+        "Beyond chance": "yes" if one.beyond_chance else "no",
+    }
+
+
+def _chance(one: Matched) -> str:
+    """Real rows that match each other may be few, so a small share is only bounded."""
+    return "under 1%" if one.chance < 0.01 else fine_percent(one.chance)
+
+
+def _excess(one: Matched, found: Copies) -> str:
+    """A share would give a masked count away."""
+    if isinstance(one.members + one.non_members + found.members + found.non_members, Masked):
+        return "withheld"
+    return f"{points(one.excess)} ({points(one.interval[0])} to {points(one.interval[1])})"

@@ -1,0 +1,85 @@
+"""How the audited table and its shadows were made, and how well a guess at that matched."""
+
+from mia_engine.present.tables import Rows
+from mia_engine.review.result import Result
+from mia_engine.review.result.synthetic import Match, Synthetic
+from mia_engine.review.synthetic import on_match, on_stand_in
+
+TITLE = "How the tables were made"
+WHAT_SHADOWS_ARE = (
+    "A shadow table is made like the audited one, from a known half of the records. The attacker "
+    "learns from them how a member shows."
+)
+
+
+def sentences(result: Result) -> list[str]:
+    """Which table was attacked, and where its shadows came from. Empty until that is known."""
+    if not (table := result.synthetic):
+        return []
+    return [one for one in (_on_table(result, table), _on_shadows(result, table)) if one]
+
+
+def rows(result: Result) -> Rows:
+    return [{"What": name, "How": text} for name, text in facts(result).items()]
+
+
+def facts(result: Result) -> dict[str, str]:
+    """The same in a few words each, by name."""
+    if not (table := result.synthetic):
+        return {}
+    source = {
+        "given": "yours, as it was given",
+        "here": f"made here by {table.generator}",
+        "stand-in": f"a stand-in for yours, by {_generator(table)}",
+    }[table.source]
+    shadows = result.shadows.total
+    found = {
+        "Audited table": f"{source}: {_size(table)}",
+        "Shadow tables": f"{shadows:,}, by {_generator(table)}" if shadows else "none",
+    }
+    if table.match:
+        found["Match to your table"] = match_cell(table.match)
+    return found
+
+
+def match_cell(found: Match) -> str:
+    return f"{'good' if found.good else 'poor'}, {found.value:.2f} of 1"
+
+
+def caption(result: Result) -> str:
+    return WHAT_SHADOWS_ARE if result.synthetic and result.shadows.total else ""
+
+
+def _on_table(result: Result, table: Synthetic) -> str:
+    if table.source == "here":
+        return f"The table was made here from the members, by {table.generator}: {_size(table)}."
+    if table.source == "given":
+        return f"The table was audited as it was given: {_size(table)}."
+    assert table.match is not None
+    guess = f" That guess is {_guessed(table.match)}." if table.match.by == "guess" else ""
+    return f"{on_stand_in(result)}{guess} {on_match(table.match)}"
+
+
+def _on_shadows(result: Result, table: Synthetic) -> str:
+    if not (count := result.shadows.total):
+        return "" if result.pending else "No shadow tables were made."
+    if table.source != "given":
+        return f"The same generator made {count:,} shadow tables."
+    match = f" {on_match(table.match)}" if table.match else ""
+    return f"Its {count:,} shadow tables are by {_generator(table)}.{match}"
+
+
+def _generator(table: Synthetic) -> str:
+    if table.source == "here":
+        return "the same generator"
+    if table.match and table.match.by == "guess":
+        return f"a guessed generator ({_guessed(table.match)})"
+    return "your own generator"
+
+
+def _guessed(found: Match) -> str:
+    return f"{' and '.join(found.generators)}, the best of {found.tried} tried"
+
+
+def _size(table: Synthetic) -> str:
+    return f"{table.rows:,} rows and {table.columns:,} column{'s' * (table.columns != 1)}"
