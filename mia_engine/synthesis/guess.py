@@ -53,7 +53,7 @@ def _made(
     places: np.ndarray,
     seed: int,
 ) -> Encoded:
-    generator = generators[stream(seed, "which generator").integers(len(generators))]
+    generator = generators[seed % len(generators)]
     size = max(1, round(len(places) * len(release.synthetic) / release.members))
     return coarsening.applied(generator.sample(release.real.take(places), size, seed))
 
@@ -98,7 +98,7 @@ def likeness(release: Release, shadows: ShadowTables, seed: int) -> float:
     """How well some shadow tables match the release, as for a guess."""
     reader = reader_of(release)
     readings = reader.read_all(shadows.tables[:_TABLES_COMPARED], ALONE)
-    return float(1 - _gaps(reader.released, np.vstack(readings)).max())
+    return float(1 - _gaps(reader.released, np.concatenate(readings)).max())
 
 
 def _beside(generator: Generator) -> Sequence[Generator]:

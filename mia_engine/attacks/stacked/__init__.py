@@ -8,7 +8,8 @@ import numpy as np
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.attacks.stacked.learning import MOST_EXAMPLES, ROUNDS, Signal, stacked_scores
+from mia_engine.attacks.sides import MOST_EXAMPLES
+from mia_engine.attacks.stacked.learning import ROUNDS, Signal, stacked_scores
 from mia_engine.attacks.stacked.others import from_others, why_not
 from mia_engine.attacks.synthetic import stacked_on_tables
 from mia_engine.attacks.tokens.calibration import calibrated, standard

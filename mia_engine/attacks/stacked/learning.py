@@ -6,18 +6,11 @@ from functools import partial
 import numpy as np
 
 from mia_engine.attacks.evidence import Evidence
-from mia_engine.attacks.stacked.features import (
-    Side,
-    excess_features,
-    features,
-    left_out,
-    look_alikes,
-    side,
-)
+from mia_engine.attacks.sides import MOST_EXAMPLES, Side, left_out, side
+from mia_engine.attacks.stacked.features import excess_features, features, look_alikes
 from mia_engine.attacks.stacked.others import FromOthers
 from mia_engine.core.seeds import subseed
 
-MOST_EXAMPLES = 200_000
 ROUNDS = 100
 
 # The target's value for each record, and a row of the same for each shadow.

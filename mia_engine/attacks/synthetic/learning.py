@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mia_engine.attacks.stacked.features import Side, left_out, side
-from mia_engine.attacks.stacked.learning import MOST_EXAMPLES
+from mia_engine.attacks.sides import MOST_EXAMPLES, Side, left_out, side
 from mia_engine.core.seeds import subseed
 
 _PRIOR_SHADOWS = 8

@@ -3,21 +3,21 @@
 import numpy as np
 
 from mia_engine.attacks.attack import Scores
-from mia_engine.attacks.synthetic.correcting import corrected, standardised
+from mia_engine.attacks.synthetic.correcting import corrected
 from mia_engine.attacks.synthetic.learning import learned_odds
 from mia_engine.core.parallel import Workers
 from mia_engine.synthesis.release import Release, ShadowTables
 from mia_engine.synthesis.shadows import ALONE, Report, unreported
-from mia_engine.synthesis.signals.reading import CLOSENESS, RARITY, reader_of
+from mia_engine.synthesis.signals.reading import COPIED, FOLLOWED, RARITY, reader_of
 
 # What the plain attacks weigh beside the shadows' lesson, by whether the generator was guessed.
 _PLAIN_WEIGHT = {False: 0.1, True: 0.3}
+_BY_CHANCE, _COPY_WEIGHT = 0.003, 2
 
 
 def distance_scores(release: Release) -> np.ndarray:
     """How much closer the table comes to each record than other real people do."""
-    reader = reader_of(release)
-    return reader.crowd.closeness(reader.near)
+    return reader_of(release).closeness.score
 
 
 def rare_value_scores(release: Release) -> np.ndarray:
@@ -51,7 +51,9 @@ def stacked_scores(
     report(0.7, "Learning from the shadow tables")
     signals, crowding = reader.released, reader.crowd.crowding
     learned = learned_odds(signals, readings, shadows.member, crowding, rounds, seed)
-    plain = standardised(signals[:, [CLOSENESS, RARITY]].astype(float))
-    first = standardised(learned) + _PLAIN_WEIGHT[guessed] * plain.mean(axis=1)
+    plain = (signals[:, FOLLOWED] + signals[:, RARITY]).astype(float)
+    by_chance = np.quantile(readings[:, :, COPIED][~shadows.member], 1 - _BY_CHANCE)
+    first = learned + _PLAIN_WEIGHT[guessed] * plain
+    first += _COPY_WEIGHT * np.maximum(signals[:, COPIED] - by_chance, 0)
     apart = signals - readings.mean(axis=0)
     return Scores(corrected(first, signals, apart, crowding, halves, member), halves)

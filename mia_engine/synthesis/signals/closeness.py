@@ -1,9 +1,4 @@
-"""How close a table comes to each real record, beside how close the other real records come.
-
-Closeness is measured twice. One measure is the plain distance. The other is a match's surprise:
-the sum, over the cells, of −log of the share of real records that agree at least as well. So a rare
-value that is shared, or nearly shared, counts for more than a common one.
-"""
+"""How close a table comes to each real record, beside how close the other real records come."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,98 +8,136 @@ import numpy as np
 from mia_engine.data.encoded import Encoded
 from mia_engine.metrics.people import repeated
 from mia_engine.synthesis.neighbours import Space
+from mia_engine.synthesis.signals.agreement import Agreement
 
 _NEIGHBOURS = 8
 # How many of a person's own records the search can pass over.
 _MOST_OWN = 40
 # Added to a distance before its logarithm is taken.
-_FLOOR = 0.004
-_SHARPNESS = 0.7
+_FLOOR = 0.001
+# The cells of a row are not independent, so their odds are believed only so far.
+_TRUST = 0.5
+# How copies are altered is learnt from this share of the records, in so many turns.
+_LIKELIEST, _TURNS = 0.01, 3
+# The share of the records that are ranked by the odds of a copy before all else.
+_SUSPECTS = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Near:
-    """For each record, the `distances` to its neighbours in a table, and their `surprises`.
+    """Each record's neighbours in a table, by two measures, each with the closest first.
 
-    Both have the closest first. Its `claim` is how many of the table's rows it explains better than
-    the other records do.
+    `nearness` is −log of the distance, and `odds` are those of the row's being the record's copy.
     """
 
-    distances: np.ndarray
-    surprises: np.ndarray
+    nearness: np.ndarray
+    odds: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Closeness:
+    """A table's rows `near` each record, and each record's nearest `others` among the real.
+
+    A record's `claim` is how many of the rows it explains better than the other records do. The
+    weights below are rounded from logistic regressions on tables made from three public datasets.
+    """
+
+    near: Near
+    others: Near
     claim: np.ndarray
+
+    @property
+    def copied(self) -> np.ndarray:
+        """The log-odds, but for a constant, that the table holds an altered copy of the record."""
+        odds = self.near.odds[:, 0] - self.near.odds[:, 1:4].mean(axis=1) / 2
+        return np.asarray(0.75 * self._nearer + 0.4 * odds + 2.5 * np.minimum(self.claim, 1))
+
+    @property
+    def followed(self) -> np.ndarray:
+        """The same for its having drawn the table's rows toward it, as a generator's members do."""
+        odds = self.near.odds[:, 0] - self.others.odds[:, 1:4].mean(axis=1) / 4
+        return np.asarray(0.3 * self._nearer + 0.05 * odds + 0.8 * np.minimum(self.claim, 3))
+
+    @property
+    def score(self) -> np.ndarray:
+        copied = self.copied
+        return self.followed + 2 * np.maximum(copied - np.quantile(copied, 1 - _SUSPECTS), 0)
+
+    @property
+    def _nearer(self) -> np.ndarray:
+        return np.asarray(self.near.nearness[:, 0] - self.others.nearness.mean(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
 class Crowd:
-    """The real records, with the `distances` and `surprises` of each one's nearest other people."""
+    """The real records, with each one's nearest `others`, and the measures that suit a release."""
 
-    real: Encoded
     space: Space
-    distances: np.ndarray
-    surprises: np.ndarray
+    agreement: Agreement
+    others: Near
 
     @classmethod
-    def of(cls, real: Encoded, person: np.ndarray | None) -> Self:
-        space, person = Space.of(real), repeated(person)
-        person = np.arange(len(real)) if person is None else person
-        # Sorted, so that ties between neighbours do not fall by the order of the records.
-        order = np.lexsort(real.values.T)
-        own = min(_MOST_OWN, int(np.bincount(person).max()))
-        distances, places = space.nearest(real, real.take(order), _NEIGHBOURS + own)
-        places = order[places]
-        is_own = person[places] == person[:, None]
-        others = np.argsort(is_own, axis=1, kind="stable")
-        last = np.maximum(0, (~is_own).sum(axis=1, keepdims=True) - 1)
-        kept = np.take_along_axis(others, np.minimum(np.arange(_NEIGHBOURS), last), axis=1)
-        kept[is_own.all(axis=1)] = -1
-        distances, places = (np.take_along_axis(one, kept, axis=1) for one in (distances, places))
-        return cls(real, space, distances, -np.sort(-_surprises(real, real, places), axis=1))
+    def of(cls, real: Encoded, person: np.ndarray | None, synthetic: Encoded) -> Self:
+        space, agreement = Space.of(real), Agreement.of(real)
+        distances, places = _nearest_others(space, real, person)
+        nearness, degrees = _nearness(distances), agreement.degrees(real, places)
+        distances, places = space.nearest(real, synthetic, _NEIGHBOURS)
+        released, each = agreement.degrees(synthetic, places), np.arange(len(real))
+        suspicion = _nearness(distances[:, 0]) - 0.6 * nearness.mean(axis=1)
+        best = np.zeros(len(real), dtype=int)
+        for _ in range(_TURNS):
+            likeliest = suspicion >= np.quantile(suspicion, 1 - _LIKELIEST)
+            agreement = agreement.taught(released[:, each, best][:, likeliest])
+            crowd = cls(space, agreement, Near(nearness, _highest_first(agreement.odds(degrees))))
+            odds = agreement.odds(released)
+            best, suspicion = odds.argmax(axis=1), crowd._closeness(distances, places, odds).copied
+        return crowd
 
     @property
     def crowding(self) -> np.ndarray:
         """A few figures of how close each record's nearest other people are, the nearest first."""
-        nearness = -logged(self.distances)
-        columns = [nearness[:, 0], nearness.mean(axis=1), self.surprises[:, :3].mean(axis=1)]
+        nearness, odds = self.others.nearness, self.others.odds
+        columns = [nearness[:, 0], nearness.mean(axis=1), odds[:, 0], odds.mean(axis=1)]
         return np.column_stack(columns).astype(np.float32)
 
-    def near(self, table: Encoded) -> Near:
-        distances, places = self.space.nearest(self.real, table, _NEIGHBOURS)
-        surprises = _surprises(self.real, table, places)
-        best = np.full(len(table), -np.inf)
-        np.maximum.at(best, places, surprises)
-        pull = np.exp(_SHARPNESS * (surprises - best[places]))
+    def closeness(self, table: Encoded) -> Closeness:
+        distances, places = self.space.nearest(self.agreement.real, table, _NEIGHBOURS)
+        odds = self.agreement.odds(self.agreement.degrees(table, places))
+        return self._closeness(distances, places, odds)
+
+    def _closeness(self, distances: np.ndarray, places: np.ndarray, odds: np.ndarray) -> Closeness:
+        best = np.full(places.max() + 1, -np.inf)
+        np.maximum.at(best, places, odds)
+        pull = np.exp(_TRUST * (odds - best[places]))
         rivals = np.bincount(places.ravel(), pull.ravel())[places]
-        usual = np.exp(_SHARPNESS * np.minimum(self.surprises[:, :1] - best[places], 50))
-        claim = (pull / (rivals + usual)).sum(axis=1)
-        return Near(distances, -np.sort(-surprises, axis=1), claim)
-
-    def closeness(self, near: Near) -> np.ndarray:
-        """How much closer a table comes to each record than the nearest other people do."""
-        nearer = logged(self.distances[:, :3]).mean(axis=1) - logged(near.distances[:, 0])
-        rarer = near.surprises[:, 0] - self.surprises[:, :3].mean(axis=1)
-        return np.asarray(3 * nearer + rarer + np.minimum(near.claim, 1.5))
+        # A row may also be nobody's, and only as close as the nearest other person is.
+        nobody = np.exp(_TRUST * np.minimum(self.others.odds[:, :1] - best[places], 100))
+        claim = (pull / (rivals + nobody)).sum(axis=1)
+        return Closeness(Near(_nearness(distances), _highest_first(odds)), self.others, claim)
 
 
-def logged(distances: np.ndarray) -> np.ndarray:
-    return np.asarray(np.log(distances + _FLOOR))
+def _nearest_others(
+    space: Space, real: Encoded, person: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """A person's own records share their membership, and so are no yardstick for each other."""
+    person = repeated(person)
+    person = np.arange(len(real)) if person is None else person
+    # Sorted, so that ties between neighbours do not fall by the order of the records.
+    order = np.lexsort(real.values.T)
+    own = min(_MOST_OWN, int(np.bincount(person).max()))
+    distances, places = space.nearest(real, real.take(order), _NEIGHBOURS + own)
+    places = order[places]
+    is_own = person[places] == person[:, None]
+    last = np.maximum(0, (~is_own).sum(axis=1, keepdims=True) - 1)
+    others = np.argsort(is_own, axis=1, kind="stable")
+    kept = np.take_along_axis(others, np.minimum(np.arange(_NEIGHBOURS), last), axis=1)
+    kept[is_own.all(axis=1)] = -1
+    return np.take_along_axis(distances, kept, axis=1), np.take_along_axis(places, kept, axis=1)
 
 
-def _surprises(real: Encoded, table: Encoded, places: np.ndarray) -> np.ndarray:
-    """Of the match between each record and the table's rows at its `places`."""
-    total = np.zeros(places.shape)
-    for own, theirs, categorical in zip(
-        real.values.T, table.values.T, real.categorical, strict=True
-    ):
-        ordered = np.sort(own)
-        low, high = (np.searchsorted(ordered, own, side)[:, None] for side in ("left", "right"))
-        if categorical:
-            as_close = np.where(theirs[places] == own[:, None], high - low, len(own))
-        else:
-            below, above = (np.searchsorted(ordered, theirs, s)[places] for s in ("left", "right"))
-            between = np.maximum(high, above) - np.minimum(low, below)
-            # As many again lie as close on the record's other side.
-            as_close = np.minimum(2 * between - (high - low), len(own))
-            as_close[np.isnan(theirs)[places] != np.isnan(own)[:, None]] = len(own)
-        total -= np.log(as_close / len(own))
-    return total
+def _nearness(distances: np.ndarray) -> np.ndarray:
+    return np.asarray(-np.log(distances + _FLOOR))
+
+
+def _highest_first(values: np.ndarray) -> np.ndarray:
+    return -np.sort(-values, axis=1)

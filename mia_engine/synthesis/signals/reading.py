@@ -10,12 +10,12 @@ import numpy as np
 from mia_engine.core.parallel import Workers
 from mia_engine.data.encoded import Encoded
 from mia_engine.synthesis.release import Release
-from mia_engine.synthesis.signals.closeness import Crowd, Near, logged
+from mia_engine.synthesis.signals.closeness import Closeness, Crowd
 from mia_engine.synthesis.signals.coarse import Coarsening
 from mia_engine.synthesis.signals.rare import RareValues
 
-# The first columns of a reading: the two attacks' scores, and minus the plain distance's log.
-CLOSENESS, RARITY, NEARNESS = range(3)
+# The first columns of a reading.
+FOLLOWED, COPIED, RARITY, NEARNESS = range(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,25 +30,25 @@ class Reader:
 
     @cached_property
     def crowd(self) -> Crowd:
-        return Crowd.of(self.real, self.person)
+        return Crowd.of(self.real, self.person, self.synthetic)
 
     @cached_property
     def rare(self) -> RareValues:
         return RareValues.of(self.real, self.synthetic, self.members)
 
     @cached_property
-    def near(self) -> Near:
-        return self.crowd.near(self.synthetic)
+    def closeness(self) -> Closeness:
+        return self.crowd.closeness(self.synthetic)
 
     @cached_property
     def released(self) -> np.ndarray:
         """The reading of the release itself."""
-        return self._reading(self.near, self.synthetic)
+        return self._reading(self.closeness, self.synthetic)
 
     def read(self, table: Encoded) -> np.ndarray:
         """A row of signals for each record. Each is higher where the table shows more of it."""
         table = self.coarsening.applied(table)
-        return self._reading(self.crowd.near(table), table)
+        return self._reading(self.crowd.closeness(table), table)
 
     def read_all(self, tables: Sequence[Encoded], workers: Workers) -> np.ndarray:
         # Reading the release first does the preparation once, and not in each process.
@@ -57,11 +57,11 @@ class Reader:
         tasks = [(self, [tables[at] for at in share]) for share in shares if len(share)]
         return np.concatenate(list(workers.map(_read_each, tasks))).reshape(-1, *shape)
 
-    def _reading(self, near: Near, table: Encoded) -> np.ndarray:
-        rare, nearness = self.rare.by_size(table), -logged(near.distances)
-        columns = [self.crowd.closeness(near), rare.sum(axis=1), nearness[:, 0]]
-        columns += [nearness[:, :3].mean(axis=1), nearness.mean(axis=1), near.claim]
-        columns += [near.surprises[:, 0], near.surprises[:, :3].mean(axis=1), *rare.T]
+    def _reading(self, closeness: Closeness, table: Encoded) -> np.ndarray:
+        rare, near = self.rare.by_size(table), closeness.near
+        columns = [closeness.followed, closeness.copied, rare.sum(axis=1), near.nearness[:, 0]]
+        columns += [near.nearness[:, :3].mean(axis=1), near.nearness.mean(axis=1), closeness.claim]
+        columns += [near.odds[:, 0], near.odds[:, :3].mean(axis=1), *rare.T]
         return np.column_stack(columns).astype(np.float32)
 
 
