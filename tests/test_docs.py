@@ -23,7 +23,7 @@ def test_the_reference_is_current():
     assert (ROOT / "docs" / "reference.md").read_text(encoding="utf-8") == reference.markdown()
 
 
-@pytest.mark.parametrize("name", ["first-audit.md", "your-model.md"])
+@pytest.mark.parametrize("name", ["first-audit.md", "your-model.md", "synthetic.md"])
 def test_commands_and_snippets_run(name, mia, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     page = ROOT / "docs" / name

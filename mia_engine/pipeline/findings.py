@@ -72,7 +72,8 @@ class Findings:
             self._result = self._result.replace(people=people)
         # The evidence whose shadows the attacks share: the target's own, unless they are guessed.
         self._shadowed = evidence
-        self._model_warnings = list(checks.model_warnings(evidence, spec.subject))
+        of_model = () if evidence.table else checks.model_warnings(evidence, spec.subject)
+        self._model_warnings = list(of_model)
         self._shadows_checked = False
         self._shadow_warnings = [one for one in stored.warnings if one.code in _OF_SHADOWS]
 

@@ -77,9 +77,6 @@ def _on_numbers(records: Records) -> Iterator[Caution]:
 
 
 def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
-    if evidence.table:
-        yield from _table_warnings(evidence, subject)
-        return
     facts = evidence.target.facts
     # Only a model that was trained elsewhere can have been given to us wrongly.
     given = subject.data.own_split and not (subject.trained_here or isinstance(subject, Repaired))
@@ -126,17 +123,6 @@ def model_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
             "odd-texts",
             f"Empty texts: {empty:,}. Texts cut short to fit the model: {cut:,}.",
             "Raise model.length, or remove them, if they are many.",
-        )
-
-
-def _table_warnings(evidence: Evidence, subject: Subject) -> Iterator[Caution]:
-    is_given = subject.data.own_split and subject.data.synthetic
-    if is_given and loss_auc_interval(evidence, 0.01)[1] < 0.5:
-        yield warning(
-            "nearer-the-others",
-            "The synthetic rows lie nearer to the non-members than to the members.",
-            "Check that train and test are not the wrong way round. If rows near the members were "
-            "removed, that itself marks them.",
         )
 
 

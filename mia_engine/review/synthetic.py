@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator
 
+from scipy.special import bdtr, ndtri
+
 from mia_engine.review.checks import warning
+from mia_engine.review.choice import stretched
 from mia_engine.review.findings import Finding
 from mia_engine.review.result import Caution, Result, Strength
+from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.synthetic import Match
 
+# The level of each test of whether the two groups are the wrong way round.
+_BACKWARDS = 0.001
 GIVE_GENERATE = "In Python, give audit_synthetic your own generator as generate"
 WITH_NO_ROWS_HELD_BACK = (
     "Hold some real rows back, make the table again without them, and give them as the "
@@ -60,12 +66,35 @@ def strength_of_shadows(result: Result) -> Strength:
 
 
 def findings_of_table(result: Result) -> Iterator[Finding]:
+    if result.synthetic and _points_at_the_others(result):
+        yield Finding(
+            "nearer-the-others",
+            "The table follows the non-members more closely than the members.",
+            "Check that the two groups are not the wrong way round. If rows near the members were "
+            "removed from it, the gaps give them away.",
+        )
     if (copies := result.copies) and copies.beyond_chance:
         yield Finding(
             "copies-members",
             "The table holds exact or near copies of members’ rows, beyond what chance explains.",
             "Mend the table, or make it with a generator that follows single rows less closely.",
         )
+
+
+def _points_at_the_others(result: Result) -> bool:
+    """Whether an attack does surely worse than guessing, or non-members have the most copies."""
+    share = result.facts.members / result.facts.records
+    if (copies := result.copies) and copies.non_members:
+        for one in (copies.exact, copies.near):
+            if bdtr(one.members, one.members + one.non_members, share) < _BACKWARDS:
+                return True
+    wider = ndtri(_BACKWARDS) / ndtri(0.025)
+    return any(
+        stretched(Estimate(test.value, *test.interval), wider).high
+        < (0.5 if name == "auc" else share)
+        for attack in result.working.values()
+        for name, test in attack.tests.items()
+    )
 
 
 def on_stand_in(result: Result) -> str:
