@@ -23,7 +23,7 @@ QUERIES, QUERY_COLUMNS, ATTEMPTS = 1000, 3, 100_000
 NEIGHBOURS = 10
 
 
-def halves(table: pd.DataFrame) -> tuple[list[str], list[str]]:
+def alternate(table: pd.DataFrame) -> tuple[list[str], list[str]]:
     return list(table.columns[::2]), list(table.columns[1::2])
 
 
@@ -35,20 +35,34 @@ def is_measurement(column: pd.Series) -> bool:
     return bool(column.dtype.kind in "if" and column.nunique() > 20)
 
 
+def singling_out(tables: dict[str, pd.DataFrame], mode: str, seed: int) -> SinglingOutEvaluator:
+    """It counts a query that it cannot make as a failure, so it is asked for no more."""
+    count = QUERIES
+    if mode == "univariate":
+        rows, rng = pl.DataFrame(tables["syn"]).unique(), np.random.default_rng(seed)
+        count = len(singling.univariate_singling_out_queries(rows, QUERIES, rng))
+    return SinglingOutEvaluator(
+        **tables, n_attacks=count, n_cols=QUERY_COLUMNS, max_attempts=ATTEMPTS, seed=seed
+    ).evaluate(mode)
+
+
 def risks(
     synthetic: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame, seed: int
 ) -> dict[str, Any]:
     """Each risk and the ends of its 95% interval."""
     tables = {"ori": train, "syn": synthetic, "control": test}
     done = {
-        f"singling out: {mode}": SinglingOutEvaluator(
-            **tables, n_attacks=QUERIES, n_cols=QUERY_COLUMNS, max_attempts=ATTEMPTS, seed=seed
-        ).evaluate(mode)
+        f"singling out: {mode}": singling_out(tables, mode, seed)
         for mode in ("univariate", "multivariate")
     }
-    done["linking"] = LinkabilityEvaluator(
-        **tables, aux_cols=halves(train), n_attacks=len(train), n_neighbors=NEIGHBOURS
-    ).evaluate(n_jobs=1)
+    middle = (train.shape[1] + 1) // 2
+    halves = list(train.columns[:middle]), list(train.columns[middle:])
+    # The first is as our own risk has it. The second finds more.
+    links = {"linking": (halves, 1), "linking: wide": (alternate(train), NEIGHBOURS)}
+    for name, (known, count) in links.items():
+        done[name] = LinkabilityEvaluator(
+            **tables, aux_cols=known, n_attacks=len(train), n_neighbors=count
+        ).evaluate(n_jobs=1)
     for secret in train:
         done[f"inferring: {secret}"] = InferenceEvaluator(
             **tables,
@@ -101,7 +115,7 @@ def successes(
             )
         )
 
-    left, right = (nearest(columns, NEIGHBOURS) for columns in halves(real))
+    left, right = (nearest(columns, NEIGHBOURS) for columns in alternate(real))
     found = singled_out(synthetic, (train, test), seed) | {
         "linking": (left[:, :, None] == right[:, None, :]).sum(axis=(1, 2)),
         "inferring": np.sum([inferred(secret) for secret in real], axis=0),

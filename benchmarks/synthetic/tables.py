@@ -14,9 +14,12 @@ from benchmarks.common import Json
 from mia_engine.core.seeds import stream
 from mia_engine.data import upstream
 
+DATASETS = ("adult", "nass-cds", "vietnam-health")
 # With no more values than this, DataSynthesizer takes numbers for categories.
-_FEW_VALUES = 20
+FEW_VALUES = 20
+MEMBERS = 1000
 _REFERENCE = 3000
+_ENLARGED = 210_000
 
 
 @cache
@@ -25,7 +28,9 @@ def population(dataset: str) -> pd.DataFrame:
     data = Path(os.environ["MIA_DATA"])
     if dataset == "adult-no-fnlwgt":
         return population("adult").drop(columns="fnlwgt")
-    if dataset == "adult":
+    if dataset == "adult-enlarged":
+        table = _enlarged(population("adult"))
+    elif dataset == "adult":
         features, income = upstream.adult(data / "adult")
         table = features.assign(income=income)
     elif dataset == "nass-cds":
@@ -37,6 +42,17 @@ def population(dataset: str) -> pd.DataFrame:
     return table.drop_duplicates(ignore_index=True)
 
 
+def _enlarged(adult: pd.DataFrame) -> pd.DataFrame:
+    """Rows drawn again and again, each time with another age, weight and working week."""
+    rng = stream(0, "enlarged")
+    table = adult.iloc[rng.integers(len(adult), size=_ENLARGED)]
+    moved = {
+        name: (table[name] * rng.lognormal(0, 0.1, _ENLARGED)).round().astype(int)
+        for name in ("age", "fnlwgt", "hours-per-week")
+    }
+    return table.assign(**moved)
+
+
 def _one_of_each(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return table.iloc[stream(0, "one of each").permutation(len(table))].drop_duplicates([*columns])
 
@@ -45,7 +61,7 @@ def domain(dataset: str) -> Json:
     """Each column's values or range in the whole dataset, which say nothing of a split."""
     return {
         name: {"range": column.agg(["min", "max"]).tolist()}
-        if column.dtype.kind in "if" and column.nunique() > _FEW_VALUES
+        if column.dtype.kind in "if" and column.nunique() > FEW_VALUES
         else {"values": json.loads(column.drop_duplicates().to_json(orient="values"))}
         for name, column in population(dataset).items()
     }
@@ -59,13 +75,14 @@ class Case:
     dataset: str
     generator: str
     seed: int
-    members: int = 1000
+    members: int = MEMBERS
     unrelated: bool = False
 
     @property
     def folder(self) -> Path:
-        kind = f"unrelated-{self.members}" if self.unrelated else ""
-        return self.store / kind / self.dataset / str(self.seed)
+        kind = "unrelated" if self.unrelated else ""
+        size = "" if self.members == MEMBERS else f"-{self.members}"
+        return self.store / kind / f"{self.dataset}{size}" / str(self.seed)
 
     @property
     def synthetic(self) -> Path:
