@@ -54,8 +54,12 @@ class Matching:
         for own, made in zip(real.values.T, release.synthetic.values.T, strict=True):
             cells = pd.factorize(np.concatenate([own, made]) + 0.0, use_na_sentinel=False)[0]
             codes = pd.factorize(codes * len(codes) + cells)[0]
-        row, first = codes[:records], np.unique(codes[:records], return_index=True)[1]
-        same = np.where(codes[records:] < len(first), codes[records:], -1)
+        first = np.unique(codes[:records], return_index=True)[1]
+        # A search may favour early rows, and the members often come first.
+        first = first[np.lexsort(real.values[first].T)]
+        places = np.full(len(codes), -1)
+        places[codes[first]] = np.arange(len(first))
+        row, same = places[codes[:records]], places[codes[records:]]
         owner = first if release.person is None else release.person[first]
         holders = people_holding(row, len(first), release.person)
         return cls(release.synthetic, real.take(first), row, same, owner, holders)

@@ -43,11 +43,12 @@ def risk(members: Rate, control: Rate) -> float:
 def risk_interval(members: Rate, control: Rate, alpha: float = 0.05) -> Interval:
     """The risks that fit both rates, by Fieller's argument with their exact intervals.
 
-    At the true risk, the members' failures are 1 − risk times the control's.
+    At the true risk, the members' failures are 1 − risk times the control's. Members who fare
+    better than the control are taken to fare alike, so that luck cannot close the interval at 0.
     """
     (down, up), (control_down, control_up) = members.margins(alpha), control.margins(alpha)
     kept = 1 - _RISKS
-    gap = (1 - members.share) - kept * (1 - control.share)
+    gap = (1 - max(members.share, control.share)) - kept * (1 - control.share)
     too_low = gap < -np.hypot(down, kept * control_up)
     too_high = gap > np.hypot(up, kept * control_down)
     estimate = risk(members, control)

@@ -14,7 +14,8 @@ from mia_engine.synthesis.risks.rates import Rate
 
 ATTACKS = 500
 COLUMNS = 3
-_BATCH, _MOST_BATCHES = 1000, 20
+# So many descriptions are drawn at most. In a large table, fewer of them fit just one row.
+_TRIES, _TRIES_A_ROW, _BATCH = 20_000, 5, 1000
 _FIRST_ROWS, _MOST_CELLS = 64, 1_000_000
 # An empty number lies below every other, and no open range reaches down to it.
 _EMPTY, _LOWEST = -np.inf, -np.finfo(float).max
@@ -77,7 +78,7 @@ def by_several_columns(synthetic: Encoded, rng: np.random.Generator) -> Descript
     medians = np.array([np.median(one[one > _EMPTY]) if one.max() > _EMPTY else 0 for one in cells])
     seen: set[bytes] = set()
     found = []
-    for _ in range(_MOST_BATCHES):
+    for _ in range(max(_TRIES, _TRIES_A_ROW * len(synthetic)) // _BATCH):
         column = np.sort(rng.random((_BATCH, len(cells))).argsort(axis=1)[:, :COLUMNS], axis=1)
         value = cells[column, rng.integers(len(synthetic), size=(_BATCH, 1))]
         is_open, above = ~synthetic.categorical[column] & (value > _EMPTY), value > medians[column]
