@@ -30,7 +30,7 @@ class Copies(Part):
     """The copies of so many `members` and `non_members`, among so many synthetic `rows`.
 
     The `near` copies include the `exact` ones. With no rows held back, the `control` is how often
-    the real records match each other.
+    the real records match each other. Where near matches are common, that overstates their chance.
     """
 
     members: Count

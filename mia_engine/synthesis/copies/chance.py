@@ -1,8 +1,8 @@
 """Could chance explain the members' copies? The lowest of three tests decides.
 
-Two need no model, and are corrected for being two. They count the members among the copied rows:
-among all, and among the closest. The third can show even one copy, by how isolated its record is
-among the real ones. It is an estimate, made to err on the high side.
+Two need no model. They count the members among the copied rows: among all of those, and among the
+closest. The third can show even one copy, by how isolated its record is among the real ones. It is
+an estimate, made to err on the high side.
 """
 
 import numpy as np
@@ -10,9 +10,9 @@ from scipy.special import bdtrc, logsumexp
 
 from mia_engine.synthesis.copies.matching import Matches, Matching
 
-# For exact copies, and again for near ones.
 ALPHA = 0.02
-_COUNTS = 2
+# The two counts are each tested for exact copies and for near ones, and are corrected for that.
+_COUNTS = 4
 # The most isolated records, of which chance would copy only so many members in all.
 _ISOLATED = 0.05
 # How much of the way from their share by chance to all of the copies the members might go.

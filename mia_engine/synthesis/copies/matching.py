@@ -82,8 +82,13 @@ class Matching:
 
     @cached_property
     def isolation(self) -> np.ndarray:
-        """The surprise that an exact copy of each distinct row would be."""
+        """The surprise that an exact copy of each distinct row would be.
+
+        It goes by the two nearest rows of other people, and by the likelier of those.
+        """
         points, places = self._points, self._among_real[1]
+        others_first = np.argsort(self.owner[places] == self.owner[:, None], axis=1, kind="stable")
+        places = np.take_along_axis(places, others_first, axis=1)
         best = np.max([self._rarity(points, points[one]) for one in places.T[:2]], axis=0)
         return np.asarray(self._rarity(points, points) - best)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mia_engine.metrics.intervals import Interval, share_interval
 from mia_engine.metrics.people import design_effect
 
-_RISKS = np.linspace(0, 1, 10_001)
+_RISKS = np.arange(10_001) / 10_000
 
 
 @dataclass(frozen=True)
