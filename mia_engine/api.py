@@ -196,16 +196,16 @@ def defend(
     measure: str | None = None,
     workers: int = 1,
 ) -> dict[str, Any]:
-    """Repair an audit's model, and write the most useful one that is within the tolerance.
+    """Repair a model or mend a table, and write the most useful one that is within the tolerance.
 
-    `run` is what `audit` returned, or the ID of a saved run. `out` is a new or empty folder.
+    `run` is what an audit returned, or the ID of a saved run. `out` is a new or empty folder.
     `tolerance` is the share of members found that you accept; by default the review's, or 5%.
     `measure` sets the review's key of that name. It returns what `mia defend --json` prints, in
     which `chosen` is None if no repair is within the tolerance. Nothing is written then.
     """
     runs, name = Runs(), run.id if isinstance(run, Result) else run
     if isinstance(run, Result) and not runs.store.has(name):
-        raise InputError("A repair needs a saved audit. Call audit() without save=False.")
+        raise InputError("A repair or a mend needs a saved audit. Audit it without save=False.")
     _check_workers(workers)
     check_folder(folder := Path(out).expanduser())
     policy = policy_for(runs, name, tolerance, measure)
@@ -214,7 +214,7 @@ def defend(
             batch = _repair_here(runs, name, policy, workers, _LIVE[run])
         else:
             batch = runs.try_repairs(name, policy, workers=workers)
-            for one in tqdm(each_active(runs, batch), "Trying repairs", unit=" audits"):
+            for one in tqdm(each_active(runs, batch), "Trying fixes", unit=" audits"):
                 deque(runs.follow(one.id), maxlen=0)
     except TooFewRecordsError as error:
         return too_few_json(error)
@@ -230,6 +230,8 @@ def _repair_here(
     folder = runs.folder(run)
     specs = repaired_specs(folder.spec(), folder.result(), tolerance, runs.review(run).read())
     batch = runs.search_for(run, specs) or new_batch(run)
+    if live.generator:
+        live = replace(live, generator=replace(live.generator, made={}))
 
     def to_audit() -> Iterator[tuple[Spec, dict[str, Any]]]:
         done = {one.note for one in runs.store.in_batch(batch)}
@@ -237,7 +239,7 @@ def _repair_here(
         while best := next_to_confirm(runs.trials(batch)):
             yield runs.confirming(best.run.id), {"note": best.run.note, "confirms": best.run.id}
 
-    for spec, columns in tqdm(to_audit(), "Trying repairs", unit=" audits"):
+    for spec, columns in tqdm(to_audit(), "Trying fixes", unit=" audits"):
         with _listed(runs.store, spec, batch=batch, **columns) as trial:
             runs.hand_to_trial(run, trial)
             try:

@@ -1,4 +1,4 @@
-"""`mia defend`: trying defences, or repairing the model."""
+"""`mia defend`: trying defences, repairing a model, or mending a synthetic table."""
 
 import json
 import sys
@@ -30,8 +30,8 @@ def defend(
         Path | None,
         typer.Option(
             metavar="FOLDER",
-            help="Repair the model, and write it to this new or empty folder. If no repair is "
-            "within the tolerance, write nothing, and exit with 3.",
+            help="Repair the model or mend the table, and write it to this new or empty folder. If "
+            "none is within the tolerance, write nothing, and exit with 3.",
         ),
     ] = None,
     tolerance: Annotated[
@@ -45,7 +45,7 @@ def defend(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Set the review's measure: auc, log-loss, calibration, accuracy or r2.",
+            help="Set the review's measure: auc, log-loss, calibration, accuracy, r2 or likeness.",
         ),
     ] = None,
     workers: WorkerCount = None,
@@ -59,7 +59,7 @@ def defend(
         ),
     ] = False,
 ) -> None:
-    """Repair a run's model with --out. Without it, audit the model again under each defence."""
+    """Repair a run's model, or mend its table, with --out. Without it, only try what would help."""
     from mia_engine.cli.display import print_trials
     from mia_engine.cli.waiting import check_and_warn, tell_unfinished
     from mia_engine.pipeline.defences import defended_specs
@@ -75,6 +75,13 @@ def defend(
     tpr = None if tolerance is None else share("--tolerance", tolerance)
     runs = Runs()
     spec = runs.folder(run).spec()
+    # A table has no defences but its mends, which are then tried and not written.
+    searches = bool(out) or spec.data.synthesises
+    if spec.data.generate:
+        raise InputError(
+            "This table's generator was given in Python, and no file holds it. Mend the table "
+            "there: mia_engine.defend(result, folder)."
+        )
     if out:
         check_folder(out)
         if spec.data.python and not spec.data.generates:
@@ -87,19 +94,19 @@ def defend(
     policy = policy_for(runs, run, tpr, measure)
     found = runs.review(run).assess()
     try:
-        specs = (repaired_specs if out else defended_specs)(
+        specs = (repaired_specs if searches else defended_specs)(
             spec, found.stored, policy, found.review
         )
     except TooFewRecordsError as error:
         _say_too_few(error, as_json=as_json)
     check_and_warn(list(specs.values()), workers)
-    start = runs.try_repairs if out else runs.try_defences
+    start = runs.try_repairs if searches else runs.try_defences
     batch = start(run, policy, workers=workers, scheduler=scheduler)
-    _wait_for_batch(runs, batch, resumes=bool(out))
+    _wait_for_batch(runs, batch, resumes=searches)
     ended, trials = runs.store.in_batch(batch), runs.trials(batch)
     if len(tell_unfinished(ended)) == len(ended):
-        raise typer.Exit(2 if out and all(one.bad_input for one in ended) else 1)
-    if out and was_stopped(trials):
+        raise typer.Exit(2 if searches and all(one.bad_input for one in ended) else 1)
+    if searches and was_stopped(trials):
         print("The search was stopped. To carry on, give the same command again.", file=sys.stderr)
         raise typer.Exit(1)
     delivered = deliver(runs, batch, out) if out else None

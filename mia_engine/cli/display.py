@@ -32,6 +32,7 @@ from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.remarks import on_others
 from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
 from mia_engine.present.side_tables import side_tables
+from mia_engine.present.synthetic import mend
 from mia_engine.present.tables import (
     attack_rows,
     ensemble_sentence,
@@ -183,12 +184,16 @@ def print_trials(audit: Result, tried: Sequence[Trial], delivered: Delivered | N
     for name, why in trials.reasons(tried):
         console.print(f"{name}: {why}", style="dim")
     console.print(f"\n{headline}", style="bold")
-    console.print(f"{summary} {trials.on_left_out(audit, tried)}".strip())
+    more = trials.on_left_out(audit, tried), mend.on_close_rows(tried)
+    console.print(" ".join(filter(None, (summary, *more))))
     if not are_repairs(tried):
         if not cannot_be_repaired(audit):
             console.print("For a repaired model to release, add --out FOLDER.")
-    elif delivered and (check := confirmed(tried)):
+    elif check := confirmed(tried):
         _print_repair(check.assessment)
+        if not delivered:
+            console.print("\nTo write it, add --out FOLDER.")
+            return
         console.print(
             f"\nWrote {delivered.file}, whose audit is run {delivered.run}.", soft_wrap=True
         )
@@ -202,9 +207,11 @@ def _print_repair(found: Assessment) -> None:
     said = (
         repair.what_was_done(found.result),
         repair.on_confirming(found),
-        repair.on_canaries(found),
+        repair.on_its_test(found),
     )
-    console.print("", *said, sep="\n")
+    if changes := mend.change_rows(found.result):
+        console.print(_table(changes))
+    console.print("", *filter(None, said), sep="\n")
     console.print(_table(repair.usefulness_rows(found.result)))
     if rows := repair.group_rows(found):
         console.print(_table(rows[:_GROUPS_SHOWN]))
@@ -222,9 +229,12 @@ def _print_answer(found: Assessment, tried: FollowUp | None) -> None:
     if step := (tried and tried.next_step) or answer.next_step_line(found):
         console.print(f"Next step: {step}")
     if tried and are_repairs(tried.trials):
-        command = f"mia defend {found.result.run} --out FOLDER"
+        command, words = (
+            f"mia defend {found.result.run} --out FOLDER",
+            trials.words_of(tried.trials),
+        )
         if chosen := confirmed(tried.trials):
-            console.print(f"The repaired model's audit is run {chosen.run.id}.")
+            console.print(f"The {words.fixed} {words.thing}'s audit is run {chosen.run.id}.")
         if tried.card.tone == "clear":
             console.print(f"For its files: {command}", soft_wrap=True)
         elif tried.card.tone and trials.is_open(tried.trials):

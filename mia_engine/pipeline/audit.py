@@ -22,6 +22,7 @@ from mia_engine.pipeline.repair.figures import repair_figures
 from mia_engine.pipeline.run_files import RunFiles
 from mia_engine.pipeline.steps import add_groups, add_study, check_the_split, run_attacks
 from mia_engine.pipeline.synthetic.audit import audit_table
+from mia_engine.pipeline.synthetic.mending import for_a_mend
 from mia_engine.pipeline.target import TargetBuilder
 from mia_engine.pipeline.trainers import Trainers
 from mia_engine.review.blind import SplitCheck
@@ -64,6 +65,8 @@ def run_audit(
         records = builder.without_the_most_exposed(records)
     if spec.repair.records == "choosing":
         records = for_choosing(records)
+    if spec.mend.is_set and isinstance(records, SourceRecords):
+        records = for_a_mend(records, spec.mend)
     folder.save_records(records)
     if isinstance(records, SourceRecords):
         audit_table(folder, spec, records, unmatched, intake.generator, workers, progress)

@@ -1,4 +1,4 @@
-"""Handing over a repaired model: what may be released, apart from what may not."""
+"""Handing over a repaired model or a mended table: what may be released, and what may not."""
 
 import hashlib
 import shutil
@@ -8,20 +8,20 @@ from pathlib import Path
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import atomic_write, make_folder
-from mia_engine.present.repair import read_me
+from mia_engine.present.repair import read_me, repair_of
 from mia_engine.present.shareable import for_a_summary
 from mia_engine.runs.archive import export_run
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.trials import Delivered, Trial, confirmed
 
-_RELEASE, _PRIVATE = "release", "private"
+RELEASE, PRIVATE = "release", "private"
 # What the repaired model's review takes from the original's, besides its policy.
 _DESCRIBES = ("purpose", "owner", "data_kinds", "dpia", "recipients", "measures", "next_review")
 
 
 def check_folder(out: Path) -> None:
-    """Refuse a place where the repaired model could not be written, before any work is done."""
+    """Refuse a place where the files could not be written, before any work is done."""
     try:
         nearest = next(one for one in (out, *out.absolute().parents) if one.exists())
         if not nearest.is_dir() or (out.is_symlink() and not out.exists()):
@@ -36,8 +36,8 @@ def deliver(runs: Runs, batch: str, out: Path) -> Delivered | None:
     """Write the batch's confirmed repair. If there is none, nothing is written."""
     if (chosen := confirmed(runs.trials(batch))) is None:
         return None
-    files, repair = files_of(runs, chosen), chosen.result.repair
-    assert repair is not None
+    files = files_of(runs, chosen, RELEASE) | files_of(runs, chosen, PRIVATE)
+    repair = repair_of(chosen.result)
     check_folder(out)
     try:
         for name, content in files.items():
@@ -45,44 +45,45 @@ def deliver(runs: Runs, batch: str, out: Path) -> Delivered | None:
             with atomic_write(out / name) as file:
                 file.write(content)
     except OSError as error:
-        for name in (_RELEASE, _PRIVATE):
+        for name in (RELEASE, PRIVATE):
             shutil.rmtree(out / name, ignore_errors=True)
         raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
-    return Delivered(chosen.run.id, out.absolute() / _RELEASE / repair.file, repair.sha256)
+    return Delivered(chosen.run.id, out.absolute() / RELEASE / repair.file, repair.sha256)
 
 
-def as_zips(runs: Runs, chosen: Trial) -> tuple[bytes, bytes]:
-    """What may be released, and what may not, each as a download of its own."""
-    files, packed = files_of(runs, chosen), (BytesIO(), BytesIO())
-    for part, buffer in zip((_RELEASE, _PRIVATE), packed, strict=True):
-        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name, content in files.items():
-                if name.startswith(part) or (part == _PRIVATE and "/" not in name):
-                    archive.writestr(name, content)
-    return packed[0].getvalue(), packed[1].getvalue()
+def as_zip(runs: Runs, chosen: Trial, part: str) -> bytes:
+    """What may be released, or what may not, as a download of its own."""
+    with zipfile.ZipFile(packed := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files_of(runs, chosen, part).items():
+            archive.writestr(name, content)
+    return packed.getvalue()
 
 
-def files_of(runs: Runs, chosen: Trial) -> dict[str, bytes]:
-    """Each file under its place in the folder. The model is the very file that was audited."""
+def files_of(runs: Runs, chosen: Trial, part: str) -> dict[str, bytes]:
+    """One part's files, by their places in the folder. What is released is what was audited."""
     from mia_engine.present.report import render
 
     run, repair, batch = chosen.run.id, chosen.result.repair, str(chosen.run.batch)
     assert repair is not None
     kept = {path.name: path.read_bytes() for path in runs.folder(run).repaired.glob("*")}
-    model = kept.pop(repair.file, b"")
-    if hashlib.sha256(model).hexdigest() != repair.sha256:
+    audited, words = kept.pop(repair.file, b""), chosen.result.spec.subject.words
+    if hashlib.sha256(audited).hexdigest() != repair.sha256:
         raise InputError(
-            f"Run {run} no longer holds the model that it audited: it was imported or changed, or "
-            "its raw data was removed. Audit the original again, and repair it."
+            f"Run {run} no longer holds the {words.thing} that it audited: it was imported or "
+            f"changed, or its raw data was removed. Audit the original again, and {words.fix} it."
         )
     if runs.store.has(origin := defended_run(batch)):
+        # The smallest count may have been raised since the search handed the policy on.
         runs.review(run).add(runs.review(origin).log().only(*_DESCRIBES, "min_cell"))
+    if part == RELEASE:
+        return {
+            f"{RELEASE}/{repair.file}": audited,
+            f"{RELEASE}/SHA256SUMS": f"{repair.sha256}  {repair.file}\n".encode(),
+            f"{RELEASE}/report.pdf": render(run, "pdf", runs=runs),
+        }
     export_run(run, audit := BytesIO())
     return {
-        f"{_RELEASE}/{repair.file}": model,
-        f"{_RELEASE}/SHA256SUMS": f"{repair.sha256}  {repair.file}\n".encode(),
-        f"{_RELEASE}/report.pdf": render(run, "pdf", runs=runs),
-        f"{_PRIVATE}/audit.mia": audit.getvalue(),
-        **{f"{_PRIVATE}/{name}": content for name, content in kept.items()},
+        f"{PRIVATE}/audit.mia": audit.getvalue(),
+        **{f"{PRIVATE}/{name}": content for name, content in kept.items()},
         "README.txt": read_me(for_a_summary(runs.folder(run), chosen.assessment)).encode(),
     }

@@ -12,8 +12,9 @@ from mia_engine.pipeline.repair.candidates import repaired_specs
 from mia_engine.present.answer import TONES, Card
 from mia_engine.present.repair import price, repair_of
 from mia_engine.present.shareable import for_a_summary
-from mia_engine.present.trials import is_open, recommendation
+from mia_engine.present.trials import is_open, recommendation, words_of
 from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.repair import MAKE_IT_AGAIN
 from mia_engine.review.tolerance import rule_of
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.trials import Trial, are_repairs, confirmed, outcome_of
@@ -82,16 +83,15 @@ def outdated(runs: Runs, found: Assessment, trials: Sequence[Trial]) -> Card | N
         return None
     if runs.search_for(result.run, specs) == trials[0].run.batch:
         return None
-    headline = (
-        f"No repair so far is confirmed within {whose_tolerance(trials, found.review)} tolerance"
-    )
+    fix, whose = words_of(trials).fix, whose_tolerance(trials, found.review)
+    headline = f"No {fix} so far is confirmed within {whose} tolerance"
     summary = "The review has changed since they were tried, so a new search may do better."
-    return Card("open", "Repair", "", headline, summary)
+    return Card("open", fix.capitalize(), "", headline, summary)
 
 
 def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
     """What these trials mean under the original's `review`, as it is now."""
-    repairs, chosen = are_repairs(trials), confirmed(trials)
+    repairs, chosen, words = are_repairs(trials), confirmed(trials), words_of(trials)
     is_own = _held_to(trials) == _rule(review)
     headline, summary = recommendation(trials, whose_tolerance(trials, review))
     tone, step = TONES[outcome_of(trials)], ""
@@ -103,21 +103,24 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
         summary += " That is not your tolerance." if review.tolerance.is_set else ""
     elif chosen and repairs and (held := chosen.assessment.tolerance):
         summary = f"{chosen.run.note}. {held.summary} {price(chosen.assessment)}"
-        step = "Release the repaired model in place of this one, and record that decision."
+        fixed = f"{words.fixed} {words.thing}"
+        step = f"Release the {fixed} in place of this one, and record that decision."
     elif chosen and chosen.run.note == UNDEFENDED:
         tone, step = "open", "The two audits of this model disagree, so audit more records."
     elif chosen:
         headline, summary = "A defence is within your tolerance", f"{headline}. {summary}"
         step = "Apply that defence, and audit the model again."
     elif repairs and is_open(trials):
-        tone, summary, step = "open", _ended(trials), "Carry on with the search for a repair."
+        tone, summary, step = "open", _ended(trials), f"Carry on with the search for a {words.fix}."
     elif not any(one.judged for one in trials):
-        tone, step = "open", "Mend what stopped the trials, and audit the model again."
+        tone, step = "open", f"Mend what stopped the trials, and audit the {words.thing} again."
+    elif trials[0].result.spec.data.synthesises:
+        summary = summary.removesuffix(MAKE_IT_AGAIN).strip()
+        step = f"Do not release it as it is. {MAKE_IT_AGAIN}"
     elif repairs:
         step = "Do not release it as it is. Use more records, or reconsider the tolerance."
-    return FollowUp(
-        trials, Card(tone, "Repair" if repairs else "Defences", "", headline, summary), step
-    )
+    label = words.fix.capitalize() if repairs else "Defences"
+    return FollowUp(trials, Card(tone, label, "", headline, summary), step)
 
 
 def whose_tolerance(trials: Sequence[Trial], review: Review) -> str:

@@ -1,8 +1,12 @@
-"""A repaired model in words and tables: what was done, what it cost, and what was confirmed."""
+"""A repaired model in words and tables: what was done, what it cost, and what was confirmed.
+
+A mended table shares these, and takes the words that differ from `synthetic/mend.py`.
+"""
 
 from textwrap import fill
 
 from mia_engine.core.wording import percent, percent_with
+from mia_engine.present.synthetic import mend
 from mia_engine.present.tables import Rows, share_cell
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.repair import KINDS, confirming_figure
@@ -55,6 +59,8 @@ def repair_of(result: Result) -> Repair:
 
 
 def what_was_done(result: Result) -> str:
+    if result.spec.data.synthesises:
+        return mend.what_was_done(result)
     settings, facts = result.spec.repair, result.facts
     said = [HOW[settings.method], _STRIPPED if settings.strip else "", repair_of(result).missing]
     if repair_of(result).file in _NETWORK_FILES:
@@ -70,10 +76,14 @@ def price(found: Assessment) -> str:
     """The change in usefulness, by the review's measure."""
     repair, measure = repair_of(found.result), measure_of(found.result, found.review)
     before, after = (measure.text(one[measure.key]) for one in (repair.before, repair.after))
-    return f"Its test {measure.name} is {after}, against {before} before."
+    if found.result.spec.data.synthesises and measure.key != "likeness":
+        return f"A model from it has a test {measure.name} of {after}, against {before} before."
+    return f"Its {measure.title} is {after}, against {before} before."
 
 
 def usefulness_rows(result: Result) -> Rows:
+    if result.spec.data.synthesises:
+        return mend.usefulness_rows(result)
     repair, rows = repair_of(result), []
     for measure in measures_of(result):
         low, high = map(measure.change, repair.change[measure.key])
@@ -124,15 +134,23 @@ def on_groups(found: Assessment) -> str:
 
 def on_confirming(found: Assessment) -> str:
     repair, fpr = repair_of(found.result), percent(found.counted.fpr)
-    if found.result.spec.repair.records == "choosing":
-        return "This trial is on the third of the records that repairs are chosen on."
-    said = "Its usefulness is from the two thirds of the records that repairs are not chosen on."
-    if figure := confirming_figure(repair, found.counted):
-        said += f" There, no attack finds more than {percent(figure.high)} at {fpr} false alarms."
-    return said
+    spec, figure = found.result.spec, confirming_figure(repair, found.counted)
+    fixes = f"{spec.subject.words.fix}s"
+    if spec.fix.records == "choosing":
+        return f"This trial is on the third of the records that {fixes} are chosen on."
+    rest = f"the two thirds of the records that {fixes} are not chosen on"
+    finds = figure and f"no attack finds more than {percent(figure.high)} at {fpr} false alarms."
+    if spec.data.synthesises:
+        return f"On {rest}, {finds}" if finds else ""
+    return f"Its usefulness is from {rest}." + (f" There, {finds}" if finds else "")
 
 
-def on_canaries(found: Assessment) -> str:
+def on_its_test(found: Assessment) -> str:
+    """What it faced besides the usual attacks."""
+    return mend.HOW_JUDGED if found.result.spec.data.synthesises else _on_canaries(found)
+
+
+def _on_canaries(found: Assessment) -> str:
     rate, each = str(found.counted.fpr), repair_of(found.result).canaries
     shares = [
         f"{percent_with(share.value, share.interval)} of the {KINDS[one.kind]} ones"
@@ -149,7 +167,7 @@ def on_canaries(found: Assessment) -> str:
 
 def what_may_leave(found: Assessment) -> str:
     private = "What is in private/ must stay with whoever holds the data."
-    if found.review.keeps_the_file:
+    if found.review.keeps_the_file and not found.result.spec.data.synthesises:
         return (
             "Its file was judged as kept with you, and was not attacked. So pass on the report in "
             f"release/, but not the model. {private}"
@@ -160,6 +178,8 @@ def what_may_leave(found: Assessment) -> str:
 def read_me(found: Assessment) -> str:
     """The note that lies beside a delivered model."""
     result, limit = found.result, found.tolerance
+    if result.spec.data.synthesises:
+        return mend.read_me(found)
     assert limit is not None
     file, settings = repair_of(result).file, result.spec.repair
     release = f"The release that was stated: {RELEASES[found.review.release].lower()}."

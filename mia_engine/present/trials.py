@@ -9,8 +9,10 @@ from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.pipeline.repair.candidates import TooFewRecordsError
 from mia_engine.present.answer import only_for, to_json
 from mia_engine.present.repair import price
+from mia_engine.present.synthetic.mend import on_close_rows
 from mia_engine.present.tables import share_cell
 from mia_engine.review.assessment import Outcome
+from mia_engine.review.repair import MAKE_IT_AGAIN
 from mia_engine.review.result import Result
 from mia_engine.runs.trials import (
     Delivered,
@@ -23,6 +25,7 @@ from mia_engine.runs.trials import (
     outcome_of,
     was_stopped,
 )
+from mia_engine.spec.words import Words
 
 
 def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, str]:
@@ -57,11 +60,20 @@ def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, s
     return "No setting is recommended", said.strip()
 
 
+def words_of(trials: Sequence[Trial]) -> Words:
+    """Whether these are repairs of a model, or mends of a table."""
+    return trials[0].result.spec.subject.words
+
+
 def _of_repairs(trials: Sequence[Trial], whose: str) -> tuple[str, str]:
+    words = words_of(trials)
     if any(one.run.state.active for one in trials):
-        return "Trying repairs", "Each appears below as soon as its audit ends."
+        return f"Trying {words.fix}s", "Each appears below as soon as its audit ends."
     if (check := confirmed(trials)) and (held := check.assessment.tolerance):
-        return f"A repaired model is within {whose} tolerance", (
+        if check.result.spec.mend.unchanged:
+            said = f"The tolerance is {held.rule}. {held.summary}"
+            return f"The table is within {whose} tolerance as it is", said
+        return f"A {words.fixed} {words.thing} is within {whose} tolerance", (
             f"{check.run.note}. The tolerance is {held.rule}. {held.summary} "
             f"{price(check.assessment)}"
         )
@@ -69,14 +81,16 @@ def _of_repairs(trials: Sequence[Trial], whose: str) -> tuple[str, str]:
         return "The search is not finished", "It can be carried on from where it stopped."
     judged = [one for one in trials if one.judged]
     if not judged:
-        return "No repair could be tried", trials[0].run.error or ""
+        return f"No {words.fix} could be tried", trials[0].run.error or ""
     checks = [one for one in judged if one.run.confirms]
+    is_table = judged[0].result.spec.data.synthesises
     nearest = checks[-1] if checks else min(judged, key=lambda one: one.strongest_auc)
     limit = nearest.assessment.tolerance
     assert limit is not None
-    return f"No repair is within {whose} tolerance", (
-        f"That is {limit.rule}. The nearest is “{nearest.run.note}”. {why_not(nearest)}"
-    )
+    said = f"That is {limit.rule}. The nearest is “{nearest.run.note}”. {why_not(nearest)}"
+    if is_table:
+        said += f" {MAKE_IT_AGAIN}"
+    return f"No {words.fix} is within {whose} tolerance", said
 
 
 def is_open(trials: Sequence[Trial]) -> bool:
@@ -90,7 +104,9 @@ def why_not(trial: Trial) -> str:
         ended = f"It is {trial.run.state}. {trial.run.error or ''}"
         return "" if trial.run.state.active else ended.strip()
     if trial.is_useless:
-        return "It keeps under half of the model's lead over guessing, so it is not offered."
+        is_table = trial.result.spec.data.synthesises
+        worth = "the table's likeness" if is_table else "the model's lead over guessing"
+        return f"It keeps under half of {worth}, so it is not offered."
     limit = trial.assessment.tolerance
     if limit is None or limit.standing == "within":
         return ""
@@ -123,8 +139,8 @@ def trial_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:
     best = best_trade_offs(trials)
     return [
         {
-            "Repair" if one.is_a_repair else "Defence": _name(one),
-            f"Test {one.measure.name}": one.measure.text(one.score),
+            words_of(trials).fix.capitalize() if one.is_a_repair else "Defence": _name(one),
+            one.measure.title[0].upper() + one.measure.title[1:]: one.measure.text(one.score),
             **({"Change": one.measure.change(one.change)} if one.is_a_repair else {}),
             "Members found": share_cell(one.leakage),
             "Tolerance": one.standing or "none set",
@@ -150,7 +166,7 @@ def on_left_out(audit: Result, trials: Sequence[Trial]) -> str:
 
 def again_in_words(result: Result) -> str:
     """What another seed changes: the split too, only if we draw it."""
-    if result.spec.repair.is_set:
+    if result.spec.fix.is_set:
         return "audited afresh"
     own = result.spec.data.own_split
     return "with a fresh seed on the supplied split" if own else "on a fresh split"
@@ -171,7 +187,9 @@ def batch_json(trials: Sequence[Trial], delivered: Delivered | None) -> dict[str
     needed = [one.records_needed for one in limits if one and one.records_needed]
     return {
         "batch": trials[0].run.batch,
-        "recommendation": "{}. {}".format(*recommendation(trials)),
+        "recommendation": "{}. {} {}".format(
+            *recommendation(trials), on_close_rows(trials)
+        ).strip(),
         "trials": listed,
         "outcome": outcome_of(trials).name.lower(),
         "chosen": delivered and asdict(delivered) | {"file": str(delivered.file)},
@@ -183,7 +201,7 @@ def too_few_json(error: TooFewRecordsError) -> dict[str, Any]:
     """The same, where the records are too few for any repair to be tried."""
     return {
         "batch": None,
-        "recommendation": f"Any repair would be undecided. {error}",
+        "recommendation": error.answer,
         "trials": [],
         "outcome": Outcome.OPEN.name.lower(),
         "chosen": None,

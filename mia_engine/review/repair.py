@@ -10,16 +10,25 @@ from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.repair import Repair
 from mia_engine.spec.subject import why_not_repairable
+from mia_engine.spec.table_subject import SyntheticTable
 
 KINDS = {"mislabelled": "mislabelled", "duplicated": "mislabelled and duplicated"}
 # The share of the records that a repair is confirmed on. It was chosen on the others.
 CONFIRMING_SHARE = 2 / 3
+MAKE_IT_AGAIN = (
+    "Make the table again from more records, or with a generator that has larger leaves or "
+    "differential privacy."
+)
 
 
 def to_mend(result: Result) -> str:
     """The next step for a model that is beyond its tolerance."""
     spec = result.spec
-    if spec.data.synthesises:
+    if isinstance(table := spec.subject, SyntheticTable):
+        if spec.mend.is_set:
+            return "Try a stronger mend, or a generator that follows single rows less closely."
+        if table.why_not_mendable:
+            return MAKE_IT_AGAIN
         return "Mend the table, and weigh the leak that this removes against what it costs."
     if spec.repair.is_set:
         return "Try a stronger repair, or train on more records."
@@ -36,7 +45,7 @@ def findings_of_repair(counted: Counted, tpr: float) -> Iterator[Finding]:
     yield from _on_canaries(repair, counted.fpr, tpr)
     # Where all of the records together do not settle it, their own figures say so.
     is_settled = counted.records and all(one.high <= tpr for one in counted.records.values())
-    if is_settled and counted.result.spec.repair.records == "all":
+    if is_settled and counted.result.spec.fix.records == "all":
         yield from _on_confirming(repair, counted, tpr)
 
 
@@ -75,6 +84,5 @@ def _on_confirming(repair: Repair, counted: Counted, tpr: float) -> Iterator[Fin
     remedy = (
         f"About {needed:,} records, in place of {records:,}, should settle it." if needed else ""
     )
-    yield Finding(
-        "repair-unconfirmed", sentence, remedy or "Try a stronger repair.", records_needed=needed
-    )
+    remedy = remedy or f"Try a stronger {counted.result.spec.subject.words.fix}."
+    yield Finding("repair-unconfirmed", sentence, remedy, records_needed=needed)

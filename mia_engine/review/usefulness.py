@@ -1,9 +1,10 @@
-"""The measures of how useful a model is, and which of them a review goes by."""
+"""The measures of how useful a model or a table is, and which of them a review goes by."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mia_engine.review.result import Result
+from mia_engine.review.result.table_measures import Fidelity
 from mia_engine.spec.review import Review
 
 
@@ -15,6 +16,11 @@ class Measure:
     name: str
     form: str
     more_is_better: bool = True
+
+    @property
+    def title(self) -> str:
+        """As a sentence calls it. A table's likeness is of no test set."""
+        return self.name if self.key == "likeness" else f"test {self.name}"
 
     def text(self, value: float) -> str:
         return format(value, self.form).replace("-", "−")
@@ -29,6 +35,7 @@ class Measure:
 MEASURES = {
     one.key: one
     for one in (
+        Measure("likeness", "likeness", ".1%"),
         Measure("auc", "AUC", ".3f"),
         Measure("r2", "R²", ".3f"),
         Measure("log-loss", "log loss", ".3f", more_is_better=False),
@@ -57,10 +64,20 @@ def score_of(result: Result, measure: Measure) -> float:
     return score
 
 
+def figures_of_table(fidelity: Fidelity) -> dict[str, float]:
+    """Its pairs' likeness and, with a label, the test score of a model that learnt from it."""
+    learnt = fidelity.prediction
+    return {"likeness": fidelity.pairs} | ({learnt.measure: learnt.synthetic} if learnt else {})
+
+
 def lead(figures: Mapping[str, float]) -> float:
-    """How much better than guessing a model with these figures is."""
+    """How much better than guessing a model with these figures is, or than nothing a table."""
+    if "likeness" in figures:
+        return figures["likeness"]
     return figures["auc"] - 0.5 if "auc" in figures else figures.get("r2", 0.0)
 
 
 def _figures(result: Result) -> Mapping[str, float]:
-    return result.repair.after if result.repair else result.facts.usefulness
+    if result.repair:
+        return result.repair.after
+    return figures_of_table(result.fidelity) if result.fidelity else result.facts.usefulness

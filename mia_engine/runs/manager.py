@@ -182,7 +182,7 @@ class Runs(RunControl):
             asked, own = specs.get(trial.run.note or ""), trial.result.spec
             if asked is None or trial.result.rules != RULES:
                 return False
-            same = (asked.repair, list(asked.attacks)) == (own.repair, list(own.attacks))
+            same = (asked.fix, list(asked.attacks)) == (own.fix, list(own.attacks))
             return same and asked.tolerance == trial.assessment.review.tolerance
 
         is_whole = len(trials) == len(specs) or not self.folder(run).spec().subject.can_run_again
@@ -210,7 +210,7 @@ class Runs(RunControl):
     def confirming(self, run: str) -> Spec:
         """The same settings with another seed. A repair gets all the records, and more attacks."""
         spec, origin = self.folder(run).spec(), defended_run(self.store.get(run).batch or "")
-        if spec.repair.records != "choosing":
+        if spec.fix.records != "choosing":
             return replace(spec, seed=(spec.seed + 1) % 2**32)
         return confirming_spec(
             spec, self.folder(origin).result() if self.store.has(origin) else None
@@ -307,7 +307,7 @@ def swept_specs(spec: Spec, key: str, values: Sequence[Any]) -> dict[str, Spec]:
 
 @lru_cache(maxsize=4096)
 def _is_repaired(folder: RunFolder) -> bool:
-    return folder.spec().repair.is_set
+    return folder.spec().fix.is_set
 
 
 def _result_in(folder: RunFolder) -> Result:

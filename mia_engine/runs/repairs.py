@@ -21,8 +21,8 @@ def policy_for(runs: Runs, run: str, tpr: float | None, measure: str | None) -> 
     taken = [one.key for one in measures_of(found.stored)] if found.stored.target else []
     if taken and found.review.measure not in ("auto", *taken):
         raise InputError(
-            f"The measure {found.review.measure} does not suit this model. Choose one of "
-            f"{', '.join(taken)}."
+            f"The measure {found.review.measure} does not suit this "
+            f"{found.stored.spec.subject.words.thing}. Choose one of {', '.join(taken)}."
         )
     if measure:
         stored.change({"measure": measure})

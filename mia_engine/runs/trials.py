@@ -54,7 +54,8 @@ class Trial:
 
     @property
     def is_a_repair(self) -> bool:
-        return self.result.spec.repair.is_set
+        """A table's mend counts as one."""
+        return self.result.spec.fix.is_set
 
     @property
     def measure(self) -> Measure:
@@ -93,7 +94,7 @@ class Trial:
 
     @property
     def is_useless(self) -> bool:
-        """Whether a repair keeps under half of the model's lead over guessing."""
+        """Whether it keeps under half of a model's lead over guessing, or of a table's likeness."""
         repair = self.result.repair
         return bool(repair and lead(repair.after) < lead(repair.before) / 2)
 
@@ -166,12 +167,12 @@ def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:
         _MOST_REPAIRS_CONFIRMED if are_repairs(trials) else _MOST_DEFENCES_CONFIRMED
     ):
         return None
-    failed_at = 1.0
+    failed_at, held = 1.0, confirmed(trials)
     for one in candidates(trials):
         if (check := checks.get(one.run.id)) is None:
             if not one.is_a_repair or one.strongest_auc < failed_at:
                 return one
-        elif check is confirmed(trials) or (one.is_a_repair and _blames_the_records(check)):
+        elif check is held or (one.is_a_repair and _blames_the_records(check)):
             return None
         elif one.is_a_repair and check.judged:
             failed_at = min(failed_at, one.strongest_auc)

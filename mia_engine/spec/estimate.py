@@ -61,7 +61,11 @@ def step_seconds(
     if spec.repair.is_set:
         steps["repair"] = 1 + TWINS * model_seconds / workers
     if spec.data.synthesises:
-        steps |= dict.fromkeys(("copies", "fidelity", "risks", "carriers"), 0.3 + 1e-4 * audited)
+        steps |= dict.fromkeys(("copies", "fidelity", "risks"), 0.3 + 1e-4 * audited)
+        if spec.mend.records == "all":
+            steps["carriers"] = 0.3 + 7e-4 * audited
+    if spec.mend.is_set:
+        steps["repair"] = 0.3 + 1e-4 * audited
     steps["groups"] = 0.2 + 5e-6 * audited
     return steps
 

@@ -85,6 +85,8 @@ def _unread(spec: Spec) -> set[str]:
         "shadows": trains_shadows or spec.defence.drop_exposed,
         "shadows.pool_share": Capability.OWN_SHADOWS in met,
         "repair": spec.repair.is_set,
+        "mend": spec.mend.is_set,
+        "mend.split_seed": False,
         "canaries": "canaries.count" in takes,
         "data.records": not (data.own_split or data.resplit) or data.dataset,
         "data.held_out": data.resplit,

@@ -41,11 +41,13 @@ class Review(Settings):
         "do not count. If it is published, all of its file must be read, and the tolerance must "
         "hold against an attacker who knows the recipe that the file shows.",
     )
-    measure: Literal["auto", "auc", "log-loss", "calibration", "accuracy", "r2"] = setting(
-        "auto",
-        "What repairs and defences are ranked by. With auto, that is the AUC for classes, and R² "
-        "for a number.",
-        label="Usefulness is measured by",
+    measure: Literal["auto", "auc", "log-loss", "calibration", "accuracy", "r2", "likeness"] = (
+        setting(
+            "auto",
+            "What repairs, mends and defences are ranked by. With auto: the AUC for classes, "
+            "R² for a number, and likeness for a synthetic table.",
+            label="Usefulness is measured by",
+        )
     )
     dpia: str = setting(
         "", "The reference of its data protection impact assessment.", label="DPIA reference"

@@ -31,6 +31,7 @@ from mia_engine.spec.sections import (
 )
 from mia_engine.spec.subject import ONLY_FOR_SOME, Repaired, Subject, needs_unseen, subject_of
 from mia_engine.spec.table_subject import SyntheticTable
+from mia_engine.synthesis.mend.settings import MendSettings
 from mia_engine.synthesis.settings import GeneratorSettings
 
 FORMAT = 1
@@ -40,6 +41,7 @@ SECTIONS: dict[str, type[Settings]] = {
     "generator": GeneratorSettings,
     "defence": DefenceSettings,
     "repair": RepairSettings,
+    "mend": MendSettings,
     "canaries": CanarySettings,
     "shadows": ShadowSettings,
     "decision": DecisionSettings,
@@ -77,6 +79,7 @@ class Spec:
     generator: GeneratorSettings
     defence: DefenceSettings
     repair: RepairSettings
+    mend: MendSettings
     canaries: CanarySettings
     tolerance: ToleranceSettings
     groups: GroupSettings
@@ -143,10 +146,9 @@ class Spec:
         }
         if not self.data.generates:
             del draft["canaries"]
-        if not self.repair.is_set:
-            del draft["repair"]
-        if not self.generator.is_set:
-            del draft["generator"]
+        for name in ("repair", "generator", "mend"):
+            if not getattr(self, name).is_set:
+                del draft[name]
         if self.recipe:
             draft["model"] = {"name": self.recipe.name, **self.model.model_dump(mode="json")}
         return draft | {name: one.model_dump(mode="json") for name, one in self.attacks.items()}
@@ -162,13 +164,20 @@ class Spec:
     def subject(self) -> Subject:
         given = (self.data, self.target, self.recipe, self.model)
         if self.data.synthesises:
-            return SyntheticTable(*given, self.generator)
+            return SyntheticTable(*given, self.generator, self.mend)
         own = subject_of(*given)
         return Repaired(*given, own) if self.repair.is_set else own
 
     @property
+    def fix(self) -> RepairSettings | MendSettings:
+        """What is done to lessen the leak before the audit: a model's repair, or a table's mend."""
+        return self.mend if self.data.synthesises else self.repair
+
+    @property
     def split_seed(self) -> int:
         """Decides how the records are split or, if the user split them, how that is checked."""
+        if self.mend.is_set and self.mend.split_seed >= 0:
+            return self.mend.split_seed
         return self.repair.split_seed if self.repair.is_set and self.data.own_split else self.seed
 
     @property
@@ -256,6 +265,8 @@ class Spec:
         if self.data.synthesises:
             yield from self._not_for_a_table()
             return
+        if self.mend.is_set:
+            yield "The settings of mend are for a synthetic table, and not for a model."
         for key, message in ONLY_FOR_SOME.items():
             if attrgetter(key)(self) and key not in takes:
                 yield message
@@ -281,6 +292,11 @@ class Spec:
             for key, value in vars(getattr(self, name)).items():
                 if value != getattr(usual, key):
                     yield f"{name}.{key} is for a model, and not for a synthetic table."
+        if self.mend.close and not any(map(self.on_shadows, self.attacks)):
+            yield (
+                "Removing close rows leaves gaps that only an attack with shadow tables can read. "
+                "With mend.close, add one to the attacks."
+            )
         if self.shadows.recipe != "auto":
             yield "shadows.recipe is for a model. A table's generator is given, or guessed."
 

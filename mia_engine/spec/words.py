@@ -14,6 +14,9 @@ class Words:
     person: str
     shadow: str
     recipe: str
+    # What lessens its leak, as in "a {fix}" and "the {fixed} {thing}".
+    fix: str
+    fixed: str
 
     @property
     def records(self) -> str:
@@ -32,6 +35,8 @@ OF_A_MODEL = Words(
     person="person in the training data",
     shadow="shadow model",
     recipe="how the model was trained",
+    fix="repair",
+    fixed="repaired",
 )
 OF_A_TABLE = Words(
     thing="table",
@@ -41,4 +46,6 @@ OF_A_TABLE = Words(
     person="person in the source data",
     shadow="shadow table",
     recipe="how the table was made",
+    fix="mend",
+    fixed="mended",
 )

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # A cell of more letters than this is a sentence, and wraps. So do names, on a phone.
 _SENTENCE = 40
 _MOST_WRAPPED = 100
-_WRAPPED = ("Defence", "Repair", "Run")
+_WRAPPED = ("Defence", "Repair", "Mend", "Run")
 _PLOTLY = {
     "displaylogo": False,
     "modeBarButtonsToRemove": [

@@ -32,7 +32,7 @@ DISTANCE = Attack(
     "Distance",
     "Calls a record a member when a synthetic row lies nearer to it than any other real record.",
     NoSettings,
-    lambda evidence, _: Scores(distance_scores(evidence.release)),
+    lambda evidence, _: Scores(distance_scores(evidence.release)[: evidence.records.audited]),
     lambda _: {Capability.TABLE},
     lambda _, size: 0.3 + 1e-4 * size.records,
     knows=Knowledge.ANSWERS,
@@ -46,7 +46,7 @@ RARE_VALUES = Attack(
     "Calls a record a member when the synthetic table has its cells, or pairs of cells, that few "
     "people have.",
     NoSettings,
-    lambda evidence, _: Scores(rare_value_scores(evidence.release)),
+    lambda evidence, _: Scores(rare_value_scores(evidence.release)[: evidence.records.audited]),
     lambda _: {Capability.TABLE},
     lambda _, size: 0.3 + 5e-5 * size.records,
     knows=Knowledge.ANSWERS,

@@ -31,8 +31,12 @@ def corrected(
 ) -> np.ndarray:
     """The `first` scores of each half, dealt out again in the order that the other half teaches.
 
-    `apart` is how far each of the release's `signals` lies from its mean in the shadows.
+    `apart` is how far each of the release's `signals` lies from its mean in the shadows. Any
+    records beyond those of `member` are only known to the attacker, and get no score.
     """
+    first, signals, apart, crowding = (
+        one[: len(member)] for one in (first, signals, apart, crowding)
+    )
     nearness = signals[:, NEARNESS]
     bent = [unit_ranks(one) for one in (nearness, nearness - crowding[:, 0])]
     steps = [np.clip((one - knot) / 0.2, -0.5, 0.5) for one in bent for knot in _KNOTS]

@@ -12,6 +12,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent, round_to_two_digits
 from mia_engine.models.repair.settings import FOR_NETWORKS, Method, RepairSettings
 from mia_engine.pipeline.defences import left_out
+from mia_engine.pipeline.synthetic.mends import mended_specs
 from mia_engine.review.checks import ENOUGH_RECORDS
 from mia_engine.review.detection import records_for
 from mia_engine.review.figures import fewest_for
@@ -25,6 +26,7 @@ from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import Spec
 from mia_engine.spec.subject import why_not_repairable
+from mia_engine.spec.table_subject import SyntheticTable
 
 # Each with its strength, from the least change to the most.
 _TRIED: tuple[tuple[Method, int], ...] = (
@@ -45,9 +47,10 @@ _LEAST_EPSILON, _USUAL_EPSILON = 0.1, 1.0
 class TooFewRecordsError(InputError):
     """No model could be shown to be within the tolerance, unless it had `needed` records."""
 
-    def __init__(self, message: str, needed: int) -> None:
+    def __init__(self, message: str, needed: int, fix: str) -> None:
         super().__init__(message)
         self.needed = needed
+        self.answer = f"Any {fix} would be undecided. {message}"
 
 
 def repaired_specs(
@@ -58,6 +61,8 @@ def repaired_specs(
         raise InputError(why)
     _require_enough(result, tolerance)
     review = review.for_trials(tolerance)
+    if spec.data.synthesises:
+        return mended_specs(spec, result, review, _SHADOWS_TO_CHOOSE)
     attacks = [LOSS.name] if review.attacker == "answers" else [LOSS.name, STACKED.name]
     attacks += [] if review.keeps_the_file else READ_THE_FILE
     base = _for_a_repair(spec, attacks, _SHADOWS_TO_CHOOSE)
@@ -83,11 +88,17 @@ def confirming_spec(trial: Spec, audit: Result | None) -> Spec:
     draft["optional_attacks"] = [name for name in attacks if name not in trial.attacks]
     seed = (trial.seed + 1) % 2**32
     changes = {"repair": {"records": "all", "draw": seed}, EQUATIONS.name: {"shorter_lists": True}}
+    if trial.mend.is_set:
+        changes = {"mend": {"records": "all"}}
     return replace(Spec.from_draft(merged(draft, changes)), seed=seed)
 
 
 def cannot_be_repaired(result: Result) -> str:
     """What is missing for any repair, or nothing."""
+    if isinstance(table := result.spec.subject, SyntheticTable):
+        return table.why_not_mendable or (
+            "" if result.working else "A mend needs a finished audit."
+        )
     if result.spec.repair.is_set:
         return "This model is a repaired one. Start from the audit of the original."
     if why := why_not_repairable(result.spec.subject):
@@ -132,9 +143,10 @@ def _epsilon_for(tolerance: ToleranceSettings) -> float:
 
 
 def _require_enough(result: Result, tolerance: ToleranceSettings) -> None:
+    words = result.spec.subject.words
     if (fewest := records_for(tolerance.tpr, tolerance.fpr)) is None:
         raise InputError(
-            f"Guessing alone finds {percent(tolerance.fpr)}, so no model can be within "
+            f"Guessing alone finds {percent(tolerance.fpr)}, so no {words.thing} can be within "
             f"{percent(tolerance.tpr)}. Raise the tolerance, or lower its rate of false alarms."
         )
     facts = result.facts
@@ -143,9 +155,10 @@ def _require_enough(result: Result, tolerance: ToleranceSettings) -> None:
     needed = int(round_to_two_digits(max(fewest / CONFIRMING_SHARE, to_choose)))
     if 2 * min(facts.members, facts.non_members) < needed:
         raise TooFewRecordsError(
-            f"Showing even a model with no leak to be within {percent(tolerance.tpr)} takes about "
-            f"{needed:,} records, half of them members: some to choose a repair on, and the rest "
-            f"to confirm it. This audit has {facts.members:,} members and {facts.non_members:,} "
-            "non-members.",
+            f"Showing even a {words.thing} with no leak to be within {percent(tolerance.tpr)} "
+            f"takes about {needed:,} records, half of them members: some to choose a {words.fix} "
+            f"on, and the rest to confirm it. This audit has {facts.members:,} members and "
+            f"{facts.non_members:,} non-members.",
             needed,
+            words.fix,
         )

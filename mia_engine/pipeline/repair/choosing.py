@@ -1,10 +1,14 @@
 """Which records repairs are chosen on. The rest are kept to confirm the choice."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from mia_engine.core.seeds import stream
 from mia_engine.data.records import Records
 from mia_engine.data.splits import check_enough
+
+Some = TypeVar("Some", bound=Records)
 
 
 def is_for_choosing(records: Records) -> np.ndarray:
@@ -19,6 +23,7 @@ def is_for_choosing(records: Records) -> np.ndarray:
     return rows % 3 == turns[rows // 3]
 
 
-def for_choosing(records: Records) -> Records:
+def for_choosing(records: Some) -> Some:
     """Only those are audited. The model is still trained on all of the members."""
-    return check_enough(records.keeping(np.flatnonzero(is_for_choosing(records))))
+    check_enough(third := records.keeping(np.flatnonzero(is_for_choosing(records))))
+    return third

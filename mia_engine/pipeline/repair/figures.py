@@ -12,8 +12,7 @@ from mia_engine.metrics.people import of_rows
 from mia_engine.metrics.usefulness import change_intervals, usefulness
 from mia_engine.pipeline.repair.building import RepairedModel
 from mia_engine.pipeline.repair.canaries import planted
-from mia_engine.pipeline.repair.choosing import is_for_choosing
-from mia_engine.pipeline.repair.found import found_by_rate
+from mia_engine.pipeline.repair.found import confirmed_on
 from mia_engine.review.exposure import Scored
 from mia_engine.review.result.repair import GroupUse, Repair
 from mia_engine.spec.spec import Spec
@@ -32,16 +31,11 @@ def repair_figures(
 ) -> Repair:
     records = evidence.records
     member, labels = records.member, records.labels
-    own = is_for_choosing(records) == (spec.repair.records == "choosing")
-    unseen, person = own & ~member, records.people_of(np.flatnonzero(own))
+    own, found = confirmed_on(records, scores, spec)
+    unseen = own & ~member
     before, after = (
         as_said(one)[: records.audited] for one in (model.before, model.target.recorded())
     )
-    found = {
-        name: found_by_rate(member[own], values[own], of_rows(half, own), person, spec.seed)
-        for name, (values, half) in scores.items()
-        if np.isfinite(values).all()
-    }
     compared = before[unseen], after[unseen], labels[unseen]
     return Repair(
         file=model.file.name,

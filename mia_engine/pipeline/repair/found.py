@@ -1,9 +1,32 @@
 """The share of members that some scores find, among a part of the records."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from mia_engine.data.records import Records
+from mia_engine.metrics.people import of_rows
 from mia_engine.metrics.summary import REPORTED_RATES, curves, read_off
+from mia_engine.pipeline.repair.choosing import is_for_choosing
+from mia_engine.review.exposure import Scored
 from mia_engine.review.result.repair import Found
+from mia_engine.spec.spec import Spec
+
+
+def confirmed_on(
+    records: Records, scores: Mapping[str, Scored], spec: Spec
+) -> tuple[np.ndarray, dict[str, dict[str, Found]]]:
+    """Marks the records that a fix was not chosen on, and gives what each attack finds there.
+
+    In a trial, those are instead the ones that it is chosen on.
+    """
+    own = is_for_choosing(records) == (spec.fix.records == "choosing")
+    member, person = records.member[own], records.people_of(np.flatnonzero(own))
+    return own, {
+        name: found_by_rate(member, values[own], of_rows(half, own), person, spec.seed)
+        for name, (values, half) in scores.items()
+        if np.isfinite(values).all()
+    }
 
 
 def found_by_rate(

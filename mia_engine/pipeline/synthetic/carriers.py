@@ -33,9 +33,13 @@ _MOST_VALUES = 12
 
 @dataclass(frozen=True, eq=False)
 class CarrierSearch:
-    """`member` marks the records that the release was made from."""
+    """`member` marks the records that the `release` was made from.
+
+    Likeness is measured on `truth`, whose real records are as they are, even if it was mended.
+    """
 
     release: Release
+    truth: Release
     member: np.ndarray
     seed: int
 
@@ -51,7 +55,7 @@ class CarrierSearch:
             changes = [self._changed(one) for one in self._changes(at)]
             rare = self._rare(at)
             columns.append(Carrier(column=self.release.names[at], changes=changes, rare=rare))
-        as_it_is = Leak(**self._leak(self._scores, self.release))
+        as_it_is = Leak(**self._leak(self._scores, self.truth))
         return Carriers(fpr=_FPR, as_it_is=as_it_is, columns=columns)
 
     def rungs(self, label: str) -> Iterator[Rung]:
@@ -77,8 +81,9 @@ class CarrierSearch:
         return coarser[:1] + [drop] * (len(self.release.names) > FEWEST_COLUMNS)
 
     def _changed(self, change: Change) -> Changed:
-        mend = Mend.of(MendSettings().with_change(change), self.release)
-        leak = self._leak(_quick_scores(mend.release()), mend.beside_the_truth())
+        settings = MendSettings().with_change(change)
+        scores = _quick_scores(Mend.of(settings, self.release).release())
+        leak = self._leak(scores, Mend.of(settings, self.truth).beside_the_truth())
         return Changed(kind=change.kind, to=change.to, **leak)
 
     def _leak(self, scores: list[np.ndarray], table: Release) -> Json:

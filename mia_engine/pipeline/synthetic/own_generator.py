@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.core.errors import InputError, naming
+from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.seeds import seeded_globally
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.readers.tables import find_column, tidy_table
@@ -15,13 +16,24 @@ from mia_engine.data.synthetic.records import SourceRecords
 
 @dataclass(frozen=True, eq=False)
 class OwnGenerator:
-    """`rows` are the real rows as the user gave them, the members first."""
+    """`rows` are the real rows as the user gave them, the members first.
+
+    If given `made`, it keeps its tables there, since each trial of a mend asks for the same ones.
+    """
 
     generate: Callable[[pd.DataFrame, int], pd.DataFrame]
     rows: pd.DataFrame
+    made: dict[str, Encoded] | None = None
 
     def table(self, records: SourceRecords, rows: np.ndarray, seed: int) -> Encoded:
         """A new synthetic table, from the real rows at these places in the user's own."""
+        if self.made is None:
+            return self._generated(records, rows, seed)
+        if (key := fingerprint(rows, seed)) not in self.made:
+            self.made[key] = self._generated(records, rows, seed)
+        return self.made[key]
+
+    def _generated(self, records: SourceRecords, rows: np.ndarray, seed: int) -> Encoded:
         given = self.rows.iloc[rows].reset_index(drop=True)
         try:
             with seeded_globally(seed):

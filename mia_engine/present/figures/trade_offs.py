@@ -74,7 +74,7 @@ def defences_chart(trials: Sequence[Trial], original: Assessment | None = None) 
     traces.append(
         style.curve(across, [tolerance.tpr] * 2, line, style.GREY, "dash", hoverinfo="skip")
     )
-    title = f"{'Change in test' if repairs else 'Test'} {measure.name}"
+    title = f"Change in {measure.title}" if repairs else f"Test {measure.name}"
     leak = f"Members found at {percent(tolerance.fpr)} false alarms"
     is_share = measure.form.endswith("%")
     xaxis = style.axis(title, range=across, tickformat="+.1%" if is_share else None)
@@ -144,7 +144,7 @@ def _usefulness(trial: Trial) -> tuple[float, float, float]:
     """Its place along the axis, and the ends of its interval, if it has one."""
     score, measure, tested = trial.score, trial.measure, trial.result.facts.non_members
     if repair := trial.result.repair:
-        low, high = repair.change[measure.key]
+        low, high = repair.change.get(measure.key, (trial.change, trial.change))
         return trial.change, min(low, trial.change), max(high, trial.change)
     if measure.name == "accuracy":
         return score, *share_interval(round(score * tested), tested)

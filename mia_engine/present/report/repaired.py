@@ -7,7 +7,8 @@ from mia_engine.present import repair
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.report.blocks import Block, Plot, Points, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, shortened, words
-from mia_engine.present.trials import numbered_rows, on_left_out, reasons, recommendation
+from mia_engine.present.synthetic import mend
+from mia_engine.present.trials import numbered_rows, on_left_out, reasons, recommendation, words_of
 from mia_engine.runs.trials import are_repairs
 
 _LONGEST_REASON = 500
@@ -18,17 +19,21 @@ def in_brief(source: ReportSource) -> str:
     found = source.assessment
     _, leak, *_ = repair.before_and_after(source.original, found)
     was = f"The original gave up {leak['Before']} of its members. " if source.original else ""
-    return f"{found.result.spec.repair.words}. {was}{repair.price(found)}"
+    return f"{found.result.spec.fix.words}. {was}{repair.price(found)}"
 
 
 def before_and_after(source: ReportSource) -> Iterator[Block]:
     found = source.assessment
     if not found.result.repair:
         return
+    if changes := mend.change_rows(found.result):
+        yield Table.of(changes)
     yield Text(repair.what_was_done(found.result))
     yield Table.of(repair.before_and_after(source.original, found))
-    yield Text(f"{words()['repair']['judged']} {repair.on_confirming(found)}", "caption")
-    yield Text(repair.on_canaries(found))
+    is_table = found.result.spec.data.synthesises
+    how = mend.on_usefulness(found.result) if is_table else words()["repair"]["judged"]
+    yield Text(f"{how} {repair.on_confirming(found)}", "caption")
+    yield Text(repair.on_its_test(found))
     if rows := repair.group_rows(found):
         yield Text("Usefulness by group", "heading")
         yield Table.of(rows)
@@ -50,7 +55,7 @@ def trials(source: ReportSource) -> Iterator[Block]:
     if any(one.run.state.active for one in source.trials):
         yield Text(say["going"], "caution")
     else:
-        yield Points([(f"{headline}.", sentence)])
+        yield Points([(f"{headline}.", f"{sentence} {mend.on_close_rows(source.trials)}".strip())])
     if judged:
         limit = judged[0].assessment.review.tolerance
         if any(one.leakage for one in judged):
@@ -62,7 +67,7 @@ def trials(source: ReportSource) -> Iterator[Block]:
         # A repair's name is long, and takes the room of the bars.
         yield Table.of(numbered_rows(judged), () if are_repairs(judged) else spans, "0 to 100%")
         guide = f"the tolerance that they were tried against, {percent(limit.tpr)}"
-        how = words()["repair"]["tried"] if are_repairs(judged) else say["tried"]
+        how = words()[words_of(judged).fix]["tried"] if are_repairs(judged) else say["tried"]
         caption = say["caption"].format(
             rate=percent(limit.fpr), guide=guide if limit.tpr else "guessing"
         )

@@ -1,4 +1,4 @@
-"""What a result says of a repaired model. Its figures of usefulness are by measure."""
+"""What a result says of a repaired model or a mended table. Usefulness is by measure."""
 
 from typing import Literal
 
@@ -38,6 +38,9 @@ class Repair(Part):
     otherwise of the rest: so many `members` and `non_members`. `found` is by attack, and then by
     rate of false alarms. `change` has the interval of `after` less `before`. `missing` says why the
     owner's own training could not be repeated.
+
+    A mended table's usefulness is of all the records, and has no intervals. It had `rows_before`,
+    and its file lacks the columns that are `left_out` of the audit.
     """
 
     file: str
@@ -51,3 +54,5 @@ class Repair(Part):
     found: dict[str, dict[str, Found]]
     canaries: list[Planted]
     missing: str = ""
+    rows_before: Count | None = None
+    left_out: list[str] = []

@@ -15,7 +15,7 @@ Kind = Literal["drop", "round", "pool"]
 PERIODS = ("month", "year")
 # A category is pooled if the synthetic table has it in fewer rows than this, unless told otherwise.
 FEWEST_ROWS = 10
-_MOST_NAMED, _LONGEST_NAME = 3, 18
+_MOST_NAMED, _LONGEST_NAME = 2, 20
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,13 @@ class MendSettings(Settings):
     )
     unchanged: bool = setting(
         False, "Write the table with its audit, though nothing in it is changed."
+    )
+    split_seed: int = setting(
+        -1,
+        "The seed with which the split is read and checked. A search gives the original audit's, "
+        "so that the same records get the same answer. With -1, it is this audit's own.",
+        low=-1,
+        high=2**32 - 1,
     )
     records: Literal["all", "choosing"] = setting(
         "all", "Audit all of the records, or only the third on which mends are compared."

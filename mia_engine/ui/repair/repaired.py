@@ -1,12 +1,13 @@
-"""A repaired model: its files, what was done to it, and what that cost."""
+"""A repaired model or a mended table: its files, what was done to it, and what that cost."""
 
 from functools import partial
 
 import streamlit as st
 
 from mia_engine.present import repair
-from mia_engine.present.delivery import as_zips
+from mia_engine.present.delivery import PRIVATE, RELEASE, as_zip
 from mia_engine.present.follow_up import holds_its_file
+from mia_engine.present.synthetic import mend
 from mia_engine.review.assessment import Assessment
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
@@ -14,6 +15,7 @@ from mia_engine.runs.repairs import original_of
 from mia_engine.runs.trials import Trial, confirmed
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import link
+from mia_engine.ui.repair.starting import offer_repair
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 
@@ -23,10 +25,13 @@ _GROUPS_SHOWN = 8
 def banner(opened: OpenRun) -> None:
     """Say, above its cards, that this audit is not of the user's own model."""
     runs, run = opened.runs, opened.run
-    is_trial = opened.spec.repair.records == "choosing"
-    what = "a trial repair, on a third of the records" if is_trial else "a repaired model"
+    fix, words = opened.spec.fix, opened.spec.subject.words
+    is_trial = fix.records == "choosing"
+    what = f"a {words.fixed} {words.thing}"
+    if is_trial:
+        what = f"a trial {words.fix}, on a third of the records"
     with st.container(horizontal=True, vertical_alignment="center", key="repaired"):
-        st.markdown(f"**This is {what}.** {plain(opened.spec.repair.words)}.", width="content")
+        st.markdown(f"**This is {what}.** {plain(fix.words)}.", width="content")
         if runs.is_a_repair(run):
             label = "The search" if is_trial else "The search, and its downloads"
             link("compare", label, ":material/build:", batch=str(run.batch))
@@ -40,28 +45,34 @@ def repair_view(opened: OpenRun) -> None:
     if chosen and chosen.run.id == run.id and opened.assessment.standing == "within":
         downloads(runs, chosen)
     else:
-        st.info("Only the model that a search has confirmed within the tolerance is handed over.")
+        thing = opened.spec.subject.words.thing
+        st.info(
+            f"Only the {thing} that a search has confirmed within the tolerance is handed over."
+        )
+        if opened.spec.mend.is_set and not runs.is_a_repair(run):
+            offer_repair(opened, "own")
     details(original_of(runs, run, opened.review), opened.assessment)
 
 
 def downloads(runs: Runs, chosen: Trial) -> None:
     """Two files, so that what must stay private is never passed on with the model."""
     run, result = chosen.run.id, chosen.result
+    words, is_table = result.spec.subject.words, result.spec.data.synthesises
     if not holds_its_file(runs, chosen):
         st.info(
-            "The repaired model’s file is not here: its run was imported, or its raw data was "
-            "removed. Audit the original again, and repair it."
+            f"The {words.fixed} {words.thing}’s file is not here: its run was imported, or its raw "
+            f"data was removed. Audit the original again, and {words.fix} it."
         )
         return
 
-    def packed(part: int) -> bytes:
-        with st.spinner("Writing the report…"):
-            return as_zips(runs, chosen)[part]
+    def packed(part: str) -> bytes:
+        with st.spinner("Writing the report…" if part == RELEASE else "Packing the audit…"):
+            return as_zip(runs, chosen, part)
 
     released, private = st.columns(2, border=True)
     kept = " It was judged as kept with you, so do not hand the file to others."
     with released:
-        is_kept = chosen.assessment.review.keeps_the_file
+        is_kept = chosen.assessment.review.keeps_the_file and not is_table
         st.markdown(
             "**:material/dns: For you to serve**"
             if is_kept
@@ -73,16 +84,15 @@ def downloads(runs: Runs, chosen: Trial) -> None:
         )
         name = f"{run}-release.zip"
         widgets.download_after_saving(
-            "The model and its report", partial(packed, 0), name, "primary"
+            f"The {words.thing} and its report", partial(packed, RELEASE), name, "primary"
         )
     script = "its secret seed" if result.spec.repair.is_repeatable else "no seed, so that ε holds"
     with private:
         st.markdown("**:material/lock: Must stay private**")
-        st.caption(f"The audit, which names the members, and the training script with {script}.")
-        name = f"{run}-private.zip"
-        widgets.download_after_saving(
-            "The audit and the script", partial(packed, 1), name, "secondary"
-        )
+        more = "" if is_table else f", and the training script with {script}"
+        st.caption(f"The audit, which names the members{more}.")
+        label, name = "The audit" if is_table else "The audit and the script", f"{run}-private.zip"
+        widgets.download_after_saving(label, partial(packed, PRIVATE), name, "secondary")
 
 
 def details(original: Assessment | None, found: Assessment) -> None:
@@ -91,10 +101,14 @@ def details(original: Assessment | None, found: Assessment) -> None:
         st.subheader("Before and after", anchor=False)
         widgets.figure_table(repair.before_and_after(original, found))
         st.caption(repair.on_confirming(found))
+        if found.result.spec.data.synthesises:
+            st.caption(plain(mend.on_usefulness(found.result)))
     with right:
         st.subheader("What was done", anchor=False)
+        if changes := mend.change_rows(found.result):
+            widgets.figure_table(changes)
         st.markdown(plain(repair.what_was_done(found.result)))
-        st.markdown(plain(repair.on_canaries(found)))
+        st.markdown(plain(repair.on_its_test(found)))
     if rows := repair.group_rows(found):
         st.subheader("Usefulness by group", anchor=False)
         widgets.figure_table(rows[:_GROUPS_SHOWN])

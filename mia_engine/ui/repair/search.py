@@ -1,4 +1,4 @@
-"""The page of a search among repairs."""
+"""The page of a search among a model's repairs, or a table's mends."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,12 @@ import streamlit as st
 from mia_engine.present.answer import TONES, Card
 from mia_engine.present.follow_up import outdated, whose_tolerance
 from mia_engine.present.naming import name_of
-from mia_engine.present.trials import is_open, on_left_out, reasons, recommendation
+from mia_engine.present.synthetic.mend import on_close_rows
+from mia_engine.present.trials import is_open, on_left_out, reasons, recommendation, words_of
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.trials import Trial, confirmed, next_to_confirm, outcome_of
+from mia_engine.spec.words import OF_A_MODEL, Words
 from mia_engine.ui import widgets
 from mia_engine.ui.comparison import batch_progress, trade_offs
 from mia_engine.ui.frame import link
@@ -25,16 +27,18 @@ def search_page(runs: Runs, batch: str) -> None:
     origin = defended_run(batch)
     # A repaired model that was named or decided on outlives its original.
     opened = OpenRun.of(runs, origin) if runs.store.has(origin) else None
-    _heading(opened)
-    if not (trials := runs.trials(batch)):
-        st.error("The runs of this search are damaged. Repair the model again.")
+    trials = runs.trials(batch)
+    words = words_of(trials) if trials else OF_A_MODEL
+    _heading(opened, words)
+    if not trials:
+        st.error("The runs of this search are damaged. Start it again.")
         return
     is_going = any(one.run.state.active for one in trials)
     chosen = None if is_going else confirmed(trials)
     with st.container(key="state"):
         whose = whose_tolerance(trials, opened.review) if opened else "the trials’"
         tone = "" if is_going else TONES[outcome_of(trials)]
-        card = Card(tone, "Repair", "", *recommendation(trials, whose))
+        card = Card(tone, words.fix.capitalize(), "", *recommendation(trials, whose))
         if opened and not is_going:
             card = outdated(runs, opened.assessment, trials) or card
         widgets.cards((card.tone, card.label, card.headline, card.summary))
@@ -45,23 +49,19 @@ def search_page(runs: Runs, batch: str) -> None:
     with st.container():
         if chosen:
             repaired.downloads(runs, chosen)
-            link(
-                "results",
-                "The repaired model’s own audit",
-                ":material/monitoring:",
-                run=chosen.run.id,
-            )
+            label = f"The {words.fixed} {words.thing}’s own audit"
+            link("results", label, ":material/monitoring:", run=chosen.run.id)
     with st.container():
         _tried(opened, trials)
     if chosen:
         repaired.details(opened.assessment if opened else None, chosen.assessment)
 
 
-def _heading(opened: OpenRun | None) -> None:
+def _heading(opened: OpenRun | None, words: Words) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         with st.container(gap=None, key="heading"):
             of = f" of {plain(name_of(opened.runs, opened.run))}" if opened else ""
-            st.title(f"Repairs{of}", anchor=False)
+            st.title(f"{words.fix.capitalize()}s{of}", anchor=False)
         if opened:
             review.tolerance_menu(opened)
             link("results", "Back to the audit", ":material/undo:", run=opened.run.id)
@@ -89,9 +89,11 @@ def _tried(opened: OpenRun | None, trials: Sequence[Trial]) -> None:
     trade_offs(trials, opened.assessment if opened else None)
     if opened and judged:
         st.caption(
-            "Each repair is tried on a third of the records, and the best is audited afresh on "
-            f"them all. {on_left_out(opened.result, trials)}"
+            f"Each {words_of(trials).fix} is tried on a third of the records, and the best is "
+            f"audited afresh on them all. {on_left_out(opened.result, trials)}"
         )
+    if worse := on_close_rows(trials):
+        st.warning(worse, icon=":material/warning:")
     if why := reasons([one for one in trials if one.judged or one.run.error]):
         with st.expander("Why each of these is not offered", expanded=not confirmed(trials)):
             st.markdown("\n".join(f"- **{plain(name)}.** {plain(one)}" for name, one in why))

@@ -23,8 +23,6 @@ from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
-_REPAIR, _CARRY_ON = "Repair the model", "Carry on"
-
 
 def offer_repair(
     opened: OpenRun, place: str, tolerance: ToleranceSettings | None = None, *, brief: bool = False
@@ -42,7 +40,8 @@ def offer_repair(
         is_same = runs.search_for(opened.run.id, specs) is not None
         if is_same and not is_open(trials):
             return
-        label = _CARRY_ON if is_same else _REPAIR
+        words = opened.spec.subject.words
+        label = "Carry on" if is_same else f"{words.fix.capitalize()} the {words.thing}"
         kind: Any = "secondary" if confirmed(trials) else "primary"
         look: dict[str, Any] = {"key": f"repair.{place}", "type": kind, "icon": ":material/build:"}
         if is_same or (brief and sum(map(rough_seconds, specs.values())) <= LONG_SECONDS):
@@ -65,7 +64,8 @@ def _repairs_for(opened: OpenRun, tolerance: ToleranceSettings) -> dict[str, Spe
     """The audits that a search would start. If it cannot, an `InputError` says why."""
     if in_demo():
         raise InputError(NO_REPAIRS)
-    if not opened.spec.subject.can_be_asked:
+    subject, words = opened.spec.subject, opened.spec.subject.words
+    if not (subject.can_be_asked or opened.spec.data.synthesises):
         raise InputError(
             "A repair needs the records that the model was trained on, and this run has only its "
             "outputs. Start a new audit with “My model” as its source. With no model file, audit "
@@ -73,17 +73,18 @@ def _repairs_for(opened: OpenRun, tolerance: ToleranceSettings) -> dict[str, Spe
         )
     if why := cannot_be_repaired(opened.stored):
         raise InputError(why)
-    if not opened.spec.subject.can_run_again:
+    if not subject.can_run_again:
+        given = "table’s generator" if opened.spec.data.synthesises else "model"
         raise InputError(
-            "This model was given in Python, and no file holds it. Repair it there, with "
-            "mia_engine.defend(result, out)."
+            f"This {given} was given in Python, and no file holds it. {words.fix.capitalize()} it "
+            "there, with mia_engine.defend(result, out)."
         )
-    if not opened.can_run_again:
+    if not (opened.can_run_again or (opened.spec.mend.is_set and opened.folder.has_raw_data)):
         raise InputError(
-            "This run was imported, or its raw data was removed, so it holds no records to train "
-            "on. Audit the model again, and repair it from there."
+            "This run was imported, or its raw data was removed, so it holds no records to work "
+            f"from. Audit the {words.thing} again, and {words.fix} it from there."
         )
     try:
         return repaired_specs(opened.spec, opened.stored, tolerance, opened.review)
     except TooFewRecordsError as error:
-        raise InputError(f"Any repair would be undecided. {error}") from error
+        raise InputError(error.answer) from error

@@ -5,6 +5,7 @@ import streamlit as st
 from mia_engine.present.synthetic import carriers
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
+from mia_engine.ui.results import defences
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 
@@ -12,6 +13,9 @@ from mia_engine.ui.text import plain
 def draw(opened: OpenRun) -> None:
     with st.container(key="carriers"):
         _carriers(opened)
+    if opened.spec.data.synthetic and not opened.is_repaired:
+        with st.container(border=True):
+            defences.repairs(opened)
 
 
 def _carriers(opened: OpenRun) -> None:

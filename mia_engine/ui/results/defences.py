@@ -6,6 +6,7 @@ import streamlit as st
 
 from mia_engine.pipeline.defences import defended_specs
 from mia_engine.present.follow_up import of_trials
+from mia_engine.present.synthetic.mend import on_close_rows
 from mia_engine.present.trials import on_left_out, trial_rows
 from mia_engine.review.tolerance import rule_of
 from mia_engine.runs.trials import Trial, are_repairs
@@ -19,15 +20,19 @@ from mia_engine.ui.text import plain
 
 def defences_view(opened: OpenRun) -> None:
     with st.container(border=True):
-        _repairs(opened)
+        repairs(opened)
     with st.container(border=True):
         _defences(opened)
 
 
-def _repairs(opened: OpenRun) -> None:
-    st.subheader("A repaired model", anchor=False)
+def repairs(opened: OpenRun) -> None:
+    """The way to a repaired model or a mended table, and what the search for one has found."""
+    words, how = opened.spec.subject.words, "Train the model again in several ways"
+    if opened.spec.data.synthesises:
+        how = "Round, pool or drop columns, from mildly to strongly"
+    st.subheader(f"A {words.fixed} {words.thing}", anchor=False)
     st.markdown(
-        "Train the model again in several ways, audit each, and download the most useful one with "
+        f"{how}, audit each result, and download the most useful one with "
         f"**{rule_of(opened.review.policy())}**."
     )
     if trials := opened.runs.repairs_of(opened.run.id):
@@ -62,5 +67,5 @@ def _tried(opened: OpenRun, trials: Sequence[Trial]) -> None:
     if rows := trial_rows(trials):
         with st.container(key=f"trials-{tried.batch}"):
             widgets.figure_table(rows)
-        st.caption(on_left_out(opened.result, trials))
+        st.caption(f"{on_left_out(opened.result, trials)} {on_close_rows(trials)}".strip())
     link("compare", "Usefulness against leakage", ":material/compare_arrows:", batch=tried.batch)

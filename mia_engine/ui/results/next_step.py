@@ -4,6 +4,7 @@ import streamlit as st
 
 from mia_engine.present.answer import next_step_line
 from mia_engine.present.follow_up import FollowUp, follow_up
+from mia_engine.present.trials import words_of
 from mia_engine.runs.trials import are_repairs
 from mia_engine.ui import widgets
 from mia_engine.ui.comparison import batch_progress
@@ -16,7 +17,8 @@ from mia_engine.ui.text import plain
 def next_step(opened: OpenRun) -> None:
     found = opened.assessment
     if opened.is_repaired and not opened.run.confirms and opened.runs.is_a_repair(opened.run):
-        st.caption("**Next step:** See the search. A trial only helps it to choose a repair.")
+        fix = opened.spec.subject.words.fix
+        st.caption(f"**Next step:** See the search. A trial only helps it to choose a {fix}.")
         return
     if tried := follow_up(opened.runs, found):
         card = tried.card
@@ -37,11 +39,14 @@ def _is_settled(tried: FollowUp | None) -> bool:
 
 
 def _way_to(tried: FollowUp) -> None:
+    words = words_of(tried.trials)
     if not are_repairs(tried.trials):
         pressed = st.button("See the defences", icon=":material/shield:", type="tertiary")
     elif _is_settled(tried):
-        pressed = st.button("Get the repaired model", icon=":material/download:", type="primary")
+        label = f"Get the {words.fixed} {words.thing}"
+        pressed = st.button(label, icon=":material/download:", type="primary")
     else:
-        pressed = st.button("See the repairs", icon=":material/compare_arrows:", type="tertiary")
+        label = f"See the {words.fix}s"
+        pressed = st.button(label, icon=":material/compare_arrows:", type="tertiary")
     if pressed:
         go_to("compare", batch=tried.batch)

@@ -47,7 +47,7 @@ class OpenRun:
 
     @property
     def is_repaired(self) -> bool:
-        return self.spec.repair.is_set
+        return self.spec.fix.is_set
 
     @property
     def can_run_again(self) -> bool:

@@ -1,0 +1,46 @@
+"""Which mends to try on a run's synthetic table."""
+
+from collections.abc import Iterator
+
+from mia_engine.attacks.stacked import STACKED
+from mia_engine.attacks.synthetic import DISTANCE, RARE_VALUES
+from mia_engine.review.result import Result
+from mia_engine.spec.review import Review
+from mia_engine.spec.spec import Spec
+from mia_engine.synthesis.mend.settings import MendSettings
+
+# The share of the rows that a trial removes for lying close to members.
+CLOSE = 0.1
+
+
+def mended_specs(spec: Spec, result: Result, review: Review, shadows: int) -> dict[str, Spec]:
+    """A trial of each mend, with so many `shadows`, by its name."""
+    with_shadows = review.attacker != "answers" or spec.mend.close > 0
+    attacks = [DISTANCE.name, RARE_VALUES.name, *[STACKED.name] * with_shadows]
+    base = spec.to_draft() | {"attacks": attacks, "optional_attacks": []}
+    base |= {"shadows": {"count": shadows}, "tolerance": review.tolerance.model_dump()}
+    specs: dict[str, Spec] = {}
+    for mend in _mends(spec, result, with_shadows=with_shadows):
+        name = mend.words
+        while name in specs:
+            name += " still" if name.endswith(("coarsely", "still")) else ", more coarsely"
+        trial = mend.model_dump() | {"records": "choosing", "split_seed": spec.split_seed}
+        specs[name] = Spec.from_draft(base | {"mend": trial})
+    return specs
+
+
+def _mends(spec: Spec, result: Result, *, with_shadows: bool) -> Iterator[MendSettings]:
+    """The user's own, or else the table as it is and then the ladder.
+
+    Only shadows show what the gaps of removed rows give away, so with none, no row is removed.
+    """
+    if spec.mend.is_set:
+        yield spec.mend
+        return
+    ladder = [one.mend for one in result.carriers.ladder] if result.carriers else []
+    yield MendSettings(unchanged=True)
+    yield from ladder
+    has_copies = result.copies and result.copies.beyond_chance
+    if with_shadows and (ladder or has_copies):
+        for mend in (MendSettings(), *ladder[len(ladder) // 2 :][:1]):
+            yield mend.model_copy(update={"close": CLOSE})

@@ -1,0 +1,119 @@
+"""A mended table in words and tables: what was done, what it cost, and what may be passed on."""
+
+from collections.abc import Sequence
+from textwrap import fill
+
+from mia_engine.core.wording import percent
+from mia_engine.data.readers.places import quoted
+from mia_engine.present.tables import Rows
+from mia_engine.review.assessment import Assessment
+from mia_engine.review.result import Result
+from mia_engine.review.usefulness import Measure, measures_of
+from mia_engine.runs.trials import Trial
+
+HOW_JUDGED = (
+    "The attacker knows the mend: the real records are coarsened alike, and every shadow table is "
+    "mended too."
+)
+_WHAT_LIKENESS_IS = (
+    "Likeness is how well pairs of columns match the members’ own, with numbers cut into tenths. A "
+    "dropped column counts as no match. It can miss a loss in rare or extreme values, so check "
+    "what your users need."
+)
+# Removing rows made things worse if the strongest AUC rose by this much, on the same records.
+_CLEARLY_MORE = 0.02
+
+
+def change_rows(result: Result) -> Rows:
+    """Each column that was changed, and how."""
+    changes = sorted(result.spec.mend.changes, key=lambda one: one.kind != "drop")
+    return [{"Column": one.column, "What was done": one.words} for one in changes]
+
+
+def what_was_done(result: Result) -> str:
+    """What `change_rows` does not say."""
+    mend, repair, table = result.spec.mend, result.repair, result.synthetic
+    assert repair is not None and table is not None
+    said = []
+    if mend.close:
+        removed = percent(1 - table.rows / (repair.rows_before or table.rows))
+        said.append(
+            f"The {removed} of rows that lay closest to members were removed. The gaps that they "
+            "leave were attacked too."
+        )
+    if mend.pool:
+        said.append("Pooled categories are written as “Other”.")
+    if repair.left_out:
+        said.append(f"Left out of the file, since it was not audited: {quoted(repair.left_out)}.")
+    rest = "Every other cell" if mend.changes or said else "Nothing was changed: every cell"
+    return " ".join([*said, f"{rest} is as it was in your table."])
+
+
+def name_of(measure: Measure) -> str:
+    return "Likeness" if measure.key == "likeness" else f"Test {measure.name} of a model from it"
+
+
+def usefulness_rows(result: Result) -> Rows:
+    assert result.repair is not None
+    before, after = result.repair.before, result.repair.after
+    return [
+        {
+            "": name_of(one),
+            "Before": one.text(before[one.key]),
+            "After": one.text(after[one.key]),
+            "Change": one.change(after[one.key] - before[one.key]),
+        }
+        for one in measures_of(result)
+    ]
+
+
+def on_usefulness(result: Result) -> str:
+    learnt = result.fidelity.prediction if result.fidelity else None
+    model = f" The model predicts “{learnt.label}” for the non-members." if learnt else ""
+    return _WHAT_LIKENESS_IS + model
+
+
+def on_close_rows(trials: Sequence[Trial]) -> str:
+    """Say so if removing the rows close to members gave more away than leaving them in."""
+    tried = [one for one in trials if one.judged and not one.run.confirms]
+    left_in = {
+        tuple(mend.changes): one for one in tried if not (mend := one.result.spec.mend).close
+    }
+    rises = [
+        (before.strongest_auc, one.strongest_auc)
+        for one in tried
+        if (mend := one.result.spec.mend).close and (before := left_in.get(tuple(mend.changes)))
+    ]
+    old, new = max(rises, key=lambda pair: pair[1] - pair[0], default=(0, 0))
+    if new - old < _CLEARLY_MORE:
+        return ""
+    return (
+        f"Removing the rows close to members made things worse: the strongest attack’s AUC rose "
+        f"from {old:.2f} to {new:.2f}. The gaps show where the members are."
+    )
+
+
+def read_me(found: Assessment) -> str:
+    """The note that lies beside a delivered table."""
+    result, limit = found.result, found.tolerance
+    assert limit is not None and result.repair is not None
+    costs = (f"{one['']}: {one['After']}, from {one['Before']}." for one in usefulness_rows(result))
+    paragraphs = [
+        f"A mended table, audited in run {result.run}",
+        f"It is {limit.standing} a tolerance of {limit.rule}. {limit.summary}",
+        "\n".join(f"  {one.column}: {one.words}" for one in result.spec.mend.changes),
+        what_was_done(result),
+        " ".join(costs),
+        "What is in release/ may be passed on. What is in private/ must stay with whoever holds "
+        "the data. Do not also pass on the original, or another table from the same records: the "
+        "audit is of this one alone.",
+    ]
+    filled = (one if one.startswith(" ") else fill(one, 100) for one in paragraphs if one)
+    return "\n\n".join(filled) + (
+        "\n\nrelease/\n"
+        f"  {result.repair.file:<14} The very table that was audited.\n"
+        "  SHA256SUMS     Its hash.\n"
+        "  report.pdf     Its report, which names no record.\n"
+        "\nprivate/\n"
+        "  audit.mia      Its audit, for `mia import`. This says which rows were members.\n"
+    )
