@@ -120,7 +120,7 @@
 
 #let front = {
   let colour = tones.at(summary.tone)
-  eyebrow("Membership inference audit", colour: accent)
+  eyebrow(report.kind, colour: accent)
   block(above: 9pt, below: 9pt, text(if report.title.len() > 60 { 1.55em } else { 2.2em }, weight: "bold", report.title))
   text(8.5pt, muted, report.byline)
   if summary.purpose != "" { par[#text(muted)[Purpose:] #summary.purpose] }

@@ -8,7 +8,7 @@ from mia_engine.cli import canaries, defending, documents, launch, manage, revie
 from mia_engine.cli.options import Scheduler
 
 app = typer.Typer(
-    help="Shows how much a model gives away about the records that it was trained on.",
+    help="Shows how much a model, or a synthetic table, gives away about the records behind it.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

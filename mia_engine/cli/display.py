@@ -30,9 +30,10 @@ from mia_engine.present.follow_up import FollowUp
 from mia_engine.present.groups import not_tested_lines
 from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.remarks import on_others
-from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
+from mia_engine.present.reviewed import NOT_FOR_A_TABLE, label_and_word, limit_sentence, log_rows
 from mia_engine.present.side_tables import side_tables
 from mia_engine.present.synthetic import mend
+from mia_engine.present.synthetic.sections import sections
 from mia_engine.present.tables import (
     attack_rows,
     ensemble_sentence,
@@ -144,12 +145,15 @@ def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> 
         )
     if rows := attack_rows(result):
         console.print(_table(rows))
-        print_table(ladder.TITLE, ladder.ladder_rows(found.stored))
+        if not result.synthetic:
+            print_table(ladder.TITLE, ladder.ladder_rows(found.stored))
         if attacker := on_others(result):
             print_lines(attacker)
     _print_file(found)
     if result.people and (rows := people.people_rows(result)):
-        print_table(f"{people.TITLE}: {people.people_count(result.people)}", rows)
+        counted = people.people_count(result.people, result.spec.subject.words)
+        print_table(f"{people.TITLE}: {counted}", rows)
+    _print_sections(result)
     if result.own_risk and result.own_risk.records:
         print_lines("", f"{own_risk.headline(result.own_risk)} See: mia risk {result.run}")
     for line in skipped_lines(result):
@@ -165,6 +169,17 @@ def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> 
         console.print(_table(rows))
     for line in not_tested_lines(result.groups) if result.groups else []:
         console.print(line, style="dim")
+
+
+def _print_sections(result: Result) -> None:
+    console = _console()
+    for one in sections(result):
+        console.print(one.title, style="bold")
+        console.print(one.text)
+        if one.rows:
+            console.print(_table(one.rows))
+            console.print(one.caption, style="dim")
+        console.print()
 
 
 def _print_file(found: Assessment) -> None:
@@ -248,10 +263,12 @@ def print_review(
     _print_answer(found, tried)
     if limit:
         console.print(limit_sentence(limit, found.result))
-    values = review.by_key().items()
+    spec = found.result.spec
+    hidden = NOT_FOR_A_TABLE if spec.data.synthesises else ()
+    values = [(key, one) for key, one in review.by_key().items() if key not in hidden]
     console.print(_table({"Key": key, "Value": label_and_word(key, one)[1]} for key, one in values))
     if log.changes:
-        console.print(_table(log_rows(log)))
+        console.print(_table(log_rows(log, spec.subject.words)))
 
 
 def print_canaries(rows: list[CanaryRow]) -> None:

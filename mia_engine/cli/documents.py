@@ -16,7 +16,9 @@ def report(
     run: RunId,
     out: Annotated[Path, typer.Option(metavar="FILE.pdf|FILE.html", help="The file to write.")],
     title: Annotated[str, typer.Option(help="The report's title.")] = "",
-    purpose: Annotated[str, typer.Option(help="What the model and this review are for.")] = "",
+    purpose: Annotated[
+        str, typer.Option(help="What the model or table, and this review, are for.")
+    ] = "",
     notes: Annotated[str, typer.Option(help="Your notes, printed above the signatures.")] = "",
     tolerance: Annotated[
         str | None,

@@ -26,11 +26,12 @@ def risk(
 ) -> None:
     """Show each record's own risk, the worst first."""
     from mia_engine.cli.risk_display import print_json, print_list, print_some
-    from mia_engine.present.own_risk.listing import Listing
+    from mia_engine.present.own_risk.listing import Listing, refuse_a_table
     from mia_engine.runs.manager import Runs
 
     if wanted is not None and person is not None:
         raise InputError("Give --id or --person, and not both.")
+    refuse_a_table(Runs().folder(run).result())
     if shadows is not None:
         run = _with_shadows(run, shadows, workers)
     review = Runs().review(run)

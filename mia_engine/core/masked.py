@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from mia_engine.core.wording import fine_percent
+from mia_engine.core.wording import fine_percent, percent
 
 SOME = "some"
 
@@ -47,6 +47,12 @@ class MaskedShare(float):
         share = super().__new__(cls, value)
         share.step = step
         return share
+
+    @property
+    def words(self) -> str:
+        if self.step >= 0.5:
+            return "withheld"
+        return f"under {percent(self.step)}" if self < 0.5 else f"over {percent(1 - self.step)}"
 
 
 def is_withheld(count: int) -> bool:

@@ -21,8 +21,9 @@ _HEADLINES = {
 }
 HOW_COMPARED = (
     "The figure is that of the strongest attack that both ran. Its 95% interval is corrected for "
-    "the choice among them, and allows for the luck of training again. That is assumed to move "
-    f"a figure by about {percent(RETRAINING)}, as from 40% to {percent(0.4 * (1 + RETRAINING))}."
+    "the choice among them, and allows for the luck of making a version again. That is assumed to "
+    f"move a figure by about {percent(RETRAINING)}, as from 40% to "
+    f"{percent(0.4 * (1 + RETRAINING))}."
 )
 
 

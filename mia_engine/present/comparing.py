@@ -96,15 +96,17 @@ def comparison_rows(assessed: Sequence[Assessment]) -> Rows:
     by_run = {one.result.run: one for one in assessed}
     changed = differences(results := in_order([one.result for one in assessed]))
     names = list(dict.fromkeys(name for result in results for name in result.working))
-    rows = []
+    of_tables = all(one.spec.data.synthesises for one in results)
+    rows, heading = [], "Likeness" if of_tables else "Test score"
     for at, result in enumerate(results):
         attacks, score = result.working, result.target.test_score if result.target else None
         rows.append(
             {
                 "Run": result.run,
                 **{key: "" if each[at] is None else str(each[at]) for key, each in changed.items()},
-                "Test score": "" if score is None else score_text(result, score),
+                heading: "" if score is None else score_text(result, score),
                 **answer_cells(by_run[result.run], assessed),
+                **({"Copies": _copies_cell(result)} if of_tables else {}),
                 **{
                     f"{name} AUC": f"{attacks[name].auc:.3f}" if name in attacks else ""
                     for name in names
@@ -114,12 +116,18 @@ def comparison_rows(assessed: Sequence[Assessment]) -> Rows:
     return rows
 
 
+def _copies_cell(result: Result) -> str:
+    if not result.copies:
+        return ""
+    return "beyond chance" if result.copies.beyond_chance else "as by chance"
+
+
 def run_labels(results: Sequence[Result]) -> list[str]:
     """Short names that tell runs apart: by the settings that differ, where those are few."""
     changed = differences(results)
+    bare = ("model.name", "generator.name", "data.synthetic", "data.dataset")
     if len(changed) > 2:
-        changed = {key: changed[key] for key in ("model.name", "data.dataset") if key in changed}
-    bare = ("model.name", "data.dataset")
+        changed = {key: changed[key] for key in bare if key in changed}
     labels = [
         ", ".join(
             str(each[at]) if key in bare else f"{key_label(results, key)} {each[at]}"

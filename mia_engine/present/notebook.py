@@ -29,6 +29,7 @@ from mia_engine.present.groups import group_tables, not_tested_lines
 from mia_engine.present.own_risk import common, words
 from mia_engine.present.own_risk.listing import Listing
 from mia_engine.present.shareable import for_a_summary
+from mia_engine.present.synthetic.sections import sections
 from mia_engine.present.tables import attack_rows, skipped_lines
 from mia_engine.review.assessment import Assessment, assess
 from mia_engine.runs.archive.layout import RESULT, SPEC, required_files
@@ -50,6 +51,7 @@ class Result:
     def __init__(self, folder: RunFolder) -> None:
         self._review, self._last = StoredReview(folder), StoredReview(folder).assess()
         self._result = self._last.stored
+        self._shared: Assessment | None = None
         self._scores = folder.score_table()
         self._curves = {name: drawn_curve(folder, name) for name in self._result.working}
         self._home, self._run = (
@@ -153,8 +155,11 @@ class Result:
 
     def _summary(self) -> Assessment:
         """With no small count, since a notebook is passed on with its output."""
-        with self._on_disk() as runs:
-            return for_a_summary(RunFolder(runs.store.folder(self._run.id)), self._assessment)
+        found = self._assessment
+        if self._shared is None or self._shared.review != found.review:
+            with self._on_disk() as runs:
+                self._shared = for_a_summary(RunFolder(runs.store.folder(self._run.id)), found)
+        return self._shared
 
     def __repr__(self) -> str:
         said = answer.cards(found := self._summary())[0].summary
@@ -170,11 +175,12 @@ class Result:
         if series := [of_attack(name, self._curves[name]) for name in result.working]:
             figures = pd.DataFrame(attack_rows(result)).to_html(index=False, border=0)
             if result.people and (rows := people.people_rows(result)):
-                counted = escape(people.people_count(result.people))
+                counted = escape(people.people_count(result.people, result.spec.subject.words))
                 figures += f"<p><b>{people.TITLE}</b>: {counted}</p>"
                 figures += pd.DataFrame(rows).to_html(index=False, border=0)
             figures += svg([rate_chart(one, series, log=True, banded=()) for one in ("tpr", "rta")])
-        return self._answer(found) + figures + self._file(found) + self._groups(found)
+        further = self._file(found) + self._table(found) + self._groups(found)
+        return self._answer(found) + figures + further
 
     def _answer(self, found: Assessment) -> str:
         result = found.result
@@ -200,6 +206,15 @@ class Result:
             rows = file_parts.part_rows(file, file_parts.FEW_PARTS)
             said += pd.DataFrame(rows).to_html(index=False, border=0)
         return said and f"<h4>{model_file.TITLE}</h4>{said}"
+
+    def _table(self, found: Assessment) -> str:
+        said = ""
+        for one in sections(found.result):
+            said += f"<h4>{one.title}</h4><p>{escape(one.text)}</p>"
+            if one.rows:
+                said += pd.DataFrame(one.rows).to_html(index=False, border=0)
+                said += f"<p><small>{escape(one.caption)}</small></p>"
+        return said
 
     def _groups(self, found: Assessment) -> str:
         result = found.result

@@ -5,6 +5,7 @@ from mia_engine.present.tables import Rows, share_cell
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Measured
 from mia_engine.review.result.people import People, PeopleVerdict
+from mia_engine.spec.words import OF_A_MODEL, Words
 
 TITLE = "Whole people"
 HEADLINES = {
@@ -24,10 +25,11 @@ def people_finding(result: Result) -> PeopleVerdict | None:
     return people.verdict if people and result.working else None
 
 
-def people_count(people: People) -> str:
+def people_count(people: People, words: Words = OF_A_MODEL) -> str:
+    inside = words.people.removeprefix("people ")
     both = f", and {people.on_both_sides:,} on both sides" if people.on_both_sides else ""
     return (
-        f"{people.members:,} in the training data and {people.non_members:,} not in it{both}, "
+        f"{people.members:,} {inside} and {people.non_members:,} not in it{both}, "
         f"by the column {people.column}"
     )
 

@@ -21,8 +21,11 @@ from mia_engine.runs.reviews import ReviewLog
 from mia_engine.spec.keys import knob_for
 from mia_engine.spec.review import RELEASES, Review
 from mia_engine.spec.sections import ToleranceSettings
+from mia_engine.spec.words import OF_A_MODEL, Words
 
 _LONGEST_LOGGED = 120
+# A synthetic table is shared whole, and its usefulness has one measure.
+NOT_FOR_A_TABLE = ("release", "measure")
 
 
 def limit_of(folder: RunFolder, result: Result) -> DetectionLimit | None:
@@ -47,7 +50,7 @@ def _limit(path: Path, attack: str, level: float) -> DetectionLimit:
 
 
 def limit_sentence(limit: DetectionLimit, result: Result) -> str:
-    who = "the people in the training data" if result.people else "members"
+    who = f"the {result.spec.subject.words.people}" if result.people else "members"
     if limit.share is None:
         return (
             f"Even had {percent(detection.SHARES[-1])} of {who} been fully exposed, this audit "
@@ -73,16 +76,19 @@ def limit_method(limit: DetectionLimit, result: Result) -> str:
     return " ".join([*sentences, "It says nothing of a leak that these attacks cannot see."])
 
 
-def records_sentence(limit: ToleranceSettings, records: int | None = None) -> str:
+def records_sentence(
+    limit: ToleranceSettings, records: int | None = None, words: Words = OF_A_MODEL
+) -> str:
     """How many records a tolerance needs, and whether an audit of `records` has them."""
     if (needed := detection.records_for(limit.tpr, limit.fpr)) is None:
         return (
-            f"Guessing alone finds {percent(limit.fpr)}, so no audit can show a model to be within "
-            f"{percent(limit.tpr)}. Raise the tolerance, or lower its rate of false alarms."
+            f"Guessing alone finds {percent(limit.fpr)}, so no audit can show a {words.thing} to "
+            f"be within {percent(limit.tpr)}. Raise the tolerance, or lower its rate of false "
+            "alarms."
         )
     sentence = (
-        f"Showing a model with no leak to be within {percent(limit.tpr)} takes about {needed:,} "
-        "records, half of them members. One that leaks a little takes more."
+        f"Showing a {words.thing} with no leak to be within {percent(limit.tpr)} takes about "
+        f"{needed:,} records, half of them members. One that leaks a little takes more."
     )
     if records is None:
         return sentence
@@ -105,7 +111,7 @@ def label_and_word(key: str, value: Any) -> tuple[str, str]:
     return knob.label, RELEASES[value] if key == "release" else knob.word(value)
 
 
-def log_rows(log: ReviewLog) -> Rows:
+def log_rows(log: ReviewLog, words: Words = OF_A_MODEL) -> Rows:
     rows = []
     for one in log.changes:
         label, word = label_and_word(one.key, one.value)
@@ -114,7 +120,7 @@ def log_rows(log: ReviewLog) -> Rows:
             {
                 "When (UTC)": f"{one.at:%Y-%m-%d %H:%M}",
                 "Who": one.by,
-                "What": label,
+                "What": label.replace("Model", words.thing.capitalize()),
                 "Became": word if len(word) <= _LONGEST_LOGGED else word[:_LONGEST_LOGGED] + "…",
             }
         )

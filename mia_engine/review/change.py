@@ -18,6 +18,7 @@ from mia_engine.review.findings import Out
 from mia_engine.review.handicaps import handicaps
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Picked
+from mia_engine.review.result.table_measures import Copies
 
 # The largest rise in the share of members found that passes, unless the user names another.
 MARGIN = 0.1
@@ -93,6 +94,9 @@ def _passed(one: Counted, other: Counted) -> list[str]:
 
 
 def _nothing_in_common(old: Counted, new: Counted) -> str:
+    was_a, is_a = (one.result.spec.subject.words.thing for one in (old, new))
+    if was_a != is_a:
+        return f"The old run is of a {was_a}, and the new one of a {is_a}. Compare like with like."
     if not set(old.working) & set(new.working):
         return "They share no attack that has a result and counts under the review."
     if (was := old.result.facts.task) != (now := new.result.facts.task):
@@ -211,6 +215,7 @@ class _Pair:
                 yield "Only the new one recites training texts."
             elif now.members_interval[0] > old.extraction.members_interval[1]:
                 yield "The new one recites more of its training texts."
+        yield from _copies_more(old.copies, new.copies)
         if canaries.recites_more(old.canaries, new.canaries):
             yield "The new one recites planted canaries more readily."
         is_published = self.new.review.release == "published"
@@ -240,6 +245,7 @@ class _Pair:
             yield f"The new one’s published file may leak more in an unread part: {part}."
         for what, was, now in (
             ("recitation", self.old.result.extraction, self.new.result.extraction),
+            ("copies", self.old.result.copies, self.new.result.copies),
             ("whole people", self.old.result.people_with_rows, self.new.result.people_with_rows),
         ):
             if bool(was) != bool(now):
@@ -300,6 +306,16 @@ class _Pair:
                 needed = int(round_to_two_digits(count * factor))
                 remedy += f", and about {needed:,} {unit} in each, not {count:,}, should settle it"
             yield f"A rise of up to {_size(rise.high)} points in {unit} is not ruled out. {remedy}."
+
+
+def _copies_more(old: Copies | None, new: Copies | None) -> Iterator[str]:
+    if not (old and new and new.beyond_chance):
+        return
+    pairs = ((old.exact, new.exact), (old.near, new.near))
+    if not old.beyond_chance:
+        yield "Only the new one copies members’ rows beyond chance."
+    elif any(now.interval[0] > was.interval[1] for was, now in pairs):
+        yield "The new one copies more of its members’ rows."
 
 
 def _counterparts(old: Counted, new: Counted) -> dict[str, Picked]:

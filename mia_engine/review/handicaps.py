@@ -1,8 +1,12 @@
 """Attacks that ran in a weaker form than they might have, which flatters the model."""
 
+from typing import get_args
+
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.review.figures import Counted
 from mia_engine.review.findings import Finding
+from mia_engine.review.result import Strength
+from mia_engine.review.synthetic import GIVE_GENERATE, strength_of_shadows
 from mia_engine.spec.sections import ToleranceSettings
 
 
@@ -36,4 +40,18 @@ def handicaps(which: str, one: Counted, other: Counted) -> dict[str, str]:
                 f"In the {which} run, {ATTACKS[name].title} did not use the other records’ "
                 f"answers. Audit the {which} version again, with the same attacks and columns."
             )
+        elif own.spec.on_shadows(name) and _has_poorer_shadow_tables(one, other, name):
+            found[name] = (
+                f"The {which} run’s shadow tables are less like its table, and in the other run "
+                f"they mattered. {GIVE_GENERATE}, for both."
+            )
     return found
+
+
+def _has_poorer_shadow_tables(one: Counted, other: Counted, name: str) -> bool:
+    """Whether the other's are closer to the truth, and let this attack clearly beat the rest."""
+    if not (one.result.synthetic and name in other.records):
+        return False
+    own, rival = (get_args(Strength).index(strength_of_shadows(it.result)) for it in (one, other))
+    rest = [found.value for at, found in other.records.items() if at != name]
+    return own < rival and other.records[name].low > max(rest, default=other.fpr)

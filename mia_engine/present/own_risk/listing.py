@@ -23,6 +23,14 @@ _STEPS = 10_000
 _FALSE_ALARMS = 0.01
 
 
+def refuse_a_table(result: Result) -> None:
+    if result.spec.data.synthesises:
+        raise InputError(
+            f"{why_unmeasured(result)} The holder’s copy of its report (--show-records) lists the "
+            "most exposed records, and `mia scores` has every record’s scores."
+        )
+
+
 @dataclass(frozen=True)
 class Listing:
     """The tables are indexed by each record's place in the run, or by each person's code."""
@@ -35,6 +43,7 @@ class Listing:
     @classmethod
     def of(cls, folder: RunFolder, result: Result) -> Self:
         """Refuse a run that has no figures, with the cause and the next step."""
+        refuse_a_table(result)
         if why := why_unmeasured(result):
             is_there = bool(folder.has_raw_data or result.spec.dataset)
             raise InputError(f"{why} {how_to_get_shadows(result, has_raw_data=is_there)}")

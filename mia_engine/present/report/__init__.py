@@ -1,6 +1,6 @@
 """A run as a document to file: one account of it, set as a PDF or as a web page."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal
@@ -16,13 +16,58 @@ from mia_engine.present.report import (
     repaired,
     scope,
     summary,
+    table,
 )
-from mia_engine.present.report.blocks import Document, Section
-from mia_engine.present.report.source import ReportSource, shortened, words
+from mia_engine.present.report.blocks import Block, Document, Section
+from mia_engine.present.report.source import ReportSource, shortened
+from mia_engine.present.synthetic import carriers, copies, risks, usefulness
 from mia_engine.runs.manager import Runs
 
 Kind = Literal["pdf", "html"]
 _KINDS: dict[str, Kind] = {".pdf": "pdf", ".html": "html", ".htm": "html"}
+
+Writers = dict[str, Callable[[ReportSource], Iterator[Block]]]
+_OF_A_MODEL: Writers = {
+    "For the impact assessment": record.impact,
+    "The repair: before and after": repaired.before_and_after,
+    "What the attacker is assumed to know": evidence.knowledge,
+    "What the attacks found": evidence.findings,
+    "What its file gives away": file.given_away,
+    "What the model recites": recited.recited,
+    "Groups": affected.groups,
+    "The most exposed records": affected.records,
+    "Each person’s own risk": affected.own_risk,
+    "Defences": repaired.trials,
+    "The model’s history": record.history,
+    "Attacks tried, and not tried": method.attacks,
+    "Further findings": evidence.further,
+    "The limits of this test": method.limits,
+    "Annex: what was tested, and what was not": scope.annex,
+    "What this report withholds": record.withheld,
+    "Terms": method.terms,
+    "To repeat this audit": method.repeating,
+    "The review and its signatures": record.review,
+}
+_OF_A_TABLE: Writers = {
+    "What was audited": table.files,
+    "For the impact assessment": record.impact,
+    "What the attacks found": evidence.findings,
+    risks.TITLE: table.three_risks,
+    copies.TITLE: table.copied,
+    carriers.TITLE: table.carried,
+    usefulness.TITLE: table.useful,
+    "Groups": affected.groups,
+    "The most exposed records": affected.records,
+    "Mends": repaired.trials,
+    "The table’s history": record.history,
+    "The method": method.of_a_table,
+    "The limits of this test": method.limits,
+    "Annex: what was tested, and what was not": scope.annex,
+    "What this report withholds": record.withheld,
+    "Terms": method.terms,
+    "To repeat this audit": method.repeating,
+    "The review and its signatures": record.review,
+}
 
 
 def kind_of(path: Path) -> Kind:
@@ -53,34 +98,15 @@ def render(
 
 def _compose(source: ReportSource) -> Document:
     """The report's sections, in order. One that has nothing to say is left out."""
-    writers = {
-        "For the impact assessment": record.impact,
-        "The repair: before and after": repaired.before_and_after,
-        "What the attacker is assumed to know": evidence.knowledge,
-        "What the attacks found": evidence.findings,
-        "What its file gives away": file.given_away,
-        "What the model recites": recited.recited,
-        "Groups": affected.groups,
-        "The most exposed records": affected.records,
-        "Each person’s own risk": affected.own_risk,
-        "Defences": repaired.trials,
-        "The model’s history": record.history,
-        "Attacks tried, and not tried": method.attacks,
-        "Further findings": evidence.further,
-        "The limits of this test": method.limits,
-        "Annex: what was tested, and what was not": scope.annex,
-        "What this report withholds": record.withheld,
-        "Terms": method.terms,
-        "To repeat this audit": method.repeating,
-        "The review and its signatures": record.review,
-    }
+    writers = _OF_A_TABLE if source.of_a_table else _OF_A_MODEL
     sections = [Section(title, list(write(source))) for title, write in writers.items()]
     today = date.today()
     return Document(
+        kind=source.words["summary"]["kind"],
         title=shortened(source.review.title or source.review.model_title or source.spec.title, 200),
         byline=f"Report of {today.day} {today:%B %Y} · Run {source.run.id}",
         run=source.run.id,
-        marking=words()["holder"]["marking"] if source.show_records else "",
+        marking=source.words["holder"]["marking"] if source.show_records else "",
         summary=summary.summary(source),
         sections=[one for one in sections if one.blocks],
     )

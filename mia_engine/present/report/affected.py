@@ -23,7 +23,7 @@ from mia_engine.present.groups import (
 from mia_engine.present.own_risk import words as own
 from mia_engine.present.protected import can_reveal, revealed
 from mia_engine.present.report.blocks import Block, Plot, Span, Table, Text
-from mia_engine.present.report.source import ReportSource, shortened, words
+from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.shareable.groups import is_unnamed
 from mia_engine.present.tables import Rows
 from mia_engine.review.result.groups import Group, Groups
@@ -36,7 +36,7 @@ _MOST_CELLS = 25
 def groups(source: ReportSource) -> Iterator[Block]:
     if not source.result.working:
         return
-    found, say = source.result.groups, words()["groups"]
+    found, say = source.result.groups, source.words["groups"]
     if not found:
         yield Text(say["not_yet"])
         return
@@ -49,7 +49,7 @@ def groups(source: ReportSource) -> Iterator[Block]:
 
 
 def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
-    every, say = found.rows, words()["groups"]
+    every, say = found.rows, source.words["groups"]
     beyond = {row.group for row in source.assessment.groups_beyond}
     counts = Counter(row.column for row in every)
 
@@ -113,7 +113,7 @@ def records(source: ReportSource) -> Iterator[Block]:
     """Only the holder's copy lists any."""
     if not (source.show_records and source.result.working):
         return
-    say, leading = words()["records"], source.result.leading_attack
+    say, leading = source.words["records"], source.result.leading_attack
     if source.level != "leak":
         yield Text(f"{NO_LEAK_SHOWN} None are listed.")
         return

@@ -117,8 +117,9 @@ class Summary:
 
 @dataclass(frozen=True)
 class Document:
-    """A `marking`, if there is one, heads every page."""
+    """Its `kind` stands above the title. A `marking`, if there is one, heads every page."""
 
+    kind: str
     title: str
     byline: str
     run: str

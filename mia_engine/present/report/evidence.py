@@ -11,7 +11,7 @@ from mia_engine.present.drift import AS_MEASURED, drift_lines, hidden_sentence
 from mia_engine.present.figures import curves, subsets
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.report.blocks import Block, Plot, Points, Span, Table, Text
-from mia_engine.present.report.source import ReportSource, words
+from mia_engine.present.report.source import ReportSource
 from mia_engine.present.reviewed import limit_method, limit_sentence
 from mia_engine.present.side_tables import side_tables
 from mia_engine.present.tables import attack_rows, ensemble_sentence
@@ -26,17 +26,17 @@ def knowledge(source: ReportSource) -> Iterator[Block]:
     if not result.working:
         return
     chart = ladder.ladder_chart(result)
-    yield Text(words()["generative" if result.facts.generates else "knowledge"]["lead"])
+    yield Text(source.words["generative" if result.facts.generates else "knowledge"]["lead"])
     yield Plot(chart.how_to_read, [chart])
     yield Table.of(ladder.ladder_rows(result))
-    yield Text(words()["knowledge"]["caption"], "caption")
+    yield Text(source.words["knowledge"]["caption"], "caption")
     if result.guess:
         yield Text("The guessed recipe", "heading")
         yield Text(remarks.on_guess_in_full(result))
 
 
 def findings(source: ReportSource) -> Iterator[Block]:
-    result, say = source.result, words()["findings"]
+    result, say = source.result, source.words["findings"]
     if not (attacks := result.working):
         return
     leading = result.leading_attack
@@ -70,7 +70,7 @@ def further(source: ReportSource) -> Iterator[Block]:
                 pairs = pairs.assign(who="records")
             chart = subsets.per_subset(pairs, found.experiments[0].band, name)
             yield Text(chart.title, "heading")
-            yield Text(f"{words()['findings']['subsets']} {ensemble_sentence(attack)}")
+            yield Text(f"{source.words['findings']['subsets']} {ensemble_sentence(attack)}")
             yield Plot(chart.how_to_read, [chart])
     for title, rows in side_tables(source.result).items():
         if title.startswith(_SHOWN_ELSEWHERE):
@@ -107,7 +107,9 @@ def _accusations(source: ReportSource) -> Iterator[Block]:
         )
         spans.append(Span(right, low, high, prior))
     yield Text("How often an accusation would be right", "heading")
-    yield Text(words()["findings"]["prior"].format(attack=ATTACKS[name].title, rate=percent(rate)))
+    yield Text(
+        source.words["findings"]["prior"].format(attack=ATTACKS[name].title, rate=percent(rate))
+    )
     yield Table.of(rows, spans, "0 to 100%")
 
 
@@ -119,11 +121,12 @@ def _people(source: ReportSource) -> Iterator[Block]:
     yield Text(found.summary)
     if rows := people.people_rows(result):
         yield Table.of([row | {"Attack": ATTACKS[row["Attack"]].title} for row in rows])
-    yield Text(f"People: {people.people_count(result.people)}. {people.HOW_TO_READ}", "caption")
+    counted = people.people_count(result.people, result.spec.subject.words)
+    yield Text(f"People: {counted}. {people.HOW_TO_READ}", "caption")
 
 
 def _alike(source: ReportSource) -> Iterator[Block]:
-    result, say = source.result, words()["findings"]
+    result, say = source.result, source.words["findings"]
     if not result.baselines:
         return
     yield Text("Whether the two groups are alike", "heading")
@@ -147,7 +150,7 @@ def _alike(source: ReportSource) -> Iterator[Block]:
 
 
 def _epsilon(source: ReportSource) -> Iterator[Block]:
-    bound, say = source.result.epsilon, words()["epsilon"]
+    bound, say = source.result.epsilon, source.words["epsilon"]
     claimed = source.result.facts.epsilon
     if not bound and not claimed:
         return

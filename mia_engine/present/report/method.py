@@ -9,7 +9,8 @@ from mia_engine.core.wording import duration
 from mia_engine.models.capability import Capability, obstacle
 from mia_engine.present.remarks import on_others
 from mia_engine.present.report.blocks import Block, Facts, Points, Text
-from mia_engine.present.report.source import ReportSource, shortened, words
+from mia_engine.present.report.source import ReportSource, shortened
+from mia_engine.present.synthetic import making
 from mia_engine.present.tables import file_name
 from mia_engine.spec.subject import Checkpoint
 
@@ -35,30 +36,40 @@ def attacks(source: ReportSource) -> Iterator[Block]:
         yield Facts([(", ".join(titles), reason) for reason, titles in by_reason.items()])
 
 
+def of_a_table(source: ReportSource) -> Iterator[Block]:
+    """What the attacker is given, how the table and its shadows were made, and the attacks."""
+    yield Text(source.words["knowledge"]["lead"])
+    if said := making.sentences(source.result):
+        yield Text(making.TITLE, "heading")
+        yield Text(" ".join([*said, making.caption(source.result)]).strip())
+    yield from attacks(source)
+
+
 def limits(source: ReportSource) -> Iterator[Block]:
-    own = words()["generative" if source.spec.data.generates else "predictive"]["limits"]
-    yield Points(list((own | words()["limits"]).items()))
+    task = "generative" if source.spec.data.generates else "predictive"
+    own = {} if source.of_a_table else source.words[task]["limits"]
+    yield Points(list((own | source.words["limits"]).items()))
 
 
 def terms(source: ReportSource) -> Iterator[Block]:
-    more = words()["generative"]["terms"] if source.spec.data.generates else {}
-    yield Facts(list((words()["terms"] | more).items()))
+    more = source.words["generative"]["terms"] if source.spec.data.generates else {}
+    yield Facts(list((source.words["terms"] | more).items()))
 
 
 def repeating(source: ReportSource) -> Iterator[Block]:
-    result, say = source.result, words()["repeating"]
+    result, say = source.result, source.words["repeating"]
     started = datetime.fromtimestamp(source.run.created, UTC)
     facts = {
         "Run": f"{source.run.id}, {source.run.state}",
         "Started": f"{started:%Y-%m-%d %H:%M} UTC; worked for {duration(source.run.seconds)}",
         "Seed": str(source.spec.seed),
-        "Shadow models": str(result.shadows.total or "None"),
+        source.spec.subject.words.shadows.capitalize(): str(result.shadows.total or "None"),
         "Versions": ", ".join(map(" ".join, result.versions.items())) or "Not recorded",
     }
     for key, checksum in result.checksums.items():
         if key == "records":
             facts["Checksum of the records"] = checksum
-        else:
+        elif not source.of_a_table:
             facts[f"File for {key}"] = f"{file_name(result, key)}, with the SHA-256 {checksum}"
     used = []
     for one in result.target.checkpoints if result.target else ():
@@ -67,11 +78,12 @@ def repeating(source: ReportSource) -> Iterator[Block]:
     if used:
         facts["Checkpoints"] = "; ".join(used)
     subject = source.spec.subject
+    has_checksum = "target.file" in result.checksums or (used and isinstance(subject, Checkpoint))
     if result.repair:
         facts["The repaired model"] = (
             f"{result.repair.file}, with the SHA-256 {result.repair.sha256}"
         )
-    elif "target.file" not in result.checksums and not (used and isinstance(subject, Checkpoint)):
+    elif not (source.of_a_table or has_checksum):
         facts["Checksum of the model"] = say["trained" if subject.trained_here else "no_file"]
     yield Facts(list(facts.items()))
     yield Text(say["how" if subject.can_run_again else "from_python"])

@@ -6,7 +6,7 @@ from mia_engine.core.wording import percent
 from mia_engine.present.changes import HOW_COMPARED
 from mia_engine.present.history import history_charts, history_rate, history_rows
 from mia_engine.present.report.blocks import Block, Facts, Plot, Points, Table, Text
-from mia_engine.present.report.source import ReportSource, words
+from mia_engine.present.report.source import ReportSource
 from mia_engine.present.report.summary import LONGEST_CONDITIONS
 from mia_engine.present.reviewed import decision_facts, label_and_word, log_rows
 
@@ -15,7 +15,7 @@ _MOST_LOGGED = 40
 
 def impact(source: ReportSource) -> Iterator[Block]:
     """What a data protection impact assessment asks of this model, in the reviewer's words."""
-    own, say = source.review, words()["impact"]
+    own, say = source.review, source.words["impact"]
     repaired = "The model was repaired (see “The repair”)." if source.result.repair else ""
     facts = {
         "Purpose": own.purpose,
@@ -33,7 +33,7 @@ def impact(source: ReportSource) -> Iterator[Block]:
 def withheld(source: ReportSource) -> Iterator[Block]:
     if source.show_records:
         return
-    say, least = words()["withheld"], source.review.min_cell
+    say, least = source.words["withheld"], source.review.min_cell
     points = say["always"] | (say["counts"] if least > 1 else {}) | say["rest"]
     yield Points([(lead, text.format(least=least)) for lead, text in points.items()])
 
@@ -50,8 +50,8 @@ def history(source: ReportSource) -> Iterator[Block]:
 
 
 def review(source: ReportSource) -> Iterator[Block]:
-    own, say = source.review, words()["review"]
-    if rows := log_rows(source.log):
+    own, say = source.review, source.words["review"]
+    if rows := log_rows(source.log, source.spec.subject.words):
         yield Text("Changes to this review", "heading")
         yield Table.of(rows[-_MOST_LOGGED:])
         if len(rows) > _MOST_LOGGED:

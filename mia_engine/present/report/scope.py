@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.present.file_secret import on_secret
+from mia_engine.present.report import table
 from mia_engine.present.report.blocks import Block, Table, Text
-from mia_engine.present.report.source import ReportSource, words
+from mia_engine.present.report.source import ReportSource
 from mia_engine.review.attackers import strength
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Result
@@ -13,7 +14,7 @@ from mia_engine.review.result import Result
 
 def attacker(source: ReportSource) -> str:
     """What the strongest attacker who counts for this release was given, and the attacks."""
-    counted, say = source.assessment.counted, words()["attacker"]
+    counted, say = source.assessment.counted, source.words["attacker"]
     if not counted.working:
         return str(say["none"])
     has = "labels" if source.result.facts.labels_only else "answers"
@@ -24,9 +25,9 @@ def attacker(source: ReportSource) -> str:
 
 def not_tested(source: ReportSource) -> str:
     """In a line: stronger attackers, attacks that gave no result, and other kinds of attack."""
-    result, counted, say = source.result, source.assessment.counted, words()["not_tested"]
+    result, counted, say = source.result, source.assessment.counted, source.words["not_tested"]
     each = []
-    if not ON_THE_FILE & source.assessment.stored.working.keys():
+    if not (source.of_a_table or ON_THE_FILE & source.assessment.stored.working.keys()):
         each += [] if result.file and source.spec.attacks.keys() & ON_THE_FILE else [say["file"]]
     if counted.working and (played := strength(counted)) != "recipe":
         each.append(say[played])
@@ -34,13 +35,13 @@ def not_tested(source: ReportSource) -> str:
     generates = source.spec.data.generates
     each += [say["pre_training"]] if generates else []
     tested = _findings(result).keys() | (set() if generates else {"Regurgitation"})
-    each += [name.lower() for name in words()["scope"]["kinds"] if name not in tested]
+    each += [name.lower() for name in source.words["scope"]["kinds"] if name not in tested]
     line = "; ".join(each)
     return f"{line[0].upper()}{line[1:]} (see the annex)."
 
 
 def annex(source: ReportSource) -> Iterator[Block]:
-    say, findings = words()["scope"], _findings(source.result)
+    say, findings = source.words["scope"], _findings(source.result)
     yield Text(say["lead"])
     yield Table.of(
         [
@@ -57,7 +58,7 @@ def annex(source: ReportSource) -> Iterator[Block]:
 
 
 def _findings(result: Result) -> dict[str, str]:
-    found = {}
+    found = table.tested(result)
     if result.working:
         said = {"leak": "A leak", "no-evidence": "No evidence", "inconclusive": "Inconclusive"}
         found["Membership inference"] = f"{said[result.verdict.level]}. See page one."

@@ -27,6 +27,7 @@ class ReportSource:
 
     Every result that is quoted goes through `Sharing`, except in the holder's copy: `show_records`.
     `overridden` are the review's keys that differ from the stored ones, for this report alone.
+    `words` are the fixed passages, as they read for a model or for a synthetic table.
     """
 
     def __init__(
@@ -37,6 +38,8 @@ class ReportSource:
         kept = stored.read().by_key()
         self.review, self.log, self.show_records = review, stored.log(), show_records
         self.overridden = [key for key, value in review.by_key().items() if value != kept[key]]
+        self.of_a_table = result.spec.data.synthesises
+        self.words = _words_for_a_table() if self.of_a_table else words()
         shared = self._sharing(self.folder, result)
         self.assessment = assess(shared(result), review)
         self.stored_assessment = assess(result, stored.read())
@@ -76,6 +79,13 @@ def asset(name: str) -> Path:
 def words() -> dict[str, Any]:
     """The passages that are the same in every report."""
     return tomllib.loads(asset("words.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _words_for_a_table() -> dict[str, Any]:
+    own = tomllib.loads(asset("table.toml").read_text(encoding="utf-8"))
+    whole = {name: own[name] for name in ("limits", "terms")}
+    return words() | {name: words().get(name, {}) | one for name, one in own.items()} | whole
 
 
 def shortened(text: str, most: int) -> str:

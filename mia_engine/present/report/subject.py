@@ -1,4 +1,4 @@
-"""What was tested: the model, its records, and the files that they came in."""
+"""What was tested: the model or table, its records, and the files that they came in."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from mia_engine.present.people import people_count
 from mia_engine.present.recitation import NOT_PRETRAINING
 from mia_engine.present.remarks import on_check
 from mia_engine.present.report.source import ReportSource, shortened
+from mia_engine.present.synthetic import making
 from mia_engine.present.tables import file_name, score_name, score_text
 from mia_engine.spec.keys import settings_in
 from mia_engine.spec.subject import OutputsFile, OwnModel, Repaired
@@ -18,19 +19,23 @@ _LONGEST = 260
 def tested(source: ReportSource) -> list[tuple[str, str]]:
     result, target, review = source.result, source.result.target, source.review
     named = review.model_title or (review.model_version and f"Version {review.model_version}")
+    what = _table(source) if source.of_a_table else _model(source)
     facts = {
-        "Model": ". ".join(filter(None, (named, _model(source)))),
+        source.spec.subject.words.thing.capitalize(): ". ".join(filter(None, (named, what))),
         "Owner": ". ".join(filter(None, (review.owner, review.dpia and f"DPIA: {review.dpia}"))),
         "Kinds of data": review.data_kinds,
         "Data": _data(source),
     }
     if target:
+        inside, outside = "in the training data", "not in it"
+        if source.of_a_table:
+            inside, outside = "the table was made from them", "held back"
         facts["Records"] = (
-            f"{target.members:,} members (in the training data) and "
-            f"{target.non_members:,} non-members (not in it)"
+            f"{target.members:,} members ({inside}) and "
+            f"{target.non_members:,} non-members ({outside})"
         )
     if result.people:
-        facts["People"] = people_count(result.people)
+        facts["People"] = people_count(result.people, source.spec.subject.words)
     if target and target.train_score is not None and target.test_score is not None:
         train, test = (score_text(result, one) for one in (target.train_score, target.test_score))
         facts[score_name(result).capitalize()] = f"{train} on members, {test} on non-members"
@@ -39,6 +44,13 @@ def tested(source: ReportSource) -> list[tuple[str, str]]:
     if source.spec.data.generates:
         facts["Scope"] = f"{NOT_PRETRAINING} {target.chat_note if target else ''}"
     return [(name, shortened(value, _LONGEST)) for name, value in facts.items() if value]
+
+
+def _table(source: ReportSource) -> str:
+    """Its file, its size, and whether another was audited in its place."""
+    result = source.result
+    name = file_name(result, "data.synthetic") if source.spec.data.synthetic else ""
+    return making.in_brief(result, name)
 
 
 def _model(source: ReportSource) -> str:
@@ -76,4 +88,6 @@ def _data(source: ReportSource) -> str:
     files = " and ".join(file_name(source.result, key) for key in data.given_keys)
     origin = spec.dataset.title if spec.dataset else files or "Given from Python"
     split = "The split was supplied, not drawn here" if data.own_split else "Split at random"
-    return f"{origin}. {'Only the training records, split at random' if data.resplit else split}"
+    if data.resplit:
+        split = f"Only the {spec.subject.words.records}, split at random"
+    return f"{origin}. {split}"

@@ -7,9 +7,9 @@ from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.present import answer, file_parts, model_file, resplit
 from mia_engine.present.changes import choice_sentence
 from mia_engine.present.groups import standing_out
-from mia_engine.present.report import repaired, scope
+from mia_engine.present.report import repaired, scope, table
 from mia_engine.present.report.blocks import KeyFigure, Span, Summary
-from mia_engine.present.report.source import ReportSource, shortened, words
+from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.report.subject import tested
 from mia_engine.present.reviewed import decision_facts, limit_sentence
 from mia_engine.present.trials import recommendation
@@ -26,7 +26,7 @@ _LONGEST_PURPOSE, _LONGEST_BRIEF = 240, 160
 
 
 def summary(source: ReportSource) -> Summary:
-    found, result, say = source.assessment, source.result, words()["summary"]
+    found, result, say = source.assessment, source.result, source.words["summary"]
     standing = answer.standing_card(found, "the reviewer’s")
     verdict, *others = answer.cards(found)[1 if standing else 0 :]
     if standing:
@@ -44,6 +44,7 @@ def summary(source: ReportSource) -> Summary:
         points.append(("Repaired.", repaired.in_brief(source)))
     if of_file := _of_file(source, " ".join([card.summary, *(text for _, text in points)])):
         points.append(("Its file.", of_file))
+    points += table.in_brief(result)
     if at_risk := _at_risk(source):
         points.append(("Who is most at risk.", at_risk))
     if source.limit:
@@ -69,9 +70,9 @@ def summary(source: ReportSource) -> Summary:
 
 
 def _on_copy(source: ReportSource) -> str:
-    say, least = words()["summary"], source.review.min_cell
+    say, least = source.words["summary"], source.review.min_cell
     if source.show_records:
-        return str(words()["holder"]["small_print"])
+        return str(source.words["holder"]["small_print"])
     return str(say["withheld" if least > 1 else "unnamed"].format(least=least))
 
 
@@ -100,7 +101,7 @@ def _doubts_a_group(found: Assessment) -> bool:
 
 
 def _at_risk(source: ReportSource) -> str:
-    found, result, say = source.assessment, source.result, words()["summary"]
+    found, result, say = source.assessment, source.result, source.words["summary"]
     title, worst = _most_at_risk(found)
     if worst:
         names = listed([shortened(row.group, 60) for row in worst], len(worst))
@@ -123,7 +124,7 @@ def _in_brief(source: ReportSource) -> list[tuple[str, str]]:
     ]
     decided = facts.get("Decision", "None is recorded yet")
     decided += f" ({' '.join(made)})" if made else ""
-    release = RELEASES[review.release]
+    release = source.words["summary"]["release"] if source.of_a_table else RELEASES[review.release]
     if review.recipients:
         release += f". Recipients: {shortened(review.recipients, _LONGEST_BRIEF)}"
     rows = {
@@ -156,9 +157,10 @@ def _key_figure(found: Assessment, *, in_full: bool) -> KeyFigure:
     if not (figure := found.figure):
         return KeyFigure("?", f"Not measured at {percent(found.counted.fpr)} false alarms")
     value, span = percent(figure.estimate.value), Span(*figure.estimate, figure.chance)
-    one, many = ("a training record", "training records")
+    words = found.result.spec.subject.words
+    one, many = f"a {words.record}", words.records
     if figure.of_people:
-        one, many = "a person in the training data", "people in the training data"
+        one, many = f"a {words.person}", words.people
     where = " in one group" if figure.group else ""
     picked = f"are picked out at {percent(figure.chance)} false alarms"
     match figure.kind:
@@ -200,7 +202,7 @@ def _warnings(source: ReportSource) -> list[str]:
     kept = source.stored_assessment.tolerance
     if kept and any(key.startswith(("tolerance.", "release")) for key in source.overridden):
         found.append(
-            words()["summary"]["overridden"].format(rule=kept.rule, standing=kept.standing)
+            source.words["summary"]["overridden"].format(rule=kept.rule, standing=kept.standing)
         )
     if source.choice and source.choice.outcome != "confirmed":
         found.append(choice_sentence(source.choice, result))
@@ -208,13 +210,13 @@ def _warnings(source: ReportSource) -> list[str]:
     if result.verdict.note:
         found.append(shortened(result.verdict.note, 400))
     if result.imported:
-        found.append(words()["summary"]["imported"])
+        found.append(source.words["summary"]["imported"])
     return found
 
 
 def _steps(source: ReportSource) -> list[str]:
     """The assessment's next step first, unless defences have been tried since."""
-    found, say = source.assessment, words()["steps"]
+    found, say = source.assessment, source.words["steps"]
     fails = found.outcome is Outcome.FAIL
     steps = [_on_defences(source) if fails and source.trials else found.next_step]
     steps += [resplit.SETTING] if resplit.would_help(found) else []
@@ -229,7 +231,7 @@ def _steps(source: ReportSource) -> list[str]:
 
 
 def _on_defences(source: ReportSource) -> str:
-    say, own = words()["steps"], source.assessment.tolerance
+    say, own = source.words["steps"], source.assessment.tolerance
     if not (held := confirmed(source.trials)):
         return str(say["defend_further"])
     if own and (tried := held.assessment.tolerance) and tried.rule != own.rule:

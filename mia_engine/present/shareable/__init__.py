@@ -8,6 +8,7 @@ from mia_engine.core.masked import Masked, Rounded
 from mia_engine.present.shareable.crowd import Crowd
 from mia_engine.present.shareable.groups import SharedGroups
 from mia_engine.present.shareable.sentences import Sentences
+from mia_engine.present.shareable.table import masked_parts
 from mia_engine.review.assessment import Assessment, assess
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Measured
@@ -43,6 +44,9 @@ class Sharing:
     def _with_counts_masked(self, result: Result) -> Result:
         crowd, facts, kept = self._crowd, result.facts, result.if_kept
         sides = {side: crowd.masked(getattr(facts, side)) for side in ("members", "non_members")}
+        if result.synthetic and any(isinstance(one, Masked) for one in sides.values()):
+            # A stand-in's sentence gives these two, whose difference is the non-members.
+            sides |= {one: Masked(getattr(facts, one)) for one in ("trained_on", "resplit_of")}
         changes: dict[str, object] = {
             "target": facts.replace(**sides),
             "groups": result.groups and self._groups.of(result.groups),
@@ -57,6 +61,7 @@ class Sharing:
                 for name, one in result.attacks.items()
             },
         }
+        changes |= masked_parts(crowd, result)
         own = result.own_risk
         if own and own.people and self._has_few(result.people):
             count = Rounded.to(crowd.min_cell, own.people.count)

@@ -21,7 +21,8 @@ _NUMBER = r"\d+(?:,\d{3})*"
 # A number of records or of people, unless it is a bound that a rule sets.
 _COUNT = re.compile(
     r"(?<!least )(?<!most )(?<!up to )(?<!under )(?<!than )(?<![\w.,])"
-    rf"(?P<count>{_NUMBER})(?= (?:of (?:the|its) (?:{_NUMBER} )?)?(?:whole |training )?"
+    rf"(?P<count>{_NUMBER})(?= (?:of (?:the|its) (?:{_NUMBER} )?)?"
+    r"(?:whole |training |source |real |synthetic )?"
     r"(?P<what>(?:non-)?member|record|row|people|text|image)s?\b)"
 )
 # The same after its noun, as in "Empty texts: 3."

@@ -1,7 +1,7 @@
 """A synthetic table's copies of real rows, beside what chance gives, in sentences and a table."""
 
-from mia_engine.core.masked import Masked
-from mia_engine.core.wording import fine_percent, points
+from mia_engine.core.masked import Masked, MaskedShare
+from mia_engine.core.wording import percent, points
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.review.result.table_measures import Copies, Matched
@@ -70,12 +70,12 @@ def _row(kind: str, one: Matched, found: Copies) -> dict[str, str]:
 
 
 def _chance(one: Matched) -> str:
-    """Real rows that match each other may be few, so a small share is only bounded."""
-    return "under 1%" if one.chance < 0.01 else fine_percent(one.chance)
+    return one.chance.words if isinstance(one.chance, MaskedShare) else percent(one.chance)
 
 
 def _excess(one: Matched, found: Copies) -> str:
     """A share would give a masked count away."""
-    if isinstance(one.members + one.non_members + found.members + found.non_members, Masked):
+    counts = one.members + one.non_members + found.members + found.non_members
+    if isinstance(counts, Masked) or isinstance(one.chance, MaskedShare):
         return "withheld"
     return f"{points(one.excess)} ({points(one.interval[0])} to {points(one.interval[1])})"

@@ -42,6 +42,17 @@ def facts(result: Result) -> dict[str, str]:
     return found
 
 
+def in_brief(result: Result, file: str) -> str:
+    """What was audited, in a line. `file` is the name of the user's table, if they gave one."""
+    if not (table := result.synthetic):
+        return file or "To be made here"
+    if table.source == "here":
+        return f"Made here by {table.generator}: {_size(table)}"
+    if table.source == "stand-in":
+        return f"A stand-in for {file}, by {_generator(table)}: {_size(table)}"
+    return f"{file}: {_size(table)}"
+
+
 def match_cell(found: Match) -> str:
     return f"{'good' if found.good else 'poor'}, {found.value:.2f} of 1"
 
@@ -53,9 +64,8 @@ def caption(result: Result) -> str:
 def _on_table(result: Result, table: Synthetic) -> str:
     if table.source == "here":
         return f"The table was made here from the members, by {table.generator}: {_size(table)}."
-    if table.source == "given":
+    if table.source == "given" or not table.match:
         return f"The table was audited as it was given: {_size(table)}."
-    assert table.match is not None
     guess = f" That guess is {_guessed(table.match)}." if table.match.by == "guess" else ""
     return f"{on_stand_in(result)}{guess} {on_match(table.match)}"
 

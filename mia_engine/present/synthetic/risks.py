@@ -40,17 +40,17 @@ def sentences(result: Result) -> list[str]:
         return []
     each = measured(found)
     shown = [
-        f"{name[0].lower()}{name[1:]}: {risk_cell(one)}"
+        f"{name}: {risk_cell(one)}."
         for name, one in sorted(each.items(), key=lambda pair: -pair[1].risk)
         if one.is_shown
     ]
     said = []
     if shown:
-        said.append(f"Members run more risk than the control group of {'; '.join(shown)}.")
+        said.append(" ".join(["Members run more risk than the control group.", *shown]))
     elif each:
         said.append("No risk was shown to be higher for members than for the control group.")
     if each and not shown and result.verdict.level == "leak":
-        said.append("That does not clear the table: the audit’s own attacks are stronger.")
+        said.append("That does not clear the table, since other attacks found a leak.")
     return said + _skipped(found)
 
 
@@ -74,9 +74,7 @@ def caption(result: Result) -> str:
         "the control’s failures that succeed on members, as in Anonymeter, with its 95% interval."
     ]
     if len(found.inference) > 1:
-        said.append(
-            f"Inference is the surest of {len(found.inference)} columns, and allows for it."
-        )
+        said.append(f"Inference is for the surest of {len(found.inference)} columns.")
     if (found.univariate or found.multivariate) and found.records < found.members:
         said.append(
             f"Singling out needs equal groups, so it was tried among {found.records:,} of the "
@@ -84,6 +82,8 @@ def caption(result: Result) -> str:
         )
     if (linked := found.linkability) and linked.attacks < found.members:
         said.append(f"Linkability and inference were tried on a sample of {linked.attacks:,}.")
+    if not all(map(is_exact, measured(found).values())):
+        said.append("Where few succeed or fail, only bounds are given.")
     if not result.groups_are_alike:
         said.append("These risks do not allow for the two groups’ difference.")
     return " ".join(said)
@@ -91,7 +91,7 @@ def caption(result: Result) -> str:
 
 def on_halves(result: Result) -> str:
     """Which columns linkability tries to join."""
-    if not (result.risks and result.risks.halves):
+    if not (result.risks and result.risks.halves and all(result.risks.halves)):
         return ""
     first, second = (
         f"“{half[0]}”" + (f" to “{half[-1]}”" if len(half) > 1 else "")
@@ -102,13 +102,16 @@ def on_halves(result: Result) -> str:
 
 def risk_cell(one: Risk) -> str:
     """The risk with its interval. Beside a masked rate, only a wider interval is told."""
-    rates = (one.members_rate, one.control_rate)
-    step = max((rate.step for rate in rates if isinstance(rate, MaskedShare)), default=0)
-    if not step:
+    if not (step := _step(one)):
         return percent_with(one.risk, one.interval)
     low = step * math.floor(one.interval[0] / step)
     high = min(1, step * (math.floor(one.interval[1] / step) + 1))
     return f"{percent(low)[:-1]}–{percent(high)}"
+
+
+def is_exact(one: Risk) -> bool:
+    """Whether its figure may be given or drawn. Otherwise that would give a small count away."""
+    return not _step(one)
 
 
 def _cells(one: Risk) -> dict[str, str]:
@@ -123,10 +126,12 @@ def _cells(one: Risk) -> dict[str, str]:
 def _rate(share: float, attacks: int) -> str:
     if not isinstance(share, MaskedShare):
         return f"{percent(share)} of {attacks:,}"
-    if share.step >= 0.5:
-        return "withheld"
-    bound = f"under {percent(share.step)}" if share < 0.5 else f"over {percent(1 - share.step)}"
-    return f"{bound} of {attacks:,}"
+    return share.words if share.words == "withheld" else f"{share.words} of {attacks:,}"
+
+
+def _step(one: Risk) -> float:
+    rates = (one.members_rate, one.control_rate)
+    return max((rate.step for rate in rates if isinstance(rate, MaskedShare)), default=0)
 
 
 def _skipped(found: Risks) -> list[str]:

@@ -30,6 +30,11 @@ def check_result(result: Result, spec: Spec) -> None:
         "its result is not one of ours",
     )
     require(set(result.attacks) == set(spec.attacks), "its result is not of its spec's attacks")
+    of_a_table = (result.synthetic, result.copies, result.risks, result.fidelity)
+    require(
+        all(bool(one) == spec.data.synthesises for one in of_a_table),
+        "its result is not of its spec's subject",
+    )
     if result.if_kept:
         check_result(without_the_file(result, result.if_kept), spec)
     require(result.groups or not result.working, "its groups are missing")
