@@ -56,7 +56,7 @@
   let drawn = one.spans.len() > 0
   let beside(at) = if not drawn { () } else if one.spans.at(at) == none { ([],) } else {
     let own = one.spans.at(at)
-    (span(own, if own.marked { tones.bad } else { accent }),)
+    (span(own, if own.marked { tones.bad } else { accent }, width: if one.head.len() > 5 { 17mm } else { 27mm }),)
   }
   set text(8.3pt)
   let has-passages = "Contents" in one.head or "What it holds" in one.head

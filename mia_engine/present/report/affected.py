@@ -28,7 +28,8 @@ from mia_engine.present.shareable.groups import is_unnamed
 from mia_engine.present.tables import Rows
 from mia_engine.review.result.groups import Group, Groups
 
-_MOST_GROUPS = 90
+# A synthetic table's report has more else to read.
+_MOST_GROUPS, _MOST_GROUPS_OF_A_TABLE = 90, 30
 _MOST_RECORDS = 10
 _MOST_CELLS = 25
 
@@ -70,7 +71,7 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     sizes = Counter(row.column for row in telling)
     first = sorted(
         telling, key=lambda row: (worst.get(id(row), len(worst)), row.small, sizes[row.column])
-    )[:_MOST_GROUPS]
+    )[: _MOST_GROUPS_OF_A_TABLE if source.of_a_table else _MOST_GROUPS]
     kept = set(map(id, first))
     shown = [row for row in telling if id(row) in kept or row.column in found.asked]
     yield Text(_tally(every), "lead")

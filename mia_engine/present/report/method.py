@@ -15,6 +15,8 @@ from mia_engine.present.tables import file_name
 from mia_engine.spec.subject import Checkpoint
 
 _PROMPT = re.compile(r'^prompt = ".+"$', re.MULTILINE)
+# The settings that have no bearing on a synthetic table.
+_FOR_A_MODEL = re.compile(r"^\[(?:target|defence|study)\]\n(?:.+\n)*\n|^recipe = .*\n", re.MULTILINE)
 
 
 def attacks(source: ReportSource) -> Iterator[Block]:
@@ -93,6 +95,8 @@ def repeating(source: ReportSource) -> Iterator[Block]:
         lambda found: f"[{' '.join(map(str.strip, found[1].splitlines())).rstrip(',')}]",
         source.spec.to_toml(),
     )
+    if source.of_a_table:
+        spec = _FOR_A_MODEL.sub("", spec)
     if not source.show_records:
         spec = _PROMPT.sub("# The prompt is in the holder’s copy, as it may name a class.", spec)
     yield Text(spec.strip(), "code")

@@ -227,7 +227,9 @@ def _steps(source: ReportSource) -> list[str]:
     if _most_at_risk(found)[1]:
         steps.append(say["groups"])
     steps.append(say["repeat" if found.is_reliable else "again"])
-    return list(dict.fromkeys(steps))
+    steps = list(dict.fromkeys(steps))
+    # One remedy may be another with a further choice.
+    return [one for one in steps if not any(it.startswith(f"{one[:-1]}, or ") for it in steps)]
 
 
 def _on_defences(source: ReportSource) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mia_engine.present.report.blocks import Block, Facts, Span, Table, Text
+from mia_engine.present.report.blocks import Block, Facts, Table, Text
 from mia_engine.present.report.source import ReportSource
 from mia_engine.present.synthetic import carriers, copies, risks, usefulness
 from mia_engine.present.tables import Rows, file_name
@@ -26,7 +26,7 @@ def files(source: ReportSource) -> Iterator[Block]:
     """Each file with its checksum, so that the report can be tied to what is shared."""
     result, say = source.result, source.words["files"]
     given = [
-        (role, f"{file_name(result, key)}\nSHA-256 {result.checksums[key]}")
+        (role, f"{file_name(result, key)}, with the SHA-256\n{result.checksums[key]}")
         for name, role in say["roles"].items()
         if (key := f"data.{name}") in result.checksums
     ]
@@ -42,15 +42,9 @@ def three_risks(source: ReportSource) -> Iterator[Block]:
     result = source.result
     if not (found := result.risks):
         return
-    yield Text(" ".join(risks.sentences(result)))
-    if not (each := risks.measured(found)):
+    yield from _section(risks.sentences(result), risks.rows(result), risks.caption(result))
+    if not risks.measured(found):
         return
-    spans = [
-        Span(one.risk, *one.interval, 0, one.is_shown) if risks.is_exact(one) else None
-        for one in each.values()
-    ]
-    yield Table.of(risks.rows(result), spans, "Risk, 0 to 100%")
-    yield Text(risks.caption(result), "caption")
     meanings = risks.MEANINGS | {
         "Linkability": f"{risks.MEANINGS['Linkability']} {risks.on_halves(result)}"
     }

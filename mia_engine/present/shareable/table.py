@@ -31,7 +31,7 @@ def _copies(crowd: Crowd, found: Copies) -> Copies:
             "non_members": masked(one.non_members, found.non_members, near.non_members),
             "rows": Masked(one.rows) if isinstance(members, Masked) else one.rows,
         }
-        chance = _share(crowd, one.chance, found.non_members or found.members)
+        chance = _share(one.chance, found.non_members or found.members, crowd.rows)
         kinds[kind] = one.model_copy(update=counts | {"chance": chance})
     return found.replace(
         members=masked(found.members), non_members=masked(found.non_members), **kinds
@@ -49,18 +49,20 @@ def _risks(crowd: Crowd, found: Risks) -> Risks:
 
 
 def _risk(crowd: Crowd, one: AnyRisk) -> AnyRisk:
+    """Like the attacks' own rates, these describe no group, so people are not guessed at here."""
+    needed = crowd.rows if crowd.result.people else crowd.min_cell
     changes = {
         "attacks": crowd.masked(one.attacks),
         "control_attacks": crowd.masked(one.control_attacks),
-        "members_rate": _share(crowd, one.members_rate, one.attacks),
-        "control_rate": _share(crowd, one.control_rate, one.control_attacks),
+        "members_rate": _share(one.members_rate, one.attacks, needed),
+        "control_rate": _share(one.control_rate, one.control_attacks, needed),
     }
     return one.model_copy(update=changes)
 
 
-def _share(crowd: Crowd, share: float, total: int) -> float:
-    """A share of a total, masked if it or the rest may be of few people."""
+def _share(share: float, total: int, needed: int) -> float:
+    """A share of a total, masked if it or the rest is of fewer rows than are `needed`."""
     count = round(share * total)
-    if not any(map(crowd.is_few, (count, total - count, total))):
+    if not any(0 < one < needed for one in (count, total - count)):
         return share
-    return MaskedShare(share, min(100, math.ceil(100 * crowd.rows / total)) / 100)
+    return MaskedShare(share, min(100, math.ceil(100 * needed / total)) / 100)

@@ -82,7 +82,7 @@ def caption(result: Result) -> str:
         )
     if (linked := found.linkability) and linked.attacks < found.members:
         said.append(f"Linkability and inference were tried on a sample of {linked.attacks:,}.")
-    if not all(map(is_exact, measured(found).values())):
+    if any(map(_step, (*measured(found).values(), *found.inference))):
         said.append("Where few succeed or fail, only bounds are given.")
     if not result.groups_are_alike:
         said.append("These risks do not allow for the two groups’ difference.")
@@ -109,14 +109,9 @@ def risk_cell(one: Risk) -> str:
     return f"{percent(low)[:-1]}–{percent(high)}"
 
 
-def is_exact(one: Risk) -> bool:
-    """Whether its figure may be given or drawn. Otherwise that would give a small count away."""
-    return not _step(one)
-
-
 def _cells(one: Risk) -> dict[str, str]:
     return {
-        "Succeeds on members": _rate(one.members_rate, one.attacks),
+        "Success on members": _rate(one.members_rate, one.attacks),
         "On the control": _rate(one.control_rate, one.control_attacks),
         "Risk": risk_cell(one),
         "Above the control": "yes" if one.is_shown else "no",
