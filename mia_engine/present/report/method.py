@@ -16,7 +16,9 @@ from mia_engine.spec.subject import Checkpoint
 
 _PROMPT = re.compile(r'^prompt = ".+"$', re.MULTILINE)
 # The settings that have no bearing on a synthetic table.
-_FOR_A_MODEL = re.compile(r"^\[(?:target|defence|study)\]\n(?:.+\n)*\n|^recipe = .*\n", re.MULTILINE)
+_FOR_A_MODEL = re.compile(
+    r"^\[(?:target|defence|study)\]\n(?:.+\n)*\n|^recipe = .*\n", re.MULTILINE
+)
 
 
 def attacks(source: ReportSource) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from mia_engine.present.report.source import ReportSource
 from mia_engine.present.synthetic import carriers, copies, risks, usefulness
 from mia_engine.present.tables import Rows, file_name
 from mia_engine.review.result import Result
+from mia_engine.review.result.table_measures import Risk
 
 _MOST_COLUMNS = 30
 
@@ -82,7 +83,7 @@ def tested(result: Result) -> dict[str, str]:
         beyond = result.copies.beyond_chance
         found["Copies"] = "More than chance explains." if beyond else "Not shown to pass chance."
     if own := result.risks:
-        kinds = {
+        kinds: dict[str, list[Risk | None]] = {
             "Singling out": [own.univariate, own.multivariate],
             "Linkability": [own.linkability],
             "Inference": [own.worst_inference],
