@@ -30,7 +30,7 @@ from mia_engine.present.follow_up import FollowUp
 from mia_engine.present.groups import not_tested_lines
 from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.remarks import on_others
-from mia_engine.present.reviewed import NOT_FOR_A_TABLE, label_and_word, limit_sentence, log_rows
+from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
 from mia_engine.present.side_tables import side_tables
 from mia_engine.present.synthetic import mend
 from mia_engine.present.synthetic.sections import sections
@@ -263,10 +263,12 @@ def print_review(
     _print_answer(found, tried)
     if limit:
         console.print(limit_sentence(limit, found.result))
-    spec = found.result.spec
-    hidden = NOT_FOR_A_TABLE if spec.data.synthesises else ()
-    values = [(key, one) for key, one in review.by_key().items() if key not in hidden]
-    console.print(_table({"Key": key, "Value": label_and_word(key, one)[1]} for key, one in values))
+    spec, values = found.result.spec, review.by_key()
+    if spec.data.synthesises:
+        del values["release"]
+    console.print(
+        _table({"Key": key, "Value": label_and_word(key, one)[1]} for key, one in values.items())
+    )
     if log.changes:
         console.print(_table(log_rows(log, spec.subject.words)))
 

@@ -30,7 +30,7 @@ def review(
     from mia_engine.present.answer import assessment_json
     from mia_engine.present.follow_up import follow_up
     from mia_engine.present.protected import column_named, group_columns
-    from mia_engine.present.reviewed import NOT_FOR_A_TABLE, limit_of
+    from mia_engine.present.reviewed import limit_of
     from mia_engine.present.shareable import for_a_summary
     from mia_engine.runs.manager import Runs
     from mia_engine.spec.review import key_of
@@ -43,11 +43,8 @@ def review(
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, and '{pair}' has no =.")
         typed[key_of(key)] = value.strip()
-    if result.spec.data.synthesises and (unfit := typed.keys() & NOT_FOR_A_TABLE):
-        raise InputError(
-            f"{min(unfit)} does not apply to a synthetic table, which is taken to be shared whole "
-            "and is measured by its likeness."
-        )
+    if result.spec.data.synthesises and "release" in typed:
+        raise InputError("release is for a model. A synthetic table is taken to be shared whole.")
     if names := typed.get("groups.columns"):
         columns = group_columns(stored.folder, result)
         named = (column_named(one, columns) for one in names.split(",") if one.strip())

@@ -24,8 +24,6 @@ from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.words import OF_A_MODEL, Words
 
 _LONGEST_LOGGED = 120
-# A synthetic table is shared whole, and its usefulness has one measure.
-NOT_FOR_A_TABLE = ("release", "measure")
 
 
 def limit_of(folder: RunFolder, result: Result) -> DetectionLimit | None:

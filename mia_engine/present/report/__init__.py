@@ -51,6 +51,7 @@ _OF_A_MODEL: Writers = {
 _OF_A_TABLE: Writers = {
     "What was audited": table.files,
     "For the impact assessment": record.impact,
+    "The mend: before and after": repaired.before_and_after,
     "What the attacks found": evidence.findings,
     risks.TITLE: table.three_risks,
     copies.TITLE: table.copied,

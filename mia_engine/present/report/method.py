@@ -83,7 +83,7 @@ def repeating(source: ReportSource) -> Iterator[Block]:
         facts["Checkpoints"] = "; ".join(used)
     subject = source.spec.subject
     has_checksum = "target.file" in result.checksums or (used and isinstance(subject, Checkpoint))
-    if result.repair:
+    if result.repair and not source.of_a_table:
         facts["The repaired model"] = (
             f"{result.repair.file}, with the SHA-256 {result.repair.sha256}"
         )

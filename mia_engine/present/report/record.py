@@ -16,7 +16,10 @@ _MOST_LOGGED = 40
 def impact(source: ReportSource) -> Iterator[Block]:
     """What a data protection impact assessment asks of this model, in the reviewer's words."""
     own, say = source.review, source.words["impact"]
-    repaired = "The model was repaired (see “The repair”)." if source.result.repair else ""
+    it = source.spec.subject.words
+    repaired = (
+        f"The {it.thing} was {it.fixed} (see “The {it.fix}”)." if source.result.repair else ""
+    )
     facts = {
         "Purpose": own.purpose,
         "Kinds of data": own.data_kinds,

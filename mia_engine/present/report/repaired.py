@@ -6,7 +6,7 @@ from mia_engine.core.wording import percent
 from mia_engine.present import repair
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.report.blocks import Block, Plot, Points, Span, Table, Text
-from mia_engine.present.report.source import ReportSource, shortened, words
+from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.synthetic import mend
 from mia_engine.present.trials import numbered_rows, on_left_out, reasons, recommendation, words_of
 from mia_engine.runs.trials import are_repairs
@@ -31,7 +31,7 @@ def before_and_after(source: ReportSource) -> Iterator[Block]:
     yield Text(repair.what_was_done(found.result))
     yield Table.of(repair.before_and_after(source.original, found))
     is_table = found.result.spec.data.synthesises
-    how = mend.on_usefulness(found.result) if is_table else words()["repair"]["judged"]
+    how = mend.on_usefulness(found.result) if is_table else source.words["repair"]["judged"]
     yield Text(f"{how} {repair.on_confirming(found)}", "caption")
     yield Text(repair.on_its_test(found))
     if rows := repair.group_rows(found):
@@ -41,7 +41,7 @@ def before_and_after(source: ReportSource) -> Iterator[Block]:
 
 
 def trials(source: ReportSource) -> Iterator[Block]:
-    say = words()["defences"]
+    say = source.words["defences"]
     if not source.trials:
         if not source.result.repair:
             yield Text(say["none"])
@@ -67,7 +67,7 @@ def trials(source: ReportSource) -> Iterator[Block]:
         # A repair's name is long, and takes the room of the bars.
         yield Table.of(numbered_rows(judged), () if are_repairs(judged) else spans, "0 to 100%")
         guide = f"the tolerance that they were tried against, {percent(limit.tpr)}"
-        how = words()[words_of(judged).fix]["tried"] if are_repairs(judged) else say["tried"]
+        how = source.words[words_of(judged).fix]["tried"] if are_repairs(judged) else say["tried"]
         caption = say["caption"].format(
             rate=percent(limit.fpr), guide=guide if limit.tpr else "guessing"
         )

@@ -41,7 +41,9 @@ def summary(source: ReportSource) -> Summary:
         points.append(("No tolerance was set.", say["no_tolerance"]))
     card = standing or verdict
     if result.repair:
-        points.append(("Repaired.", repaired.in_brief(source)))
+        points.append(
+            (f"{result.spec.subject.words.fixed.capitalize()}.", repaired.in_brief(source))
+        )
     if of_file := _of_file(source, " ".join([card.summary, *(text for _, text in points)])):
         points.append(("Its file.", of_file))
     points += table.in_brief(result)

@@ -26,11 +26,14 @@ def in_brief(result: Result) -> list[tuple[str, str]]:
 def files(source: ReportSource) -> Iterator[Block]:
     """Each file with its checksum, so that the report can be tied to what is shared."""
     result, say = source.result, source.words["files"]
+    roles = say["roles"] | ({"synthetic": say["unmended"]} if source.spec.mend.is_set else {})
     given = [
         (role, f"{file_name(result, key)}, with the SHA-256\n{result.checksums[key]}")
-        for name, role in say["roles"].items()
+        for name, role in roles.items()
         if (key := f"data.{name}") in result.checksums
     ]
+    if mended := result.repair:
+        given.insert(0, (say["mended"], f"{mended.file}, with the SHA-256\n{mended.sha256}"))
     if dataset := source.spec.dataset:
         given.append((say["roles"]["file"], f"{dataset.title}. {dataset.credit}"))
     yield Facts(given)

@@ -28,7 +28,7 @@ def facts(result: Result) -> dict[str, str]:
     if not (table := result.synthetic):
         return {}
     source = {
-        "given": "yours, as it was given",
+        "given": f"yours, {_as_what(result)}",
         "here": f"made here by {table.generator}",
         "stand-in": f"a stand-in for yours, by {_generator(table)}",
     }[table.source]
@@ -50,7 +50,7 @@ def in_brief(result: Result, file: str) -> str:
         return f"Made here by {table.generator}: {_size(table)}"
     if table.source == "stand-in":
         return f"A stand-in for {file}, by {_generator(table)}: {_size(table)}"
-    return f"{file}: {_size(table)}"
+    return f"{file}{', once mended' * result.spec.mend.is_set}: {_size(table)}"
 
 
 def match_cell(found: Match) -> str:
@@ -65,7 +65,7 @@ def _on_table(result: Result, table: Synthetic) -> str:
     if table.source == "here":
         return f"The table was made here from the members, by {table.generator}: {_size(table)}."
     if table.source == "given" or not table.match:
-        return f"The table was audited as it was given: {_size(table)}."
+        return f"The table was audited {_as_what(result)}: {_size(table)}."
     guess = f" That guess is {_guessed(table.match)}." if table.match.by == "guess" else ""
     return f"{on_stand_in(result)}{guess} {on_match(table.match)}"
 
@@ -77,6 +77,10 @@ def _on_shadows(result: Result, table: Synthetic) -> str:
         return f"The same generator made {count:,} shadow tables."
     match = f" {on_match(table.match)}" if table.match else ""
     return f"Its {count:,} shadow tables are by {_generator(table)}.{match}"
+
+
+def _as_what(result: Result) -> str:
+    return "once it was mended" if result.spec.mend.is_set else "as it was given"
 
 
 def _generator(table: Synthetic) -> str:

@@ -30,7 +30,7 @@ def check_result(result: Result, spec: Spec) -> None:
         "its result is not one of ours",
     )
     require(set(result.attacks) == set(spec.attacks), "its result is not of its spec's attacks")
-    of_a_table = (result.synthetic, result.copies, result.risks, result.fidelity)
+    of_a_table = (result.synthetic, result.copies, result.fidelity)
     require(
         all(bool(one) == spec.data.synthesises for one in of_a_table),
         "its result is not of its spec's subject",
