@@ -22,7 +22,8 @@ where = (
 st.html(
     '<p class="lead">A model often answers differently on the records that it was trained on, '
     "which can reveal that a person was in its data. This dashboard attacks a model as an "
-    f"adversary would, and tells you in plain words how many people could be picked out. "
+    f"adversary would, and tells you in plain words how many people could be picked out. It "
+    "does the same for a synthetic table. "
     f"{where}</p>"
 )
 with st.container(horizontal=True):
@@ -30,6 +31,8 @@ with st.container(horizontal=True):
         go_to("audit")
     if not in_demo() and st.button("Audit my model's predictions", icon=":material/upload:"):
         go_to("audit", source="predictions")
+    if st.button("Audit a synthetic table", icon=":material/table:"):
+        go_to("audit", source="generated" if in_demo() else "synthetic")
     if st.button("Learn why models leak", icon=":material/school:"):
         go_to("learn")
 

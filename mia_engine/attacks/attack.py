@@ -101,8 +101,13 @@ class Attack:
     suits_any_model: bool = False
     # Whether it also works on a synthetic table, though it does not need one.
     suits_tables: bool = False
+    # What stands in place of its `summary` there.
+    table_summary: str = ""
     # The attacks whose scores it finds in `Evidence.earlier`, where the audit has them.
     builds_on: tuple[str, ...] = ()
+
+    def summary_for(self, *, of_a_table: bool) -> str:
+        return (of_a_table and self.table_summary) or self.summary
 
     def is_of_the_kind(self, met: Set[Capability]) -> bool:
         """Whether it is meant for this kind: a model that predicts or generates, or a table."""

@@ -18,10 +18,19 @@ _ONLY_FOR = {
     "answers": ", for an attacker with no shadow models",
     "other-shadows": ", for an attacker without the true recipe",
 }
+_ONLY_FOR_OF_A_TABLE = {
+    "answers": ", for an attacker with no shadow tables",
+    "other-shadows": ", for an attacker without the true generator",
+}
 ATTACKERS = {
     "any": "One with shadow models",
     "answers": "One with no shadow models",
     "recipe": "One who knows the recipe",
+}
+TABLE_ATTACKERS = {
+    "any": "One with shadow tables",
+    "answers": "One with no shadow tables",
+    "recipe": "One who has the generator",
 }
 TONES = {Outcome.PASS: "clear", Outcome.FAIL: "bad", Outcome.OPEN: "open"}
 
@@ -92,16 +101,20 @@ def answer_cells(found: Assessment, table: Iterable[Assessment]) -> dict[str, st
 def standing_card(found: Assessment, whose: str = "your") -> Card | None:
     if not (limit := found.tolerance):
         return None
-    where = ", in one group" if limit.group else only_for(limit)
+    where = (
+        ", in one group"
+        if limit.group
+        else only_for(limit, of_a_table=found.result.spec.data.synthesises)
+    )
     headline = _STANDINGS[limit.standing].format(whose) + where
     own = "You tolerate" if whose == "your" else f"{whose.capitalize()} own setting is"
     summary = f"{own} {limit.rule}. {limit.summary}"
     return Card(TONES[found.outcome], "Your policy", limit.standing, headline, summary)
 
 
-def only_for(found: ToleranceFinding) -> str:
+def only_for(found: ToleranceFinding, *, of_a_table: bool = False) -> str:
     """The end of a sentence that names the weaker attacker whom `within` holds for, if any."""
-    return _ONLY_FOR.get(found.holds_for or "", "")
+    return (_ONLY_FOR_OF_A_TABLE if of_a_table else _ONLY_FOR).get(found.holds_for or "", "")
 
 
 def things_to_know(found: Assessment) -> list[tuple[Finding, str]]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.data.labels import fold
+from mia_engine.present.own_risk.listing import matching
 from mia_engine.present.tables import file_name
 from mia_engine.review.result import Result
 from mia_engine.runs.folder import RunFolder
@@ -15,6 +16,7 @@ from mia_engine.runs.folder import RunFolder
 # An attack catches a record if it accuses at most one non-member in this many along with it.
 _ONE_IN = 100
 CATCHING = "Attacks that catch it"
+_ROWS = {"data.test": "Row of the non-members"}
 NO_LEAK_SHOWN = "No leak was shown, so a ranking of records could be chance alone."
 
 
@@ -44,13 +46,18 @@ def most_exposed(
 ) -> Exposed:
     """Rank the members that the leading attack scored, beside each attack that scored them too."""
     records = folder.records()
-    scored = np.isfinite(folder.scores(result.leading_attack))
-    member, others = records["member"] & scored, ~records["member"] & scored
+    member = records["member"] & np.isfinite(folder.scores(result.leading_attack))
     listed = (
         member if of_class is None else member & (records["classes"][records["label"]] == of_class)
     )
     places = ranked(folder, result.leading_attack, np.flatnonzero(listed))[:most]
-    rivals = {}
+    return standing_of(folder, result, places)
+
+
+def standing_of(folder: RunFolder, result: Result, places: np.ndarray) -> Exposed:
+    """How the records at these places stand against the non-members, under each attack."""
+    scored = np.isfinite(folder.scores(result.leading_attack))
+    others, rivals = ~folder.records()["member"] & scored, {}
     for name in result.working:
         scores = folder.scores(name)
         if np.isfinite(scores[scored]).all():
@@ -90,6 +97,38 @@ def record_names(folder: RunFolder, result: Result, places: Sequence[int]) -> li
         + (f"row {one['Row']} of {one['File']}" if "Row" in one else f"record {one['Record']}")
         for one in whereabouts(folder, result, np.array(places, dtype=int)).to_dict("records")
     ]
+
+
+def ways_to_look_up(folder: RunFolder, result: Result) -> dict[str, pd.Series]:
+    """What each record goes by, as text: its ID, its person, and its row in each file."""
+    table = whereabouts(folder, result, np.arange(result.facts.records))
+    ways = {name: table[name] for name in ("ID", "Record") if name in table}
+    if (sources := folder.sources()) is not None and "person" in sources:
+        ways["Person"] = sources["person"]
+    if sources is not None and "Row" in table:
+        for key in sorted(set(keys := sources["file"].to_numpy()), reverse=True):
+            ways[_ROWS.get(key, "Row")] = table["Row"].astype(str).where(keys == key)
+    return {name: one.astype(str).where(one.notna(), "") for name, one in ways.items()}
+
+
+def places_of(names: pd.Series, typed: str) -> np.ndarray:
+    """The places of the records that go by this, in one of the `ways_to_look_up`."""
+    return matching(names, typed.strip()) if typed.strip() else np.zeros(0, dtype=int)
+
+
+def on_looked_up(folder: RunFolder, result: Result, found: Exposed) -> str:
+    """Whether a table was made from these rows, and whether they are picked out."""
+    member = folder.records()["member"][found.places]
+    if not member.any():
+        return f"The audited table was not made from {'this row' if len(member) == 1 else 'these'}."
+    caught, rate = found.catching[member], f"at {1 / _ONE_IN:.0%} false alarms"
+    if len(member) > 1:
+        return (
+            f"The audited table was made from {member.sum():,} of these {len(member):,} rows. An "
+            f"attack picks out {(caught > 0).sum():,} of those, {rate}."
+        )
+    attacks = f"{caught[0]} of {len(found.rivals)}" if caught[0] else "none"
+    return f"The audited table was made from this row. Attacks that pick it out {rate}: {attacks}."
 
 
 def how_named(table: pd.DataFrame) -> str:

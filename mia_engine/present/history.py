@@ -1,4 +1,4 @@
-"""The runs of one named model, version by version."""
+"""The runs of one named model or table, version by version."""
 
 import re
 from contextlib import suppress
@@ -10,8 +10,9 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.wording import percent
 from mia_engine.present.answer import answer_cells
 from mia_engine.present.figures import style
+from mia_engine.present.figures.comparison import score_title
 from mia_engine.present.figures.style import Chart
-from mia_engine.present.tables import Rows, score_name, score_text, share_cell
+from mia_engine.present.tables import Rows, score_text, share_cell
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.change import Change
 from mia_engine.review.result import Result
@@ -101,7 +102,7 @@ def history_rows(versions: list[Version], fpr: float) -> Rows:
                 **answer_cells(one.assessment, every),
                 "Members found": share_cell(found) if one.assessment.is_reliable else "in doubt",
                 "Since the last": _since(one.change),
-                f"Test {score_name(versions[-1].result)}": (
+                score_title(versions[-1].result): (
                     "" if score is None else score_text(result, score)
                 ),
                 "Decision": one.review.decision,
@@ -147,13 +148,18 @@ def history_charts(versions: list[Version], fpr: float) -> list[Chart]:
     charts = [Chart("Leakage by version", leakage, how, data)]
     last, scores = versions[-1].result, data["test_score"]
     if scores.notna().any():
-        title = f"Test {score_name(last)}"
-        is_share = last.facts.task == "classification"
+        title = score_title(last)
+        is_share = last.facts.score.form.endswith("%")
         upward = (
             style.share_axis(title, scores.min(), scores.max()) if is_share else style.axis(title)
         )
         figure = style.figure(
             [line("test_score", style.NON_MEMBER)], height=320, xaxis=across, yaxis=upward
         )
-        charts.append(Chart(f"{title} by version", figure, "Measured on the non-members.", data))
+        how = (
+            "Of pairs of columns, to the members’."
+            if last.synthetic
+            else "Measured on the non-members."
+        )
+        charts.append(Chart(f"{title} by version", figure, how, data))
     return charts

@@ -23,7 +23,17 @@ _HAS = {
     Knowledge.RECIPE: "+ its recipe",
     Knowledge.FILE: "+ its file",
 }
+_OF_A_TABLE = {
+    Knowledge.ANSWERS: "the table, and the other candidates’ rows",
+    Knowledge.EXAMPLES: "those, and a guess at the generator",
+    Knowledge.RECIPE: "those, and the generator",
+}
 _COLOURS = ("#b9b7f7", "#9b99f4", "#7f7cf1", "#625fdc", "#4643b8")
+
+
+def attacker_has(knows: Knowledge, *, of_a_table: bool) -> str:
+    """The heading over the attacks that need this much."""
+    return f"The attacker has {_OF_A_TABLE[knows] if of_a_table else knows.value.lower()}"
 
 
 def _figure(result: Result, rung: Rung) -> str:

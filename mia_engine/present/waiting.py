@@ -25,6 +25,6 @@ def first_reading(result: Result) -> tuple[str, str] | None:
     return (
         f"{ATTACKS[reading.attack].title} picks out {found} of the members",
         f"That is at {reading.fpr:.0%} false alarms, from {reading.shadows} of "
-        f"{reading.planned} shadow models, with an AUC of {reading.auc:.2f}. It will change as the "
-        "rest arrive, and decides nothing.",
+        f"{reading.planned} {result.spec.subject.words.shadows}, with an AUC of {reading.auc:.2f}. "
+        "It will change as the rest arrive, and decides nothing.",
     )

@@ -11,8 +11,9 @@ from mia_engine.data.settings import SOURCE_KEYS
 from mia_engine.models.capability import Capability
 from mia_engine.models.catalogue import MODELS
 from mia_engine.spec.drafts import Draft, from_keys, merged
-from mia_engine.spec.spec import MODEL_SECTIONS, SECTIONS, Spec
+from mia_engine.spec.spec import MODEL_SECTIONS, SECTIONS, Spec, is_of_a_table
 from mia_engine.spec.subject import ONLY_FOR_SOME
+from mia_engine.spec.table_knobs import ONLY_FOR_A_MODEL, for_a_table
 
 # Labels that say what they are about only under their section's heading.
 _TITLES = {"canaries": "Canaries", "shadows": "Shadows", "study": "Study"}
@@ -54,7 +55,8 @@ def knob_for(draft: Draft, key: str) -> Knob | None:
     model = draft.get("model", {}).get("name")
     owner = MODELS.get(model) if section == "model" else ATTACKS.get(section)
     settings = owner.settings if owner else SECTIONS.get(section)
-    return _by_name(settings).get(name) if settings else None
+    knob = _by_name(settings).get(name) if settings else None
+    return for_a_table(key, knob) if knob and is_of_a_table(draft) else knob
 
 
 @cache
@@ -74,8 +76,10 @@ def settings_in(spec: Spec) -> Iterator[Setting]:
     for name, section in sections.items():
         values = vars(section)
         for knob in knobs(type(section)):
-            if knob.applies(values) and not {name, f"{name}.{knob.name}"} & unread:
-                yield Setting(name, knob, values[knob.name])
+            key = f"{name}.{knob.name}"
+            if knob.applies(values) and not {name, key} & unread:
+                worded = for_a_table(key, knob) if spec.data.synthesises else knob
+                yield Setting(name, worded, values[knob.name])
 
 
 def _unread(spec: Spec) -> set[str]:
@@ -97,7 +101,6 @@ def _unread(spec: Spec) -> set[str]:
     }
     read["generator"] = spec.generator.is_set
     if data.synthesises:
-        of_models = ("shadows.stop_early", "shadows.recipe", "stacked.others", "data.subjects")
-        read |= dict.fromkeys((*MODEL_SECTIONS, *of_models), False)
+        read |= dict.fromkeys((*MODEL_SECTIONS, *ONLY_FOR_A_MODEL), False)
     files = {*(f"data.{key}" for key in SOURCE_KEYS), "target.file", "target.check"}
     return files | {key for key, is_read in read.items() if not is_read}

@@ -10,9 +10,12 @@ import streamlit as st
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.settings import Knob, Settings, knobs
-from mia_engine.models.capability import Capability, obstacle
+from mia_engine.models.capability import obstacle
+from mia_engine.present.ladder import attacker_has
 from mia_engine.present.naming import is_for_users
 from mia_engine.spec.drafts import Draft
+from mia_engine.spec.spec import Spec
+from mia_engine.spec.table_knobs import ONLY_FOR_A_MODEL, for_a_table
 from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
@@ -75,6 +78,7 @@ def section(
     options: Mapping[str, Sequence[str]] | None = None,
     table_columns: Callable[[], list[str]] = list,
     optional: Collection[str] = (),
+    of_a_table: bool = False,
 ) -> dict[str, Any]:
     """Draw the settings of one section that apply: as edited, or as in `start`, or the defaults.
 
@@ -82,7 +86,7 @@ def section(
     """
     values: dict[str, Any] = {}
     first = {knob.name: knob.default for knob in knobs(kind)} | dict(start)
-    for knob in knobs(kind):
+    for knob in _knobs_for(name, kind, of_a_table):
         if (only is not None and knob.name not in only) or not knob.applies(first | values):
             continue
         if len(values) % columns == 0:
@@ -99,20 +103,29 @@ def section(
     return values
 
 
+def _knobs_for(name: str, kind: type[Settings], of_a_table: bool) -> Sequence[Knob]:
+    if not of_a_table:
+        return knobs(kind)
+    keyed = ((f"{name}.{knob.name}", knob) for knob in knobs(kind))
+    return [for_a_table(key, knob) for key, knob in keyed if key not in ONLY_FOR_A_MODEL]
+
+
 def is_picked(form: Form, attack: str, chosen: Collection[str]) -> bool:
     return bool(form.value(PICKED + attack, attack in chosen))
 
 
-def attack_picker(form: Form, chosen: Collection[str], met: set[Capability]) -> list[str]:
+def attack_picker(form: Form, chosen: Collection[str], spec: Spec) -> list[str]:
     """Draw a box for each attack, by what its attacker has. One that cannot run is greyed out."""
-    picked = []
+    picked, met, of_a_table = [], spec.capabilities(), spec.data.synthesises
     reasons: dict[str, list[str]] = {}
     offered = [one for one in ATTACKS.values() if one.is_of_the_kind(met)]
     for knows in Knowledge:
         if not (attacks := [one for one in offered if one.knows is knows]):
             continue
         heading, boxes = st.columns([1, 4], vertical_alignment="center")
-        heading.caption(f"**The attacker has {knows.value.lower()}**")
+        is_guessed = of_a_table and knows is Knowledge.RECIPE and spec.may_guess
+        has = attacker_has(Knowledge.EXAMPLES if is_guessed else knows, of_a_table=of_a_table)
+        heading.caption(f"**{has}**")
         row = boxes.container(horizontal=True, gap="small")
         for attack in attacks:
             reason = obstacle(attack.needs(attack.settings()), met)
@@ -122,7 +135,7 @@ def attack_picker(form: Form, chosen: Collection[str], met: set[Capability]) -> 
             row.checkbox(
                 attack.title,
                 ticked,
-                help=reason or attack.summary,
+                help=reason or attack.summary_for(of_a_table=of_a_table),
                 disabled=bool(reason),
                 width=165,
                 **form.field(PICKED + attack.name, ticked),
@@ -137,7 +150,12 @@ def attack_picker(form: Form, chosen: Collection[str], met: set[Capability]) -> 
 
 
 def attack_sections(
-    form: Form, names: list[str], start: Draft, table_columns: Callable[[], list[str]]
+    form: Form,
+    names: list[str],
+    start: Draft,
+    table_columns: Callable[[], list[str]],
+    *,
+    of_a_table: bool,
 ) -> Draft:
     """Draw a tab of controls for each chosen attack that has settings."""
     names = [name for name in ATTACKS if name in names and ATTACKS[name].settings.model_fields]
@@ -145,12 +163,19 @@ def attack_sections(
     tabs = st.tabs([ATTACKS[name].title for name in names]) if names else []
     for name, tab in zip(names, tabs, strict=True):
         with tab:
-            st.caption(ATTACKS[name].summary)
+            st.caption(ATTACKS[name].summary_for(of_a_table=of_a_table))
             kind, before = ATTACKS[name].settings, start.get(name, {})
             always_read = {knob.name for knob in knobs(kind) if not knob.when}
             optional = always_read - ATTACKS[name].needs_input.keys()
             only = [knob.name for knob in knobs(kind) if is_for_users(name, knob.name)]
             draft[name] = section(
-                form, name, kind, before, only=only, table_columns=table_columns, optional=optional
+                form,
+                name,
+                kind,
+                before,
+                only=only,
+                table_columns=table_columns,
+                optional=optional,
+                of_a_table=of_a_table,
             )
     return draft

@@ -37,11 +37,11 @@ def request_id(spec: Spec) -> str:
 
 
 def check_allowed(spec: Spec) -> None:
-    if spec.dataset is None or spec.recipe is None or spec.target.file:
+    if spec.dataset is None or not (spec.recipe or spec.generator.is_set) or spec.target.file:
         raise InputError("The demo runs on the catalogue's data only.")
     if spec.repair.is_set:
         raise InputError(NO_REPAIRS)
-    listed = spec.recipe.demo_checkpoints
+    listed = spec.recipe.demo_checkpoints if spec.recipe else ()
     if listed and (spec.model.checkpoint not in listed or spec.model.shadow_checkpoint):
         raise InputError(f"The demo offers these checkpoints only: {', '.join(listed)}.")
     if spec.data.records > MOST_RECORDS or spec.shadows.count > MOST_SHADOWS:

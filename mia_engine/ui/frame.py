@@ -33,10 +33,12 @@ def asset(name: str) -> Any:
     return tomllib.loads(text) if name.endswith(".toml") else text
 
 
-def tip(term: str) -> str | None:
+def tip(term: str, *, of_a_table: bool = False) -> str | None:
     """The glossary's meaning of a term, or of the term that a heading starts with."""
     glossary: dict[str, str] = asset("glossary.toml")
-    return next((meaning for key, meaning in glossary.items() if term.startswith(key)), None)
+    first: dict[str, str] = asset("table_glossary.toml") if of_a_table else {}
+    each = (*first.items(), *glossary.items())
+    return next((meaning for key, meaning in each if term.startswith(key)), None)
 
 
 @contextmanager

@@ -148,6 +148,18 @@ def _what_runs(spec: Spec) -> None:
     st.caption(" ".join(lines))
 
 
+def _what_runs_on_a_table(spec: Spec) -> None:
+    shape, audited = _known(spec)
+    lines = [f"Read {audited:,} real rows."]
+    if not spec.data.resplit:
+        lines = [f"Read {shape.rows:,} members and {audited - shape.rows:,} non-members."]
+    elif not spec.generator.is_set:
+        lines.append(f"A table like yours will be made from {shape.rows:,}, and attacked instead.")
+    if spec.may_guess and (spec.data.resplit or spec.uses(Capability.SHADOWS)):
+        lines.append("The generator will be guessed, and the result says how well.")
+    st.caption(" ".join(lines))
+
+
 def launch_bar(spec: Spec, like: str) -> None:
     attacks = "1 attack." if len(spec.attacks) == 1 else f"{len(spec.attacks)} attacks."
     pressed = launch_button(
@@ -156,7 +168,7 @@ def launch_bar(spec: Spec, like: str) -> None:
     if changed := distinctions(spec):
         st.caption(f"**Not the defaults:** {plain(' · '.join(changed))}")
     if not spec.dataset:
-        _what_runs(spec)
+        (_what_runs_on_a_table if spec.data.synthesises else _what_runs)(spec)
     if spec.tolerance.tpr:
         audited = catalogue_size(spec)[1] if spec.dataset else _known(spec)[1]
         st.caption(records_sentence(spec.tolerance, audited))

@@ -114,7 +114,8 @@ def csv_button(table: Callable[[], pd.DataFrame], name: str, label: str = "CSV")
 
 
 def _term(name: str) -> str:
-    meaning = tip(name)
+    # Such a heading may be a table's or a model's, and the tips on these two name a model.
+    meaning = None if name.startswith(("Members", "Non-members")) else tip(name)
     return f'<abbr title="{escape(meaning)}">{escape(name)}</abbr>' if meaning else escape(name)
 
 
@@ -165,11 +166,12 @@ def cards(*each: tuple[str, str, str, str]) -> None:
     st.html(f'<div class="verdicts">{"".join(sections)}</div>')
 
 
-def readout(figures: Mapping[str, str], markup: str = "") -> None:
+def readout(figures: Mapping[str, str], markup: str = "", *, of_a_table: bool = False) -> None:
     """Draw a few large figures, after any `markup`, with what is in brackets set small."""
     parts = [markup]
     for name, figure in figures.items():
-        hint = f' title="{escape(meaning)}"' if (meaning := tip(name)) else ""
+        meaning = tip(name, of_a_table=of_a_table)
+        hint = f' title="{escape(meaning)}"' if meaning else ""
         value, bracket, interval = escape(figure).partition("(")
         parts.append(
             f"<div><span{hint}>{escape(name)}</span>"
@@ -178,7 +180,7 @@ def readout(figures: Mapping[str, str], markup: str = "") -> None:
     st.html(f'<div class="readout">{"".join(parts)}</div>')
 
 
-def metrics(facts: Mapping[str, str]) -> None:
+def metrics(facts: Mapping[str, str], *, of_a_table: bool = False) -> None:
     with st.container(horizontal=True, gap="medium"):
         for name, value in facts.items():
-            st.metric(name, value, help=tip(name), width=150)
+            st.metric(name, value, help=tip(name, of_a_table=of_a_table), width=150)

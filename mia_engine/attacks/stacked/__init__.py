@@ -86,6 +86,8 @@ STACKED = Attack(
     early_settings={"others": False},
     suits_any_model=True,
     suits_tables=True,
+    table_summary="Makes look-alike tables from known halves of the real rows, and learns from "
+    "them which traces a member leaves.",
 )
 STACKED_GUESS = Attack(
     "stacked-guess",

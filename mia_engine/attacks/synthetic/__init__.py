@@ -36,7 +36,7 @@ DISTANCE = Attack(
     lambda _: {Capability.TABLE},
     lambda _, size: 0.3 + 1e-4 * size.records,
     knows=Knowledge.ANSWERS,
-    colour="#E69F00",
+    colour="#009988",
     baseline=True,
     leads=True,
 )
@@ -50,5 +50,6 @@ RARE_VALUES = Attack(
     lambda _: {Capability.TABLE},
     lambda _, size: 0.3 + 5e-5 * size.records,
     knows=Knowledge.ANSWERS,
-    colour="#0072B2",
+    colour="#4477AA",
+    dash="dash",
 )

@@ -28,6 +28,22 @@ _FEW_NEW = 0.02
 _WRITE_ALIKE = "Write the column alike in all of the tables, and audit again."
 
 
+class SpeltOtherwiseError(InputError):
+    """One `column` has a `synthetic` value in place of one of the `real` ones, likeliest first."""
+
+    def __init__(self, column: str, synthetic: str, real: list[str]) -> None:
+        super().__init__(column, synthetic, real)
+        self.column, self.synthetic, self.real = column, synthetic, real
+
+    def __str__(self) -> str:
+        return (
+            f"In column {quoted([self.column])}, only the synthetic table has "
+            f"{quoted([self.synthetic])}, and only the real rows have {quoted(self.real[:1])}. Spell "
+            "each category alike in all of the tables. If categories were pooled on purpose, pool "
+            "those of the real rows too."
+        )
+
+
 def check_spelling(both: Table, real_rows: int) -> Iterator[Note]:
     """Refuse a category that is spelt otherwise, and note any other sign of a misread column.
 
@@ -64,11 +80,7 @@ def _on_categories(name: str, real: pd.Series, synthetic: pd.Series) -> Iterator
     if not pair and len(lost) and min(lost.iloc[0] / ratio, new.iloc[0] * ratio) >= _SURELY_SEEN:
         pair = new.index[0], lost.index[0]
     if pair:
-        raise InputError(
-            f"In column {quoted([name])}, only the synthetic table has {quoted(pair[:1])}, and "
-            f"only the real rows have {quoted(pair[1:])}. Spell each category alike in all of the "
-            "tables. If categories were pooled on purpose, pool those of the real rows too."
-        )
+        raise SpeltOtherwiseError(name, pair[0], [*dict.fromkeys([pair[1], *lost.index])])
     share = new.sum() / synthetic.sum()
     # Good and Turing's estimate of how often a further real row would have a new value.
     if share <= _FEW_NEW + 2 * (real == 1).sum() / real.sum():

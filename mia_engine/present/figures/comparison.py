@@ -37,6 +37,12 @@ def measured(results: Sequence[Result], labels: Sequence[Any], measure: str) -> 
     )
 
 
+def score_title(*results: Result) -> str:
+    """What these runs' usefulness is called. A table's likeness is not from any test."""
+    names = " or ".join(dict.fromkeys(map(score_name, results)))
+    return names.capitalize() if all(one.synthetic for one in results) else f"Test {names}"
+
+
 def strongest(data: pd.DataFrame) -> pd.DataFrame:
     """Of the rows that `measured` gives, each run's highest."""
     return data.loc[data.groupby("run", sort=False)["value"].idxmax()]
@@ -51,7 +57,10 @@ def summary_rows(
         row.run: (style.attack_title(row.attack), worded(row.value, (row.low, row.high)))
         for row in strongest(data).itertuples()
     }
-    rows = []
+    rows, tables = [], [one.result.synthetic for one in each]
+    heading = (
+        "Likeness" if all(tables) else "Test score or likeness" if any(tables) else "Test score"
+    )
     for one, label in zip(each, labels, strict=True):
         attack, value = found.get(one.result.run, ("", "too few records"))
         score = one.result.facts.test_score
@@ -61,7 +70,7 @@ def summary_rows(
                 **answer_cells(one, each),
                 measure: value,
                 "Strongest attack": attack,
-                "Test score": "" if score is None else score_text(one.result, score),
+                heading: "" if score is None else score_text(one.result, score),
             }
         )
     return rows
@@ -119,9 +128,9 @@ def trade_off(data: pd.DataFrame, measure: str, results: Sequence[Result]) -> Ch
     ]
     name = " or ".join(dict.fromkeys(map(score_name, results)))
     scores = data["test_score"].astype(float)
-    across = style.axis(f"Test {name}")
-    if tasks == {"classification"}:
-        across = style.share_axis(f"Test {name}", scores.min(), scores.max())
+    across = style.axis(score_title(*results))
+    if tasks <= {"classification", "synthesis"}:
+        across = style.share_axis(score_title(*results), scores.min(), scores.max())
     figure = style.figure(traces, xaxis=across, yaxis=_measure_axis(measure, data), showlegend=True)
     side = "left" if tasks == {"generation"} else "right"
     how = f"Each run's strongest attack. Low and to the {side} is best: good, and leaking little."

@@ -159,7 +159,7 @@ class Listing:
         if not typed or self.result.imported:
             return np.zeros(0, dtype=int)
         cells = pd.Series(self.saved["row"]) if column == "row" else self._sources[column]
-        return _matching(cells, typed)
+        return matching(cells, typed)
 
     def _why_unknown(self, typed: str, searched: list[Column]) -> str:
         run = self.result.run
@@ -204,7 +204,7 @@ class Listing:
         return names
 
 
-def _matching(cells: pd.Series, typed: str) -> np.ndarray:
+def matching(cells: pd.Series, typed: str) -> np.ndarray:
     """As it was written if that occurs, or else in any spelling."""
     codes, values = pd.factorize(cells.astype(str))
     same = np.asarray(values == typed)

@@ -28,12 +28,13 @@ def crowd(opened: OpenRun) -> None:
     assert figure is not None
     name, found = str(figure.attack), figure.estimate
     what = "texts" if result.facts.generates else "records" if result.people else "people"
+    whose = "that the table was made from" if opened.is_of_a_table else "in the training data"
     share = percent_with(found.value, found.interval)
     luck = "" if found.low > rate else " At this rate, that may be no more than guessing."
     picture.html(
         '<div class="crowds">'
         + _hundred(
-            f"Of 100 {what} in the training data",
+            f"Of 100 {what} {whose}",
             found.value,
             "picked",
             f"{ATTACKS[name].title} picks out {share}.{luck}",

@@ -46,6 +46,10 @@ class OpenRun:
         return self.result.spec
 
     @property
+    def is_of_a_table(self) -> bool:
+        return self.spec.data.synthesises
+
+    @property
     def is_repaired(self) -> bool:
         return self.spec.fix.is_set
 

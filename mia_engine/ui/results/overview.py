@@ -1,5 +1,7 @@
 """The evidence at a glance: the sliders and their plots, the attacks, and what was audited."""
 
+from functools import partial
+
 import streamlit as st
 
 from mia_engine.attacks.attack import Knowledge
@@ -10,7 +12,7 @@ from mia_engine.present.tables import attack_rows, target_facts
 from mia_engine.review.ladder import level_of
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
-from mia_engine.ui.results import sliders, trail
+from mia_engine.ui.results import carriers, sliders, synthetic, trail
 from mia_engine.ui.results.crowd import crowd
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.plots import plots
@@ -30,11 +32,17 @@ def overview(opened: OpenRun) -> None:
                 sliders.sliders(opened, settings)
             with right.container(key="plots", gap="xsmall"):
                 trail.change_line(opened, before)
-                plots(opened, before, lambda: trail.trail(opened, steps))
+                plots(opened, before, steps, lambda: trail.trail(opened, steps))
         else:
-            plots(opened, before)
+            plots(opened, before, steps)
     if not result.working:
         return
+    if opened.is_of_a_table:
+        with st.container():
+            synthetic.at_a_glance(result)
+            if result.carriers and result.carriers.columns:
+                with st.container(border=True):
+                    carriers.draw(opened)
     with st.container():
         crowd(opened)
     with st.container():
@@ -44,7 +52,7 @@ def overview(opened: OpenRun) -> None:
         if result.overfitting:
             overfitting_charts(result)
         subsets_summary(opened)
-        if not opened.run.state.active:
+        if not (opened.run.state.active or opened.is_of_a_table):
             access(opened)
 
 
@@ -56,20 +64,23 @@ def access(opened: OpenRun) -> None:
 
 def set_up_view(opened: OpenRun) -> None:
     facts(opened.result)
+    synthetic.how_made(opened.result)
     if opened.result.guess:
         st.caption(plain(remarks.on_guess_in_full(opened.result)))
     if curve := opened.result.facts.loss_curve:
         widgets.chart(training.loss_curve(curve), "loss-curve")
     st.subheader("The attacks", anchor=False)
     attacks = [ATTACKS[name] for name in opened.result.attacks]
-    st.markdown("\n".join(f"- **{one.title}.** {plain(one.summary)}" for one in attacks))
+    said = {one.title: one.summary_for(of_a_table=opened.is_of_a_table) for one in attacks}
+    st.markdown("\n".join(f"- **{title}.** {plain(one)}" for title, one in said.items()))
     with st.expander("Every setting", icon=":material/tune:"):
         st.code(opened.spec.to_toml(), "toml")
 
 
 def facts(result: Result) -> None:
-    shadows = {"Shadow models": f"{result.shadows.total:,}"} if result.shadows.total else {}
-    widgets.metrics(target_facts(result) | shadows)
+    spec, total = result.spec, result.shadows.total
+    shadows = {spec.subject.words.shadows.capitalize(): f"{total:,}"} if total else {}
+    widgets.metrics(target_facts(result) | shadows, of_a_table=spec.data.synthesises)
     if notes := remarks.on_target(result):
         st.caption(plain(notes))
 
@@ -79,8 +90,8 @@ def attack_table(result: Result) -> None:
     order = list(Knowledge)
     level = {name: level_of(result, name) for name in result.working}
     rows = sorted(attack_rows(result), key=lambda row: order.index(level[row["Attack"]]))
-    knows = [level[row["Attack"]].value.lower() for row in rows]
-    widgets.attack_rows(rows, [f"The attacker has {one}" for one in knows])
+    has = partial(ladder.attacker_has, of_a_table=result.spec.data.synthesises)
+    widgets.attack_rows(rows, [has(level[row["Attack"]]) for row in rows])
 
 
 def special_findings(result: Result) -> None:

@@ -1,6 +1,7 @@
 """The ROC, RTA and per-subset plots, with the last step's curve as a ghost."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from html import escape
 from pathlib import Path
@@ -9,12 +10,15 @@ from typing import Literal
 import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.core.errors import InputError
 from mia_engine.present.changes import rescored_attacks
 from mia_engine.present.figures import curves, style, subsets
 from mia_engine.present.figures.style import Chart
+from mia_engine.present.figures.table_trail import trail_chart
 from mia_engine.present.figures.ties import Curve, drawn_curve
 from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs.folder import RunFolder
+from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
 from mia_engine.ui.results.open_run import OpenRun
@@ -25,9 +29,15 @@ _Ghost = tuple[str, str] | None
 
 
 def plots(
-    opened: OpenRun, before: OpenRun | None, between: Callable[[], None] = lambda: None
+    opened: OpenRun,
+    before: OpenRun | None,
+    steps: list[Run],
+    between: Callable[[], None] = lambda: None,
 ) -> None:
-    """`between` draws what stands below the plots, and above their switches."""
+    """`between` draws what stands below the plots, and above their switches.
+
+    A synthetic table's `steps` are plotted in place of the RTA.
+    """
     names, ghost = tuple(opened.result.working), _ghost(opened, before)
     search = next((name for name in opened.spec.attacks if ATTACKS[name].searches_subsets), None)
     _legend(names, ghost)
@@ -46,6 +56,10 @@ def plots(
         return
     banded = names if every or not names else (opened.result.leading_attack,)
     kinds: dict[str, Literal["tpr", "rta"]] = {"roc": "tpr", "rta": "rta"}
+    if opened.is_of_a_table and (along := _trail_chart(opened, steps)):
+        del kinds["rta"]
+        with places[1]:
+            widgets.chart(_small(along), "trail-plot")
     for place, (key, kind) in zip(places, kinds.items(), strict=False):
         with place:
             widgets.chart(
@@ -55,6 +69,18 @@ def plots(
         going = opened.run.state.active and search not in opened.result.attacks
         with places[2]:
             fragment(_by_subset, run_every=2.5 if going else None)(opened, search, before)
+
+
+def _trail_chart(opened: OpenRun, steps: list[Run]) -> Chart | None:
+    """A step counts once it has ended, since a later attack may find more."""
+    ended = []
+    for step in steps:
+        with suppress(InputError):
+            if step.id == opened.run.id:
+                ended += [opened.assessment] if opened.run.state == State.FINISHED else []
+            elif step.state == State.FINISHED:
+                ended.append(opened.runs.review(step.id).assess())
+    return trail_chart(ended, opened.assessment) if ended else None
 
 
 def _ghost(opened: OpenRun, before: OpenRun | None) -> _Ghost:

@@ -23,7 +23,8 @@ def report_view(opened: OpenRun) -> None:
     _downloads(opened)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        st.subheader("The model", anchor=False)
+        thing = opened.spec.subject.words.thing
+        st.subheader(f"The {thing}", anchor=False)
         usual = opened.review.model_title or opened.spec.title
         review.field(opened, "title", placeholder=usual)
         review.fields(opened, ["model_name", "model_version"])
@@ -51,7 +52,7 @@ def report_view(opened: OpenRun) -> None:
             st.markdown(limit_sentence(limit, opened.result))
             st.caption(limit_method(limit, opened.result))
     if len(versions := history_of(opened.runs, opened.review.model_name)) > 1:
-        st.subheader("The model’s history", anchor=False)
+        st.subheader(f"The {thing}’s history", anchor=False)
         history_view(versions)
     if rows := log_rows(opened.runs.review(opened.run.id).log()):
         with st.expander("Changes to this review", icon=":material/history:"):

@@ -9,13 +9,14 @@ import streamlit as st
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import knobs
-from mia_engine.present.answer import ATTACKERS
+from mia_engine.present.answer import ATTACKERS, TABLE_ATTACKERS
 from mia_engine.present.protected import group_columns
 from mia_engine.present.reviewed import records_sentence
 from mia_engine.review.result import Result
 from mia_engine.review.usefulness import measure_of, measures_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.spec.review import RELEASES, Review
+from mia_engine.spec.table_knobs import for_a_table
 from mia_engine.ui import controls
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import shows
@@ -23,6 +24,7 @@ from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import who
 
 _WORDED = {"release": RELEASES, "tolerance.attacker": ATTACKERS}
+_OF_A_TABLE = {"tolerance.attacker": TABLE_ATTACKERS}
 
 
 def save(opened: OpenRun, key: str, value: Any) -> None:
@@ -36,13 +38,14 @@ def save(opened: OpenRun, key: str, value: Any) -> None:
 def field(opened: OpenRun, key: str, place: str = "", **look: Any) -> None:
     """Draw one key of the review. One that is drawn twice on a page needs a `place` each."""
     knob = knob_for({}, key) or next(one for one in knobs(Review) if one.name == key)
+    knob = for_a_table(key, knob) if opened.is_of_a_table else knob
     value = controls.as_shown(knob, opened.review.by_key()[key])
     value = (value or None) if knob.examples else value
     look |= shows(
         f"review.{place}.{opened.run.id}.{key}", value, lambda now: save(opened, key, now)
     )
-    if key in _WORDED:
-        look["format_func"] = _WORDED[key].__getitem__
+    if worded := (_OF_A_TABLE if opened.is_of_a_table else _WORDED).get(key):
+        look["format_func"] = worded.__getitem__
     if knob.examples:
         options = list(dict.fromkeys(filter(None, [*knob.examples, value])))
         index = options.index(value) if value else None
@@ -62,9 +65,13 @@ def fields(opened: OpenRun, keys: Sequence[str]) -> None:
 
 def tolerance_fields(opened: OpenRun, place: str) -> None:
     limit, target = opened.review.tolerance, opened.result.target
-    for key in ("tolerance.tpr", "tolerance.fpr", "tolerance.attacker", "release"):
+    for key in ("tolerance.tpr", "tolerance.fpr", "tolerance.attacker"):
         field(opened, key, place)
-    field(opened, "tolerance.own_share", place)
+    if not opened.is_of_a_table:
+        field(opened, "release", place)
+    # A table has no own risk, but a bound that was set elsewhere must be possible to lift.
+    if limit.own_share or not opened.is_of_a_table:
+        field(opened, "tolerance.own_share", place)
     if limit.own_share:
         field(opened, "tolerance.own_auc", place)
     advice = records_sentence(limit, target.records if target else None) if limit.tpr else ""

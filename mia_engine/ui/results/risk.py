@@ -133,10 +133,11 @@ def _exposed_view(folder: RunFolder, result: Result) -> None:
     st.subheader("The most exposed members", anchor=False)
     if result.verdict.level != "leak":
         st.warning(exposed.NO_LEAK_SHOWN, icon=":material/warning:")
+    again = "table by the same generator" if result.synthetic else "training run"
     st.caption(
         f"Ranked by {style.attack_title(leading)}. Under each attack is the share of non-members "
         "who would be accused along with the record; it is caught if that is 1% or less. One "
-        "record's rank is unstable: another seed, or another training run, would change it."
+        f"record's rank is unstable: another seed, or another {again}, would change it."
     )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         of_class = (

@@ -21,6 +21,7 @@ from mia_engine.ui.text import plain
 # A step that only scores again is waited for this long, so that the plots are drawn once.
 _PATIENCE_SECONDS = 1.0
 _REFUSED, _LEFT = "refused step", "steps left"
+_HEADINGS = {"model": "The model", "generator": "The generator"}
 
 
 def main_settings(opened: OpenRun) -> list[Setting]:
@@ -41,7 +42,7 @@ def sliders(opened: OpenRun, settings: list[Setting]) -> None:
     show_refusal()
     heading = ""
     for one in settings:
-        if heading != (own := "The model" if one.section == "model" else "The attacks"):
+        if heading != (own := _HEADINGS.get(one.section, "The attacks")):
             heading = own
             st.html(f'<div class="eyebrow">{heading}</div>')
         value = controls.as_shown(one.knob, one.value)

@@ -25,7 +25,8 @@ _NO_SCORES = ("decision", "tolerance", "groups", "study", "target")
 @fragment
 def sweep_view(opened: OpenRun) -> None:
     spec, form = opened.spec, Form.for_this_visit(f"sweep.{opened.run.id}")
-    st.caption("Repeats this audit for each value, and trains only the models that are not cached.")
+    cached = "" if opened.is_of_a_table else ", and trains only the models that are not cached"
+    st.caption(f"Repeats this audit for each value{cached}.")
     options = sweepable(spec)
     left, right = st.columns([2, 3])
     with left:

@@ -1,13 +1,15 @@
 """The tabs of Results: one for each of the user's questions, with the views that answer it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import streamlit as st
 
 from mia_engine.ui.repair import repaired
 from mia_engine.ui.results import (
+    carriers,
     defences,
+    look_up_row,
     model_file,
     overview,
     own_risk,
@@ -18,6 +20,7 @@ from mia_engine.ui.results import (
     studies,
     subsets,
     sweep,
+    synthetic,
 )
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.threshold import threshold_view
@@ -78,14 +81,35 @@ TABS = {
     "Report": [View("Report", "Report", report.report_view)],
 }
 
+_OF_A_MODEL = {view.name: view for views in TABS.values() for view in views}
+TABS_OF_A_TABLE = {
+    "Does it leak?": [
+        replace(_OF_A_MODEL["Overview"], label="Members found"),
+        View("Copies", "Copies", synthetic.copies_view, early=True),
+        View("Three risks", "The three risks", synthetic.risks_view, early=True),
+    ],
+    "Is it useful?": [View("Usefulness", "Usefulness", synthetic.usefulness_view, early=True)],
+    "Who is at risk?": [
+        _OF_A_MODEL["Who is at risk"],
+        View(
+            "Look up", "Look one up", look_up_row.look_up_view, lambda one: not one.result.imported
+        ),
+        _OF_A_MODEL["Who is caught"],
+    ],
+    "What would fix it?": [View("Mend", "Mend the table", carriers.draw), _OF_A_MODEL["Sweep"]],
+    "How was it measured?": [_OF_A_MODEL["Set-up"]],
+    "Report": TABS["Report"],
+}
+
 
 def tabs(opened: OpenRun) -> None:
     """Draw the one view that the URL names. The controls follow the URL, and keep no state."""
-    offered = {tab: [one for one in views if one.applies(opened)] for tab, views in TABS.items()}
+    every = TABS_OF_A_TABLE if opened.is_of_a_table else TABS
+    offered = {tab: [one for one in views if one.applies(opened)] for tab, views in every.items()}
     offered = {tab: views for tab, views in offered.items() if views}
     name = st.query_params.get("view", "")
     tab = next(
-        (tab for tab in offered if name in (one.name for one in TABS[tab])), next(iter(offered))
+        (tab for tab in offered if name in (one.name for one in every[tab])), next(iter(offered))
     )
     views = {one.name: one for one in offered[tab]}
     view = views.get(name, offered[tab][0])
@@ -109,7 +133,7 @@ def tabs(opened: OpenRun) -> None:
                 on_change=open_view,
                 label_visibility="collapsed",
             )
-        if name != view.name and name in [one.name for one in TABS[tab]]:
+        if name != view.name and name in [one.name for one in every[tab]]:
             st.caption(f"“{name}” has nothing to show for this run.")
         if opened.result.working or view.early:
             view.draw(opened)

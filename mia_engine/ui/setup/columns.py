@@ -204,10 +204,14 @@ def likely_label(table: pd.DataFrame) -> str:
     )
 
 
-def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of the `data` section that the roles chosen come to."""
-    head = table_of(path).head(_HEAD_ROWS).drop(columns=label)
-    proposed = {name: _kind_of(column) for name, column in head.items()}
+def table_columns(
+    path: str, label: str, earlier: Mapping[str, Any], *, sentences: bool = True
+) -> dict[str, Any]:
+    """The keys of the `data` section that the roles come to. Only a model reads `sentences`."""
+    head = table_of(path).head(_HEAD_ROWS).drop(columns=label or [])
+    options = [_NUMBER, _CATEGORY, _DATE, *(_SENTENCE, _SECOND) * sentences, _ID, IGNORE]
+    kinds = ((name, _kind_of(column)) for name, column in head.items())
+    proposed = {name: kind if kind in options else _CATEGORY for name, kind in kinds}
     before = {
         IGNORE: earlier.get("ignore", ()),
         _CATEGORY: earlier.get("categories", ()),
@@ -218,7 +222,6 @@ def table_columns(path: str, label: str, earlier: Mapping[str, Any]) -> dict[str
     start = proposed | {
         name: role for role, names in before.items() for name in names if name in proposed
     }
-    options = _NUMBER, _CATEGORY, _DATE, _SENTENCE, _SECOND, _ID, IGNORE
     chosen = _editor(path, {"Role": start}, options)["Role"]
 
     def named(role: str) -> list[str]:

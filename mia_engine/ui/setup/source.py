@@ -1,6 +1,7 @@
 """Choosing the records: from the catalogue, or from the user's own files."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,13 @@ from mia_engine.models.adapters.hugging_face import as_checkpoint, recipe_for
 from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipes.language.adapter_files import is_adapter, named_base
 from mia_engine.spec.drafts import Draft
+from mia_engine.spec.spec import is_of_a_table
 from mia_engine.ui.setup import images, uploads
 from mia_engine.ui.setup.drawn import pick_drawn
 from mia_engine.ui.setup.files import pick_predictions, pick_tables
 from mia_engine.ui.setup.people import pick_person
 from mia_engine.ui.setup.texts import pick_texts
-from mia_engine.ui.state import Form
+from mia_engine.ui.state import Form, shows
 from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
@@ -34,12 +36,27 @@ KINDS = {
     "model": "My model",
     "predictions": "My predictions",
     "texts": "My texts, for a language model",
+    "synthetic": "My table",
+    "generated": "One that is made here",
 }
+OF_A_TABLE = ("synthetic", "generated")
+# What can be audited, each with its kinds of source.
+_SUBJECTS = {
+    "A model": ("catalogue", "data", "model", "texts"),
+    "Its predictions": ("predictions",),
+    "A synthetic table": OF_A_TABLE,
+}
+_IN_THE_DEMO = {"A model": ("catalogue",), "A synthetic table": ("generated",)}
+# Choices that were made for one subject, and may not suit another.
+_OF_ONE_SUBJECT = ("data.", "groups.", "attack.", "preset")
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where the records come from. `data`, the spec's section, is empty until a file is given."""
+    """Where the records come from. `data`, the spec's section, is empty until a file is given.
+
+    A synthetic table is the user's own `table`, or is made here by the `generator` section.
+    """
 
     kind: str
     data: dict[str, Any] = field(default_factory=dict)
@@ -47,6 +64,12 @@ class Source:
     checkpoint: str = ""
     check_file: str = ""
     own_language_model: bool = False
+    table: str = ""
+    generator: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def of_a_table(self) -> bool:
+        return self.kind in OF_A_TABLE
 
     @property
     def ready(self) -> bool:
@@ -58,22 +81,59 @@ class Source:
         return self.kind == "model" or self.own_language_model
 
 
-def pick_kind(form: Form, earlier: Draft) -> str:
-    if in_demo():
-        return "catalogue"
+def pick_subject(form: Form, earlier: Draft) -> str:
+    """Ask what is to be audited, and return the kind of source that goes with it so far."""
+    subjects = _subjects()
+    subject_of = {kind: name for name, kinds in subjects.items() for kind in kinds}
+    before = _earlier_kind(earlier)
+    first = before if before in subject_of else "catalogue"
+    kind = form.value("source", first, subject_of.__contains__)
+
+    def changed(subject: str) -> None:
+        for stale in [key for key in form.edits if key.startswith(_OF_ONE_SUBJECT)]:
+            del form.edits[stale]
+        form.edits["source"] = first if first in subjects[subject] else subjects[subject][0]
+
+    st.segmented_control(
+        "What to audit",
+        list(subjects),
+        default=subject_of[kind],
+        required=True,
+        label_visibility="collapsed",
+        **shows("subject", subject_of[kind], changed),
+    )
+    return str(kind)
+
+
+def pick_kind(form: Form, kind: str) -> str:
+    """Ask for the kind of source, where the subject has several."""
+    kinds = next(list(one) for one in _subjects().values() if kind in one)
+    if len(kinds) == 1:
+        return kind
+    return form.choice("Source", "source", kinds, kind, format_func=KINDS.get)
+
+
+def _subjects() -> Mapping[str, tuple[str, ...]]:
+    return _IN_THE_DEMO if in_demo() else _SUBJECTS
+
+
+def _earlier_kind(earlier: Draft) -> str:
     data = earlier.get("data", {})
+    if is_of_a_table(earlier):
+        return "synthetic" if data.get("synthetic") else "generated"
     own = data.get("file") or data.get("train")
     before = "predictions" if data.get("predictions") else "data" if own else "catalogue"
     before = "model" if _earlier_model(earlier) else before
-    before = "texts" if own and data.get("task") == "generation" else before
-    return form.choice("Source", "source", list(KINDS), before, format_func=KINDS.get)
+    return "texts" if own and data.get("task") == "generation" else before
 
 
 def pick_source(form: Form, kind: str, earlier: Draft, key: str, guide: DeltaGenerator) -> Source:
     """Ask for the records, starting from an `earlier` run's. Their columns are put in `guide`."""
     start = earlier.get("data", {})
     if kind == "catalogue":
-        return Source(kind, {"dataset": _catalogue(form, start.get("dataset", "digits"))})
+        return Source(
+            kind, {"dataset": pick_dataset(form, start.get("dataset", "digits"), list(DATASETS))}
+        )
     if kind == "predictions":
         data = pick_predictions(form, start, key, guide)
     elif kind == "texts":
@@ -210,12 +270,12 @@ def _dataset_columns(name: str) -> list[str]:
     return list(read_dataset(DATASETS[name], lambda *_: None)[0].columns)
 
 
-def _catalogue(form: Form, start: str) -> str:
-    ready = {name: find(dataset) is not None for name, dataset in DATASETS.items()}
+def pick_dataset(form: Form, start: str, names: list[str]) -> str:
+    ready = {name: find(DATASETS[name]) is not None for name in names}
     name = form.choice(
         "Dataset",
         "dataset",
-        list(DATASETS),
+        names,
         start,
         # Sizes that suited one dataset would not suit the next.
         drops="data.",

@@ -20,6 +20,7 @@ from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft
 from mia_engine.spec.keys import settings_in
+from mia_engine.spec.presets import PRESETS
 from mia_engine.spec.sections import DecisionSettings, GroupSettings, ToleranceSettings
 from mia_engine.spec.spec import Spec, recipe_suits
 from mia_engine.ui import controls
@@ -70,6 +71,19 @@ def pick_recipe(form: Form, source: Source, earlier: Draft) -> Recipe | None:
     return recipe
 
 
+def preset_summary(name: str, source: Source) -> str:
+    if name not in PRESETS:
+        return "Its attacks and their settings."
+    if not (source.of_a_table and (draft := PRESETS[name].of_tables)):
+        return PRESETS[name].summary
+    titles = ", ".join(ATTACKS[one].title for one in draft["attacks"])
+    count = ShadowSettings(**draft.get("shadows", {})).count
+    return (
+        f"{titles}, with {count} shadow tables. Copies, the three risks and usefulness are always "
+        "measured."
+    )
+
+
 def _implied(form: Form, recipe: Recipe, start: Draft) -> dict[str, Any]:
     """The model's settings that follow from the choice of attacks, and so have no control."""
     fields = recipe.settings.model_fields
@@ -89,6 +103,8 @@ def model_and_data(form: Form, source: Source, recipe: Recipe | None, start: Dra
     target = earlier if earlier.get("file") == source.model_file else {}
     files = {"file": source.model_file, "check": source.check_file}
     draft: Draft = {"data": dict(source.data), "target": target | files}
+    if source.of_a_table:
+        draft["generator"] = source.generator
     if recipe:
         st.markdown("**The model**")
         draft["model"] = _model(form, source, recipe, start)
@@ -150,7 +166,9 @@ def _data(form: Form, source: Source, model: dict[str, Any], start: Draft) -> di
     as_is = official and model.get("tuning") == "none"
     sizes = ({"split": "official"} if as_is else {}) | start.get("data", {})
     splits = {} if official else {"split": ("random", "coin")}
-    data = controls.section(form, "data", DataSettings, sizes, only=only, options=splits)
+    data = controls.section(
+        form, "data", DataSettings, sizes, only=only, options=splits, of_a_table=source.of_a_table
+    )
     if dataset and dataset.person:
         whole = form.switch(
             f"Keep each {dataset.person} whole", "data.whole", bool(sizes.get("person"))
@@ -160,8 +178,9 @@ def _data(form: Form, source: Source, model: dict[str, Any], start: Draft) -> di
 
 
 def attacks(form: Form, draft: Draft, start: Draft) -> Draft:
-    met = Spec.from_draft(draft | {"attacks": list(ATTACKS)[:1]}).capabilities()
-    names = controls.attack_picker(form, start["attacks"], met)
+    spec = Spec.from_draft(draft | {"attacks": list(ATTACKS)[:1]})
+    met, of_a_table = spec.capabilities(), spec.data.synthesises
+    names = controls.attack_picker(form, start["attacks"], spec)
     chosen: Draft = {"attacks": names, "optional_attacks": start.get("optional_attacks", [])}
     general = st.columns(4, gap="medium")
     with general[0]:
@@ -174,16 +193,31 @@ def attacks(form: Form, draft: Draft, start: Draft) -> Draft:
         for place, name in zip(general[1:], shown, strict=False):
             with place:
                 chosen["shadows"] |= controls.section(
-                    form, "shadows", ShadowSettings, before, only=[name], columns=1
+                    form,
+                    "shadows",
+                    ShadowSettings,
+                    before,
+                    only=[name],
+                    columns=1,
+                    of_a_table=of_a_table,
                 )
-    return chosen | controls.attack_sections(form, names, start, lambda: columns_of(draft["data"]))
+    return chosen | controls.attack_sections(
+        form, names, start, lambda: columns_of(draft["data"]), of_a_table=of_a_table
+    )
 
 
 def policy(form: Form, draft: Draft, start: Draft) -> Draft:
     """A tolerance, the defences that apply, and any studies of a preset or an earlier run."""
     spec = Spec.from_draft(draft)
-    st.markdown("**Your tolerance**")
-    limit = controls.section(form, "tolerance", ToleranceSettings, start.get("tolerance", {}))
+    if not spec.data.synthesises:
+        st.markdown("**Your tolerance**")
+    limit = controls.section(
+        form,
+        "tolerance",
+        ToleranceSettings,
+        start.get("tolerance", {}),
+        of_a_table=spec.data.synthesises,
+    )
     chosen = {"tolerance": limit}
     if only := [one.knob.name for one in settings_in(spec) if one.section == "defence"]:
         st.markdown("**Defences**")

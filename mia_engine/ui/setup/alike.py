@@ -1,0 +1,181 @@
+"""Showing where a synthetic table differs from the real rows, with a control that mends it.
+
+A column or a category that has another name is renamed in a copy of the synthetic table.
+"""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from mia_engine.core.home import atomic_write
+from mia_engine.core.scratch import Scratch
+from mia_engine.data.labels import fold
+from mia_engine.data.readers.notes import notes_of
+from mia_engine.data.readers.places import quoted
+from mia_engine.data.readers.strings import is_text
+from mia_engine.data.readers.tables import find_column, read_file
+from mia_engine.data.settings import DataSettings
+from mia_engine.data.synthetic.columns import naming_columns
+from mia_engine.data.synthetic.reading import from_source_files, with_named_codes
+from mia_engine.data.synthetic.spelling import SpeltOtherwiseError
+from mia_engine.ui.setup.uploads import table_of, tables_kept
+from mia_engine.ui.state import Form
+from mia_engine.ui.text import plain
+
+_SET_ASIDE = "Set it aside"
+_SUFFIX = "-respelt"
+_ACROSS, _MOST_OFFERED = 350, 50
+
+# The new names of a table's columns, and then a column, an old value and its new one.
+_Names = dict[str, str]
+_Values = list[tuple[str, str, str]]
+
+
+def with_the_same_columns(data: dict[str, Any], start: Mapping[str, Any]) -> dict[str, Any]:
+    """The `data` section with the user's answers; or nothing, while one is still needed."""
+    if not data.get("synthetic"):
+        return data
+    form = Form.for_this_visit(f"alike.{data['synthetic']}")
+    # An earlier run may have set aside a column that only its synthetic table has.
+    own = set(table_of(data["synthetic"])) - set(table_of(data["train"]))
+    data = data | {"ignore": [*data["ignore"], *sorted(own & set(start.get("ignore", ())))]}
+    if not (answered := _columns(form, data)):
+        return {}
+    names, aside = answered
+    data["ignore"] += aside
+    values: _Values = []
+    while True:
+        respelt = data | {"synthetic": _copy(data, names, values)}
+        if not (found := _misspelt(respelt)):
+            break
+        column, made, real = found
+        if any(one[:2] == (column, made) for one in values):
+            # The copy did not mend it, so it is left to the message beside Launch.
+            return respelt
+        if not (same := _pick_spelling(form, data, column, made, real)):
+            return {}
+        values.append((column, made, same))
+    if names or values:
+        st.caption("The audit reads a copy of the synthetic table, with these names changed.")
+    return respelt
+
+
+def _columns(form: Form, data: dict[str, Any]) -> tuple[_Names, list[str]] | None:
+    """The synthetic columns to rename, and the columns to set aside."""
+    free = naming_columns(_settings(data)) | set(map(fold, data["ignore"]))
+    real, made = (
+        {fold(name): name for name in table_of(data[key]) if fold(name) not in free}
+        for key in ("train", "synthetic")
+    )
+    lacking = [name for key, name in real.items() if key not in made]
+    extra = [name for key, name in made.items() if key not in real]
+    if not (lacking or extra):
+        return {}, []
+    with st.container(border=True):
+        st.markdown("**The tables’ columns differ**")
+        with st.container(horizontal=True, gap="medium"):
+            offered = lacking if _can_be_copied(data) else []
+            answers = {name: _pick_column(form, name, offered) for name in extra}
+        names = {name: one for name, one in answers.items() if one in lacking}
+        aside = [name for name, one in answers.items() if one == _SET_ASIDE]
+        if aside:
+            st.caption(
+                "A column that is set aside is not attacked. Unless it only numbers the rows, the "
+                "table cannot be cleared with it."
+            )
+        if len(set(names.values())) < len(names):
+            st.warning("Two columns cannot both be the same real one.", icon=":material/warning:")
+            return None
+        if not all(answers.values()):
+            return None
+        if left := [name for name in lacking if name not in names.values()]:
+            label = f"Leave out {plain(quoted(left))}, which only the real rows have"
+            if not form.switch(label, f"left-out.{left}", False):
+                return None
+    return names, [*aside, *left]
+
+
+def _pick_column(form: Form, name: str, real: list[str]) -> str:
+    likeliest_first = get_close_matches(name, real, len(real) or 1, 0)
+    label = f"Only the synthetic table has {plain(quoted([name]))}"
+    return _pick_twin(form, label, f"column.{name}", [*likeliest_first, _SET_ASIDE])
+
+
+def _pick_spelling(
+    form: Form, data: dict[str, Any], column: str, made: str, real: list[str]
+) -> str:
+    with st.container(border=True):
+        st.markdown(f"**A category of {plain(quoted([column]))} is spelt otherwise**")
+        label = f"Only the synthetic table has {plain(quoted([made]))}"
+        if not _can_be_copied(data):
+            st.markdown(f"{label}, and only the real rows have {plain(quoted(real))}.")
+        elif same := _pick_twin(form, label, f"value.{column}.{made}", real):
+            return same
+        st.caption(
+            "You can also spell it alike in the files, and add them again. If categories were "
+            "pooled on purpose, pool those of the real rows too."
+        )
+    return ""
+
+
+def _pick_twin(form: Form, label: str, key: str, options: list[str]) -> str:
+    """Which real name a synthetic one stands for; nothing until the user has said."""
+    chosen = form.value(key, "", options.__contains__)
+    st.selectbox(
+        label,
+        options,
+        options.index(chosen) if chosen else None,
+        lambda one: one if one == _SET_ASIDE else f"It is the real {quoted([one])}",
+        placeholder="Choose what it is",
+        width=_ACROSS,
+        **form.field(key, chosen or None),
+    )
+    return str(chosen)
+
+
+def _settings(data: dict[str, Any]) -> DataSettings:
+    return DataSettings.model_construct(**data)
+
+
+def _can_be_copied(data: dict[str, Any]) -> bool:
+    """A copy would lose the notes on what was left out or assumed in reading the table."""
+    return not notes_of(table_of(data["synthetic"]))
+
+
+@st.cache_data(show_spinner="Comparing the tables…", max_entries=32, ttl=3600)
+def _misspelt(data: dict[str, Any]) -> tuple[str, str, list[str]] | None:
+    try:
+        with tables_kept():
+            from_source_files(DataSettings.model_validate(data | {"task": "synthesis"}))
+    except SpeltOtherwiseError as error:
+        return error.column, error.synthetic, error.real[:_MOST_OFFERED]
+    except ValueError:  # It is shown beside Launch.
+        return None
+    return None
+
+
+def _copy(data: dict[str, Any], names: _Names, values: _Values) -> str:
+    """The path of the synthetic table with these changes. A copy lasts as long as the visit."""
+    path = Path(data["synthetic"])
+    if not (names or values):
+        return str(path)
+    copies, key = st.session_state.setdefault("respelt", {}), repr((data, names, values))
+    if key not in copies:
+        old = {new: name for name, new in names.items()}
+        codes = {"categories": [old.get(name, name) for name in data["categories"]]}
+        with tables_kept():
+            file = read_file(path, encoding=data["encoding"])
+        table = with_named_codes(file, _settings(data | codes)).rename(columns=names)
+        for column, made, real in values:
+            cells = table[name := find_column(table, column)]
+            if is_text(cells):
+                table[name] = cells.mask(cells.map(fold, na_action="ignore") == fold(made), real)
+        folder = Scratch()
+        copy = folder.path / f"{path.stem.removesuffix(_SUFFIX)}{_SUFFIX}.parquet"
+        with atomic_write(copy) as out:
+            table.to_parquet(out, index=False)
+        copies[key] = folder, str(copy)
+    return str(copies[key][1])
