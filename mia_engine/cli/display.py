@@ -125,7 +125,7 @@ def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> 
         console.print(f"{run.error}\n", style="red")
     _print_answer(found, tried)
     if resplit.would_help(found):
-        console.print(resplit.SETTING)
+        console.print(resplit.advice(found.result))
     if result.target and result.spec.data.generates:
         scope = [recitation.NOT_PRETRAINING, result.facts.chat_note, *result.facts.assumed]
         console.print(" ".join(filter(None, scope)))

@@ -23,7 +23,7 @@ _OF_READING = (
     *("id", "encoding", "outputs_from"),
 )
 # A search among repairs sets these for its trials, so they have no control and are not listed.
-_SET_BY_A_SEARCH = {"repair", f"{EQUATIONS.name}.shorter_lists"}
+_SET_BY_A_SEARCH = {"repair", "mend.records", "mend.unchanged", f"{EQUATIONS.name}.shorter_lists"}
 _NO_DISTINCTION = ("target", "tolerance", "groups", *(f"data.{name}" for name in _OF_READING))
 
 

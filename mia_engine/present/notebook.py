@@ -190,7 +190,7 @@ class Result:
             for card in answer.cards(found)
         )
         lines = [f"Next step: {step}"] if (step := answer.next_step_line(found)) else []
-        lines += [resplit.SETTING] if resplit.would_help(found) else []
+        lines += [resplit.advice(found.result)] if resplit.would_help(found) else []
         lines += [f"⚠ {message}" for _, message in answer.things_to_know(found)]
         lines += [f"{title}. {line}" for title, line in drift_lines(result).items()]
         lines += [result.verdict.note, *skipped_lines(result)]

@@ -12,6 +12,7 @@ ONLY_FOR_A_MODEL = frozenset(
 )
 _LABELS = {
     "shadows.count": "Shadow tables",
+    "data.label": "Column to predict",
     "data.resplit": "Split the real rows",
     "model_name": "Table name",
     "model_version": "Table version",

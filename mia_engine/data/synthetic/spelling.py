@@ -38,9 +38,9 @@ class SpeltOtherwiseError(InputError):
     def __str__(self) -> str:
         return (
             f"In column {quoted([self.column])}, only the synthetic table has "
-            f"{quoted([self.synthetic])}, and only the real rows have {quoted(self.real[:1])}. Spell "
-            "each category alike in all of the tables. If categories were pooled on purpose, pool "
-            "those of the real rows too."
+            f"{quoted([self.synthetic])}, and only the real rows have {quoted(self.real[:1])}. "
+            "Spell each category alike in all of the tables. If categories were pooled on purpose, "
+            "pool those of the real rows too."
         )
 
 

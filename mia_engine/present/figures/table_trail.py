@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from mia_engine.core.wording import percent
@@ -15,6 +16,15 @@ from mia_engine.spec.keys import settings_in
 TITLE = "Leak against usefulness"
 # The axis spans at least this much, so that a small change in likeness looks small.
 _LEAST_SPAN = 0.05
+# The room that a label takes, as a share of each axis.
+_WIDE, _HIGH = 0.2, 0.06
+_REAL = {
+    "text": "fresh real rows",
+    "textposition": "end",
+    "textangle": 0,
+    "xanchor": "right",
+    "yanchor": "top",
+}
 
 
 def trail_chart(steps: Sequence[Assessment], now: Assessment) -> Chart | None:
@@ -36,36 +46,42 @@ def trail_chart(steps: Sequence[Assessment], now: Assessment) -> Chart | None:
     is_now, real = data["run"] == now.result.run, measured.real_pairs
     low, high = min(real, data["likeness"].min()), max(real, data["likeness"].max())
     room = max(0.1 * (high - low), (_LEAST_SPAN - high + low) / 2)
-    points = style.dots(
-        data["likeness"], data["found"], "", [style.ACCENT if one else style.GREY for one in is_now]
-    ) | {
+    top = max(0.1, 1.15 * data["high"].max())
+    points = {
+        "x": data["likeness"],
+        "y": data["found"],
         "mode": "markers+text",
-        "text": [style.text(one) for one in data["step"]],
-        "textposition": [
-            "top left" if one > (low + high) / 2 else "top right" for one in data["likeness"]
-        ],
+        "marker": {
+            "color": np.where(is_now, style.ACCENT, style.GREY),
+            "size": np.where(is_now, 15, 9),
+            "opacity": 1,
+        },
+        "text": _labels(data, is_now, high - low + 2 * room, top),
+        "textposition": np.where(data["likeness"] > (low + high) / 2, "top left", "top right"),
         "cliponaxis": False,
         "error_y": style.error_bars(data["found"], data[["low", "high"]], style.GREY),
-        "hovertemplate": "%{text}: %{y:.1%} found, likeness %{x:.1%}<extra></extra>",
-    }
-    points["marker"] |= {"size": [15 if one else 9 for one in is_now], "opacity": 1}
-    label = {
-        "text": "fresh real rows",
-        "textposition": "end",
-        "xanchor": "right",
-        "textangle": 0,
-        "yanchor": "top",
+        "hovertext": [style.text(one) for one in data["step"]],
+        "hovertemplate": "%{hovertext}: %{y:.1%} found, likeness %{x:.1%}<extra></extra>",
     }
     figure = style.figure(
         [points],
         xaxis=style.share_axis("Likeness of pairs of columns", low - room, min(1, high + room)),
-        yaxis=style.share_axis(
-            f"Members found at {percent(rate)} false alarms", 0, max(0.1, 1.15 * data["high"].max())
-        ),
-        shapes=[style.upright(real, style.GREY, dash="dash", width=1.3) | {"label": label}],
+        yaxis=style.share_axis(f"Members found at {percent(rate)} false alarms", 0, top),
+        shapes=[style.upright(real, style.GREY, dash="dash", width=1.3) | {"label": _REAL}],
     )
     how = "Low and to the right is best: useful, and leaking little. Bars are 95% intervals."
     return Chart(TITLE, figure, how, data)
+
+
+def _labels(data: pd.DataFrame, is_now: pd.Series, width: float, height: float) -> list[str]:
+    """Each step's name, unless it would cover another. The open step has the first claim."""
+    labels, taken = [""] * len(data), list[tuple[float, float]]()
+    for at in np.argsort(~is_now.to_numpy(), kind="stable"):
+        x, y = data["likeness"][at] / width, data["found"][at] / height
+        if all(abs(x - left) > _WIDE or abs(y - low) > _HIGH for left, low in taken):
+            labels[at] = style.text(data["step"][at])
+            taken.append((x, y))
+    return labels
 
 
 def _names(steps: Sequence[Assessment]) -> list[str]:

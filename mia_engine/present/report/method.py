@@ -25,7 +25,8 @@ def attacks(source: ReportSource) -> Iterator[Block]:
     worked = source.result.working
     if worked:
         yield Text("Tried", "heading")
-        yield Facts([(ATTACKS[name].title, ATTACKS[name].summary) for name in worked])
+        each, table = [ATTACKS[name] for name in worked], source.of_a_table
+        yield Facts([(one.title, one.summary_for(of_a_table=table)) for one in each])
     if source.result.shadows.total and source.result.facts.shadow_note:
         yield Text(source.result.facts.shadow_note, "caption")
     if others := on_others(source.result):

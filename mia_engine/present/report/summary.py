@@ -221,7 +221,7 @@ def _steps(source: ReportSource) -> list[str]:
     found, say = source.assessment, source.words["steps"]
     fails = found.outcome is Outcome.FAIL
     steps = [_on_defences(source) if fails and source.trials else found.next_step]
-    steps += [resplit.SETTING] if resplit.would_help(found) else []
+    steps += [resplit.advice(found.result)] if resplit.would_help(found) else []
     steps += [say["restrict"]] if fails else []
     steps += [one.remedy for one in found.findings if one.remedy]
     if source.choice and source.choice.check is None:

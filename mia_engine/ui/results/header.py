@@ -169,6 +169,20 @@ def _cards(opened: OpenRun) -> list[tuple[str, str, str, str]]:
     return cards
 
 
+def _folded(things: list[tuple[bool, str]]) -> None:
+    """One line that opens to all of these messages. It starts the first that is grave, if any."""
+    if not things:
+        return
+    things = sorted(things, key=lambda one: not one[0])
+    label = f"**{len(things)} thing{'s' * (len(things) > 1)} to know**"
+    is_grave, first = things[0]
+    if is_grave:
+        label += f" · {plain(first.partition('. ')[0].removesuffix('.'))}"
+    icon = f":material/{'warning' if is_grave else 'info'}:"
+    with st.container(key="grave" if is_grave else "slight"), st.expander(label, icon=icon):
+        st.markdown("\n".join(f"- {plain(message)}" for _, message in things))
+
+
 def _answer(opened: OpenRun) -> None:
     run, result, found = opened.run, opened.result, opened.assessment
     widgets.cards(*_cards(opened))
@@ -176,14 +190,20 @@ def _answer(opened: OpenRun) -> None:
         next_step(opened)
     if result.spec.data.generates:
         st.caption(recitation.NOT_PRETRAINING)
-    if result.verdict.note:
+    if result.verdict.note and not opened.is_of_a_table:
         st.caption(plain(result.verdict.note))
     offer_remedies(opened)
     if not run.state.active:
         _drift(result)
-    for finding, message in answer.things_to_know(found):
-        if finding.code != "unfinished":
-            is_grave = bool(finding.rules_out)
+    things = [
+        (bool(finding.rules_out), message)
+        for finding, message in answer.things_to_know(found)
+        if finding.code != "unfinished"
+    ]
+    if opened.is_of_a_table:
+        _folded([*things, (False, result.verdict.note)] if result.verdict.note else things)
+    else:
+        for is_grave, message in things:
             show, icon = (st.warning, "warning") if is_grave else (st.info, "info")
             show(plain(message), icon=f":material/{icon}:")
     for line in skipped_lines(result):

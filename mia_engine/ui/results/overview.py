@@ -12,7 +12,7 @@ from mia_engine.present.tables import attack_rows, target_facts
 from mia_engine.review.ladder import level_of
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
-from mia_engine.ui.results import carriers, sliders, synthetic, trail
+from mia_engine.ui.results import sliders, synthetic, trail
 from mia_engine.ui.results.crowd import crowd
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.plots import plots
@@ -25,6 +25,10 @@ from mia_engine.ui.text import plain
 def overview(opened: OpenRun) -> None:
     result, steps = opened.result, opened.runs.trail(opened.run)
     before = trail.step_before(opened, steps)
+    # A generator's slider must not move down as each step's carriers arrive.
+    if opened.is_of_a_table and not opened.spec.generator.is_set:
+        with st.container():
+            synthetic.carriers_in_brief(result)
     with st.container(key="explore"):
         if opened.can_run_again and (settings := sliders.main_settings(opened)):
             left, right = st.columns([3, 14], gap="medium")
@@ -40,9 +44,8 @@ def overview(opened: OpenRun) -> None:
     if opened.is_of_a_table:
         with st.container():
             synthetic.at_a_glance(result)
-            if result.carriers and result.carriers.columns:
-                with st.container(border=True):
-                    carriers.draw(opened)
+            if opened.spec.generator.is_set:
+                synthetic.carriers_in_brief(result)
     with st.container():
         crowd(opened)
     with st.container():

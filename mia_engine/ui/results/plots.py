@@ -59,7 +59,8 @@ def plots(
     if opened.is_of_a_table and (along := _trail_chart(opened, steps)):
         del kinds["rta"]
         with places[1]:
-            widgets.chart(_small(along), "trail-plot")
+            _small(along).figure.update_layout(margin_l=56)
+            widgets.chart(along, "trail-plot")
     for place, (key, kind) in zip(places, kinds.items(), strict=False):
         with place:
             widgets.chart(

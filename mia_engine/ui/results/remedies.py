@@ -33,7 +33,7 @@ def offer_remedies(opened: OpenRun) -> None:
             if st.button(label, type="secondary" if at else "primary", icon=f":material/{icon}:")
         ]
         if resplit.would_help(opened.assessment):
-            st.caption(resplit.WHY_RESPLIT)
+            st.caption(resplit.offer(opened.result)[1])
     with problems_shown():
         for spec in pressed:
             open_new_run(spec(), following=opened.run.id)
@@ -48,7 +48,7 @@ def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
 
     if resplit.would_help(opened.assessment):
         again = partial(resplit.resplit_spec, spec, result)
-        yield "Audit a split of the training records", "call_split", again
+        yield f"Audit {resplit.offer(result)[0]}", "call_split", again
     for finding in opened.assessment.findings:
         if finding.column:
             label = f"Audit with {plain(finding.column)} as the person"
@@ -61,7 +61,8 @@ def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
                 yield "Audit it again, and read the file", "description", partial(replace, wider)
         # Where people were not named, they may be all that differs.
         elif finding.code == "distribution-shift" and not result.may_share_people:
-            if result.drift and (columns := result.drift.split_columns):
+            # A table would still hold those columns, and is shared whole.
+            if result.drift and (columns := result.drift.split_columns) and not result.synthetic:
                 aside = changed("data.ignore", [*spec.data.ignore, *columns])
                 yield f"Set {plain(', '.join(columns))} aside", "visibility_off", aside
             elif not spec.data.match:

@@ -54,7 +54,7 @@ def report_view(opened: OpenRun) -> None:
     if len(versions := history_of(opened.runs, opened.review.model_name)) > 1:
         st.subheader(f"The {thing}’s history", anchor=False)
         history_view(versions)
-    if rows := log_rows(opened.runs.review(opened.run.id).log()):
+    if rows := log_rows(opened.runs.review(opened.run.id).log(), opened.spec.subject.words):
         with st.expander("Changes to this review", icon=":material/history:"):
             widgets.figure_table(rows[::-1])
 

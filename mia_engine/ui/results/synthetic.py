@@ -6,12 +6,14 @@ import streamlit as st
 
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.present.figures import table_measures as figures
-from mia_engine.present.synthetic import copies, making, risks, usefulness
+from mia_engine.present.synthetic import carriers, copies, making, risks, usefulness
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
+
+MEND_VIEW = "Mend"
 
 
 def at_a_glance(result: Result) -> None:
@@ -28,6 +30,18 @@ def at_a_glance(result: Result) -> None:
     if result.synthetic and (match := result.synthetic.match):
         each["Generator’s match"] = f"{match.value:.2f} ({'good' if match.good else 'poor'})"
     widgets.readout(each, of_a_table=True)
+
+
+def carriers_in_brief(result: Result) -> None:
+    if not (said := carriers.sentences(result)):
+        return
+    with st.container(horizontal=True, vertical_alignment="center", border=True, key="brief"):
+        st.markdown(f"**{carriers.TITLE}.** {plain(said[0])}", width="stretch")
+        st.button(
+            "See what would fix it",
+            icon=":material/build:",
+            on_click=lambda: st.query_params.update(view=MEND_VIEW),
+        )
 
 
 def copies_view(opened: OpenRun) -> None:

@@ -96,7 +96,11 @@ TABS_OF_A_TABLE = {
         ),
         _OF_A_MODEL["Who is caught"],
     ],
-    "What would fix it?": [View("Mend", "Mend the table", carriers.draw), _OF_A_MODEL["Sweep"]],
+    "What would fix it?": [
+        View(synthetic.MEND_VIEW, "Columns and mends", carriers.draw),
+        _OF_A_MODEL["Sweep"],
+    ],
+    "The mend": [_OF_A_MODEL["Repair"]],
     "How was it measured?": [_OF_A_MODEL["Set-up"]],
     "Report": TABS["Report"],
 }
