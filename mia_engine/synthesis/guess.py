@@ -1,12 +1,12 @@
 """Guessing a generator: which of ours makes tables that stand to the real rows as the release does?
 
-Nothing here looks at who is a member. Each signal has a distribution over the records, which shows
-both how faithful a table is and how often it comes too close. Those are what must agree.
+Nothing here looks at who is a member. A match is 1 less the widest gap, beyond chance, between the
+release and the tables that are set beside it (see `signals.gaps`), and is never below 0.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,20 +17,26 @@ from mia_engine.synthesis.generators import Generator
 from mia_engine.synthesis.release import Maker, Release, ShadowTables
 from mia_engine.synthesis.shadows import ALONE, Report, unreported
 from mia_engine.synthesis.signals.coarse import Coarsening
-from mia_engine.synthesis.signals.reading import reader_of
+from mia_engine.synthesis.signals.gaps import Gaps, Profile
+from mia_engine.synthesis.signals.reading import RARE, reader_of
 
 GOOD_MATCH = 0.9
 
-# Each family, from the one that keeps least of its rows. The search starts in the middle of each.
+_LEAVES = (80, 30, 12, 5, 3, 2, 1)
+_NOISES = (0.5, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0)
+# Each family, from the member that keeps least of its rows. The search starts in the middle.
 _FAMILIES = (
     (Generator("copula"),),
     tuple(Generator("network", parents=count) for count in (1, 2, 3)),
-    tuple(Generator("trees", leaf=leaf) for leaf in (80, 30, 12, 5, 3, 2, 1)),
-    tuple(Generator("trees", leaf=leaf, smooth=True) for leaf in (80, 30, 12, 5, 3, 2, 1)),
-    tuple(Generator("noisy-copies", noise=one) for one in (0.5, 0.3, 0.2, 0.1, 0.05, 0.02, 0)),
+    tuple(Generator("trees", leaf=leaf) for leaf in _LEAVES),
+    tuple(Generator("trees", leaf=leaf, smooth=True) for leaf in _LEAVES),
+    tuple(Generator("noisy-copies", noise=noise) for noise in _NOISES),
 )
-_MOST_STEPS = 3
+_STEPS = 4
+# With more records than this, each table is slow and varies little, so fewer are made.
+_MANY_RECORDS = 50_000
 _TABLES_COMPARED = 4
+_FINALISTS = 3
 
 
 @dataclass(frozen=True)
@@ -43,62 +49,121 @@ class Guessed:
 
     def maker(self, release: Release) -> Maker:
         """Makes tables as coarse as the release, and as large beside their members."""
-        return partial(_made, self.generators, release, reader_of(release).coarsening)
-
-
-def _made(
-    generators: Sequence[Generator],
-    release: Release,
-    coarsening: Coarsening,
-    places: np.ndarray,
-    seed: int,
-) -> Encoded:
-    generator = generators[seed % len(generators)]
-    size = max(1, round(len(places) * len(release.synthetic) / release.members))
-    return coarsening.applied(generator.sample(release.real.take(places), size, seed))
+        each = len(release.synthetic) / release.members
+        coarsening = reader_of(release).coarsening
+        return partial(_made, self.generators[0], release.real, each, coarsening)
 
 
 def guess_generator(
     release: Release, seed: int, workers: Workers = ALONE, report: Report = unreported
 ) -> Guessed:
-    """Try each family, and then the settings beside the best so far."""
-    reader = reader_of(release)
-    order = np.lexsort(release.real.values.T)
-    places = stream(seed, "guess").permutation(order)[: release.members]
-    real = release.real.take(places)
-    gaps: dict[Generator, np.ndarray] = {}
-    waiting = [family[len(family) // 2] for family in _FAMILIES]
-    for step in range(_MOST_STEPS + 1):
-        tasks = [
-            (real, len(release.synthetic), subseed(seed, "guess", one.title)) for one in waiting
-        ]
-        tables = list(
-            workers.map(Generator.sample, [(g, *t) for g, t in zip(waiting, tasks, strict=True)])
-        )
-        for one, reading in zip(waiting, reader.read_all(tables, workers), strict=True):
-            gaps[one] = _gaps(reader.released, reading)
-        ranked = sorted(gaps, key=lambda one: np.square(gaps[one]).sum())
-        report((step + 1) / (_MOST_STEPS + 1), f"Tried {len(gaps)} generators")
-        waiting = list(
-            dict.fromkeys(one for best in ranked[:2] for one in _beside(best) if one not in gaps)
-        )
-        if not waiting:
-            break
-    return Guessed((ranked[0],), float(1 - gaps[ranked[0]].max()), len(gaps))
+    """The built-in generator whose tables, from as many records as made the release, match best."""
+    search = _Search(release, seed, workers)
+    search.explore(1 if search.is_large else _STEPS, report)
+    return search.settled(1, 2)
 
 
 def guess_from_members(
     release: Release, seed: int, workers: Workers = ALONE, report: Report = unreported
 ) -> Guessed:
-    """The same, for a release whose real records are all members."""
-    return guess_generator(release, seed, workers, report)
+    """The same where every real record is a member, and the guess is to stand in for the release.
+
+    A verdict then rests on the match, so the best few are judged again, by several tables each.
+    """
+    search = _Search(release, seed, workers)
+    search.explore(_STEPS, report)
+    guessed = search.settled(_FINALISTS, _TABLES_COMPARED)
+    # The release chooses which sets of values are read, and the guess may leak by others.
+    table = guessed.maker(release)(np.arange(len(release.real)), subseed(seed, "in its place"))
+    theirs = replace(release, synthetic=table)
+    reverse = _released(theirs).gaps(_profile(theirs, [release.synthetic]))
+    return replace(guessed, match=min(guessed.match, _match(reverse.signals[RARE])))
 
 
 def likeness(release: Release, shadows: ShadowTables, seed: int) -> float:
-    """How well some shadow tables match the release, as for a guess."""
+    """How well a few of the shadow tables match the release, on the scale of a guess's match."""
+    chosen = stream(seed, "likeness").permutation(len(shadows.tables))[:_TABLES_COMPARED]
+    made = _profile(release, [shadows.tables[at] for at in chosen])
+    return _match(_released(release).gaps(made).every)
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    """The `gaps` of each generator that has been tried so far."""
+
+    release: Release
+    seed: int
+    workers: Workers
+    gaps: dict[Generator, Gaps] = field(default_factory=dict)
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.release.real) > _MANY_RECORDS
+
+    def explore(self, steps: int, report: Report) -> None:
+        """Try each family, and then step by step the settings beside the two best."""
+        waiting = [family[len(family) // 2] for family in _FAMILIES]
+        for step in range(steps + 1):
+            self._try(waiting, range(1))
+            report((step + 1) / (steps + 2), f"Tried {len(self.gaps)} generators")
+            leaders = self._best(1 if self.is_large else 2)
+            beside = dict.fromkeys(one for leader in leaders for one in _beside(leader))
+            if not (waiting := [one for one in beside if one not in self.gaps]):
+                break
+
+    def settled(self, finalists: int, tables: int) -> Guessed:
+        """The best of the finalists, by fresh tables, since their first may have been lucky."""
+        best = self._best(finalists)
+        if not self.is_large:
+            self._try(best, range(1, 1 + tables))
+        winner = min(best, key=self._misfit)
+        return Guessed((winner,), _match(self.gaps[winner].every), len(self.gaps))
+
+    def _best(self, count: int) -> list[Generator]:
+        return sorted(self.gaps, key=self._misfit)[:count]
+
+    def _misfit(self, generator: Generator) -> float:
+        """The margins tell little of which family is right, and so are left out."""
+        gaps = self.gaps[generator].signals
+        return float(gaps.max() + gaps.mean())
+
+    def _try(self, generators: Sequence[Generator], turns: range) -> None:
+        reader, size = reader_of(self.release), len(self.release.synthetic)
+        tasks = [
+            (generator, self._members(turn), size, subseed(self.seed, "guess", turn))
+            for generator in generators
+            for turn in turns
+        ]
+        tables = list(self.workers.map(Generator.sample, tasks))
+        readings = reader.read_all(tables, self.workers)
+        for at, generator in enumerate(generators):
+            own = slice(at * len(turns), (at + 1) * len(turns))
+            made = Profile.of(reader, tables[own], readings[own])
+            self.gaps[generator] = self._target.gaps(made)
+
+    def _members(self, turn: int) -> Encoded:
+        """As many records as made the release, whatever their order."""
+        real = self.release.real
+        drawn = stream(self.seed, "guessed members", turn).permutation(np.lexsort(real.values.T))
+        return real.take(drawn[: self.release.members])
+
+    @cached_property
+    def _target(self) -> Profile:
+        return _released(self.release)
+
+
+def _released(release: Release) -> Profile:
     reader = reader_of(release)
-    readings = reader.read_all(shadows.tables[:_TABLES_COMPARED], ALONE)
-    return float(1 - _gaps(reader.released, np.concatenate(readings)).max())
+    return Profile.of(reader, [reader.synthetic], reader.released[None])
+
+
+def _profile(release: Release, tables: Sequence[Encoded]) -> Profile:
+    reader = reader_of(release)
+    return Profile.of(reader, tables, reader.read_all(tables, ALONE))
+
+
+def _match(gaps: np.ndarray) -> float:
+    return float(np.clip(1 - gaps.max(), 0, 1))
 
 
 def _beside(generator: Generator) -> Sequence[Generator]:
@@ -106,11 +171,13 @@ def _beside(generator: Generator) -> Sequence[Generator]:
     return family[max(0, family.index(generator) - 1) : family.index(generator) + 2]
 
 
-def _gaps(released: np.ndarray, made: np.ndarray) -> np.ndarray:
-    """Each signal's Kolmogorov–Smirnov distance."""
-    gaps = []
-    for ours, theirs in zip(np.sort(released.T), np.sort(made.T), strict=True):
-        at = np.append(ours, theirs)
-        below = [np.searchsorted(one, at, "right") / len(one) for one in (ours, theirs)]
-        gaps.append(np.abs(below[0] - below[1]).max())
-    return np.array(gaps)
+def _made(
+    generator: Generator,
+    real: Encoded,
+    each: float,
+    coarsening: Coarsening,
+    places: np.ndarray,
+    seed: int,
+) -> Encoded:
+    size = max(1, round(len(places) * each))
+    return coarsening.applied(generator.sample(real.take(places), size, seed))

@@ -4,21 +4,21 @@ Shadows teach the wrong lesson if their generator is unlike the true one, or if 
 filtered afterwards, so that its members stand in holes. Known members show that.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.special import expit
 
 from mia_engine.metrics.curve import unit_ranks
 from mia_engine.synthesis.signals.reading import NEARNESS
 
-_KNOTS = (0.1, 0.3, 0.5, 0.7, 0.9)
+# A hole can end at any distance, so nearness is also given as steps, between these ranks.
+_KNOTS = (0, 0.3, 0.55, 0.7, 0.8, 0.88, 0.95, 1)
 # How far the weights may stray from the uncorrected score, by their prior's standard deviation.
-_FREEDOMS = (0.03, 0.1, 0.3, 1.0)
+_FREEDOMS = (0.03, 0.1, 0.3)
 # The log-odds by which a correction must explain the half better than none.
-_MARGIN = 2.0
-
-
-def standardised(values: np.ndarray) -> np.ndarray:
-    return np.asarray((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-9))
+_MARGIN = 1.5
+_MOST_FITTED = 20_000
 
 
 def corrected(
@@ -38,26 +38,40 @@ def corrected(
         one[: len(member)] for one in (first, signals, apart, crowding)
     )
     nearness = signals[:, NEARNESS]
-    bent = [unit_ranks(one) for one in (nearness, nearness - crowding[:, 0])]
-    steps = [np.clip((one - knot) / 0.2, -0.5, 0.5) for one in bent for knot in _KNOTS]
-    extra = standardised(np.column_stack([signals, apart, crowding, *steps]).astype(float))
-    features = np.column_stack([np.ones(len(first)), standardised(first), np.clip(extra, -4, 4)])
+    ranks = [unit_ranks(one) for one in (nearness, nearness - crowding[:, 0])]
+    steps = [np.clip(one, low, high) for one in ranks for low, high in pairwise(_KNOTS)]
+    features = np.column_stack([first, *steps, signals, apart, crowding])
+    features = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-9)
+    features[:, 1:] = np.clip(features[:, 1:], -5, 5)
+    features = np.column_stack([np.ones(len(first)), features])
     values = first.copy()
     for judged in (halves == 0, halves == 1):
-        weights = _weights(features[~judged], member[~judged])
+        known = np.flatnonzero(~judged)
+        known = known[np.argsort(first[known], kind="stable")][:: 1 + len(known) // _MOST_FITTED]
+        weights = _weights(features[known], member[known], len(steps))
         if weights is not None and judged.any():
-            ranks = unit_ranks(features[judged] @ weights) * judged.sum() - 0.5
-            values[judged] = np.interp(ranks, np.arange(judged.sum()), np.sort(first[judged]))
+            taught = (features[judged, : len(weights)] * weights).sum(axis=1)
+            places = unit_ranks(taught) * judged.sum() - 0.5
+            values[judged] = np.interp(places, np.arange(judged.sum()), np.sort(first[judged]))
     return values
 
 
-def _weights(features: np.ndarray, member: np.ndarray) -> np.ndarray | None:
-    """Those of the likeliest correction, or None if the uncorrected score does about as well."""
+def _weights(features: np.ndarray, member: np.ndarray, steps: int) -> np.ndarray | None:
+    """Those of the likeliest correction, or None if the uncorrected score does about as well.
+
+    A correction uses the `steps` alone, which come after the constant and the score, or all.
+    """
     if member.all() or not member.any():
         return None
-    plain, _ = _fitted(features[:, :2], member, np.ones(2))
-    priors = [np.append([1, 1], np.full(features.shape[1] - 2, one)) for one in _FREEDOMS]
-    evidence, weights = max((_fitted(features, member, one) for one in priors), key=lambda f: f[0])
+    plain, (_, slope) = _fitted(features[:, :2], member, np.ones(2))
+    if slope < 0:
+        plain = min(plain, _fitted(features[:, :1], member, np.ones(1))[0] - 2 * _MARGIN)
+    fits = (
+        _fitted(features[:, : 2 + count], member, np.append([1, 1], np.full(count, freedom)))
+        for count in (steps, features.shape[1] - 2)
+        for freedom in _FREEDOMS
+    )
+    evidence, weights = max(fits, key=lambda fit: fit[0])
     return weights if evidence > plain + _MARGIN else None
 
 

@@ -16,6 +16,8 @@ from mia_engine.synthesis.signals.rare import RareValues
 
 # The first columns of a reading.
 FOLLOWED, COPIED, RARITY, NEARNESS = range(4)
+# The last: the odds from single values, from pairs, and from sets of three and of four.
+RARE = slice(-4, None)
 
 
 @dataclass(frozen=True, eq=False)
