@@ -55,7 +55,9 @@ def _pooling(real: np.ndarray, made: np.ndarray) -> Change | None:
     """Put the categories that the release lacks into the one that has swollen, if one has."""
     kept, counts = np.unique(made, return_counts=True)
     expected = _counts(real, kept) * len(made) / len(real)
-    excess = (counts - expected) / np.sqrt(expected * (1 + len(made) / len(real)) + 0.25)
+    # A generator may draw one member's rare category many times, but never one that nobody has.
+    variance = np.where(expected > 0, 2 * expected * (1 + len(made) / len(real)) + 4, 0.25)
+    excess = (counts - expected) / np.sqrt(variance)
     pool, lost = excess.argmax(), np.isin(real, kept, invert=True).mean() * len(made)
     if excess[pool] < _POOL_EXCESS or not lost / 3 < counts[pool] - expected[pool] < 3 * lost:
         return None
