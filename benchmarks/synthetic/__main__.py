@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.synthetic.mending import close_rows, mending
 from benchmarks.synthetic.scale import scale
 from benchmarks.synthetic.strength import strength
 from benchmarks.synthetic.verdicts import false_alarms, planted
@@ -20,6 +21,8 @@ PARTS: dict[str, Callable[..., None]] = {
     "false-alarms": false_alarms,
     "planted": planted,
     "scale": scale,
+    "mending": mending,
+    "close-rows": close_rows,
 }
 
 

@@ -16,10 +16,11 @@ from mia_engine.synthesis.mend.options import changes_for
 from mia_engine.synthesis.mend.settings import Change, MendSettings
 from mia_engine.synthesis.release import Release
 
-# A rung ends once the columns have lost this much of their likeness, on average.
-_BUDGETS = (0.005, 0.02, 0.045, 0.08, 0.13, 0.2)
-# Beyond this, pairs of columns keep under half of theirs.
-_MOST_LOST = 0.3
+# How much more of their likeness the columns may lose in one rung, on average: at first, and at
+# most. Between the two, it grows with what is lost already.
+_FIRST_STRIDE, _LONGEST_STRIDE = 0.025, 0.07
+# No rung starts beyond this, since pairs of columns would soon keep under half of theirs.
+_MOST_LOST = 0.2
 # Even a change that the measure of likeness cannot see loses some detail.
 _LEAST_COST = 0.03
 # The part of a column's evidence that rounding or pooling is taken to leave, until it is measured.
@@ -35,20 +36,19 @@ def ladder(
     """
     steps = {name: _steps(release, at, label) for at, name in enumerate(release.names)}
     settings, lost, mended = MendSettings(), 0.0, release
-    for budget in _BUDGETS:
-        if lost >= budget:
-            continue
-        evidence, last = (
-            dict(zip(mended.names, by_column(mended).var(axis=0), strict=True)),
-            settings,
-        )
-        while lost < budget and (name := _best(evidence, steps)) is not None:
-            change, cost = steps[name].pop(0)
+    while lost < _MOST_LOST:
+        last, budget = settings, lost + min(_FIRST_STRIDE + lost / 2, _LONGEST_STRIDE)
+        evidence = dict(zip(mended.names, by_column(mended).var(axis=0), strict=True))
+        while (name := _best(evidence, steps)) is not None:
+            change, cost = steps[name][0]
+            if settings != last and lost + cost / len(steps) > budget:
+                break
+            del steps[name][0]
             settings, lost = settings.with_change(change), lost + cost / len(steps)
             evidence[name] *= _LEFT
             if change.kind == "drop":
                 del evidence[name]
-        if settings == last or (lost > _MOST_LOST and last.is_set):
+        if settings == last:
             return
         yield settings
         mended = Mend.of(settings, release).release()

@@ -118,8 +118,9 @@ class MendSettings(Settings):
         """A short name. Where many columns are changed alike, it only counts them."""
         parts = []
         for kind in ("drop", "round", "pool"):
-            if columns := [one.column for one in self.changes if one.kind == kind]:
-                parts.append(f"{kind} {_some(columns)}")
+            if some := [one for one in self.changes if one.kind == kind]:
+                step = some[0].words.removeprefix("rounded") if kind == "round" else ""
+                parts.append(f"{kind} {_some(some)}{step if len(some) == 1 else ''}")
         if self.close:
             parts.append(f"remove the closest {percent(self.close)} of rows")
         said = "; ".join(parts) or "the table as it is"
@@ -139,7 +140,8 @@ def _is_a_step(text: str) -> bool:
         return False
 
 
-def _some(columns: list[str]) -> str:
+def _some(changes: list[Change]) -> str:
+    columns = [one.column for one in changes]
     if len(columns) <= _MOST_NAMED and max(map(len, columns)) <= _LONGEST_NAME:
-        return ", ".join(columns)
+        return " and ".join(columns)
     return f"{len(columns)} columns" if len(columns) > 1 else "1 column"
