@@ -313,6 +313,8 @@ def print_catalogue(entries: Sequence[dict[str, Any]]) -> None:
     for entry in entries:
         console.print(entry["name"], style="bold", end="  ")
         console.print(entry["summary"])
+        if entry.get("table_summary"):
+            console.print(f"    For a synthetic table: {entry['table_summary']}")
         if "ready" in entry:
             state = "Ready." if entry["ready"] else f"Downloads on first use. {entry['by_hand']}"
             console.print(f"    {entry['records']:,} records. {state}", style="dim")

@@ -38,7 +38,8 @@ def describe(kind: str) -> list[Json]:
         ]
     if kind == "attacks":
         return [
-            _named(one) | {"settings": _settings(one.name, one.settings)}
+            _named(one)
+            | {"table_summary": one.table_summary, "settings": _settings(one.name, one.settings)}
             for one in ATTACKS.values()
         ]
     raise InputError(unknown("list", kind, ("datasets", "models", "attacks")))

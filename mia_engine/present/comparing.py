@@ -119,7 +119,7 @@ def comparison_rows(assessed: Sequence[Assessment]) -> Rows:
 def _copies_cell(result: Result) -> str:
     if not result.copies:
         return ""
-    return "beyond chance" if result.copies.beyond_chance else "as by chance"
+    return "beyond chance" if result.copies.beyond_chance else "not shown"
 
 
 def run_labels(results: Sequence[Result]) -> list[str]:

@@ -171,7 +171,7 @@ def launch_bar(spec: Spec, like: str) -> None:
         (_what_runs_on_a_table if spec.data.synthesises else _what_runs)(spec)
     if spec.tolerance.tpr:
         audited = catalogue_size(spec)[1] if spec.dataset else _known(spec)[1]
-        st.caption(records_sentence(spec.tolerance, audited))
+        st.caption(records_sentence(spec.tolerance, audited, spec.subject.words))
     if pressed:
         with tables_kept():
             open_new_run(spec, like=like)

@@ -16,7 +16,7 @@ from mia_engine.metrics.curve import Roc
 from mia_engine.pipeline.repair.found import found_by_rate
 from mia_engine.review.result.carriers import Carrier, Carriers, Changed, Leak, RareValues, Rung
 from mia_engine.review.result.part import Json
-from mia_engine.synthesis.fidelity import is_empty, likeness
+from mia_engine.synthesis.fidelity import is_empty, likeness, mean_likeness
 from mia_engine.synthesis.mend.ladder import ladder
 from mia_engine.synthesis.mend.mend import FEWEST_COLUMNS, Mend
 from mia_engine.synthesis.mend.options import changes_for
@@ -94,7 +94,7 @@ class CarrierSearch:
             "found": found_by_rate(member, self._best(scores), None, person, self.seed).get(
                 str(_FPR)
             ),
-            "likeness": np.mean([one.synthetic for one in pairs or columns]),
+            "likeness": mean_likeness(pairs or columns)[0],
         }
 
     def _rare(self, at: int) -> RareValues | None:

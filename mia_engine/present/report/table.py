@@ -18,7 +18,7 @@ def in_brief(result: Result) -> list[tuple[str, str]]:
         "The three risks.": risks.sentences(result),
         "Copies.": copies.sentences(result),
         f"{carriers.TITLE}.": carriers.sentences(result)[:1],
-        f"{usefulness.TITLE}.": usefulness.sentences(result),
+        f"{usefulness.TITLE}.": usefulness.sentences(result)[:2],
     }
     return [(lead, " ".join(said)) for lead, said in each.items() if said]
 
@@ -84,7 +84,7 @@ def tested(result: Result) -> dict[str, str]:
     found = {}
     if result.copies:
         beyond = result.copies.beyond_chance
-        found["Copies"] = "More than chance explains." if beyond else "Not shown to pass chance."
+        found["Copies"] = "More than chance explains." if beyond else "Not shown beyond chance."
     if own := result.risks:
         kinds: dict[str, list[Risk | None]] = {
             "Singling out": [own.univariate, own.multivariate],

@@ -22,7 +22,15 @@ def masked_parts(crowd: Crowd, result: Result) -> dict[str, object]:
 
 
 def _copies(crowd: Crowd, found: Copies) -> Copies:
-    masked, near, kinds = crowd.masked, found.near, {}
+    # Where a few people may have many rows, a bound on the rows still says more than "some".
+    bound = crowd.min_cell * math.ceil(crowd.rows / crowd.min_cell)
+
+    def masked(count: int, *totals: int) -> int:
+        if totals and crowd.min_cell <= count < crowd.rows and totals[0] >= 2 * bound:
+            return Masked(count, f"fewer than {bound:,}")
+        return crowd.masked(count, *totals)
+
+    near, kinds = found.near, {}
     for kind, one in (("exact", found.exact), ("near", near)):
         # The exact copies are among the near ones.
         members = masked(one.members, found.members, near.members)

@@ -27,6 +27,8 @@ def sentences(result: Result) -> list[str]:
     )
     if found.beyond_chance:
         return [counted, "That is more than chance explains."]
+    if one.interval[0] > 0:
+        return [counted, "The members lead, but the stricter test of copies does not confirm it."]
     return [counted, "Chance could explain that."]
 
 
@@ -52,6 +54,8 @@ def caption(result: Result) -> str:
             said.append("These counts do not allow for the two groups’ difference.")
     if any(one.beyond_chance and one.interval[0] <= 0 for one in (found.exact, found.near)):
         said.append("Even a few copies are beyond chance, if the rows are unusual.")
+    if any(not one.beyond_chance and one.interval[0] > 0 for one in (found.exact, found.near)):
+        said.append("The test is stricter than the interval, and counts equal rows once.")
     return " ".join(said)
 
 
@@ -65,7 +69,7 @@ def _row(kind: str, one: Matched, found: Copies) -> dict[str, str]:
         "Members": f"{one.members:,} of {found.members:,}",
         **control,
         "Excess, in points": _excess(one, found),
-        "Beyond chance": "yes" if one.beyond_chance else "no",
+        "Beyond chance": "yes" if one.beyond_chance else "not shown",
     }
 
 

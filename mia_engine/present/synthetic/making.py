@@ -1,6 +1,5 @@
 """How the audited table and its shadows were made, and how well a guess at that matched."""
 
-from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.review.result.synthetic import Match, Synthetic
 from mia_engine.review.synthetic import on_match, on_stand_in
@@ -19,29 +18,6 @@ def sentences(result: Result) -> list[str]:
     return [one for one in (_on_table(result, table), _on_shadows(result, table)) if one]
 
 
-def rows(result: Result) -> Rows:
-    return [{"What": name, "How": text} for name, text in facts(result).items()]
-
-
-def facts(result: Result) -> dict[str, str]:
-    """The same in a few words each, by name."""
-    if not (table := result.synthetic):
-        return {}
-    source = {
-        "given": f"yours, {_as_what(result)}",
-        "here": f"made here by {table.generator}",
-        "stand-in": f"a stand-in for yours, by {_generator(table)}",
-    }[table.source]
-    shadows = result.shadows.total
-    found = {
-        "Audited table": f"{source}: {_size(table)}",
-        "Shadow tables": f"{shadows:,}, by {_generator(table)}" if shadows else "none",
-    }
-    if table.match:
-        found["Match to your table"] = match_cell(table.match)
-    return found
-
-
 def in_brief(result: Result, file: str) -> str:
     """What was audited, in a line. `file` is the name of the user's table, if they gave one."""
     if not (table := result.synthetic):
@@ -53,10 +29,6 @@ def in_brief(result: Result, file: str) -> str:
     return f"{file}{', once mended' * result.spec.mend.is_set}: {_size(table)}"
 
 
-def match_cell(found: Match) -> str:
-    return f"{'good' if found.good else 'poor'}, {found.value:.2f} of 1"
-
-
 def caption(result: Result) -> str:
     return WHAT_SHADOWS_ARE if result.synthetic and result.shadows.total else ""
 
@@ -65,7 +37,8 @@ def _on_table(result: Result, table: Synthetic) -> str:
     if table.source == "here":
         return f"The table was made here from the members, by {table.generator}: {_size(table)}."
     if table.source == "given" or not table.match:
-        return f"The table was audited {_as_what(result)}: {_size(table)}."
+        how = "once it was mended" if result.spec.mend.is_set else "as it was given"
+        return f"The table was audited {how}: {_size(table)}."
     guess = f" That guess is {_guessed(table.match)}." if table.match.by == "guess" else ""
     return f"{on_stand_in(result)}{guess} {on_match(table.match)}"
 
@@ -79,13 +52,7 @@ def _on_shadows(result: Result, table: Synthetic) -> str:
     return f"Its {count:,} shadow tables are by {_generator(table)}.{match}"
 
 
-def _as_what(result: Result) -> str:
-    return "once it was mended" if result.spec.mend.is_set else "as it was given"
-
-
 def _generator(table: Synthetic) -> str:
-    if table.source == "here":
-        return "the same generator"
     if table.match and table.match.by == "guess":
         return f"a guessed generator ({_guessed(table.match)})"
     return "your own generator"

@@ -114,7 +114,7 @@ def _cells(one: Risk) -> dict[str, str]:
         "Success on members": _rate(one.members_rate, one.attacks),
         "On the control": _rate(one.control_rate, one.control_attacks),
         "Risk": risk_cell(one),
-        "Above the control": "yes" if one.is_shown else "no",
+        "Above the control": "yes" if one.is_shown else "not shown",
     }
 
 

@@ -102,7 +102,8 @@ def special_findings(result: Result) -> None:
     if result.people and (rows := people.people_rows(result)):
         st.subheader(people.TITLE, anchor=False)
         widgets.attack_rows(rows)
-        st.caption(f"People: {plain(people.people_count(result.people))}. {people.HOW_TO_READ}")
+        counted = people.people_count(result.people, result.spec.subject.words)
+        st.caption(f"People: {plain(counted)}. {people.HOW_TO_READ}")
     if found := result.attribute:
         st.subheader(f"Can {plain(found.column)} be guessed?", anchor=False)
         widgets.figure_table(side_tables.attribute_rows(found))

@@ -74,7 +74,8 @@ def tolerance_fields(opened: OpenRun, place: str) -> None:
         field(opened, "tolerance.own_share", place)
     if limit.own_share:
         field(opened, "tolerance.own_auc", place)
-    advice = records_sentence(limit, target.records if target else None) if limit.tpr else ""
+    records, words = target.records if target else None, opened.spec.subject.words
+    advice = records_sentence(limit, records, words) if limit.tpr else ""
     st.caption(f"There is no legal pass mark: this is your own policy. {advice}")
 
 
