@@ -16,7 +16,7 @@ from mia_engine.runs.folder import RunFolder
 # An attack catches a record if it accuses at most one non-member in this many along with it.
 _ONE_IN = 100
 CATCHING = "Attacks that catch it"
-_ROWS = {"data.test": "Row of the non-members"}
+_ROWS = {"data.train": "Row of the members", "data.test": "Row of the non-members"}
 NO_LEAK_SHOWN = "No leak was shown, so a ranking of records could be chance alone."
 
 
@@ -106,8 +106,11 @@ def ways_to_look_up(folder: RunFolder, result: Result) -> dict[str, pd.Series]:
     if (sources := folder.sources()) is not None and "person" in sources:
         ways["Person"] = sources["person"]
     if sources is not None and "Row" in table:
-        for key in sorted(set(keys := sources["file"].to_numpy()), reverse=True):
-            ways[_ROWS.get(key, "Row")] = table["Row"].astype(str).where(keys == key)
+        if result.spec.data.own_split:
+            rows, files = table["Row"].astype(str), sources["file"].to_numpy()
+            ways |= {name: rows.where(files == key) for key, name in _ROWS.items()}
+        else:
+            ways["Row"] = table["Row"]
     return {name: one.astype(str).where(one.notna(), "") for name, one in ways.items()}
 
 

@@ -38,8 +38,8 @@ def unusual_settings(spec: Spec) -> list[Setting]:
     def is_usual(one: Setting) -> bool:
         preset = quick.get(one.section, {}).get(one.knob.name, one.knob.default)
         is_implied = one.key == "data.task" and (spec.data.generates or spec.data.synthesises)
-        # The title names the generator.
-        is_implied |= one.key == "generator.name"
+        # A table's title says both.
+        is_implied |= spec.data.synthesises and one.key in ("generator.name", "data.resplit")
         return is_implied or (one.value or None) in (one.knob.default or None, preset or None)
 
     each = (one for one in settings_in(spec) if is_for_users(one.section, one.knob.name))

@@ -46,7 +46,7 @@ def trail_chart(steps: Sequence[Assessment], now: Assessment) -> Chart | None:
     is_now, real = data["run"] == now.result.run, measured.real_pairs
     low, high = min(real, data["likeness"].min()), max(real, data["likeness"].max())
     room = max(0.1 * (high - low), (_LEAST_SPAN - high + low) / 2)
-    top = max(0.1, 1.15 * data["high"].max())
+    top = float(np.clip(1.15 * data["high"].max(), 0.1, 1))
     points = {
         "x": data["likeness"],
         "y": data["found"],
@@ -65,7 +65,9 @@ def trail_chart(steps: Sequence[Assessment], now: Assessment) -> Chart | None:
     }
     figure = style.figure(
         [points],
-        xaxis=style.share_axis("Likeness of pairs of columns", low - room, min(1, high + room)),
+        xaxis=style.share_axis(
+            "Likeness of pairs of columns", max(0, low - room), min(1, high + room)
+        ),
         yaxis=style.share_axis(f"Members found at {percent(rate)} false alarms", 0, top),
         shapes=[style.upright(real, style.GREY, dash="dash", width=1.3) | {"label": _REAL}],
     )
@@ -94,6 +96,6 @@ def _names(steps: Sequence[Assessment]) -> list[str]:
             for one in settings_in(spec)
             if one.key in moved or (one.section == "generator" and one.knob.main)
         )
-        or "This table"
+        or ("The stand-in" if spec.data.resplit else "This table")
         for spec in specs
     ]

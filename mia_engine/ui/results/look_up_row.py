@@ -40,7 +40,7 @@ def look_up_view(opened: OpenRun) -> None:
         st.caption("See whether the attacks pick out one person’s row.")
         return
     if not len(places := exposed.places_of(names[way], typed)):
-        st.warning(f"No audited row has that {plain(way)}.", icon=":material/warning:")
+        st.warning(f"“{plain(typed)}” is not among the audited rows.", icon=":material/warning:")
         return
     found = exposed.standing_of(folder, result, places)
     st.markdown(f"**{exposed.on_looked_up(folder, result, found)}**")

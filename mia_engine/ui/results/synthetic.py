@@ -9,11 +9,13 @@ from mia_engine.present.figures import table_measures as figures
 from mia_engine.present.synthetic import carriers, copies, making, risks, usefulness
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
+from mia_engine.review.synthetic import on_stand_in
 from mia_engine.ui import widgets
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 
 MEND_VIEW = "Mend"
+_ROUGH = "Shadow tables may find more."
 
 
 def at_a_glance(result: Result) -> None:
@@ -35,10 +37,12 @@ def at_a_glance(result: Result) -> None:
 def carriers_in_brief(result: Result) -> None:
     if not (said := carriers.sentences(result)):
         return
-    with st.container(horizontal=True, vertical_alignment="center", border=True, key="brief"):
-        st.markdown(f"**{carriers.TITLE}.** {plain(said[0])}", width="stretch")
-        st.button(
-            "See what would fix it",
+    with st.container(border=True, key="brief"):
+        left, right = st.columns([5, 1], vertical_alignment="center")
+        left.markdown(f"**{carriers.TITLE}.** {plain(said[0])} {_ROUGH}")
+        right.button(
+            "What would fix it?",
+            width="stretch",
             icon=":material/build:",
             on_click=lambda: st.query_params.update(view=MEND_VIEW),
         )
@@ -63,6 +67,7 @@ def risks_view(opened: OpenRun) -> None:
         _not_measured(opened)
         return
     _answer(risks.sentences(result))
+    _say_if_a_stand_in(result)
     if not (each := risks.measured(found)):
         return
     charts = [figures.success_chart(each), figures.risk_chart(each, "The risk beyond the control")]
@@ -84,6 +89,7 @@ def usefulness_view(opened: OpenRun) -> None:
         _not_measured(opened)
         return
     _answer(usefulness.sentences(result))
+    _say_if_a_stand_in(result)
     with st.container(width=760):
         _table(usefulness.rows(result), usefulness.caption(result))
     charts = [figures.likeness_chart(found.columns, "Column by column")]
@@ -101,6 +107,11 @@ def how_made(result: Result) -> None:
 
 def _answer(sentences: Sequence[str]) -> None:
     st.markdown(f"**{plain(sentences[0])}** {plain(' '.join(sentences[1:]))}")
+
+
+def _say_if_a_stand_in(result: Result) -> None:
+    if said := on_stand_in(result):
+        st.caption(said)
 
 
 def _table(rows: Rows, caption: str) -> None:
