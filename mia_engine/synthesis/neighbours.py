@@ -16,6 +16,7 @@ _LEAF = 250
 # Each tree splits on two of four groups of columns, so any two columns are both spared by one.
 _GROUPS = 4
 _BLOCK_PAIRS = 100_000
+_NONE = np.iinfo(np.uint64).max
 # Where an empty number lies: at least 1 from every other.
 _EMPTY = -3.0
 
@@ -113,7 +114,8 @@ def _by_every_pair(asked: np.ndarray, rows: np.ndarray, k: int) -> tuple[np.ndar
 
 def _by_forest(asked: np.ndarray, rows: np.ndarray, categorical: np.ndarray, k: int) -> np.ndarray:
     """The places of the `k` nearest among the rows that share a leaf with each query."""
-    best, places = np.full((len(asked), k), np.inf, np.float32), np.zeros((len(asked), k), np.intp)
+    # A sum's bits and then a place: sorting these ranks the rows, and brings repeats together.
+    best = np.full((len(asked), 2 * k), _NONE, dtype=np.uint64)
     # Numbers, which are altered most often, are spread evenly over the groups.
     group = np.argsort(np.argsort(categorical, kind="stable")) % _GROUPS
     both = np.vstack([rows, asked]).astype(np.float32)
@@ -123,17 +125,15 @@ def _by_forest(asked: np.ndarray, rows: np.ndarray, categorical: np.ndarray, k: 
         for column in np.flatnonzero(categorical):
             codes = np.unique(keys[column], return_inverse=True)[1]
             keys[column] = rng.permutation(codes.max() + 1)[codes]
-        sums, found = np.full_like(best, np.inf), np.zeros_like(places)
         for held, own in _leaves(keys, len(rows), np.isin(group, pair), max(_LEAF, 4 * k), rng):
-            near, at = _by_every_pair(both[own], both[held], min(k, len(held)))
-            own = own - len(rows)
-            sums[own, : at.shape[1]], found[own, : at.shape[1]] = near, held[at]
-        for seen, known in zip(places.T, np.isfinite(best).T, strict=True):
-            sums[(found == seen[:, None]) & known[:, None]] = np.inf
-        sums, found = np.hstack([best, sums]), np.hstack([places, found])
-        order = np.argsort(sums, axis=1, kind="stable")[:, :k]
-        best, places = (np.take_along_axis(one, order, axis=1) for one in (sums, found))
-    return np.where(np.isfinite(best), places, places[:, :1])
+            sums, at = _by_every_pair(both[own], both[held], min(k, len(held)))
+            found = sums.view(np.uint32).astype(np.uint64) << 32 | held[at].astype(np.uint64)
+            best[own - len(rows), k : k + at.shape[1]] = found
+        best.sort(axis=1)
+        best[:, 1:][best[:, 1:] == best[:, :-1]] = _NONE
+        best.sort(axis=1)
+    best = np.where(best[:, :k] == _NONE, best[:, :1], best[:, :k])
+    return (best & 0xFFFFFFFF).astype(np.intp)
 
 
 def _leaves(

@@ -82,7 +82,7 @@ def _fitted(
     from sklearn.linear_model import LogisticRegression
 
     scaled = features * prior
-    model = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(scaled, member)
+    model = LogisticRegression(fit_intercept=False, max_iter=1000).fit(scaled, member)
     weights, odds = model.coef_[0], model.decision_function(scaled)
     curvature = (scaled.T * expit(odds) * expit(-odds)) @ scaled + np.eye(len(prior))
     misfit = np.logaddexp(0, np.where(member, -odds, odds)).sum() + weights @ weights / 2

@@ -40,7 +40,7 @@ def learned_odds(
         early_stopping=False,
         random_state=subseed(seed, "stacked tables"),
     )
-    linear = LogisticRegression(C=0.01, solver="newton-cholesky")
+    linear = LogisticRegression(C=0.01, max_iter=1000)
     labels = member[:played].ravel()
     odds = [one.fit(examples, labels).decision_function(asked) for one in (boosting, linear)]
     return np.asarray(np.mean(odds, axis=0))

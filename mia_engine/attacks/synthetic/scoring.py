@@ -12,7 +12,9 @@ from mia_engine.synthesis.signals.reading import COPIED, FOLLOWED, RARITY, reade
 
 # What the plain attacks weigh beside the shadows' lesson, by whether the generator was guessed.
 _PLAIN_WEIGHT = {False: 0.1, True: 0.3}
-_BY_CHANCE, _COPY_WEIGHT = 0.003, 2
+# A record goes toward the top if it seems more copied than all but this share of the shadows'
+# non-members do. A few copies are too few for any classifier to learn from.
+_BY_CHANCE, _COPY_WEIGHT = 0.003, 3
 
 
 def distance_scores(release: Release) -> np.ndarray:

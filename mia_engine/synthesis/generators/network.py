@@ -19,7 +19,7 @@ def from_network(real: Encoded, size: int, rng: np.random.Generator, parents: in
     made = np.zeros((len(codes), size), dtype=int)
     values = np.empty((size, len(codes)))
     sample = codes[:, rng.permutation(len(real))[:_ROWS_FOR_STRUCTURE]]
-    for at, chosen in _structure(sample, parents):
+    for at, chosen in structure(sample, parents):
         donor, groups = rng.integers(len(real), size=size), np.zeros(len(real) + size, dtype=int)
         # Where no real row agrees in all the parents, one that agrees in the first ones stands.
         for parent in chosen:
@@ -42,7 +42,7 @@ def _binned(column: np.ndarray, categorical: bool) -> tuple[np.ndarray, np.ndarr
     return np.where(known, np.searchsorted(edges[1:-1], column, "right"), _BINS), edges
 
 
-def _structure(codes: np.ndarray, parents: int) -> list[tuple[int, list[int]]]:
+def structure(codes: np.ndarray, parents: int) -> list[tuple[int, list[int]]]:
     """The columns in the order of their drawing, each with the earlier ones that say most of it."""
     alone = [_entropy(column) for column in codes]
     shared = np.zeros((len(codes), len(codes)))
@@ -50,15 +50,15 @@ def _structure(codes: np.ndarray, parents: int) -> list[tuple[int, list[int]]]:
         both = _entropy(codes[first] * (_MOST_LEVELS + 1) + codes[second])
         shared[first, second] = shared[second, first] = alone[first] + alone[second] - both
     order = [int(shared.sum(axis=0).argmax())]
-    structure: list[tuple[int, list[int]]] = [(order[0], [])]
+    found: list[tuple[int, list[int]]] = [(order[0], [])]
     while len(order) < len(codes):
         pull = shared[order].max(axis=0)
         pull[order] = -np.inf
         at = int(pull.argmax())
         candidates = [order[one] for one in np.argsort(-shared[at, order], kind="stable")]
-        structure.append((at, _best(codes, at, candidates[:_MOST_CANDIDATES], parents)))
+        found.append((at, _best(codes, at, candidates[:_MOST_CANDIDATES], parents)))
         order.append(at)
-    return structure
+    return found
 
 
 def _best(codes: np.ndarray, at: int, candidates: list[int], count: int) -> list[int]:

@@ -66,11 +66,10 @@ def _leaves(
     for at in np.flatnonzero(categorical):
         codes = inputs[:, at].astype(int)
         inputs[:, at] = _in_order(codes[: len(target)], target, classifies)[codes]
-    kind = DecisionTreeClassifier if classifies else DecisionTreeRegressor
+    # scikit-learn warns of classes that have fewer than two rows each.
+    has_classes = classifies and 2 * (target.max() + 1) <= len(target)
+    kind = DecisionTreeClassifier if has_classes else DecisionTreeRegressor
     tree = kind(min_samples_leaf=leaf, random_state=int(rng.integers(2**31 - 1)))
-    if classifies and 2 * (target.max() + 1) > len(target):
-        # scikit-learn warns of so many classes in so few rows.
-        tree = DecisionTreeRegressor(**tree.get_params() | {"criterion": "squared_error"})
     points = inputs.astype(np.float32)
     return np.asarray(tree.fit(points[: len(target)], target).apply(points))
 

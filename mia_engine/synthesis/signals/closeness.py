@@ -9,8 +9,11 @@ from mia_engine.data.encoded import Encoded
 from mia_engine.metrics.people import repeated
 from mia_engine.synthesis.neighbours import Space
 from mia_engine.synthesis.signals.agreement import Agreement
+from mia_engine.synthesis.signals.dependence import Dependence
 
 _NEIGHBOURS = 8
+# Among common records, a copy with one cell changed can lie behind many strangers.
+_CANDIDATES = 24
 # How many of a person's own records the search can pass over.
 _MOST_OWN = 40
 # Added to a distance before its logarithm is taken.
@@ -38,19 +41,21 @@ class Near:
 class Closeness:
     """A table's rows `near` each record, and each record's nearest `others` among the real.
 
-    A record's `claim` is how many of the rows it explains better than the other records do. The
+    A record's `claim` is how many of the rows it explains better than the other records do. Its
+    `link` is its best odds, once the dependence between the row's cells is allowed for. The
     weights below are rounded from logistic regressions on tables made from three public datasets.
     """
 
     near: Near
     others: Near
     claim: np.ndarray
+    link: np.ndarray
 
     @property
     def copied(self) -> np.ndarray:
         """The log-odds, but for a constant, that the table holds an altered copy of the record."""
-        odds = self.near.odds[:, 0] - self.near.odds[:, 1:4].mean(axis=1) / 2
-        return np.asarray(0.75 * self._nearer + 0.4 * odds + 2.5 * np.minimum(self.claim, 1))
+        odds = self.link - self.near.odds[:, 1:4].mean(axis=1) / 8
+        return np.asarray(0.2 * self._nearer + 0.45 * odds + 0.6 * np.minimum(self.claim, 1))
 
     @property
     def followed(self) -> np.ndarray:
@@ -74,23 +79,25 @@ class Crowd:
 
     space: Space
     agreement: Agreement
+    dependence: Dependence
     others: Near
 
     @classmethod
     def of(cls, real: Encoded, person: np.ndarray | None, synthetic: Encoded) -> Self:
-        space, agreement = Space.of(real), Agreement.of(real)
+        space, agreement, dependence = Space.of(real), Agreement.of(real), Dependence.of(real)
         distances, places = _nearest_others(space, real, person)
         nearness, degrees = _nearness(distances), agreement.degrees(real, places)
-        distances, places = space.nearest(real, synthetic, _NEIGHBOURS)
+        distances, places = space.nearest(real, synthetic, _CANDIDATES)
         released, each = agreement.degrees(synthetic, places), np.arange(len(real))
         suspicion = _nearness(distances[:, 0]) - 0.6 * nearness.mean(axis=1)
         best = np.zeros(len(real), dtype=int)
         for _ in range(_TURNS):
             likeliest = suspicion >= np.quantile(suspicion, 1 - _LIKELIEST)
             agreement = agreement.taught(released[:, each, best][:, likeliest])
-            crowd = cls(space, agreement, Near(nearness, _highest_first(agreement.odds(degrees))))
-            odds = agreement.odds(released)
-            best, suspicion = odds.argmax(axis=1), crowd._closeness(distances, places, odds).copied
+            others = Near(nearness, _highest_first(agreement.odds(degrees)))
+            crowd, odds = cls(space, agreement, dependence, others), agreement.odds(released)
+            best = odds.argmax(axis=1)
+            suspicion = crowd._closeness(synthetic, distances, places, odds).copied
         return crowd
 
     @property
@@ -101,19 +108,24 @@ class Crowd:
         return np.column_stack(columns).astype(np.float32)
 
     def closeness(self, table: Encoded) -> Closeness:
-        distances, places = self.space.nearest(self.agreement.real, table, _NEIGHBOURS)
+        distances, places = self.space.nearest(self.agreement.real, table, _CANDIDATES)
         odds = self.agreement.odds(self.agreement.degrees(table, places))
-        return self._closeness(distances, places, odds)
+        return self._closeness(table, distances, places, odds)
 
-    def _closeness(self, distances: np.ndarray, places: np.ndarray, odds: np.ndarray) -> Closeness:
-        best = np.full(places.max() + 1, -np.inf)
+    def _closeness(
+        self, table: Encoded, distances: np.ndarray, places: np.ndarray, odds: np.ndarray
+    ) -> Closeness:
+        link = (odds - self.dependence.within(table)[places]).max(axis=1)
+        distances, places, odds = (one[:, :_NEIGHBOURS] for one in (distances, places, odds))
+        best = np.full(len(table), -np.inf)
         np.maximum.at(best, places, odds)
         pull = np.exp(_TRUST * (odds - best[places]))
         rivals = np.bincount(places.ravel(), pull.ravel())[places]
         # A row may also be nobody's, and only as close as the nearest other person is.
         nobody = np.exp(_TRUST * np.minimum(self.others.odds[:, :1] - best[places], 100))
         claim = (pull / (rivals + nobody)).sum(axis=1)
-        return Closeness(Near(_nearness(distances), _highest_first(odds)), self.others, claim)
+        near = Near(_nearness(distances), _highest_first(odds))
+        return Closeness(near, self.others, claim, link)
 
 
 def _nearest_others(

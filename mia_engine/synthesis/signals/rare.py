@@ -21,13 +21,15 @@ _BINS = 20
 _MOST_PAIRS = 250
 # Sets of one to four values. The larger ones overlap, and so repeat each other's evidence.
 _WEIGHTS = (1.0, 0.1, 0.05, 0.05)
-_BEAM = 12
-_KEPT = 40
-_LEAST_COPIED = 0.03
+# So many sets of each size are extended by a column, and so many of the results are kept.
+_BEAM, _KEPT = 12, 40
+_COPIED_BOUNDS = (0.03, 0.95)
+# The weight of a set that picks out the same records as one of its values does alone.
 _REDUNDANT = 0.15
+# How nearly a count is Poisson, for each record that holds the values.
 _SHAPE = 2.0
-_IND = 0.3
-_SE = 1.0
+# The share of a generator's own draws that are taken to treat the columns as unrelated.
+_UNRELATED = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,7 @@ class RareValues:
         tallies = _tallies(views, ours, theirs)
         held = np.array([one.held[one.group] for one in tallies[: len(views)]])
         rarity = np.log(len(real) / held)
-        odds = (_odds(one, ours, rarity, len(synthetic), members) for one in tallies)
+        odds = (_odds(one, rarity, len(synthetic), members) for one in tallies)
         return cls(views, tuple(odds), rarity)
 
     def by_size(self, table: Encoded) -> np.ndarray:
@@ -166,8 +168,9 @@ def _tallies(views: tuple[View, ...], real: np.ndarray, made: np.ndarray) -> lis
     last = [Tally.of(pair, real, made) for pair in pairs[:_MOST_PAIRS]]
     found += last
     for _ in range(2, len(_WEIGHTS)):
-        open_ = [one for one in last if one.alone < real.shape[1] / 2]
-        stems = sorted(open_, key=lambda one: -one.promise)[:_BEAM]
+        # Where most records are alone already, another column adds nothing.
+        unsettled = [one for one in last if one.alone < real.shape[1] / 2]
+        stems = sorted(unsettled, key=lambda one: -one.promise)[:_BEAM]
         fresh = [at for at in range(len(views)) if found[at].alone < real.shape[1] / 2]
         grown = {tuple(sorted((*one.views, at))) for one in stems for at in fresh}
         tried = (Tally.of(one, real, made) for one in sorted(filter(are_apart, grown)))
@@ -176,18 +179,19 @@ def _tallies(views: tuple[View, ...], real: np.ndarray, made: np.ndarray) -> lis
     return found
 
 
-def _odds(tally: Tally, real: np.ndarray, rarity: np.ndarray, size: int, members: int) -> Odds:
+def _odds(tally: Tally, rarity: np.ndarray, size: int, members: int) -> Odds:
     """A count is negative binomial, and a member adds to its mean."""
     records, held, views = len(tally.group), tally.held, list(tally.views)
     share, each = min(members / records, 0.9), size / members
-    copied = float(np.clip(tally.copied - _SE * tally.error, _LEAST_COPIED, 0.95))
+    copied = float(np.clip(tally.copied - tally.error, *_COPIED_BOUNDS))
     one = np.empty(len(held), dtype=int)
     one[tally.group] = np.arange(records)
+    # How many records a fresh sample would have in the group; for one alone, by Good and Turing.
     usual = np.maximum(held - 1, min(1, (2 * (held == 2).sum() + 1) / (tally.alone + 1)))
     weight = np.full(len(held), _WEIGHTS[len(views) - 1])
     if len(views) > 1:
         unrelated = records * np.exp(-rarity[np.ix_(views, one)].sum(axis=0))
-        usual = (1 - _IND) * usual + _IND * unrelated
+        usual = (1 - _UNRELATED) * usual + _UNRELATED * unrelated
         rarest = records * np.exp(-rarity[np.ix_(views, one)].max(axis=0))
         weight[rarest < held + 0.5] *= _REDUNDANT
     out = each * share * (copied * (held - 1) + (1 - copied) * usual)
