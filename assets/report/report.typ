@@ -66,7 +66,11 @@
     inset: (x, _) => (left: if x == 0 { 0pt } else { 6pt }, right: 3pt, y: 4.5pt),
     align: (_, y) => if y == 0 { bottom } else { top },
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + muted } else { 0.4pt + rule }),
-    table.header(..(one.head + if drawn { (one.scale,) }).map(name => text(7.8pt, muted, weight: "bold", name))),
+    table.header(..(one.head + if drawn { (one.scale,) }).map(name => {
+      // A long heading wraps, to leave the passages their room.
+      let width = if "Contents" in one.head and name.len() > 16 { 24mm } else { auto }
+      block(width: width, text(7.8pt, muted, weight: "bold", name))
+    })),
     ..one.rows.enumerate().map(((at, row)) => row + beside(at)).flatten().map(table.cell.with(breakable: false)),
   ))
 }

@@ -101,6 +101,7 @@ def test_a_stand_in_says_what_it_measured_and_counts_people(runs, cli, monkeypat
     for text in (shown(cli, f"show {runs.stand_in}"), web_text(runs.stand_in)):
         assert not OF_A_MODEL.findall(text)
         assert "and not your table itself" in text and "counted in your own table" in text
+        assert text.count("These figures are of the stand-in") == 2
         assert "120 in the source data and 30 not in it" in text
 
 

@@ -223,8 +223,8 @@ def _steps(source: ReportSource) -> list[str]:
     steps = [_on_defences(source) if fails and source.trials else found.next_step]
     steps += [resplit.advice(found.result)] if resplit.would_help(found) else []
     steps += [say["restrict"]] if fails else []
-    # Where a table fails, the first step is to mend it already.
-    said = ("copies-members",) if fails else ()
+    # For a table that is beyond its tolerance, the first step is already to mend it.
+    said = ("copies-members",) if found.standing == "beyond" else ()
     steps += [one.remedy for one in found.findings if one.remedy and one.code not in said]
     if source.choice and source.choice.check is None:
         steps.append(say["confirm"])

@@ -33,6 +33,12 @@ def caption(result: Result) -> str:
     return WHAT_SHADOWS_ARE if result.synthetic and result.shadows.total else ""
 
 
+def on_whose(result: Result) -> list[str]:
+    """For the caption of figures that are a stand-in's."""
+    stands_in = result.synthetic and result.synthetic.source == "stand-in"
+    return ["These figures are of the stand-in, and not of your own table."] if stands_in else []
+
+
 def _on_table(result: Result, table: Synthetic) -> str:
     if table.source == "here":
         return f"The table was made here from the members, by {table.generator}: {_size(table)}."

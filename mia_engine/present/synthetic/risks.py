@@ -4,6 +4,7 @@ import math
 
 from mia_engine.core.masked import MaskedShare
 from mia_engine.core.wording import percent, percent_with
+from mia_engine.present.synthetic.making import on_whose
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.review.result.table_measures import Risk, Risks
@@ -86,7 +87,7 @@ def caption(result: Result) -> str:
         said.append("Where few succeed or fail, only bounds are given.")
     if not result.groups_are_alike:
         said.append("These risks do not allow for the two groups’ difference.")
-    return " ".join(said)
+    return " ".join(said + on_whose(result))
 
 
 def on_halves(result: Result) -> str:

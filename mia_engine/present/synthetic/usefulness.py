@@ -1,7 +1,6 @@
 """How useful a synthetic table is, beside what real rows reach, in sentences and tables."""
 
-from collections.abc import Sequence
-
+from mia_engine.present.synthetic.making import on_whose
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.review.result.table_measures import Likeness, Prediction
@@ -29,8 +28,8 @@ def sentences(result: Result) -> list[str]:
         )
     elif found.no_prediction:
         said.append(f"Prediction was not measured. {found.no_prediction}")
-    if found.absent:
-        said.append(f"The table lacks {_named(found.absent, ', ')}, which counts as no likeness.")
+    if named := ", ".join(f"“{one}”" for one in found.absent):
+        said.append(f"The table lacks {named}, which counts as no likeness.")
     return said
 
 
@@ -76,7 +75,7 @@ def caption(result: Result) -> str:
         said.append(_on_prediction(found.prediction))
     elif not found.no_prediction:
         said.append("Name a label to see how well the table teaches it.")
-    return " ".join(said)
+    return " ".join(said + on_whose(result))
 
 
 def _on_prediction(one: Prediction) -> str:
@@ -88,7 +87,3 @@ def _on_prediction(one: Prediction) -> str:
 
 def _score(value: float) -> str:
     return f"{value:.2f}".replace("-", "−")
-
-
-def _named(columns: Sequence[str], joint: str) -> str:
-    return joint.join(f"“{one}”" for one in columns)
