@@ -15,7 +15,7 @@ CLOSE = 0.1
 
 def mended_specs(spec: Spec, result: Result, review: Review, shadows: int) -> dict[str, Spec]:
     """A trial of each mend, with so many `shadows`, by its name."""
-    with_shadows = review.attacker != "answers" or spec.mend.close > 0
+    with_shadows = review.tolerance.attacker != "answers" or spec.mend.close > 0
     attacks = [DISTANCE.name, RARE_VALUES.name, *[STACKED.name] * with_shadows]
     base = spec.to_draft() | {"attacks": attacks, "optional_attacks": []}
     base |= {"shadows": {"count": shadows}, "tolerance": review.tolerance.model_dump()}

@@ -34,7 +34,8 @@ def ladder(
 
     Log-odds vary about as much as they tell members from others, so their variance is the evidence.
     """
-    steps = {name: _steps(release, at, label) for at, name in enumerate(release.names)}
+    weights = _weights(release)
+    steps = {name: _steps(release, at, label, weights[at]) for at, name in enumerate(release.names)}
     settings, lost, mended = MendSettings(), 0.0, release
     while lost < _MOST_LOST:
         last, budget = settings, lost + min(_FIRST_STRIDE + lost / 2, _LONGEST_STRIDE)
@@ -66,7 +67,16 @@ def _best(evidence: dict[str, float], steps: dict[str, list[tuple[Change, float]
     return max(worth, key=lambda name: worth[name], default=None)
 
 
-def _steps(release: Release, at: int, label: str) -> list[tuple[Change, float]]:
+def _weights(release: Release) -> np.ndarray:
+    """How much each column counts in the likeness of pairs, with a mean of 1."""
+    columns, pairs = likeness(release, np.ones(len(release.real), dtype=bool), 0)
+    weights = np.zeros(len(columns))
+    for one in pairs or columns:
+        weights[list(one.columns)] += one.weight
+    return np.asarray(weights / weights.mean())
+
+
+def _steps(release: Release, at: int, label: str, weight: float) -> list[tuple[Change, float]]:
     """A column's changes in turn, each with the likeness that it costs beyond the one before."""
     real, synthetic = (
         Encoded(one.values[:, [at]], one.categorical[[at]])
@@ -80,5 +90,5 @@ def _steps(release: Release, at: int, label: str) -> list[tuple[Change, float]]:
 
     *coarser, drop = changes_for(release, at)
     each = [alike(MendSettings()), *(alike(MendSettings().with_change(one)) for one in coarser), 0]
-    steps = list(zip([*coarser, drop], (-np.diff(each)).clip(0).tolist(), strict=True))
+    steps = list(zip([*coarser, drop], (-weight * np.diff(each)).clip(0).tolist(), strict=True))
     return steps[:-1] if drop.column == label else steps
