@@ -13,7 +13,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.runs.manager import Runs
 
 _TOLERANCES = (0.05, 0.1)
-_REMOVED = (0, 0.1, 0.4)
+_REMOVED = {"none": 0, "the copies": 0.5, "all that are nearest to a member": 1}
 _FPR = "0.01"
 
 
@@ -69,7 +69,7 @@ def search_rows(case: Case) -> list[Json]:
 def close_row(cases: list[Case]) -> Json:
     """The means over splits, and how often the test for copies fires."""
     row: Json = {"generator": cases[0].generator}
-    for share in _REMOVED:
+    for name, share in _REMOVED.items():
         found = [
             audit_synthetic(
                 *one.read(), seed=one.seed, settings={"mend.close": share}, save=False
@@ -78,7 +78,7 @@ def close_row(cases: list[Case]) -> Json:
         ]
         copied = sum(one["copies"]["near"]["beyond_chance"] for one in found)
         means = np.mean([strongest(one) for one in found], axis=0)
-        row[f"{share:.0%} removed"] = f"{cell(tuple(means))}, copies in {copied} of {len(found)}"
+        row[f"removed: {name}"] = f"{cell(tuple(means))}, copies in {copied} of {len(found)}"
     return row
 
 

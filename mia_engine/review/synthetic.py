@@ -74,17 +74,22 @@ def findings_of_table(result: Result) -> Iterator[Finding]:
             "removed from it, the gaps give them away.",
         )
     if (copies := result.copies) and copies.beyond_chance:
+        remedy = (
+            "Mend the table, or make it with a generator that follows single rows less closely."
+        )
         yield Finding(
             "copies-members",
             "The table holds exact or near copies of members’ rows, beyond what chance explains.",
-            "Mend the table, or make it with a generator that follows single rows less closely.",
+            "Remove its close rows too, with mend.close." if result.spec.mend.is_set else remedy,
         )
 
 
 def _points_at_the_others(result: Result) -> bool:
     """Whether an attack does surely worse than guessing, or non-members have the most copies."""
     share = result.facts.members / result.facts.records
-    if (copies := result.copies) and copies.non_members:
+    # A mend that removes the members' copies leaves the others', and its shadows do the same.
+    copies = (result.repair and result.repair.copies_before) or result.copies
+    if copies and copies.non_members:
         for one in (copies.exact, copies.near):
             if bdtr(one.members, one.members + one.non_members, share) < _BACKWARDS:
                 return True

@@ -75,7 +75,7 @@ def test_what_is_pooled_follows_from_the_synthetic_table_alone():
 def test_each_shadow_loses_the_rows_close_to_its_own_members():
     real, fresh = people(600, 0), people(180, 3)
     table = Encoded(np.vstack([real.values[:10], real.values[-10:], fresh.values]), CODED)
-    mend = Mend.of(MendSettings(close=0.05, drop="sex"), release_of(table))
+    mend = Mend.of(MendSettings(close=0.01, drop="sex"), release_of(table))
     assert list(np.flatnonzero(~mend.rows_kept(table, MEMBER))) == list(range(10))
     first, second = mend.shadows(ShadowTables(np.array([MEMBER, ~MEMBER]), [table] * 2)).tables
     assert (first.values[:10] == real.values[-10:, :3]).all() and len(first) == 190
@@ -103,7 +103,7 @@ def test_a_mend_that_does_not_suit_the_table_names_the_remedy(leaky, settings, w
         ({"mend.round": "age"}, "COLUMN=STEP"),
         ({"mend.round": "age=0"}, "COLUMN=STEP"),
         ({"mend.round": "age=5", "mend.drop": "Age"}, "changed twice"),
-        ({"mend.close": "10%"}, "only an attack with shadow tables"),
+        ({"mend.close": 0.5}, "only an attack with shadow tables"),
         ({"mend.drop": "age", "data.test": "", "data.resplit": True}, "Hold some real rows back"),
         ({"mend.drop": "age", "data.synthetic": "", "generator.name": "trees"}, "no file to mend"),
         (

@@ -19,7 +19,7 @@ from mia_engine.pipeline.steps import add_groups, add_study, check_the_split, ru
 from mia_engine.pipeline.synthetic import measures
 from mia_engine.pipeline.synthetic.carriers import CarrierSearch
 from mia_engine.pipeline.synthetic.making import Tables
-from mia_engine.pipeline.synthetic.mending import Mended
+from mia_engine.pipeline.synthetic.mending import Mended, among
 from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
 from mia_engine.review.blind import SplitCheck
 from mia_engine.review.result import ShadowCount
@@ -110,9 +110,7 @@ def _add_measures(mended: Mended, evidence: Evidence, findings: Findings) -> Non
     assert findings.result.fidelity is not None
     findings.add("target", findings.result.facts.replace(test_score=findings.result.fidelity.pairs))
     if tables.spec.mend.records == "choosing":
-        # The other records' membership must have no part in the choice.
-        member, person = evidence.records.member, evidence.records.person
-        release = replace(release, real=release.real.take(slice(len(member))), person=person)
+        release, member = among(release, evidence.records), evidence.records.member
     else:
         add("risks", "Measuring the three risks", partial(measures.risks, release, member, seed))
     # Copies in the user's own table matter, whatever its stand-in has.

@@ -14,8 +14,10 @@ from mia_engine.attacks.synthetic.scoring import column_scores, distance_scores,
 from mia_engine.data.withheld import people_holding
 from mia_engine.metrics.curve import Roc
 from mia_engine.pipeline.repair.found import found_by_rate
+from mia_engine.pipeline.synthetic import measures
 from mia_engine.review.result.carriers import Carrier, Carriers, Changed, Leak, RareValues, Rung
 from mia_engine.review.result.part import Json
+from mia_engine.synthesis.copies.matching import NEAR
 from mia_engine.synthesis.fidelity import is_empty, likeness, mean_likeness
 from mia_engine.synthesis.mend.ladder import ladder
 from mia_engine.synthesis.mend.mend import FEWEST_COLUMNS, Mend
@@ -59,8 +61,11 @@ class CarrierSearch:
         return Carriers(fpr=_FPR, as_it_is=as_it_is, columns=columns)
 
     def rungs(self, label: str) -> Iterator[Rung]:
+        """No table with copies is within a tolerance, so a rung that leaves any removes them."""
         for one in ladder(self.release, label, column_scores):
-            yield Rung(drop=list(one.drop), round=list(one.round), pool=list(one.pool))
+            left = measures.copies(Mend.of(one, self.release).release(), self.member, self.seed)
+            entries = one.model_dump(include={"drop", "round", "pool"})
+            yield Rung(**entries, close=NEAR * left.beyond_chance)
 
     def values(self, found: Carriers, real: pd.DataFrame) -> Json:
         """Some of the rare values by which members are found. These are raw data.

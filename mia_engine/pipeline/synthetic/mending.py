@@ -10,6 +10,7 @@ import numpy as np
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import atomic_write, make_folder
 from mia_engine.data.labels import fold
+from mia_engine.data.records import Records
 from mia_engine.data.synthetic.records import SourceRecords
 from mia_engine.data.writers.stored import Stored
 from mia_engine.pipeline.repair.choosing import for_choosing
@@ -18,7 +19,7 @@ from mia_engine.pipeline.synthetic import measures
 from mia_engine.pipeline.synthetic.making import Tables
 from mia_engine.review.exposure import Scored
 from mia_engine.review.result.repair import Repair
-from mia_engine.review.result.table_measures import Fidelity
+from mia_engine.review.result.table_measures import Copies, Fidelity
 from mia_engine.review.usefulness import figures_of_table
 from mia_engine.synthesis.mend.mend import Mend
 from mia_engine.synthesis.mend.settings import MendSettings
@@ -34,6 +35,11 @@ def for_a_mend(records: SourceRecords, mend: MendSettings) -> SourceRecords:
     notes = tuple(one for one in records.notes if one[0] not in _OF_OTHER_COLUMNS)
     records = replace(records, notes=notes).take(np.arange(records.audited))
     return for_choosing(records) if mend.records == "choosing" else records
+
+
+def among(release: Release, records: Records) -> Release:
+    """Without the records that a trial does not score, whose membership has no part in a choice."""
+    return replace(release, real=release.real.take(slice(records.audited)), person=records.person)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +96,13 @@ class Mended:
             found=found,
             canaries=[],
             rows_before=len(self._rows),
+            copies_before=self._copies_before(records) if spec.mend.close else None,
             left_out=[name for name in records.table if fold(name) not in audited],
         )
+
+    def _copies_before(self, records: SourceRecords) -> Copies:
+        whole = among(self._mend.release(), records)
+        return measures.copies(whole, records.member, self.tables.spec.seed)
 
     @property
     def _is_set(self) -> bool:

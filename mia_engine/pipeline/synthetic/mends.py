@@ -7,10 +7,8 @@ from mia_engine.attacks.synthetic import DISTANCE, RARE_VALUES
 from mia_engine.review.result import Result
 from mia_engine.spec.review import Review
 from mia_engine.spec.spec import Spec
+from mia_engine.synthesis.copies.matching import NEAR
 from mia_engine.synthesis.mend.settings import MendSettings
-
-# The share of the rows that a trial removes for lying close to members.
-CLOSE = 0.1
 
 
 def mended_specs(spec: Spec, result: Result, review: Review, shadows: int) -> dict[str, Spec]:
@@ -39,8 +37,13 @@ def _mends(spec: Spec, result: Result, *, with_shadows: bool) -> Iterator[MendSe
         return
     ladder = [one.mend for one in result.carriers.ladder] if result.carriers else []
     yield MendSettings(unchanged=True)
-    yield from ladder
-    has_copies = result.copies and result.copies.beyond_chance
-    if with_shadows and (ladder or has_copies):
-        for mend in (MendSettings(), *ladder[len(ladder) // 2 :][:1]):
-            yield mend.model_copy(update={"close": CLOSE})
+    if not with_shadows:
+        yield from (one.model_copy(update={"close": 0.0}) for one in ladder)
+        return
+    if ladder or (result.copies and result.copies.beyond_chance):
+        yield MendSettings(close=NEAR)
+    for at, mend in enumerate(ladder):
+        # One rung is tried both ways, which shows what the removal does to a coarser table.
+        if mend.close and at == len(ladder) // 2:
+            yield mend.model_copy(update={"close": 0.0})
+        yield mend

@@ -38,11 +38,11 @@ def rows(result: Result) -> Rows:
             "Change": change,
             **({"Members found": share_cell(share)} if found.as_it_is.found else {}),
             "AUC": f"{leak.auc:.2f}",
-            "Likeness": f"{leak.likeness:.1%}" + (f" ({points(cost)})" if column else ""),
+            "Likeness": f"{leak.likeness:.1%}" + (f" ({points(cost)})" if change else ""),
         }
 
     return [
-        row("", "none: the table as it is", found.as_it_is),
+        row("As it is", "", found.as_it_is),
         *(
             row(one.column, _words(one, change), change)
             for one in found.columns
@@ -56,11 +56,11 @@ def caption(result: Result) -> str:
     if not (found := result.carriers):
         return ""
     said = [
-        "Each row changes one column, against an attacker who knows of the change.",
+        "Each row changes one column alone, against an attacker who knows of the change. A column "
+        "may matter more once those above it are mended.",
         f"Members are found at {percent(found.fpr)} false alarms." if found.as_it_is.found else "",
         "Likeness is how well pairs of columns match the members’, with its change in points.",
-        "These figures are from the two attacks that need no shadow tables, so a full audit may "
-        "find more.",
+        "The quick attacks are the two that need no shadow tables, so a full audit may find more.",
         "" if result.groups_are_alike else "They do not allow for the two groups’ difference.",
     ]
     return " ".join(filter(None, said))
@@ -91,17 +91,15 @@ def _on_the_first(found: Carriers) -> str:
         return f"The column “{first.column}” carries the most."
     if before.found and best.found and before.found.value > 2 * found.fpr:
         old, new, chance = before.found.value, best.found.value, found.fpr
-        effect = f"the members found go from {percent(old)} to {percent(new)}"
+        effect = f"find {percent(new)} of members, in place of {percent(old)}"
     else:
         old, new, chance = before.auc, best.auc, 0.5
-        effect = f"the AUC goes from {old:.2f} to {new:.2f}"
+        effect = f"reach an AUC of {new:.2f}, in place of {old:.2f}"
+    lead = f"The column “{first.column}” carries the most."
+    if old - new <= _STANDS_OUT * (old - chance):
+        lead = f"No one column carries the leak, though “{first.column}” has the most."
     changed = "Without it" if best.kind == "drop" else f"With it {_words(first, best)}"
-    if old - new > _STANDS_OUT * (old - chance):
-        return f"The column “{first.column}” carries the most. {changed}, {effect}."
-    return (
-        f"No one column carries the leak. The most is in “{first.column}”, and "
-        f"{changed[0].lower()}{changed[1:]}, {effect}."
-    )
+    return f"{lead} {changed}, the quick attacks {effect}."
 
 
 def _on_values(column: str, rare: RareValues) -> str:

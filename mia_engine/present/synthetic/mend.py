@@ -32,14 +32,13 @@ def change_rows(result: Result) -> Rows:
 
 def what_was_done(result: Result) -> str:
     """What `change_rows` does not say."""
-    mend, repair, table = result.spec.mend, result.repair, result.synthetic
-    assert repair is not None and table is not None
+    mend, repair = result.spec.mend, result.repair
+    assert repair is not None
     said = []
     if mend.close:
-        removed = percent(1 - table.rows / (repair.rows_before or table.rows))
         said.append(
-            f"The {removed} of rows that lay closest to members were removed. The gaps that they "
-            "leave were attacked too."
+            f"Rows were removed that lay at most {percent(mend.close)} as far from a member as "
+            "from anyone else. The gaps that they leave were attacked too."
         )
     if mend.pool:
         said.append("Pooled categories are written as “Other”.")
@@ -64,7 +63,16 @@ def usefulness_rows(result: Result) -> Rows:
             "Change": one.change(after[one.key] - before[one.key]),
         }
         for one in measures_of(result)
-    ]
+    ] + _sizes(result)
+
+
+def _sizes(result: Result) -> Rows:
+    """A count of removed rows could be one of a few members, so only a rough share is given."""
+    assert result.repair is not None and result.synthetic is not None
+    if not result.spec.mend.close or not (rows := result.repair.rows_before):
+        return []
+    kept = f"about {round(20 * result.synthetic.rows / rows) / 20:.0%}"
+    return [{"": "Rows kept", "Before": "100%", "After": kept, "Change": ""}]
 
 
 def on_usefulness(result: Result) -> str:

@@ -48,10 +48,11 @@ class Rung(Part):
     drop: list[str]
     round: list[str]
     pool: list[str]
+    close: Share = 0.0
 
     @property
     def mend(self) -> MendSettings:
-        return MendSettings(drop=tuple(self.drop), round=tuple(self.round), pool=tuple(self.pool))
+        return MendSettings.model_validate(self.model_dump(include=set(Rung.model_fields)))
 
 
 class Carriers(Part):

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from mia_engine.review.result.part import Count, Interval, Part, Share
+from mia_engine.review.result.table_measures import Copies
 
 
 class Found(Part):
@@ -40,7 +41,8 @@ class Repair(Part):
     owner's own training could not be repeated.
 
     A mended table's usefulness is of all the records, and has no intervals. It had `rows_before`,
-    and its file lacks the columns that are `left_out` of the audit.
+    and its file lacks the columns that are `left_out` of the audit. `copies_before` are those that
+    it held before its close rows were removed, if they were.
     """
 
     file: str
@@ -55,4 +57,5 @@ class Repair(Part):
     canaries: list[Planted]
     missing: str = ""
     rows_before: Count | None = None
+    copies_before: Copies | None = None
     left_out: list[str] = []

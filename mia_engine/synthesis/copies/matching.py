@@ -92,6 +92,20 @@ class Matching:
         best = np.max([self._rarity(points, points[one]) for one in places.T[:2]], axis=0)
         return np.asarray(self._rarity(points, points) - best)
 
+    def ratios_to(self, member: np.ndarray) -> np.ndarray:
+        """Each synthetic row's distance from the nearest real row, over the next person's.
+
+        It is infinite unless one of the records in `member` has that nearest row.
+        """
+        distances, places = self._space.nearest(self.synthetic, self.distinct, self._neighbours)
+        others = self.owner[places] != self.owner[places[:, :1]]
+        second = np.where(others.any(axis=1), others.argmax(axis=1), places.shape[1] - 1)
+        following, exact = distances[np.arange(len(places)), second], self.same >= 0
+        ratios = np.where(following > 0, distances[:, 0] / np.maximum(following, 1e-300), np.inf)
+        held = np.bincount(self.row[member], minlength=len(self.distinct)) > 0
+        ratios[exact], places[exact, 0] = 0, self.same[exact]
+        return np.where(held[places[:, 0]], ratios, np.inf)
+
     def _exact(self, times: np.ndarray) -> Matches:
         return Matches(times, np.where(times, 0, np.inf), np.where(times, self.isolation, -np.inf))
 

@@ -10,9 +10,10 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.settings import unknown
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.labels import fold
+from mia_engine.data.settings import FEWEST_RECORDS
+from mia_engine.synthesis.copies.matching import Matching
 from mia_engine.synthesis.mend.coarsening import Coarsening, Period, Pooling, Rounding
 from mia_engine.synthesis.mend.settings import PERIODS, Change, MendSettings
-from mia_engine.synthesis.neighbours import Space
 from mia_engine.synthesis.release import Release, ShadowTables
 
 FEWEST_COLUMNS = 2
@@ -20,8 +21,10 @@ FEWEST_COLUMNS = 2
 
 @dataclass(frozen=True, eq=False)
 class Mend:
-    """The places of the `columns` that stay, how some are made `coarser`, and the share of `close`
-    rows to remove. `original` is the release that it mends."""
+    """Of the `original`, the `columns` at some places stay, and some are made `coarser`.
+
+    `close` is as in the spec.
+    """
 
     original: Release
     columns: list[int]
@@ -48,30 +51,19 @@ class Mend:
     def rows_kept(self, table: Encoded, member: np.ndarray) -> np.ndarray:
         """Marks the rows that stay in a table that was made from the records in `member`.
 
-        Closeness is judged once both are coarsened. Rows that are equally close all go, unless
-        that would leave under half of the table.
+        Closeness is judged once both are coarsened. If too few would stay, the farthest do.
         """
         if not self.close:
             return np.ones(len(table), dtype=bool)
-        real = self.coarsened(self.original.real)
-        distances = Space.of(real).nearest(self.coarsened(table), real.take(member))[0][:, 0]
-        order = np.argsort(distances, kind="stable")
-        limit = distances[order[max(0, round(self.close * len(table)) - 1)]]
-        removed = min(int((distances <= limit).sum()), len(table) // 2)
-        return ~np.isin(np.arange(len(table)), order[:removed])
+        ratios = Matching.of(self._beside(table)).ratios_to(member)
+        kept = ratios > self.close
+        kept[np.argsort(-ratios, kind="stable")[:FEWEST_RECORDS]] = True
+        return kept
 
     def release(self, rows: np.ndarray | None = None) -> Release:
         """The mended table, with these `rows`, beside real records that are coarsened alike."""
-        original = self.original
-        synthetic = original.synthetic if rows is None else original.synthetic.take(rows)
-        names = tuple(original.names[at] for at in self.columns)
-        return replace(
-            original,
-            real=self.coarsened(original.real),
-            synthetic=self.coarsened(synthetic),
-            names=names,
-            dates=original.dates & set(names),
-        )
+        table = self.original.synthetic
+        return self._beside(table if rows is None else table.take(rows))
 
     def beside_the_truth(self, rows: np.ndarray | None = None) -> Release:
         """The mended table beside the real records as they are, to measure what the mend cost.
@@ -88,6 +80,16 @@ class Mend:
         each = zip(shadows.tables, shadows.member, strict=True)
         tables = [self.coarsened(one.take(self.rows_kept(one, own))) for one, own in each]
         return replace(shadows, tables=tables)
+
+    def _beside(self, table: Encoded) -> Release:
+        names = tuple(self.original.names[at] for at in self.columns)
+        return replace(
+            self.original,
+            real=self.coarsened(self.original.real),
+            synthetic=self.coarsened(table),
+            names=names,
+            dates=self.original.dates & set(names),
+        )
 
 
 def _place_of(change: Change, release: Release) -> int:

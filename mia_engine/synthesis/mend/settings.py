@@ -7,7 +7,6 @@ from typing import Literal, Self
 from pydantic import field_validator, model_validator
 
 from mia_engine.core.settings import Settings, setting
-from mia_engine.core.wording import percent
 from mia_engine.data.labels import fold
 from mia_engine.data.settings import Columns
 
@@ -59,12 +58,11 @@ class MendSettings(Settings):
     )
     close: float = setting(
         0.0,
-        "Remove this share of the synthetic rows: those that lie closest to members. The gaps that "
-        "they leave can give members away.",
+        "Remove each synthetic row that is at most this share as far from a member as from anyone "
+        "else. With 0.5, the exact and near copies go. The gaps can give members away.",
         low=0,
-        high=0.5,
+        high=1,
         label="Remove close rows",
-        form="share",
     )
     unchanged: bool = setting(
         False, "Write the table with its audit, though nothing in it is changed."
@@ -122,7 +120,7 @@ class MendSettings(Settings):
                 step = some[0].words.removeprefix("rounded") if kind == "round" else ""
                 parts.append(f"{kind} {_some(some)}{step if len(some) == 1 else ''}")
         if self.close:
-            parts.append(f"remove the closest {percent(self.close)} of rows")
+            parts.append("remove close rows")
         said = "; ".join(parts) or "the table as it is"
         return said[0].upper() + said[1:]
 
