@@ -12,9 +12,9 @@ from mia_engine.synthesis.signals.reading import COPIED, FOLLOWED, RARITY, reade
 
 # What the plain attacks weigh beside the shadows' lesson, by whether the generator was guessed.
 _PLAIN_WEIGHT = {False: 0.1, True: 0.3}
-# A record goes toward the top if it seems more copied than all but this share of the shadows'
-# non-members do. A few copies are too few for any classifier to learn from.
-_BY_CHANCE, _COPY_WEIGHT = 0.003, 3
+# A few copies are too few for a classifier to learn from. So a record is moved up if it seems more
+# copied than nearly all of the shadows' non-members, or than nearly all other records.
+_OF_NON_MEMBERS, _OF_RECORDS, _COPY_WEIGHT = 0.997, 0.98, 3
 
 
 def distance_scores(release: Release) -> np.ndarray:
@@ -54,7 +54,10 @@ def stacked_scores(
     signals, crowding = reader.released, reader.crowd.crowding
     learned = learned_odds(signals, readings, shadows.member, crowding, rounds, seed)
     plain = (signals[:, FOLLOWED] + signals[:, RARITY]).astype(float)
-    by_chance = np.quantile(readings[:, :, COPIED][~shadows.member], 1 - _BY_CHANCE)
+    by_chance = min(
+        np.quantile(readings[:, :, COPIED][~shadows.member], _OF_NON_MEMBERS),
+        np.quantile(signals[:, COPIED], _OF_RECORDS),
+    )
     first = learned + _PLAIN_WEIGHT[guessed] * plain
     first += _COPY_WEIGHT * np.maximum(signals[:, COPIED] - by_chance, 0)
     apart = signals - readings.mean(axis=0)

@@ -55,7 +55,8 @@ class Profile:
     def gaps(self, made: Self) -> Gaps:
         """Between this, a release, and tables that were `made`, less what chance gives."""
         gaps = [_gap(*pair) for pair in zip(self.signals, made.signals, strict=True)]
-        # A few copies among otherwise harmless rows must not pass for a harmless generator.
+        # Only the tail of this one matters: a few copies must not pass for a harmless generator.
+        del gaps[COPIED]
         ours, theirs = self.signals[COPIED], made.signals[COPIED]
         tail = ours[ours >= np.quantile(theirs, 1 - _TAIL)]
         copies = _TAIL_WEIGHT * _excess(ours, theirs, tail)
