@@ -25,7 +25,7 @@ def copies_chart(found: Copies) -> Chart:
     )
     control = "Non-members" if found.control == "non-members" else "By chance"
     figure = _paired_bars(data, {"members": "Members", "chance": control}, "Share with a copy")
-    how = "Only the members’ lead over the blue bar is the table’s doing."
+    how = "Blue is what chance gives. Only a lead over it can be the table’s doing."
     return Chart("Copies against chance", figure, how, data)
 
 

@@ -18,13 +18,7 @@ TITLE = "Leak against usefulness"
 _LEAST_SPAN = 0.05
 # The room that a label takes, as a share of each axis.
 _WIDE, _HIGH = 0.2, 0.06
-_REAL = {
-    "text": "fresh real rows",
-    "textposition": "end",
-    "textangle": 0,
-    "xanchor": "right",
-    "yanchor": "top",
-}
+_REAL = {"text": "fresh real rows", "textposition": "middle", "yanchor": "bottom"}
 
 
 def trail_chart(steps: Sequence[Assessment], now: Assessment) -> Chart | None:
@@ -35,7 +29,7 @@ def trail_chart(steps: Sequence[Assessment], now: Assessment) -> Chart | None:
         [
             (name, one.result.run, one.result.facts.test_score, *figure.estimate)
             for one, name in zip(steps, _names(steps), strict=True)
-            if (figure := one.counted.at(rate).largest())
+            if (figure := one.counted.at(rate).strongest())
         ],
         columns=["step", "run", "likeness", "found", "low", "high"],
     )

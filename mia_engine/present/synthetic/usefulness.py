@@ -74,7 +74,7 @@ def caption(result: Result) -> str:
     if found.prediction:
         said.append(_on_prediction(found.prediction))
     elif not found.no_prediction:
-        said.append("Name a label to see how well the table teaches it.")
+        said.append("Name a column to predict, to see how well the table teaches it.")
     return " ".join(said + on_whose(result))
 
 

@@ -14,7 +14,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.present.changes import rescored_attacks
 from mia_engine.present.figures import curves, style, subsets
 from mia_engine.present.figures.style import Chart
-from mia_engine.present.figures.table_trail import trail_chart
+from mia_engine.present.figures.table_trail import TITLE, trail_chart
 from mia_engine.present.figures.ties import Curve, drawn_curve
 from mia_engine.review.result.subsets import Subsets
 from mia_engine.runs.folder import RunFolder
@@ -36,12 +36,13 @@ def plots(
 ) -> None:
     """`between` draws what stands below the plots, and above their switches.
 
-    A synthetic table's `steps` are plotted in place of the RTA.
+    A synthetic table's `steps` are plotted first, and it has no plot of the RTA.
     """
     names, ghost = tuple(opened.result.working), _ghost(opened, before)
     search = next((name for name in opened.spec.attacks if ATTACKS[name].searches_subsets), None)
-    _legend(names, ghost)
-    places = st.columns(3 if search else 2, gap="small")
+    if not opened.is_of_a_table:
+        _legend(names, ghost)
+    places = list(st.columns(3 if search else 2, gap="small"))
     with st.container():
         between()
     with st.container(horizontal=True, gap="medium"):
@@ -56,23 +57,23 @@ def plots(
         return
     banded = names if every or not names else (opened.result.leading_attack,)
     kinds: dict[str, Literal["tpr", "rta"]] = {"roc": "tpr", "rta": "rta"}
-    if opened.is_of_a_table and (along := _trail_chart(opened, steps)):
-        del kinds["rta"]
-        with places[1]:
-            _small(along).figure.update_layout(margin_l=56)
-            widgets.chart(along, "trail-plot")
+    if opened.is_of_a_table:
+        with places.pop(0):
+            _leak_and_usefulness(opened, steps)
     for place, (key, kind) in zip(places, kinds.items(), strict=False):
         with place:
             widgets.chart(
                 _rate_chart(str(opened.folder.path), kind, names, log, banded, ghost), key
             )
+            if opened.is_of_a_table:
+                _legend(names, ghost)
     if search:
         going = opened.run.state.active and search not in opened.result.attacks
         with places[2]:
             fragment(_by_subset, run_every=2.5 if going else None)(opened, search, before)
 
 
-def _trail_chart(opened: OpenRun, steps: list[Run]) -> Chart | None:
+def _leak_and_usefulness(opened: OpenRun, steps: list[Run]) -> None:
     """A step counts once it has ended, since a later attack may find more."""
     ended = []
     for step in steps:
@@ -81,7 +82,13 @@ def _trail_chart(opened: OpenRun, steps: list[Run]) -> Chart | None:
                 ended += [opened.assessment] if opened.run.state == State.FINISHED else []
             elif step.state == State.FINISHED:
                 ended.append(opened.runs.review(step.id).assess())
-    return trail_chart(ended, opened.assessment) if ended else None
+    if ended and (chart := trail_chart(ended, opened.assessment)):
+        _small(chart).figure.update_layout(margin_l=56)
+        widgets.chart(chart, "trail-plot")
+        return
+    st.html(f'<h3 class="chart">{TITLE}</h3>')
+    doubt = "This audit gives no share of members found that can be relied on."
+    st.caption(doubt if ended else "This appears once every attack has ended.")
 
 
 def _ghost(opened: OpenRun, before: OpenRun | None) -> _Ghost:

@@ -9,7 +9,6 @@ from mia_engine.present.figures import table_measures as figures
 from mia_engine.present.synthetic import carriers, copies, making, risks, usefulness
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
-from mia_engine.review.synthetic import on_stand_in
 from mia_engine.ui import widgets
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
@@ -26,7 +25,8 @@ def at_a_glance(result: Result) -> None:
         each["Members with a copy"] = f"{percent(share)} (by chance {percent(chance)})"
     if result.risks and (measured := risks.measured(result.risks)):
         surest = max(measured.values(), key=lambda one: (one.interval[0], one.risk))
-        each["Surest of the three risks"] = percent_with(surest.risk, surest.interval)
+        figure = percent_with(surest.risk, surest.interval) if surest.is_shown else "none shown"
+        each["Surest of the three risks"] = figure
     if alike := result.fidelity:
         each["Likeness"] = f"{alike.pairs:.1%} (fresh real rows {alike.real_pairs:.1%})"
     if result.synthetic and (match := result.synthetic.match):
@@ -67,7 +67,6 @@ def risks_view(opened: OpenRun) -> None:
         _not_measured(opened)
         return
     _answer(risks.sentences(result))
-    _say_if_a_stand_in(result)
     if not (each := risks.measured(found)):
         return
     charts = [figures.success_chart(each), figures.risk_chart(each, "The risk beyond the control")]
@@ -89,7 +88,6 @@ def usefulness_view(opened: OpenRun) -> None:
         _not_measured(opened)
         return
     _answer(usefulness.sentences(result))
-    _say_if_a_stand_in(result)
     with st.container(width=760):
         _table(usefulness.rows(result), usefulness.caption(result))
     charts = [figures.likeness_chart(found.columns, "Column by column")]
@@ -107,11 +105,6 @@ def how_made(result: Result) -> None:
 
 def _answer(sentences: Sequence[str]) -> None:
     st.markdown(f"**{plain(sentences[0])}** {plain(' '.join(sentences[1:]))}")
-
-
-def _say_if_a_stand_in(result: Result) -> None:
-    if said := on_stand_in(result):
-        st.caption(said)
 
 
 def _table(rows: Rows, caption: str) -> None:

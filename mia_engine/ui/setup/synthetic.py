@@ -26,8 +26,8 @@ _GENERATORS = {
 }
 _USUAL_DATASET = "anes96"
 _WITHOUT_A_TEST = (
-    "Without these, your table is checked only for copies. The attacks run on a stand-in, made by "
-    "a guess at your generator, which can show a leak but cannot clear your table."
+    "Without these, the attacks run on a stand-in, made by a guess at your generator. That can "
+    "show a leak, but cannot clear your table. If no guess matches, the audit stops."
 )
 
 
@@ -60,7 +60,7 @@ def pick_real_rows(
     if source.generator and (in_demo() or not was_made_from_files):
         names = [name for name, one in DATASETS.items() if one.is_table]
         dataset = pick_dataset(form, start.get("dataset", _USUAL_DATASET), names)
-        st.caption("The table is made from half of them, drawn at random.")
+        st.caption("The table is made from a random half of those that are audited.")
         return {"dataset": dataset}
     with st.container(key="real-rows"):
         files = _real_files(source, start, key)
