@@ -20,14 +20,15 @@ _WHAT_LIKENESS_IS = (
     "dropped column counts as no match. It can miss a loss in rare or extreme values, so check "
     "what your users need."
 )
-# Removing rows made things worse if the strongest AUC rose by this much, on the same records.
-_CLEARLY_MORE = 0.02
+# Removing rows made things worse if the strongest AUC rose by this much, on the same records. Less
+# than that is common by chance, on the few hundred that a trial may have.
+_CLEARLY_MORE = 0.04
 
 
 def change_rows(result: Result) -> Rows:
     """Each column that was changed, and how."""
     changes = sorted(result.spec.mend.changes, key=lambda one: one.kind != "drop")
-    return [{"Column": one.column, "What was done": one.words} for one in changes]
+    return [{"Column": one.column, "Change": one.words} for one in changes]
 
 
 def what_was_done(result: Result) -> str:
@@ -84,20 +85,13 @@ def on_usefulness(result: Result) -> str:
 def on_close_rows(trials: Sequence[Trial]) -> str:
     """Say so if removing the rows close to members gave more away than leaving them in."""
     tried = [one for one in trials if one.judged and not one.run.confirms]
-    left_in = {
-        tuple(mend.changes): one for one in tried if not (mend := one.result.spec.mend).close
-    }
-    rises = [
-        (before.strongest_auc, one.strongest_auc)
-        for one in tried
-        if (mend := one.result.spec.mend).close and (before := left_in.get(tuple(mend.changes)))
-    ]
-    old, new = max(rises, key=lambda pair: pair[1] - pair[0], default=(0, 0))
-    if new - old < _CLEARLY_MORE:
-        return ""
-    return (
-        f"Removing the rows close to members made things worse: the strongest attack’s AUC rose "
-        f"from {old:.2f} to {new:.2f}. The gaps show where the members are."
+    mends = [(one, one.result.spec.mend) for one in tried]
+    left_in = {tuple(mend.changes): one.strongest_auc for one, mend in mends if not mend.close}
+    return " ".join(
+        f"In “{one.run.note}”, removing rows made things worse: the strongest attack’s AUC rose "
+        f"from {before:.2f} to {one.strongest_auc:.2f}. The gaps show where the members are."
+        for one, mend in mends
+        if one.strongest_auc >= (before := left_in.get(tuple(mend.changes), 1)) + _CLEARLY_MORE
     )
 
 

@@ -51,10 +51,13 @@ def search_page(runs: Runs, batch: str) -> None:
             repaired.downloads(runs, chosen)
             label = f"The {words.fixed} {words.thing}’s own audit"
             link("results", label, ":material/monitoring:", run=chosen.run.id)
-    with st.container():
+    # Whoever downloads a table must first see which of its columns have changed.
+    early, tried, late = st.container(), st.container(), st.container()
+    with tried:
         _tried(opened, trials)
     if chosen:
-        repaired.details(opened.assessment if opened else None, chosen.assessment)
+        with early if chosen.result.spec.data.synthesises else late:
+            repaired.details(opened.assessment if opened else None, chosen.assessment)
 
 
 def _heading(opened: OpenRun | None, words: Words) -> None:
@@ -93,7 +96,7 @@ def _tried(opened: OpenRun | None, trials: Sequence[Trial]) -> None:
             f"audited afresh on them all. {on_left_out(opened.result, trials)}"
         )
     if worse := on_close_rows(trials):
-        st.warning(worse, icon=":material/warning:")
+        st.warning(plain(worse), icon=":material/warning:")
     if why := reasons([one for one in trials if one.judged or one.run.error]):
         with st.expander("Why each of these is not offered", expanded=not confirmed(trials)):
             st.markdown("\n".join(f"- **{plain(name)}.** {plain(one)}" for name, one in why))

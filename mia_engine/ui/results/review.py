@@ -89,7 +89,7 @@ def measure_field(opened: OpenRun, result: Result) -> None:
             list(names),
             list(names).index(now),
             names.__getitem__,
-            help="How a model’s usefulness is measured, here and in the report.",
+            help="How usefulness is measured, here and in the report.",
             width=190,
             **shows(f"review.{opened.run.id}.measure", now, partial(save, opened, "measure")),
         )
