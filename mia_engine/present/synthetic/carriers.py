@@ -95,11 +95,10 @@ def _on_the_first(found: Carriers) -> str:
     else:
         old, new, chance = before.auc, best.auc, 0.5
         effect = f"reach an AUC of {new:.2f}, in place of {old:.2f}"
-    lead = f"The column “{first.column}” carries the most."
     if old - new <= _STANDS_OUT * (old - chance):
-        lead = f"No one column carries the leak, though “{first.column}” has the most."
+        return f"No one column carries the leak, though “{first.column}” has the most."
     changed = "Without it" if best.kind == "drop" else f"With it {_words(first, best)}"
-    return f"{lead} {changed}, the quick attacks {effect}."
+    return f"The column “{first.column}” carries the most. {changed}, the quick attacks {effect}."
 
 
 def _on_values(column: str, rare: RareValues) -> str:

@@ -46,7 +46,7 @@ def what_was_done(result: Result) -> str:
     if repair.left_out:
         said.append(f"Left out of the file, since it was not audited: {quoted(repair.left_out)}.")
     rest = "Every other cell" if mend.changes or said else "Nothing was changed: every cell"
-    return " ".join([*said, f"{rest} is as it was in your table."])
+    return " ".join([*said, f"{rest} is as it was in the original."])
 
 
 def name_of(measure: Measure) -> str:

@@ -31,7 +31,9 @@ def banner(opened: OpenRun) -> None:
     if is_trial:
         what = f"a trial {words.fix}, on a third of the records"
     with st.container(horizontal=True, vertical_alignment="center", key="repaired"):
-        st.markdown(f"**This is {what}.** {plain(fix.words)}.", width="content")
+        # A mend is spelt out in the heading just above.
+        how = "" if opened.spec.mend.is_set else f" {plain(fix.words)}."
+        st.markdown(f"**This is {what}.**{how}", width="content")
         if runs.is_a_repair(run):
             label = "The search" if is_trial else "The search, and its downloads"
             link("compare", label, ":material/build:", batch=str(run.batch))
