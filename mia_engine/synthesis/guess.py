@@ -17,12 +17,13 @@ from mia_engine.synthesis.generators import Generator
 from mia_engine.synthesis.release import Maker, Release, ShadowTables
 from mia_engine.synthesis.shadows import ALONE, Report, unreported
 from mia_engine.synthesis.signals.coarse import Coarsening
-from mia_engine.synthesis.signals.gaps import Gaps, Profile
+from mia_engine.synthesis.signals.gaps import Gaps, Profile, follows_the_records
 from mia_engine.synthesis.signals.reading import RARE, reader_of
 
 # Measured on three public datasets: tables by a generator of the same kind nearly always reach
 # this, and those with added noise or a few copies fall short.
 GOOD_MATCH = 0.9
+_MOST_IF_UNPROVEN = 0.8
 
 _LEAVES = (80, 30, 12, 5, 3, 2, 1)
 _NOISES = (0.5, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0)
@@ -71,6 +72,8 @@ def guess_from_members(
     """The same where every real record is a member, and the guess is to stand in for the release.
 
     A verdict then rests on the match, so the best few are judged again, by several tables each.
+    A generator that leaks a little looks much like a sample of other people. So no match is good
+    unless the release shows by itself that it was made from these records.
     """
     search = _Search(release, seed, workers)
     search.explore(_STEPS, report)
@@ -79,7 +82,8 @@ def guess_from_members(
     table = guessed.maker(release)(np.arange(len(release.real)), subseed(seed, "in its place"))
     theirs = replace(release, synthetic=table)
     reverse = _released(theirs).gaps(_profile(theirs, [release.synthetic]))
-    return replace(guessed, match=min(guessed.match, _match(reverse.signals[RARE])))
+    most = 1.0 if follows_the_records(reader_of(release)) else _MOST_IF_UNPROVEN
+    return replace(guessed, match=min(guessed.match, _match(reverse.signals[RARE]), most))
 
 
 def likeness(release: Release, shadows: ShadowTables, seed: int) -> float:
@@ -104,7 +108,8 @@ class _Search:
 
     def explore(self, steps: int, report: Report) -> None:
         """Try each family, and then step by step the settings beside the two best."""
-        waiting = [family[len(family) // 2] for family in _FAMILIES]
+        # Every other table is about as far from exact copies, so no steps would lead to them.
+        waiting = [*(family[len(family) // 2] for family in _FAMILIES), _FAMILIES[-1][-1]]
         for step in range(steps + 1):
             self._try(waiting, range(1))
             report((step + 1) / (steps + 2), f"Tried {len(self.gaps)} generators")

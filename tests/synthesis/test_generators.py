@@ -15,6 +15,8 @@ from mia_engine.synthesis.guess import (
     likeness,
 )
 from mia_engine.synthesis.shadows import shadow_tables
+from mia_engine.synthesis.signals.gaps import follows_the_records
+from mia_engine.synthesis.signals.reading import reader_of
 from tests.synthesis.attacked import (
     INCOME,
     JOB,
@@ -94,3 +96,11 @@ def test_with_members_alone_a_generator_stands_in_only_for_a_table_that_leaks_as
     assert match(TREES.sample(TRAINED, MEMBERS, 5)) >= GOOD_MATCH
     assert match(Generator("network").sample(people(MEMBERS, 9), MEMBERS, 5)) < GOOD_MATCH
     assert match(with_copies) < GOOD_MATCH
+
+
+def test_only_a_table_from_these_records_is_seen_to_follow_them():
+    def follows(table):
+        return follows_the_records(reader_of(release_of(TRAINED, table)))
+
+    assert follows(TRAINED) and follows(TREES.sample(TRAINED, MEMBERS // 3, 5))
+    assert not any(follows(people(MEMBERS, seed)) for seed in range(1, 11))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import chdtr
 
 from mia_engine.data.encoded import Encoded
 from mia_engine.synthesis.signals.reading import COPIED, Reader
@@ -24,6 +25,7 @@ _TAIL, _TAIL_WEIGHT = 0.01, 1.5
 _BINS = 20
 _FEWEST_IN_A_CELL = 2
 _MARGINS_WEIGHT = 0.3
+_LEVEL, _SURELY = 0.002, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +51,11 @@ class Profile:
 
     @classmethod
     def of(cls, reader: Reader, tables: Sequence[Encoded], readings: np.ndarray) -> Self:
-        each = np.array([_strayed(reader.real, reader.coarsening.applied(one)) for one in tables])
-        return cls(np.sort(np.concatenate(readings).T), each[:, 0].mean(axis=0), each[0, 1])
+        each = np.array(
+            [_chi_squares(reader.real, reader.coarsening.applied(one)) for one in tables]
+        )
+        strayed = np.log(each[:, 0] / (each[:, 1] + 1) + 0.2).mean(axis=0)
+        return cls(np.sort(np.concatenate(readings).T), strayed, each[0, 1])
 
     def gaps(self, made: Self) -> Gaps:
         """Between this, a release, and tables that were `made`, less what chance gives."""
@@ -65,6 +70,21 @@ class Profile:
         return Gaps(np.array(gaps) - chance, copies - chance, _MARGINS_WEIGHT * margins)
 
 
+def follows_the_records(reader: Reader) -> bool:
+    """Whether the release is surely nearer to these records than a fresh sample would be.
+
+    Either its margins repeat their chance excesses, or it has too few values that none of them has.
+    """
+    squares, cells = _chi_squares(reader.real, reader.synthetic)
+    squares, cells = np.append(squares, squares.sum()), np.append(cells, cells.sum())
+    if_fresh = 1 + len(reader.synthetic) / len(reader.real)
+    if (chdtr(cells[cells > 0], squares[cells > 0] / if_fresh) < _LEVEL).any():
+        return True
+    tallies = (one.tally for one in reader.rare.odds if len(one.tally.views) == 1)
+    new = ((1 - one.copied, one.error) for one in tallies)
+    return any(share < 0.5 and -np.log(share) > _SURELY * error / share for share, error in new)
+
+
 def _gap(first: np.ndarray, second: np.ndarray) -> float:
     return max(_excess(first, second, first), _excess(second, first, second))
 
@@ -76,11 +96,11 @@ def _excess(first: np.ndarray, second: np.ndarray, at: np.ndarray) -> float:
     return float(2 * np.max(np.arcsin(np.sqrt(more)) - np.arcsin(np.sqrt(fewer)), initial=0))
 
 
-def _strayed(real: Encoded, table: Encoded) -> tuple[np.ndarray, np.ndarray]:
-    """The log of χ² for each cell of the margins, and the cells: for short columns, and for long.
+def _chi_squares(real: Encoded, table: Encoded) -> tuple[np.ndarray, np.ndarray]:
+    """The margins' χ², and its degrees of freedom: for short columns, and for long.
 
     A table that was drawn from these very rows repeats their chance excesses. One from other rows
-    has about three times the χ², and added noise raises it too.
+    has at least twice the χ² at the same size, and added noise raises it too.
     """
     squares, cells = np.zeros((2, 2))
     for own, theirs, categorical in zip(
@@ -98,4 +118,4 @@ def _strayed(real: Encoded, table: Encoded) -> tuple[np.ndarray, np.ndarray]:
         counted = np.minimum(held, expected) >= _FEWEST_IN_A_CELL
         squares[is_long] += 4 * np.square(np.sqrt(made) - np.sqrt(expected))[counted].sum()
         cells[is_long] += max(0, counted.sum() - 1)
-    return np.log(squares / (cells + 1) + 0.2), cells
+    return squares, cells
