@@ -41,7 +41,8 @@ def plain_audit(case: Case, file: str) -> str:
 def search_rows(case: Case) -> list[Json]:
     rows = []
     with fresh_home(), TemporaryDirectory() as out:
-        audit = audit_synthetic(*case.read(), seed=case.seed, settings={"data.label": "income"})
+        files = case.synthetic, case.folder / "train.csv", case.folder / "test.csv"
+        audit = audit_synthetic(*files, seed=case.seed, settings={"data.label": "income"})
         before = audit.to_dict()
         for tolerance in _TOLERANCES:
             # The trials are judged again by it, and only the confirmations are new.

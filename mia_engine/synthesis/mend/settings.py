@@ -139,7 +139,7 @@ def _is_a_step(text: str) -> bool:
 
 
 def _some(changes: list[Change]) -> str:
-    columns = [one.column for one in changes]
+    columns = sorted(one.column for one in changes)
     if len(columns) <= _MOST_NAMED and max(map(len, columns)) <= _LONGEST_NAME:
         return " and ".join(columns)
     return f"{len(columns)} columns" if len(columns) > 1 else "1 column"
