@@ -59,7 +59,9 @@ def value_word(setting: Setting) -> str:
 def distinctions(spec: Spec) -> list[str]:
     """Every way in which this audit differs from one with the default settings."""
     seed = [f"Seed {spec.seed}"] if spec.seed else []
-    return [*map(phrase, unusual_settings(spec)), *seed]
+    # A mend is described where its run is opened, and would fill several lines here.
+    each = (one for one in unusual_settings(spec) if one.section != "mend")
+    return [*map(phrase, each), *seed]
 
 
 def name_of(runs: Runs, run: Run) -> str:

@@ -14,7 +14,6 @@ from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 
 MEND_VIEW = "Mend"
-_ROUGH = "Shadow tables may find more."
 
 
 def at_a_glance(result: Result) -> None:
@@ -39,7 +38,7 @@ def carriers_in_brief(result: Result) -> None:
         return
     with st.container(border=True, key="brief"):
         left, right = st.columns([5, 1], vertical_alignment="center")
-        left.markdown(f"**{carriers.TITLE}.** {plain(said[0])} {_ROUGH}")
+        left.markdown(f"**{carriers.TITLE}.** {plain(said[0])}")
         right.button(
             "What would fix it?",
             width="stretch",
