@@ -71,6 +71,7 @@ def test_a_further_table_gets_the_same_codes_and_new_ones_for_new_values(records
         ({"synthetic": SYNTHETIC.replace("Day surgery", "Day_surgery")}, "'Day_surgery'.*'Day s"),
         ({"synthetic": SYNTHETIC.replace("Oncology", "Onkology")[:60]}, "'Onkology'.*'Oncology'"),
         ({"synthetic": SYNTHETIC.assign(sex=SYNTHETIC["sex"].factorize()[0])}, "'sex'.*alike"),
+        ({"synthetic": pd.concat([SYNTHETIC, TRAIN[:1].assign(sex="Male.")])}, "'Male.'.*'Male'"),
         ({"synthetic": SYNTHETIC.assign(age="old")}, "'age'.*alike"),
         ({"synthetic": SYNTHETIC[:3]}, "only 3 rows"),
         ({"label": "outcome"}, "no column 'outcome'"),
@@ -114,7 +115,14 @@ def test_ids_that_a_generator_copied_are_attacked_and_made_up_ones_do_no_harm(re
     at = found.coding.names.index("id")
     assert "id" not in found.features
     assert set(found.synthetic.values[:, at]) == set(found.coding.cells.values[:200, at])
-    assert codes(records(SYNTHETIC.assign(id=ids[400:]), train, test)) == {"made-up-values"}
+    found = records(SYNTHETIC.assign(id=ids[400:]), train, test)
+    assert codes(found) == {"made-up-values"} and "id" not in found.coding.names
+
+
+def test_many_codes_that_recur_are_not_taken_for_made_up_ones(records):
+    train, test = (one.assign(area=[f"A{n % 60}" for n in range(200)]) for one in (TRAIN, TEST))
+    found = records(SYNTHETIC.assign(area="Area " + train["area"]), train, test)
+    assert blocks_a_pass(found) == {"written-otherwise"}
 
 
 def test_equal_rows_are_different_people_only_where_chance_explains_them(records):

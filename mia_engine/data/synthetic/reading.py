@@ -9,6 +9,7 @@ import pandas as pd
 from mia_engine.core.errors import InputError, naming
 from mia_engine.core.task import SYNTHESIS
 from mia_engine.data import people
+from mia_engine.data.encoded import Encoded
 from mia_engine.data.inputs import Table
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.codes import as_codes
@@ -27,7 +28,7 @@ from mia_engine.data.synthetic.columns import (
     require_the_same_columns,
 )
 from mia_engine.data.synthetic.records import SourceRecords
-from mia_engine.data.synthetic.spelling import check_spelling
+from mia_engine.data.synthetic.spelling import check_spelling, wholly_made_up
 from mia_engine.data.synthetic.twins import are_chance_twins
 
 _CHANCE_TWINS = (
@@ -78,13 +79,8 @@ def source_records(
     if synthetic is None:
         coding, _ = Coding.of(features, None, tuple(codes), data.dates)
     else:
-        audited, left_out = audited_columns(synthetic, real, data)
-        own = synthetic[list(audited)].rename(columns=audited)
-        codes += [name for name in own if name not in features]
-        kept = real[[name for name in real if name in own]]
-        coding, both = Coding.of(kept, own, tuple(codes), data.dates)
-        notes += [*left_out, *check_spelling(both, len(real))]
-        cells = coding.synthetic_in(both)
+        coding, cells, more = _side_by_side(real, synthetic, codes, data)
+        notes += more
     rows = np.arange(len(real))
     records = SourceRecords(
         inputs,
@@ -104,6 +100,26 @@ def source_records(
     )
     records = people.with_people(records, person)
     return replace(records, source_people=records.all_people)
+
+
+def _side_by_side(
+    real: pd.DataFrame, synthetic: pd.DataFrame, codes: list[str], data: DataSettings
+) -> tuple[Coding, Encoded, list[Note]]:
+    """Both tables in the columns that can be compared, and notes on the other columns."""
+    audited, notes = audited_columns(synthetic, real, data)
+    own = synthetic[list(audited)].rename(columns=audited)
+
+    def coded(names: list[str]) -> tuple[Coding, Table]:
+        text = [name for name in names if name in codes or fold(name) in naming_columns(data)]
+        return Coding.of(real[names], own[names], tuple(text), data.dates)
+
+    coding, both = coded([name for name in real if name in own])
+    notes += check_spelling(both, len(real))
+    # They match no record, and no built-in generator could imitate them.
+    made_up = wholly_made_up(both, len(real))
+    if made_up and (others := [name for name in coding.names if name not in made_up]):
+        coding, both = coded(others)
+    return coding, coding.synthetic_in(both), notes
 
 
 def _read(name: str, data: DataSettings) -> pd.DataFrame:

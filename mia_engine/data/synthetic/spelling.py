@@ -4,6 +4,7 @@ No attack would match such cells, so the table would seem to give less away than
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -37,8 +38,8 @@ class SpeltOtherwiseError(InputError):
 
     def __str__(self) -> str:
         return (
-            f"In column {quoted([self.column])}, only the synthetic table has "
-            f"{quoted([self.synthetic])}, and only the real rows have {quoted(self.real[:1])}. "
+            f"In column {quoted([self.column])}, the synthetic table has "
+            f"{quoted([self.synthetic])} where the real rows have {quoted(self.real[:1])}. "
             "Spell each category alike in all of the tables. If categories were pooled on purpose, "
             "pool those of the real rows too."
         )
@@ -70,6 +71,17 @@ def check_spelling(both: Table, real_rows: int) -> Iterator[Note]:
             )
 
 
+def wholly_made_up(both: Table, real_rows: int) -> list[str]:
+    """The columns of names or IDs in which no synthetic value is a real one."""
+    each = ((name, both.features[name]) for name in both.categories)
+    return [
+        name
+        for name, column in each
+        if (real := column.iloc[:real_rows].dropna()).nunique() > _FEW_VALUES
+        and not column.iloc[real_rows:].isin(real).any()
+    ]
+
+
 def _on_categories(name: str, real: pd.Series, synthetic: pd.Series) -> Iterator[Note]:
     """Both are counts of each value, the commonest first."""
     new, lost = (one[~one.index.isin(other.index)] for one, other in _each_way(synthetic, real))
@@ -77,27 +89,24 @@ def _on_categories(name: str, real: pd.Series, synthetic: pd.Series) -> Iterator
         return
     ratio = real.sum() / synthetic.sum()
     pair = _respelt(new, lost, many=len(real) > _MOST_COMPARED)
+    if not pair and len(real) <= _FEW_VALUES:
+        pair = _also_spelt(new, real)
     if not pair and len(lost) and min(lost.iloc[0] / ratio, new.iloc[0] * ratio) >= _SURELY_SEEN:
         pair = new.index[0], lost.index[0]
     if pair:
         raise SpeltOtherwiseError(name, pair[0], [*dict.fromkeys([pair[1], *lost.index])])
     share = new.sum() / synthetic.sum()
+    said = f"In column {quoted([name])}, {percent(share)} of synthetic values are in no real row."
     # Good and Turing's estimate of how often a further real row would have a new value.
-    if share <= _FEW_NEW + 2 * (real == 1).sum() / real.sum():
-        if share <= _FEW_NEW or len(real) <= _FEW_VALUES:
-            return
-    elif len(real) <= _FEW_VALUES or (share < 1 - _FEW_NEW and lost.sum() > real.sum() / 2):
-        yield "written-otherwise", f"{_of_new(name, share)} That could hide a leak. {_WRITE_ALIKE}"
-        return
-    yield "made-up-values", f"{_of_new(name, share)} The audit takes them for made-up ones."
+    by_chance = (real == 1).sum() / real.sum()
+    if share > _FEW_NEW + 2 * by_chance:
+        yield "written-otherwise", f"{said} That could hide a leak. {_WRITE_ALIKE}"
+    elif share > _FEW_NEW and len(real) > _FEW_VALUES:
+        yield "made-up-values", f"{said} The audit takes them for made-up ones."
 
 
 def _each_way(one: pd.Series, other: pd.Series) -> list[tuple[pd.Series, pd.Series]]:
     return [(one, other), (other, one)]
-
-
-def _of_new(name: str, share: float) -> str:
-    return f"In column {quoted([name])}, {percent(share)} of synthetic values are in no real row."
 
 
 def _respelt(new: pd.Series, lost: pd.Series, *, many: bool) -> tuple[str, str] | None:
@@ -114,9 +123,16 @@ def _respelt(new: pd.Series, lost: pd.Series, *, many: bool) -> tuple[str, str] 
     return None
 
 
+def _also_spelt(new: pd.Series, real: pd.Series) -> tuple[str, str] | None:
+    """A new word that is a real one but for its punctuation, though the table has that one too."""
+    words = {_squashed(one): one for one in real.index if not re.search(r"\d", one)}
+    pairs = ((one, words.get(_squashed(one) or "no word")) for one in new.index)
+    return next(((one, word) for one, word in pairs if word), None)
+
+
 def _squashed(value: str) -> str:
-    """Its letters and digits, and the signs that compare, as in <=50K."""
-    return re.sub(r"[^\w<>+]|_", "", fold(value))
+    """Its letters and digits, and the signs that mean something, as in <=50K and AB-."""
+    return re.sub(r"[^\w<>+-]|-(?!$)|_", "", fold(unicodedata.normalize("NFKC", value)))
 
 
 def _lie_apart(real: pd.Series, synthetic: pd.Series) -> bool:
