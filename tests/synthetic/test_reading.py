@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from mia_engine.core.errors import InputError
+from mia_engine.data.settings import DataSettings
+from mia_engine.data.synthetic.reading import source_records
 from mia_engine.pipeline.intake import read
 from mia_engine.review.findings import RULES_OUT, Out
 from mia_engine.spec.drafts import from_keys
@@ -154,3 +156,9 @@ def test_settings_of_models_are_refused(keys, message):
 def test_the_attacks_on_tables_do_not_run_on_a_model():
     with pytest.raises(InputError, match="It is for a synthetic table"):
         build_spec({"data": {"dataset": "anes96"}, "model": "knn", "attacks": ["distance"]})
+
+
+def test_too_many_columns_are_refused():
+    wide = pd.DataFrame(np.eye(1001)[:9]).add_prefix("c")
+    with pytest.raises(InputError, match="1,001 columns"):
+        source_records(wide, DataSettings(file="wide.csv", task="synthesis"), wide)

@@ -31,6 +31,8 @@ from mia_engine.data.synthetic.records import SourceRecords
 from mia_engine.data.synthetic.spelling import check_spelling, wholly_made_up
 from mia_engine.data.synthetic.twins import are_chance_twins
 
+# The time grows with the number of pairs of columns.
+MOST_COLUMNS = 1000
 _CHANCE_TWINS = (
     "chance-twins",
     "Some members and non-members have the same row, about as often as chance gives in these "
@@ -71,6 +73,11 @@ def source_records(
     features = real[[name for name in real if fold(name) not in naming_columns(data)]]
     if features.columns.empty:
         raise InputError("The real rows have no column to audit, besides IDs and data.ignore.")
+    if features.shape[1] > MOST_COLUMNS:
+        raise InputError(
+            f"The real rows have {features.shape[1]:,} columns, and a synthetic table is audited "
+            f"with at most {MOST_COLUMNS:,}. Share and audit fewer."
+        )
     codes = [find_column(features, name) for name in data.categories]
     dates, doubts = find_dates(features.drop(columns=codes), data.dates)
     inputs = Table(features, from_file=True, dates=dates).with_categories()
