@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from html import escape
 from typing import Any
 
@@ -184,8 +185,16 @@ def _folded(things: list[tuple[bool, str]]) -> None:
 
 
 def _answer(opened: OpenRun) -> None:
-    run, result, found = opened.run, opened.result, opened.assessment
     widgets.cards(*_cards(opened))
+    # A table's lines keep their room while a step works, so that its slider stays put.
+    with st.container(key="under-a-table") if opened.is_of_a_table else nullcontext():
+        if opened.is_of_a_table and opened.run.state.active:
+            st.caption("**Next step:** Wait for the attacks to end.")
+        _under_the_cards(opened)
+
+
+def _under_the_cards(opened: OpenRun) -> None:
+    run, result, found = opened.run, opened.result, opened.assessment
     if run.state == State.FINISHED:
         next_step(opened)
     if result.spec.data.generates:

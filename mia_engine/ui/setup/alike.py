@@ -42,6 +42,12 @@ def with_the_same_columns(data: dict[str, Any], start: Mapping[str, Any]) -> dic
     # An earlier run may have set aside a column that only its synthetic table has.
     own = set(table_of(data["synthetic"])) - set(table_of(data["train"]))
     data = data | {"ignore": [*data["ignore"], *sorted(own & set(start.get("ignore", ())))]}
+    if uneven := _in_one_real_file(data):
+        label = f"Leave out {plain(quoted(uneven))}, which only one file of real rows has"
+        with st.container(border=True):
+            if not form.switch(label, f"uneven.{uneven}", False):
+                return {}
+        data["ignore"] += uneven
     if not (answered := _columns(form, data)):
         return {}
     names, aside = answered
@@ -63,13 +69,22 @@ def with_the_same_columns(data: dict[str, Any], start: Mapping[str, Any]) -> dic
     return respelt
 
 
+def _compared(data: dict[str, Any], key: str) -> _Names:
+    """One file's columns that the others must have too, by their `fold`ed names."""
+    free = naming_columns(_settings(data)) | set(map(fold, data["ignore"]))
+    return {fold(name): name for name in table_of(data[key]) if fold(name) not in free}
+
+
+def _in_one_real_file(data: dict[str, Any]) -> list[str]:
+    if "test" not in data:
+        return []
+    members, others = _compared(data, "train"), _compared(data, "test")
+    return [name for key, name in (members | others).items() if (key in members) != (key in others)]
+
+
 def _columns(form: Form, data: dict[str, Any]) -> tuple[_Names, list[str]] | None:
     """The synthetic columns to rename, and the columns to set aside."""
-    free = naming_columns(_settings(data)) | set(map(fold, data["ignore"]))
-    real, made = (
-        {fold(name): name for name in table_of(data[key]) if fold(name) not in free}
-        for key in ("train", "synthetic")
-    )
+    real, made = _compared(data, "train"), _compared(data, "synthetic")
     lacking = [name for key, name in real.items() if key not in made]
     extra = [name for key, name in made.items() if key not in real]
     if not (lacking or extra):
