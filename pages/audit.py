@@ -15,6 +15,7 @@ from mia_engine.ui.launch import launch_bar
 from mia_engine.ui.setup import source as sources
 from mia_engine.ui.setup import synthetic, tuning
 from mia_engine.ui.setup.asking import pick_asking
+from mia_engine.ui.setup.kinds import pick_kind, pick_subject
 from mia_engine.ui.setup.uploads import tables_kept
 from mia_engine.ui.state import Form
 from mia_engine.ui.visitor import my_runs
@@ -36,7 +37,7 @@ if like:
 
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     st.title("New audit", anchor=False, width="content")
-    source = sources.Source(sources.pick_subject(form, earlier))
+    source = sources.Source(pick_subject(form, earlier))
 if source.of_a_table != is_of_a_table(earlier):
     like, earlier = "", {}
 first_box, second_box, attack_box = st.columns(3, border=True)
@@ -45,7 +46,7 @@ if source.of_a_table:
     guide, bar = st.container(), st.container()
     with first_box, problems_shown():
         st.subheader("1. Synthetic table", anchor=False)
-        source = synthetic.pick_table(form, sources.pick_kind(form, source.kind), earlier, like)
+        source = synthetic.pick_table(form, pick_kind(form, source.kind), earlier, like)
     with second_box, problems_shown():
         st.subheader("2. Real rows", anchor=False)
         source = replace(source, data=synthetic.pick_real_rows(form, source, earlier, like, guide))
@@ -53,7 +54,7 @@ else:
     bar, guide = st.container(), st.container()
     with first_box, problems_shown():
         st.subheader("1. Data", anchor=False)
-        source = sources.Source(sources.pick_kind(form, source.kind))
+        source = sources.Source(pick_kind(form, source.kind))
         source = sources.pick_source(form, source.kind, earlier, like, guide)
     with second_box, problems_shown():
         st.subheader("2. Model", anchor=False)

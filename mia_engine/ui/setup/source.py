@@ -1,7 +1,6 @@
 """Choosing the records: from the catalogue, or from the user's own files."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -20,35 +19,14 @@ from mia_engine.models.adapters.hugging_face import as_checkpoint, recipe_for
 from mia_engine.models.catalogue import MODELS
 from mia_engine.models.recipes.language.adapter_files import is_adapter, named_base
 from mia_engine.spec.drafts import Draft
-from mia_engine.spec.spec import is_of_a_table
 from mia_engine.ui.setup import images, uploads
 from mia_engine.ui.setup.drawn import pick_drawn
 from mia_engine.ui.setup.files import pick_predictions, pick_tables
+from mia_engine.ui.setup.kinds import KINDS, OF_A_TABLE, earlier_model
 from mia_engine.ui.setup.people import pick_person
 from mia_engine.ui.setup.texts import pick_texts
-from mia_engine.ui.state import Form, shows
+from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
-from mia_engine.ui.visitor import in_demo
-
-KINDS = {
-    "catalogue": "Catalogue",
-    "data": "My data",
-    "model": "My model",
-    "predictions": "My predictions",
-    "texts": "My texts, for a language model",
-    "synthetic": "My table",
-    "generated": "One that is made here",
-}
-OF_A_TABLE = ("synthetic", "generated")
-# What can be audited, each with its kinds of source.
-_SUBJECTS = {
-    "A model": ("catalogue", "data", "model", "texts"),
-    "Its predictions": ("predictions",),
-    "A synthetic table": OF_A_TABLE,
-}
-_IN_THE_DEMO = {"A model": ("catalogue",), "A synthetic table": ("generated",)}
-# Choices that were made for one subject, and may not suit another.
-_OF_ONE_SUBJECT = ("data.", "groups.", "attack.", "preset")
 
 
 @dataclass(frozen=True)
@@ -79,52 +57,6 @@ class Source:
     def finished(self) -> bool:
         """Whether the user brings a model that is trained already."""
         return self.kind == "model" or self.own_language_model
-
-
-def pick_subject(form: Form, earlier: Draft) -> str:
-    """Ask what is to be audited, and return the kind of source that goes with it so far."""
-    subjects = _subjects()
-    subject_of = {kind: name for name, kinds in subjects.items() for kind in kinds}
-    before = _earlier_kind(earlier)
-    first = before if before in subject_of else "catalogue"
-    kind = form.value("source", first, subject_of.__contains__)
-
-    def changed(subject: str) -> None:
-        for stale in [key for key in form.edits if key.startswith(_OF_ONE_SUBJECT)]:
-            del form.edits[stale]
-        form.edits["source"] = first if first in subjects[subject] else subjects[subject][0]
-
-    st.segmented_control(
-        "What to audit",
-        list(subjects),
-        default=subject_of[kind],
-        required=True,
-        label_visibility="collapsed",
-        **shows("subject", subject_of[kind], changed),
-    )
-    return str(kind)
-
-
-def pick_kind(form: Form, kind: str) -> str:
-    """Ask for the kind of source, where the subject has several."""
-    kinds = next(list(one) for one in _subjects().values() if kind in one)
-    if len(kinds) == 1:
-        return kind
-    return form.choice("Source", "source", kinds, kind, format_func=KINDS.get)
-
-
-def _subjects() -> Mapping[str, tuple[str, ...]]:
-    return _IN_THE_DEMO if in_demo() else _SUBJECTS
-
-
-def _earlier_kind(earlier: Draft) -> str:
-    data = earlier.get("data", {})
-    if is_of_a_table(earlier):
-        return "synthetic" if data.get("synthetic") else "generated"
-    own = data.get("file") or data.get("train")
-    before = "predictions" if data.get("predictions") else "data" if own else "catalogue"
-    before = "model" if _earlier_model(earlier) else before
-    return "texts" if own and data.get("task") == "generation" else before
 
 
 def pick_source(form: Form, kind: str, earlier: Draft, key: str, guide: DeltaGenerator) -> Source:
@@ -182,7 +114,7 @@ def _as_folder(typed: str) -> str:
 
 def pick_own_model(source: Source, earlier: Draft, key: str) -> Source:
     """Ask for a model. Any file is taken, so that a refusal can say how to convert it."""
-    before = _earlier_model(earlier)
+    before = earlier_model(earlier)
     path = uploads.upload("Model file", f"{key}.model-file", before, None)
     if not path:
         st.caption(
@@ -233,13 +165,6 @@ def _check_file(
             "differ."
         )
     return check or ""
-
-
-def _earlier_model(earlier: Draft) -> str:
-    """The finished model of an earlier run: its file, or a text classifier taken as it was."""
-    model, own_split = earlier.get("model", {}), earlier.get("data", {}).get("train")
-    as_is = own_split and model.get("name") == "transformer" and model.get("tuning") == "none"
-    return str(earlier.get("target", {}).get("file") or (model["checkpoint"] if as_is else ""))
 
 
 def columns_of(data: dict[str, Any]) -> list[str]:
