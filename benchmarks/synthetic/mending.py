@@ -15,6 +15,8 @@ from mia_engine.runs.manager import Runs
 _TOLERANCES = (0.05, 0.1)
 _REMOVED = {"none": 0, "the copies": 0.5, "all that are nearest to a member": 1}
 _FPR = "0.01"
+# With only these, many synthetic rows equal a real one by chance.
+_FEW = ("age", "sex", "education", "marital-status", "income")
 
 
 def strongest(result: Json) -> tuple[float, float]:
@@ -67,14 +69,14 @@ def search_rows(case: Case) -> list[Json]:
     return rows
 
 
-def close_row(cases: list[Case]) -> Json:
+def close_row(cases: list[Case], *, few: bool = False) -> Json:
     """The means over splits, and how often the test for copies fires."""
-    row: Json = {"generator": cases[0].generator}
+    row: Json = {"table": cases[0].generator + f", {len(_FEW)} columns" * few}
+    dropped = [name for name in cases[0].read()[0] if few and name not in _FEW]
     for name, share in _REMOVED.items():
+        settings = {"mend.close": share, "mend.drop": dropped}
         found = [
-            audit_synthetic(
-                *one.read(), seed=one.seed, settings={"mend.close": share}, save=False
-            ).to_dict()
+            audit_synthetic(*one.read(), seed=one.seed, settings=settings, save=False).to_dict()
             for one in cases
         ]
         copied = sum(one["copies"]["near"]["beyond_chance"] for one in found)
@@ -92,5 +94,5 @@ def close_rows(python: str, store: Path, splits: int = 3) -> None:
     rows = []
     for generator in ("synthpop", "arf", "bayes-dp"):
         make(python, cases := [Case(store, "adult", generator, at + 1) for at in range(splits)])
-        rows.append(close_row(cases))
+        rows += [close_row(cases), close_row(cases, few=True)]
     print_table(rows)
