@@ -9,10 +9,9 @@ import pandas as pd
 from benchmarks.common import Json, fresh_home, print_table
 from benchmarks.synthetic.tables import Case, make
 from mia_engine import audit_synthetic, defend
-from mia_engine.core.errors import InputError
 from mia_engine.runs.manager import Runs
 
-_TOLERANCES = (0.05, 0.1)
+_TOLERANCES = (0.05, 0.1, 0.15)
 _REMOVED = {"none": 0, "the copies": 0.5, "all that are nearest to a member": 1}
 _FPR = "0.01"
 # With only these, many synthetic rows equal a real one by chance.
@@ -30,13 +29,16 @@ def cell(figures: tuple[float, float]) -> str:
 
 
 def plain_audit(case: Case, file: str) -> str:
-    """By someone who has the delivered file and the real rows, and is told nothing of the mend."""
-    _, train, test = case.read()
-    dropped = [name for name in train if name not in pd.read_csv(file)]
-    try:
-        found = audit_synthetic(file, train, test, seed=9, settings={"data.ignore": dropped})
-    except InputError as error:
-        return f"refused: {error}"
+    """An audit of the delivered file that is not told of the mend.
+
+    It asks that the real rows be pooled as the table is, and that is done.
+    """
+    (_, train, test), table = case.read(), pd.read_csv(file)
+    for real in (train, test):
+        for name in (name for name, cells in table.items() if "Other" in set(cells)):
+            real.loc[real[name].notna() & ~real[name].isin(table[name]), name] = "Other"
+    dropped = [name for name in train if name not in table]
+    found = audit_synthetic(file, train, test, seed=9, settings={"data.ignore": dropped})
     return cell(strongest(found.to_dict()))
 
 

@@ -103,6 +103,8 @@ def why_not(trial: Trial) -> str:
     if not trial.judged:
         ended = f"It is {trial.run.state}. {trial.run.error or ''}"
         return "" if trial.run.state.active else ended.strip()
+    if trial.result.spec.mend.to_compare:
+        return "It leaves copies of members’ rows, and was tried only for comparison."
     if trial.is_useless:
         is_table = trial.result.spec.data.synthesises
         worth = "the table's likeness" if is_table else "the model's lead over guessing"

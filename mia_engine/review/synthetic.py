@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scipy.special import bdtr, ndtri
 
+from mia_engine.attacks.synthetic import DISTANCE
 from mia_engine.review.checks import warning
 from mia_engine.review.choice import stretched
 from mia_engine.review.findings import Finding
@@ -97,8 +98,10 @@ def _points_at_the_others(result: Result) -> bool:
     return any(
         stretched(Estimate(test.value, *test.interval), wider).high
         < (0.5 if name == "auc" else share)
-        for attack in result.working.values()
+        for key, attack in result.working.items()
         for name, test in attack.tests.items()
+        # For the same reason, the very nearest rows are then the non-members'.
+        if name == "auc" or not (key == DISTANCE.name and result.spec.mend.close)
     )
 
 

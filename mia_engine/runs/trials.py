@@ -154,7 +154,8 @@ def outcome_of(trials: Sequence[Trial]) -> Outcome:
 def candidates(trials: Sequence[Trial]) -> list[Trial]:
     """The settings that are worth confirming, the most useful first."""
     promising = [one for one in trials if one.is_promising and not one.run.confirms]
-    return sorted(promising, key=lambda one: -one.merit)
+    offered = (one for one in promising if not one.result.spec.mend.to_compare)
+    return sorted(offered, key=lambda one: -one.merit)
 
 
 def next_to_confirm(trials: Sequence[Trial]) -> Trial | None:

@@ -90,7 +90,7 @@ def _unread(spec: Spec) -> set[str]:
         "shadows.pool_share": Capability.OWN_SHADOWS in met,
         "repair": spec.repair.is_set,
         "mend": spec.mend.is_set,
-        "mend.split_seed": False,
+        **dict.fromkeys(("mend.split_seed", "mend.to_compare"), False),
         "canaries": "canaries.count" in takes,
         "data.records": not (data.own_split or data.resplit) or data.dataset,
         "data.held_out": data.resplit,

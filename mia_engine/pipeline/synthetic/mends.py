@@ -45,5 +45,5 @@ def _mends(spec: Spec, result: Result, *, with_shadows: bool) -> Iterator[MendSe
     for at, mend in enumerate(ladder):
         # One rung is tried both ways, which shows what the removal does to a coarser table.
         if mend.close and at == len(ladder) // 2:
-            yield mend.model_copy(update={"close": 0.0})
+            yield mend.model_copy(update={"close": 0.0, "to_compare": True})
         yield mend

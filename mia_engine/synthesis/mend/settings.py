@@ -67,6 +67,10 @@ class MendSettings(Settings):
     unchanged: bool = setting(
         False, "Write the table with its audit, though nothing in it is changed."
     )
+    to_compare: bool = setting(
+        False,
+        "Marks a trial that is known to leave copies, and only shows what removing them changes.",
+    )
     split_seed: int = setting(
         -1,
         "The seed with which the split is read and checked. A search gives the original audit's, "
