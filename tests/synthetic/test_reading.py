@@ -127,6 +127,11 @@ def test_many_codes_that_recur_are_not_taken_for_made_up_ones(records):
     assert blocks_a_pass(found) == {"written-otherwise"}
 
 
+def test_a_category_from_a_public_list_does_not_rule_out_a_pass(records):
+    found = records(pd.concat([SYNTHETIC, SYNTHETIC[:40].assign(ward="Burns")]))
+    assert codes(found) == {"made-up-values"}
+
+
 def test_equal_rows_are_different_people_only_where_chance_explains_them(records):
     few = ["age", "sex", "ward"]
     found = records(SYNTHETIC[few], TRAIN[few], TEST[few])

@@ -99,9 +99,11 @@ def _on_categories(name: str, real: pd.Series, synthetic: pd.Series) -> Iterator
     said = f"In column {quoted([name])}, {percent(share)} of synthetic values are in no real row."
     # Good and Turing's estimate of how often a further real row would have a new value.
     by_chance = (real == 1).sum() / real.sum()
-    if share > _FEW_NEW + 2 * by_chance:
+    # Noise over a public list of categories adds new values too, but takes no real ones away.
+    replace_real_ones = lost.sum() / real.sum() > min(share / 2, _FEW_NEW) + by_chance
+    if share > _FEW_NEW + 2 * by_chance and replace_real_ones:
         yield "written-otherwise", f"{said} That could hide a leak. {_WRITE_ALIKE}"
-    elif share > _FEW_NEW and len(real) > _FEW_VALUES:
+    elif share > _FEW_NEW:
         yield "made-up-values", f"{said} The audit takes them for made-up ones."
 
 
