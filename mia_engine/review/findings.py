@@ -71,6 +71,7 @@ RULES_OUT = {
     "matched-groups": Out.WITHIN | Out.COMPARISON,
     "rows-may-be-released": Out.WITHIN | Out.COMPARISON,
     "stores-rows": Out.NO_EVIDENCE,
+    "altered-copies": Out.NO_EVIDENCE,
     "group-may-leak": Out.NO_EVIDENCE,
     "recites": Out.WITHIN,
     "recites-canaries": Out.WITHIN,

@@ -8,6 +8,7 @@ from mia_engine.attacks.synthetic import DISTANCE
 from mia_engine.review.checks import warning
 from mia_engine.review.choice import stretched
 from mia_engine.review.findings import Finding
+from mia_engine.review.proof import Proof
 from mia_engine.review.result import Caution, Result, Strength
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.synthetic import Match
@@ -82,6 +83,14 @@ def findings_of_table(result: Result) -> Iterator[Finding]:
             "copies-members",
             "The table holds exact or near copies of members’ rows, beyond what chance explains.",
             "Remove its close rows too, with mend.close." if result.spec.mend.is_set else remedy,
+        )
+    # Beside a leak that is shown, this says nothing more.
+    if copies and copies.may_be_altered and not Proof(result).shows_a_leak:
+        yield Finding(
+            "altered-copies",
+            "The records that most seem to have an altered copy in the table are members, beyond "
+            "what chance explains.",
+            "Check whether the generator can repeat a real row with small changes.",
         )
 
 

@@ -6,6 +6,12 @@ import pytest
 
 from mia_engine import audit_synthetic
 from mia_engine.core.errors import InputError
+from mia_engine.data.readers.tables import tidy_table
+from mia_engine.data.synthetic.coding import Coding
+from mia_engine.pipeline.synthetic.measures import copies
+from mia_engine.review.result import Result
+from mia_engine.review.verdict import verdict
+from mia_engine.synthesis.release import Release
 from tests.cli.conftest import scores  # noqa: F401
 from tests.synthetic.tables import by_donors, from_nothing, patients, written
 
@@ -129,3 +135,24 @@ class TestWithNoRowsHeldBack:
 def test_a_generator_that_does_not_work_is_bad_input(generate, message):
     with pytest.raises(InputError, match=message):
         audited(LEAKY, TRAIN, generate=generate)
+
+
+def test_members_lead_the_likeliest_copies_only_where_some_were_copied():
+    member, real = np.arange(600) < 300, pd.concat([TRAIN, TEST], ignore_index=True)
+    altered = TRAIN[:15].assign(cost=TRAIN["cost"] * 1.002, sex="Male")
+
+    def p_value(table):
+        coding, both = Coding.of(tidy_table(real), tidy_table(table))
+        release = Release(coding.cells, coding.synthetic_in(both), coding.names, 300)
+        return copies(release, member, 0).altered_p_value
+
+    assert p_value(pd.concat([UNRELATED, altered])) < 0.01
+    assert min(p_value(from_nothing(TRAIN, seed)) for seed in range(5)) > 0.03
+
+
+def test_altered_copies_rule_out_no_evidence():
+    stored = audit_synthetic(UNRELATED, TRAIN, TEST, PLAIN, save=False).to_dict()
+    assert stored["verdict"]["level"] == "no-evidence"
+    stored["copies"]["altered_p_value"] = 0.01
+    found = verdict(Result.model_validate(stored))
+    assert found.level == "inconclusive" and "altered copy" in found.summary

@@ -18,6 +18,7 @@ from mia_engine.review.result.table_measures import (
     Risk,
     Risks,
 )
+from mia_engine.synthesis.copies.chance import p_of_likeliest
 from mia_engine.synthesis.copies.counts import counted
 from mia_engine.synthesis.copies.matching import Matching
 from mia_engine.synthesis.fidelity import Alike, absent, likeness, mean_likeness
@@ -27,6 +28,7 @@ from mia_engine.synthesis.release import Release
 from mia_engine.synthesis.risks import singling_out
 from mia_engine.synthesis.risks.lookups import first_half, look_up
 from mia_engine.synthesis.risks.rates import Rate, risk, risk_interval
+from mia_engine.synthesis.signals.reading import reader_of
 
 _WORST_PAIRS = 5
 # So many records of each group are looked up: fewer in a large table, to compare so many cells.
@@ -41,6 +43,10 @@ def copies(release: Release, member: np.ndarray, seed: int) -> Copies:
         Matched(**asdict(counted(matching, member, release.person, seed, near=near)))
         for near in (False, True)
     )
+    altered = None
+    if not member.all():
+        odds, rng = reader_of(release).closeness.copied, stream(seed, "altered copies")
+        altered = p_of_likeliest(odds, matching, member, release.person, rng)
     return Copies(
         members=int(member.sum()),
         non_members=int((~member).sum()),
@@ -48,6 +54,7 @@ def copies(release: Release, member: np.ndarray, seed: int) -> Copies:
         control="each-other" if member.all() else "non-members",
         exact=exact,
         near=near,
+        altered_p_value=altered,
     )
 
 

@@ -13,8 +13,10 @@ def sentences(result: Result) -> list[str]:
     """Whether members are copied more often than chance explains. Empty until that is counted."""
     if not (found := result.copies):
         return []
+    altered = "But those who most seem to have a more altered copy are members, beyond chance."
     if not found.near.members:
-        return ["No member has an exact or near copy in the table."]
+        none = "No member has an exact or near copy in the table."
+        return [none, altered] if found.may_be_altered else [none]
     exact = found.exact.beyond_chance and not found.near.beyond_chance
     kind, one = ("an exact", found.exact) if exact else ("an exact or near", found.near)
     if found.control == "non-members":
@@ -27,6 +29,8 @@ def sentences(result: Result) -> list[str]:
     )
     if found.beyond_chance:
         return [counted, "That is more than chance explains."]
+    if found.may_be_altered:
+        return [counted, "Chance could explain that.", altered]
     if one.interval[0] > 0:
         return [counted, "The members lead, but the stricter test of copies does not confirm it."]
     return [counted, "Chance could explain that."]

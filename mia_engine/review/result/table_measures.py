@@ -7,6 +7,8 @@ from typing import Literal
 
 from mia_engine.review.result.part import Count, Interval, Part, Share
 
+_ALTERED_LEVEL = 0.03
+
 
 class Matched(Part):
     """How many `members` and `non_members` have one kind of copy. The members' fill `rows`.
@@ -39,11 +41,19 @@ class Copies(Part):
     control: Literal["non-members", "each-other"]
     exact: Matched
     near: Matched
+    # Of whether the records that most seem to have an altered copy are members.
+    altered_p_value: Share | None = None
 
     @property
     def beyond_chance(self) -> bool:
         """Whether the table holds more copies of members than chance explains."""
         return self.exact.beyond_chance or self.near.beyond_chance
+
+    @property
+    def may_be_altered(self) -> bool:
+        """Whether it seems to hold copies that are altered too much to be counted as near ones."""
+        lead = self.altered_p_value is not None and self.altered_p_value <= _ALTERED_LEVEL
+        return lead and not self.beyond_chance
 
 
 class Risk(Part):

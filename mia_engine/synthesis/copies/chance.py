@@ -15,6 +15,7 @@ ALPHA = 0.02
 _COUNTS = 4
 # The most isolated records, of which chance would copy only so many members in all.
 _ISOLATED = 0.05
+_LIKELIEST = 200
 # How much of the way from their share by chance to all of the copies the members might go.
 _BETS = np.array([0.1, 0.25, 0.5, 0.75, 0.99])
 
@@ -39,6 +40,34 @@ def p_value(
     return float(min(1.0, _COUNTS * among_all, _COUNTS * _leading(theirs, share), alone))
 
 
+def p_of_likeliest(
+    odds: np.ndarray,
+    matching: Matching,
+    member: np.ndarray,
+    person: np.ndarray | None,
+    rng: np.random.Generator,
+) -> float:
+    """Whether members lead the records with the best `odds` of an altered copy, however far down.
+
+    A few well-altered copies are too few for a test of a fixed share of the records.
+    """
+    person = np.arange(len(member)) if person is None else person
+    records, share = _one_for_each_row(matching, member, person, rng)
+    records = records[np.argsort(-odds[records], kind="stable")]
+    return _leading(member[records[_firsts(person[records])]][:_LIKELIEST], share)
+
+
+def _one_for_each_row(
+    matching: Matching, member: np.ndarray, person: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """A random holder of each distinct row, in random order, and the chance of being a member."""
+    records = rng.permutation(len(member))
+    records = records[_firsts(matching.row[records])]
+    # Where one side has more rows a person, the chance lies between its shares of rows and people.
+    share = max(member.mean(), member[records].mean(), member[_firsts(person)].mean())
+    return records, float(share)
+
+
 def _against_non_members(
     matching: Matching,
     made: Matches,
@@ -50,14 +79,11 @@ def _against_non_members(
 
     Each distinct row counts once, for a random holder, and each person once.
     """
-    records = rng.permutation(len(member))
-    records = records[_firsts(matching.row[records])]
-    # Where one side has more rows a person, the chance lies between its shares of rows and people.
-    share = max(member.mean(), member[records].mean(), member[_firsts(person)].mean())
+    records, share = _one_for_each_row(matching, member, person, rng)
     records = records[made.times[matching.row[records]] > 0]
     rows = matching.row[records]
     records = records[_closest_first(made.ratio[rows], made.surprise[rows], rng)]
-    return member[records[_firsts(person[records])]], float(share)
+    return member[records[_firsts(person[records])]], share
 
 
 def _against_each_other(
