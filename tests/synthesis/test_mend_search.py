@@ -103,3 +103,17 @@ def test_gaps_around_members_are_found_and_no_table_is_written(monkeypatch, tmp_
     left_in, removed = trials = Runs().trials(found["batch"])
     assert left_in.strongest_auc < 0.58 < 0.65 < removed.strongest_auc
     assert "made things worse" in on_close_rows(trials) in found["recommendation"]
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_removing_copies_clears_them_but_hides_no_swap_of_the_groups(swapped):
+    synthetic = pd.concat([from_nothing(TRAIN, 0), TRAIN[:30]])
+    groups = (TEST, TRAIN) if swapped else (TRAIN, TEST)
+    settings = {"mend.close": 0.5, "shadows.count": 4}
+    result = mia_engine.audit_synthetic(
+        synthetic, *groups, generate=from_nothing, settings=settings, save=False
+    ).to_dict()
+    codes = {one["code"] for one in result["assessment"]["findings"]}
+    assert ("nearer-the-others" in codes) == swapped and "copies-members" not in codes
+    assert result["repair"]["copies_before"]["exact"]["members"] == (0 if swapped else 30)
+    assert result["copies"]["near"]["members"] == 0
