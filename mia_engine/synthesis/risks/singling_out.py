@@ -100,7 +100,7 @@ def success(descriptions: Descriptions, group: Encoded, person: np.ndarray | Non
     places = descriptions.singled_out(_cells(group))
     places = places[places >= 0]
     each = np.bincount(places if person is None else person[places])
-    return Rate(len(places), len(descriptions), max(1.0, each @ each / max(1, len(places))))
+    return Rate(len(places), len(descriptions), max(1.0, float(each @ each) / max(1, len(places))))
 
 
 def _cells(table: Encoded) -> np.ndarray:
