@@ -132,6 +132,12 @@ def test_a_category_from_a_public_list_does_not_rule_out_a_pass(records):
     assert codes(found) == {"made-up-values"}
 
 
+def test_a_column_of_nearly_all_zeros_is_not_taken_for_other_units(records):
+    days = np.where(np.arange(200) < 10, 3 * np.arange(200) + 1, 0)
+    train, test = TRAIN.assign(days=days), TEST.assign(days=days)
+    assert not codes(records(SYNTHETIC.assign(days=days * (days < 12)), train, test))
+
+
 def test_equal_rows_are_different_people_only_where_chance_explains_them(records):
     few = ["age", "sex", "ward"]
     found = records(SYNTHETIC[few], TRAIN[few], TEST[few])

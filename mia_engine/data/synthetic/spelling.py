@@ -20,6 +20,7 @@ from mia_engine.data.texts import wordiest_column
 
 # A value that is expected this often in the other table is not missing from it by chance.
 _SURELY_SEEN = 15
+_ENOUGH_FOR_A_RANGE = 100
 _ALIKE = 0.85
 _MOST_COMPARED = 200
 # With more values than this, a column may hold names or codes that the generator makes up.
@@ -143,6 +144,9 @@ def _lie_apart(real: pd.Series, synthetic: pd.Series) -> bool:
         return not real.min() <= synthetic.median() <= real.max()
     for one, other in _each_way(real, synthetic):
         rest = one[one != one.mode().iloc[0]]
-        if len(rest) >= _SURELY_SEEN and rest.between(other.min(), other.max()).mean() < 0.5:
+        # A column that is nearly all zeros has a range that varies much by chance.
+        least_inside = 0.5 if len(rest) >= _ENOUGH_FOR_A_RANGE else 0.1
+        inside = rest.between(other.min(), other.max()).mean()
+        if len(rest) >= _SURELY_SEEN and inside < least_inside:
             return True
     return False
