@@ -190,10 +190,10 @@ def _odds(tally: Tally, rarity: np.ndarray, size: int, members: int) -> Odds:
     usual = np.maximum(held - 1, min(1, (2 * (held == 2).sum() + 1) / (tally.alone + 1)))
     weight = np.full(len(held), _WEIGHTS[len(views) - 1])
     if len(views) > 1:
-        each = rarity[np.array(views)[:, None], one]
-        unrelated = records * np.exp(-each.sum(axis=0))
+        apart = rarity[np.array(views)[:, None], one]
+        unrelated = records * np.exp(-apart.sum(axis=0))
         usual = (1 - _UNRELATED) * usual + _UNRELATED * unrelated
-        rarest = records * np.exp(-each.max(axis=0))
+        rarest = records * np.exp(-apart.max(axis=0))
         weight[rarest < held + 0.5] *= _REDUNDANT
     out = each * share * (copied * (held - 1) + (1 - copied) * usual)
     inside = out + each * copied
