@@ -92,7 +92,7 @@ def outdated(runs: Runs, found: Assessment, trials: Sequence[Trial]) -> Card | N
 def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
     """What these trials mean under the original's `review`, as it is now."""
     repairs, chosen, words = are_repairs(trials), confirmed(trials), words_of(trials)
-    is_own = _held_to(trials) == _rule(review)
+    is_own = _held_to(trials) == _rule(review, trials)
     headline, summary = recommendation(trials, whose_tolerance(trials, review))
     tone, step = TONES[outcome_of(trials)], ""
     if any(one.run.state.active for one in trials):
@@ -125,16 +125,17 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
 
 def whose_tolerance(trials: Sequence[Trial], review: Review) -> str:
     """A batch may have been given a tolerance of its own, or the usual one for want of any."""
-    return "your" if _held_to(trials) == _rule(review) else "the trials’"
+    return "your" if _held_to(trials) == _rule(review, trials) else "the trials’"
 
 
 def _held_to(trials: Sequence[Trial]) -> str:
     """A confirmation has a review of its own, in which its tolerance may have been loosened."""
-    return _rule((confirmed(trials) or trials[0]).assessment.review)
+    return _rule((confirmed(trials) or trials[0]).assessment.review, trials)
 
 
-def _rule(review: Review) -> str:
-    return rule_of(review.policy()) if review.tolerance.is_set else ""
+def _rule(review: Review, trials: Sequence[Trial]) -> str:
+    words = trials[0].assessment.stored.spec.subject.words
+    return rule_of(review.policy(), words) if review.tolerance.is_set else ""
 
 
 def _ended(trials: Sequence[Trial]) -> str:

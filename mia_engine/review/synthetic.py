@@ -82,7 +82,7 @@ def findings_of_table(result: Result) -> Iterator[Finding]:
         yield Finding(
             "copies-members",
             "The table holds exact or near copies of members’ rows, beyond what chance explains.",
-            "Remove its close rows too, with mend.close." if result.spec.mend.is_set else remedy,
+            "Try a mend that removes its close rows too." if result.spec.mend.is_set else remedy,
         )
     # Beside a leak that is shown, this says nothing more.
     if copies and copies.may_be_altered and not Proof(result).shows_a_leak:

@@ -17,6 +17,11 @@ from tests.synthetic.tables import by_donors, from_nothing, patients, written
 
 TRAIN, TEST = patients(300, 0), patients(300, 1)
 LEAKY, UNRELATED = by_donors(TRAIN, 0), from_nothing(TRAIN, 0)
+WEIGHED = [
+    one.assign(weight=np.random.default_rng(at).normal(75, 12, 300).round(1))
+    for at, one in enumerate((UNRELATED, TRAIN, TEST))
+]
+SHIFTED = WEIGHED[1].assign(admitted=TRAIN["admitted"] + pd.Timedelta(days=40))
 PLAIN = ["distance", "rare-values"]
 
 
@@ -68,6 +73,7 @@ def test_a_table_from_other_rows_is_within_a_tolerance_whatever_its_release():
     [
         ((LEAKY, TEST, TRAIN), "nearer-the-others"),
         ((pd.concat([UNRELATED, TRAIN[:20]]), TEST, TRAIN), "nearer-the-others"),
+        ((pd.concat([WEIGHED[0], SHIFTED[:3]]), *WEIGHED[1:]), "copies-members"),
         ((pd.concat([UNRELATED, TRAIN[:3]]), TRAIN, TEST), "copies-members"),
     ],
 )

@@ -107,10 +107,12 @@ def test_sentences_are_said_to_be_unread(records):
             notes=[f"Seen on the ward, and sent home after {n} days" for n in table["cost"]]
         )
 
-    assert blocks_a_pass(records(noted(SYNTHETIC), noted(TRAIN), noted(TEST))) == {"texts-unread"}
+    assert blocks_a_pass(records(noted(SYNTHETIC), noted(TRAIN), noted(TEST))) == {
+        "names-unchecked"
+    }
 
 
-def test_ids_that_a_generator_copied_are_attacked_and_made_up_ones_do_no_harm(records):
+def test_ids_are_attacked_unless_none_is_real_and_never_pass(records):
     ids = np.random.default_rng(0).permutation(10**5)[:600]
     train, test = TRAIN.assign(id=ids[:200]), TEST.assign(id=ids[200:400])
     found = records(SYNTHETIC.assign(id=ids[:200][::-1]), train, test)
@@ -118,13 +120,35 @@ def test_ids_that_a_generator_copied_are_attacked_and_made_up_ones_do_no_harm(re
     assert "id" not in found.features
     assert set(found.synthetic.values[:, at]) == set(found.coding.cells.values[:200, at])
     found = records(SYNTHETIC.assign(id=ids[400:]), train, test)
-    assert codes(found) == {"made-up-values"} and "id" not in found.coding.names
+    assert codes(found) == {"names-unchecked"} and "id" not in found.coding.names
 
 
 def test_many_codes_that_recur_are_not_taken_for_made_up_ones(records):
     train, test = (one.assign(area=[f"A{n % 60}" for n in range(200)]) for one in (TRAIN, TEST))
     found = records(SYNTHETIC.assign(area="Area " + train["area"]), train, test)
-    assert blocks_a_pass(found) == {"written-otherwise"}
+    assert blocks_a_pass(found) == {"names-unchecked"}
+
+
+@pytest.mark.parametrize(
+    ("written_as", "blocks"),
+    [
+        (lambda names: "Mr " + names, True),
+        (lambda names: names.where(names.index < 2, "X" + names), True),
+        (lambda names: names, True),
+        (lambda names: "Row " + names.index.astype(str), False),
+    ],
+)
+def test_names_pass_in_no_spelling_but_a_count_of_the_rows_does(records, written_as, blocks):
+    names = pd.Series([f"Patient {number}" for number in range(400)])
+    train, test = TRAIN.assign(name=names[:200]), TEST.assign(name=names[200:].array)
+    shuffled = names[:200].sample(frac=1, random_state=0, ignore_index=True)
+    table = SYNTHETIC.assign(name=written_as(shuffled))
+    assert blocks_a_pass(records(table, train, test)) == ({"names-unchecked"} if blocks else set())
+    assert blocks_a_pass(records(train, train, test)) == {"names-unchecked"}
+
+
+def test_a_synthetic_table_in_the_place_of_real_rows_rules_out_a_pass(records):
+    assert blocks_a_pass(records(TEST, TRAIN, SYNTHETIC)) == {"groups-share-values"}
 
 
 def test_a_category_from_a_public_list_does_not_rule_out_a_pass(records):

@@ -9,7 +9,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.notes import Note, notes_of
 from mia_engine.data.readers.places import quoted
-from mia_engine.data.readers.strings import as_text
+from mia_engine.data.readers.strings import as_text, is_text
 from mia_engine.data.readers.table_file import garbled_names
 from mia_engine.data.settings import DataSettings
 
@@ -59,7 +59,7 @@ def audited_columns(
     audited, harmless, unseen = {}, list[str](), list[str]()
     for name, column in synthetic.items():
         key = fold(name)
-        if key in naming_columns(data) and _is_counted_off(column):
+        if _only_counts(column, real.get(known.get(key)), is_id=key in naming_columns(data)):
             harmless.append(name)
         elif key in known and key not in unread:
             audited[name] = known[key]
@@ -83,6 +83,16 @@ def _of_nested(synthetic: pd.DataFrame) -> Iterator[Note]:
     for code, message in notes_of(synthetic):
         if code == "column-left-out":
             yield "columns-unaudited", f"{message} {_REMOVE}"
+
+
+def _only_counts(column: pd.Series, real: pd.Series | None, *, is_id: bool) -> bool:
+    """Whether it holds fresh IDs. With the prefix of the `real` ones, they may be real."""
+    if not is_text(column):
+        return is_id and _is_counted_off(column)
+    if not (is_id or column.is_unique) or not _is_counted_off(column):
+        return False
+    prefixed = column[~column.str.isdecimal()]
+    return real is None or not prefixed.map(fold).isin(as_text(real).dropna().map(fold)).any()
 
 
 def _is_counted_off(column: pd.Series) -> bool:

@@ -27,9 +27,10 @@ from mia_engine.data.synthetic.columns import (
     naming_columns,
     require_the_same_columns,
 )
+from mia_engine.data.synthetic.names import columns_of_names, notes_on, wholly_made_up
 from mia_engine.data.synthetic.records import SourceRecords
-from mia_engine.data.synthetic.spelling import check_spelling, wholly_made_up
-from mia_engine.data.synthetic.twins import are_chance_twins
+from mia_engine.data.synthetic.spelling import check_spelling
+from mia_engine.data.synthetic.twins import are_chance_twins, on_shared_values
 
 # The time grows with the number of pairs of columns.
 MOST_COLUMNS = 1000
@@ -58,6 +59,9 @@ def from_source_files(data: DataSettings) -> SourceRecords:
     assert records.identities is not None
     if data.own_split and are_chance_twins(records.features, records.identities, records.trained):
         records = replace(records, identities=records.rows, notes=(*records.notes, _CHANCE_TWINS))
+    if data.own_split:
+        shared = on_shared_values(records.features, records.identities, records.trained)
+        records = replace(records, notes=(*records.notes, *shared))
     return with_suspect(records, whole, sided=data.own_split)
 
 
@@ -82,11 +86,11 @@ def source_records(
     dates, doubts = find_dates(features.drop(columns=codes), data.dates)
     inputs = Table(features, from_file=True, dates=dates).with_categories()
     notes: list[Note] = [*notes_of(real), *doubts]
-    cells = None
+    cells, names = None, list[str]()
     if synthetic is None:
         coding, _ = Coding.of(features, None, tuple(codes), data.dates)
     else:
-        coding, cells, more = _side_by_side(real, synthetic, codes, data)
+        coding, cells, more, names = _side_by_side(real, synthetic, codes, data)
         notes += more
     rows = np.arange(len(real))
     records = SourceRecords(
@@ -103,6 +107,7 @@ def source_records(
         coding=coding,
         synthetic=cells,
         table=synthetic,
+        of_names=tuple(names),
         label=find_column(features, data.label) if data.label else "",
     )
     records = people.with_people(records, person)
@@ -111,8 +116,8 @@ def source_records(
 
 def _side_by_side(
     real: pd.DataFrame, synthetic: pd.DataFrame, codes: list[str], data: DataSettings
-) -> tuple[Coding, Encoded, list[Note]]:
-    """Both tables in the columns that can be compared, and notes on the other columns."""
+) -> tuple[Coding, Encoded, list[Note], list[str]]:
+    """Both tables in the columns that can be compared, notes, and which of those hold names."""
     audited, notes = audited_columns(synthetic, real, data)
     own = synthetic[list(audited)].rename(columns=audited)
 
@@ -121,12 +126,13 @@ def _side_by_side(
         return Coding.of(real[names], own[names], tuple(text), data.dates)
 
     coding, both = coded([name for name in real if name in own])
-    notes += check_spelling(both, len(real))
+    names = columns_of_names(both, len(real), naming_columns(data))
+    notes += [*check_spelling(both, len(real), names), *notes_on(names)]
     # They match no record, and no built-in generator could imitate them.
-    made_up = wholly_made_up(both, len(real))
+    made_up = wholly_made_up(both, len(real), names)
     if made_up and (others := [name for name in coding.names if name not in made_up]):
         coding, both = coded(others)
-    return coding, coding.synthetic_in(both), notes
+    return coding, coding.synthetic_in(both), notes, [one for one in names if one in coding.names]
 
 
 def _read(name: str, data: DataSettings) -> pd.DataFrame:

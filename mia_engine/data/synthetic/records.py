@@ -22,5 +22,7 @@ class SourceRecords(Records):
     synthetic: Encoded | None = None
     table: pd.DataFrame | None = None
     label: str = ""
+    # The attacked columns that hold names, IDs or sentences.
+    of_names: tuple[str, ...] = ()
     # Each real row's person, in the order of `coding`.
     source_people: np.ndarray | None = None

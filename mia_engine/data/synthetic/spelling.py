@@ -16,7 +16,6 @@ from mia_engine.data.inputs import Table
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.notes import Note
 from mia_engine.data.readers.places import quoted
-from mia_engine.data.texts import wordiest_column
 
 # A value that is expected this often in the other table is not missing from it by chance.
 _SURELY_SEEN = 15
@@ -46,23 +45,16 @@ class SpeltOtherwiseError(InputError):
         )
 
 
-def check_spelling(both: Table, real_rows: int) -> Iterator[Note]:
+def check_spelling(both: Table, real_rows: int, names: list[str]) -> Iterator[Note]:
     """Refuse a category that is spelt otherwise, and note any other sign of a misread column.
 
-    `both` has the real rows first, and then the synthetic ones.
+    `both` has the real rows first, and then the synthetic ones. Columns of `names` are passed over.
     """
-    text = wordiest_column(both.features)
-    for name, column in both.features.items():
+    for name, column in both.features.drop(columns=names).items():
         real, synthetic = column.iloc[:real_rows].dropna(), column.iloc[real_rows:].dropna()
         if real.empty or synthetic.empty:
             continue
-        if name == text:
-            yield (
-                "texts-unread",
-                f"Column {quoted([name])} holds sentences, and only whole copies of them were "
-                "looked for. Remove it from the synthetic table, and audit the rest.",
-            )
-        elif name in both.categories:
+        if name in both.categories:
             yield from _on_categories(name, real.value_counts(), synthetic.value_counts())
         elif _lie_apart(real, synthetic):
             yield (
@@ -70,17 +62,6 @@ def check_spelling(both: Table, real_rows: int) -> Iterator[Note]:
                 f"In column {quoted([name])}, the synthetic values lie apart from the real ones, "
                 f"as if in other units or shifted. That would hide a leak. {_WRITE_ALIKE}",
             )
-
-
-def wholly_made_up(both: Table, real_rows: int) -> list[str]:
-    """The columns of names or IDs in which no synthetic value is a real one."""
-    each = ((name, both.features[name]) for name in both.categories)
-    return [
-        name
-        for name, column in each
-        if (real := column.iloc[:real_rows].dropna()).nunique() > _FEW_VALUES
-        and not column.iloc[real_rows:].isin(real).any()
-    ]
 
 
 def _on_categories(name: str, real: pd.Series, synthetic: pd.Series) -> Iterator[Note]:

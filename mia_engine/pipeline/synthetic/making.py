@@ -12,6 +12,7 @@ from mia_engine.core.progress import Progress
 from mia_engine.core.seeds import subseed
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.synthetic.records import SourceRecords
+from mia_engine.pipeline.synthetic import measures
 from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
 from mia_engine.review.result.synthetic import Match, Synthetic
 from mia_engine.review.synthetic import WITH_NO_ROWS_HELD_BACK, on_guess
@@ -79,7 +80,7 @@ class Tables:
             return found.replace(source="here", generator=self._generator.title)
         if self.stands_in:
             return found.replace(source="stand-in", match=self._match_of_stand_in())
-        return found
+        return found.replace(of_names=list(self.records.of_names))
 
     @cached_property
     def shadows(self) -> ShadowTables:
@@ -123,8 +124,12 @@ class Tables:
         self.progress.note(0, "Guessing how the table was made")
         guessed = guess_from_members(self.as_given, self.spec.seed, self.workers, lambda *_: None)
         if guessed.match < GOOD_MATCH:
+            everyone = np.ones(self.as_given.members, dtype=bool)
+            copied = measures.copies(self.as_given, everyone, self.spec.seed).beyond_chance
             raise InputError(
-                "No real rows were held back, so the table can be audited only through its "
+                "The table holds copies of real rows, beyond what chance explains. "
+                * copied
+                + "No real rows were held back, so the table can be audited only through its "
                 f"generator, and no built-in one is like it. {on_guess(_of_guess(guessed))} "
                 f"{WITH_NO_ROWS_HELD_BACK}"
             )

@@ -1,12 +1,13 @@
 """A synthetic table's copies, risks and usefulness, as parts of a result."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.seeds import stream
+from mia_engine.data.encoded import Encoded
 from mia_engine.metrics.people import of_rows, shuffled_rows
 from mia_engine.review.result.table_measures import (
     Copies,
@@ -18,7 +19,7 @@ from mia_engine.review.result.table_measures import (
     Risk,
     Risks,
 )
-from mia_engine.synthesis.copies.chance import p_of_likeliest
+from mia_engine.synthesis.copies.chance import ALPHA, p_of_likeliest
 from mia_engine.synthesis.copies.counts import counted
 from mia_engine.synthesis.copies.matching import Matching
 from mia_engine.synthesis.fidelity import Alike, absent, likeness, mean_likeness
@@ -43,6 +44,8 @@ def copies(release: Release, member: np.ndarray, seed: int) -> Copies:
         Matched(**asdict(counted(matching, member, release.person, seed, near=near)))
         for near in (False, True)
     )
+    if (p_value := _but_for_the_dates(release, member, seed)) < near.p_value:
+        near = near.replace(p_value=p_value, beyond_chance=p_value <= ALPHA)
     altered = None
     if not member.all():
         odds, rng = reader_of(release).closeness.copied, stream(seed, "altered copies")
@@ -56,6 +59,19 @@ def copies(release: Release, member: np.ndarray, seed: int) -> Copies:
         near=near,
         altered_p_value=altered,
     )
+
+
+def _but_for_the_dates(release: Release, member: np.ndarray, seed: int) -> float:
+    """The p-value of copies that are exact in every other column, since dates are often shifted."""
+    kept = [at for at, name in enumerate(release.names) if name not in release.dates]
+    if not (release.dates and kept):
+        return 1.0
+    real, table = (
+        Encoded(one.values[:, kept], one.categorical[kept])
+        for one in (release.real, release.synthetic)
+    )
+    matching = Matching.of(replace(release, real=real, synthetic=table))
+    return min(1.0, 2 * counted(matching, member, release.person, seed, near=False).p_value)
 
 
 def risks(release: Release, member: np.ndarray, seed: int) -> Risks:

@@ -32,7 +32,9 @@ _OF_OTHER_COLUMNS = ("columns-unaudited",)
 
 def for_a_mend(records: SourceRecords, mend: MendSettings) -> SourceRecords:
     """The records of a mend's audit. A trial scores only a third of them."""
-    notes = tuple(one for one in records.notes if one[0] not in _OF_OTHER_COLUMNS)
+    has_names = set(map(fold, records.of_names)) - set(map(fold, mend.drop))
+    gone = {*_OF_OTHER_COLUMNS, *([] if has_names else ["names-unchecked"])}
+    notes = tuple(one for one in records.notes if one[0] not in gone)
     records = replace(records, notes=notes).take(np.arange(records.audited))
     return for_choosing(records) if mend.records == "choosing" else records
 

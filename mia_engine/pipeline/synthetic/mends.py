@@ -1,6 +1,7 @@
 """Which mends to try on a run's synthetic table."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from mia_engine.attacks.stacked import STACKED
 from mia_engine.attacks.synthetic import DISTANCE, RARE_VALUES
@@ -8,7 +9,7 @@ from mia_engine.review.result import Result
 from mia_engine.spec.review import Review
 from mia_engine.spec.spec import Spec
 from mia_engine.synthesis.copies.matching import NEAR
-from mia_engine.synthesis.mend.settings import MendSettings
+from mia_engine.synthesis.mend.settings import Kind, MendSettings
 
 
 def mended_specs(spec: Spec, result: Result, review: Review, shadows: int) -> dict[str, Spec]:
@@ -18,13 +19,25 @@ def mended_specs(spec: Spec, result: Result, review: Review, shadows: int) -> di
     base = spec.to_draft() | {"attacks": attacks, "optional_attacks": []}
     base |= {"shadows": {"count": shadows}, "tolerance": review.tolerance.model_dump()}
     specs: dict[str, Spec] = {}
-    for mend in _mends(spec, result, with_shadows=with_shadows):
+    names = result.synthetic.of_names if result.synthetic else []
+    each = _mends(spec, result, with_shadows=with_shadows)
+    for mend in dict.fromkeys(_dropping(names, one) for one in each):
         name = mend.words
         while name in specs:
             name += " still" if name.endswith(("coarsely", "still")) else ", more coarsely"
         trial = mend.model_dump() | {"records": "choosing", "split_seed": spec.split_seed}
         specs[name] = Spec.from_draft(base | {"mend": trial})
     return specs
+
+
+def _dropping(names: list[str], mend: MendSettings) -> MendSettings:
+    """The mend, with these columns dropped too."""
+    if not names:
+        return mend
+    rest = [one for one in mend.changes if one.column not in names]
+    entries = {kind: [one.entry for one in rest if one.kind == kind] for kind in get_args(Kind)}
+    entries["drop"] = [*names, *entries["drop"]]
+    return MendSettings.model_validate(mend.model_dump() | entries | {"unchanged": False})
 
 
 def _mends(spec: Spec, result: Result, *, with_shadows: bool) -> Iterator[MendSettings]:

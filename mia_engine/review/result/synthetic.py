@@ -32,3 +32,5 @@ class Synthetic(Part):
     source: Literal["given", "here", "stand-in"]
     generator: str = ""
     match: Match | None = None
+    # The attacked columns that hold names, IDs or sentences. Every mend drops them.
+    of_names: list[str] = []
