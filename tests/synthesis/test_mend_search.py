@@ -117,3 +117,20 @@ def test_removing_copies_clears_them_but_hides_no_swap_of_the_groups(swapped):
     assert ("nearer-the-others" in codes) == swapped and "copies-members" not in codes
     assert result["repair"]["copies_before"]["exact"]["members"] == (0 if swapped else 30)
     assert result["copies"]["near"]["members"] == 0
+
+
+def test_every_mend_drops_the_names_and_a_table_without_them_passes():
+    train, test = (
+        one.assign(name=[f"Name {7 * at + side}" for at in range(340)])
+        for side, one in enumerate((TRAIN, TEST))
+    )
+    table = from_nothing(TRAIN, 0).assign(name=train["name"].where(train.index < 2, "None given"))
+    settings = REVIEW | {"tolerance.attacker": "answers", "data.drawn": "random"}
+    result = mia_engine.audit_synthetic(table, train, test, PLAIN, settings=settings)
+    assert "names, IDs or sentences in 'name'" in result.to_dict()["tolerance"]["summary"]
+    folder, review = Runs().folder(result.id), Runs().review(result.id).read()
+    [mend] = mends.mended_specs(folder.spec(), folder.result(), review, 4).values()
+    assert mend.mend.drop == ("name",) and not mend.mend.unchanged
+    settings |= {"mend.drop": "name"}
+    result = mia_engine.audit_synthetic(table, train, test, PLAIN, settings=settings)
+    assert result.to_dict()["tolerance"]["standing"] == "within"
