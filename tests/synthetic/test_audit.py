@@ -162,3 +162,8 @@ def test_altered_copies_rule_out_no_evidence():
     stored["copies"]["altered_p_value"] = 0.01
     found = verdict(Result.model_validate(stored))
     assert found.level == "inconclusive" and "altered copy" in found.summary
+
+
+def test_a_guess_is_never_taken_for_a_generator_that_a_spec_only_names():
+    with pytest.raises(InputError, match="was not kept"):
+        audited(LEAKY, TRAIN, TEST, settings={"data.generate": "by_donors"})

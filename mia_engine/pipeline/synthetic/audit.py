@@ -7,6 +7,7 @@ import numpy as np
 
 from mia_engine.attacks.evidence import Evidence, TableEvidence
 from mia_engine.attacks.synthetic import RARE_VALUES
+from mia_engine.core.errors import InputError
 from mia_engine.core.outputs import Losses
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
@@ -41,6 +42,11 @@ def audit_table(
     progress: Progress,
 ) -> None:
     """`unmatched` is the check on the records before they were matched, if they were."""
+    if spec.data.generate and own is None:
+        raise InputError(
+            "This table's generator was given in Python, and was not kept. Audit it there, or "
+            "leave data.generate out to have the generator guessed."
+        )
 
     def add_match(found: Match) -> None:
         assert findings.result.synthetic is not None
