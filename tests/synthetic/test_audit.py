@@ -8,9 +8,12 @@ from mia_engine import audit_synthetic
 from mia_engine.core.errors import InputError
 from mia_engine.data.readers.tables import tidy_table
 from mia_engine.data.synthetic.coding import Coding
+from mia_engine.data.synthetic.given import as_file, real_rows
+from mia_engine.pipeline.intake import read
 from mia_engine.pipeline.synthetic.measures import copies
 from mia_engine.review.result import Result
 from mia_engine.review.verdict import verdict
+from mia_engine.spec.presets import build_spec
 from mia_engine.synthesis.release import Release
 from tests.cli.conftest import scores  # noqa: F401
 from tests.synthetic.tables import by_donors, from_nothing, patients, written
@@ -167,3 +170,15 @@ def test_altered_copies_rule_out_no_evidence():
 def test_a_guess_is_never_taken_for_a_generator_that_a_spec_only_names():
     with pytest.raises(InputError, match="was not kept"):
         audited(LEAKY, TRAIN, TEST, settings={"data.generate": "by_donors"})
+
+
+def test_generate_is_given_the_very_rows_that_were_drawn_as_their_owner_has_them(tmp_path):
+    empty = TRAIN[:0].reindex([999])
+    train = pd.concat([TRAIN[:5], empty, TRAIN[5:]]).astype({"ward": "category"})
+    test = TEST[TEST["ward"] != "Oncology"].astype({"ward": "category"})
+    given = {"synthetic": LEAKY, "train": train, "test": test}
+    data = {key: as_file(one, key, tmp_path) for key, one in given.items()}
+    spec = build_spec({"data": data})
+    records, rows = read(spec).records, real_rows(train, test, spec.data)
+    assert rows["ward"].dtype == "category"
+    np.testing.assert_array_equal(rows["cost"].iloc[records.rows], records.features["cost"])

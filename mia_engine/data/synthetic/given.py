@@ -39,8 +39,8 @@ def real_rows(train: Any, test: Any, data: DataSettings) -> pd.DataFrame:
     others = [one.rename(columns=lambda name: names.get(fold(str(name)), name)) for one in others]
     both = pd.concat([first, *others], ignore_index=True)[first.columns]
     # Joining two tables whose categories differ leaves plain text.
-    kinds = first.dtypes.items()
-    return both.astype({k: "category" for k, kind in kinds if kind == "category" != both[k].dtype})
+    coded = first.select_dtypes("category").columns
+    return both.astype(dict.fromkeys(coded, "category"))
 
 
 def _read(path: Path, data: DataSettings) -> pd.DataFrame:

@@ -110,7 +110,7 @@ def _respelt(new: pd.Series, lost: pd.Series, *, many: bool) -> tuple[str, str] 
 def _also_spelt(new: pd.Series, real: pd.Series) -> tuple[str, str] | None:
     """A new word that is a real one but for its punctuation, though the table has that one too."""
     words = {_squashed(one): one for one in real.index if not re.search(r"\d", one)}
-    pairs = ((one, words.get(_squashed(one) or "no word")) for one in new.index)
+    pairs = ((one, words.get(_squashed(one))) for one in new.index if _squashed(one))
     return next(((one, word) for one, word in pairs if word), None)
 
 

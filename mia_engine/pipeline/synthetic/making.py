@@ -1,5 +1,6 @@
 """Settling which synthetic table is audited, and how its shadows are made."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -125,12 +126,12 @@ class Tables:
         guessed = guess_from_members(self.as_given, self.spec.seed, self.workers, lambda *_: None)
         if guessed.match < GOOD_MATCH:
             everyone = np.ones(self.as_given.members, dtype=bool)
-            copied = measures.copies(self.as_given, everyone, self.spec.seed).beyond_chance
+            copied = ""
+            if measures.copies(self.as_given, everyone, self.spec.seed).beyond_chance:
+                copied = "The table holds copies of real rows, beyond what chance explains. "
             raise InputError(
-                "The table holds copies of real rows, beyond what chance explains. "
-                * copied
-                + "No real rows were held back, so the table can be audited only through its "
-                f"generator, and no built-in one is like it. {on_guess(_of_guess(guessed))} "
+                f"{copied}No real rows were held back, so the table can be audited only through "
+                f"its generator, and no built-in one is like it. {on_guess(_of_guess(guessed))} "
                 f"{WITH_NO_ROWS_HELD_BACK}"
             )
         return guessed
@@ -153,4 +154,6 @@ def _of_guess(guessed: Guessed) -> Match:
 
 
 def _of_generate(match: float) -> Match:
-    return Match(by="generate", value=match, good=match >= GOOD_MATCH)
+    # Rounded down, so that no poor match is shown as 0.90.
+    value = math.floor(100 * match + 1e-9) / 100
+    return Match(by="generate", value=value, good=match >= GOOD_MATCH)

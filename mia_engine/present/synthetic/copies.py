@@ -13,10 +13,12 @@ def sentences(result: Result) -> list[str]:
     """Whether members are copied more often than chance explains. Empty until that is counted."""
     if not (found := result.copies):
         return []
+    # Any leak puts members first in that order, so it says nothing more beside one.
+    is_doubted = found.may_be_altered and result.verdict.level != "leak"
     altered = "But those who most seem to have a more altered copy are members, beyond chance."
     if not found.near.members:
         none = "No member has an exact or near copy in the table."
-        return [none, altered] if found.may_be_altered else [none]
+        return [none, altered] if is_doubted else [none]
     exact = found.exact.beyond_chance and not found.near.beyond_chance
     kind, one = ("an exact", found.exact) if exact else ("an exact or near", found.near)
     if found.control == "non-members":
@@ -29,7 +31,7 @@ def sentences(result: Result) -> list[str]:
     )
     if found.beyond_chance:
         return [counted, "That is more than chance explains."]
-    if found.may_be_altered:
+    if is_doubted:
         return [counted, "Chance could explain that.", altered]
     if one.interval[0] > 0:
         return [counted, "The members lead, but the stricter test of copies does not confirm it."]
