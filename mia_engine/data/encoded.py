@@ -1,5 +1,6 @@
 """Records as numbers, and the preprocessing that each model fits on its own training rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -45,6 +46,10 @@ class Encoded:
             texts=None if self.texts is None else self.texts[rows],
             pairs=None if self.pairs is None else self.pairs[rows],
         )
+
+    def in_columns(self, places: Sequence[int]) -> "Encoded":
+        """These columns alone, as a plain table."""
+        return Encoded(self.values[:, list(places)], self.categorical[list(places)])
 
     def content(self) -> list[Any]:
         """All that a model can see of these records, for a fingerprint."""

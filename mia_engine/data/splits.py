@@ -8,7 +8,7 @@ import pandas as pd
 from mia_engine.core.errors import InputError
 from mia_engine.core.seeds import stream
 from mia_engine.data.people import ENOUGH_PEOPLE, FEWEST_PEOPLE
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnyRecords, Records
 from mia_engine.data.settings import FEWEST_RECORDS
 from mia_engine.metrics.people import shuffled_together
 
@@ -101,7 +101,7 @@ def first_copies(records: Records) -> np.ndarray:
     return np.flatnonzero(~(again.to_numpy() & records.member))
 
 
-def check_enough(records: Records, hint: str = "") -> Records:
+def check_enough(records: AnyRecords, hint: str = "") -> AnyRecords:
     for name, group in (("members", records.member), ("non-members", ~records.member)):
         if (
             records.person is not None

@@ -8,7 +8,7 @@ from mia_engine.review.checks import warning
 from mia_engine.review.figures import Counted
 from mia_engine.review.file import is_wholly_read
 from mia_engine.review.findings import Finding
-from mia_engine.review.release import ON_THE_FILE
+from mia_engine.review.release import ON_THE_FILE, attacker_asked
 from mia_engine.review.result import Attacker, Caution, Result, Strength
 from mia_engine.review.synthetic import GIVE_GENERATE, strength_of_shadows
 from mia_engine.spec.review import Review
@@ -24,7 +24,7 @@ def attacker_under(review: Review, result: Result) -> Attacker:
     """
     spec = result.spec
     if spec.data.synthesises:
-        return review.tolerance.attacker
+        return attacker_asked(review, result)
     had_to_guess = result.warns_of("guessed-recipe") and spec.shadows.recipe != "guess"
     has_recipe = spec.subject.trains_shadows and spec.subject.shadows_follow_recipe
     shows_recipe = has_recipe and not had_to_guess
@@ -62,17 +62,12 @@ def weak_attacks(counted: Counted, review: Review) -> Finding | None:
     result, attacker = counted.result, attacker_under(review, counted.result)
     if (played := strength(counted)) == "recipe" or attacker == "answers":
         return None
-    asked = attacker if result.synthetic else review.attacker
     with_base = any(Capability.REFERENCE in result.spec.needs(name) for name in counted.working)
     return Finding(
         "weak-attacks",
         f"This audit speaks only for {weaker_attacker(counted)}. "
         "A stronger one often finds far more.",
-        _way_on(
-            counted,
-            attacker,
-            may_settle=asked != "recipe",
-        ),
+        _way_on(counted, attacker, may_settle=attacker_asked(review, result) != "recipe"),
         slight=attacker == "any" and (played == "other-shadows" or with_base),
     )
 

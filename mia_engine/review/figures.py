@@ -9,7 +9,7 @@ from typing import Literal, Self
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.choice import best_of
 from mia_engine.review.proof import Key, Proof, tested_people
-from mia_engine.review.release import ON_THE_FILE
+from mia_engine.review.release import ON_THE_FILE, attacker_asked
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Group, Picked
@@ -60,8 +60,7 @@ class Counted:
     def under(cls, review: Review, result: Result) -> Self:
         """The attacks that are open to the review's attacker, given how the model is released."""
 
-        # A table is shared whole, and shows no recipe, whatever the review says of the release.
-        attacker = review.tolerance.attacker if result.synthetic else review.attacker
+        attacker = attacker_asked(review, result)
 
         def counts(name: str) -> bool:
             if name in ON_THE_FILE and review.keeps_the_file:

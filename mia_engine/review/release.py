@@ -2,13 +2,18 @@
 
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.review.result import IfKept, Result
+from mia_engine.review.result import Attacker, IfKept, Result
 from mia_engine.review.result.attacks import NotRun
 from mia_engine.spec.review import Review
 
 # Every attack that needs the file. Only some of them, `READ_THE_FILE`, read its parts.
 ON_THE_FILE = frozenset(name for name, one in ATTACKS.items() if one.knows is Knowledge.FILE)
 _NOT_COUNTED = "It is not counted, as the model’s file is not released."
+
+
+def attacker_asked(review: Review, result: Result) -> Attacker:
+    """Whom the review asks about. A table shows no recipe, whatever it says of the release."""
+    return review.tolerance.attacker if result.spec.data.synthesises else review.attacker
 
 
 def as_released(result: Result, review: Review) -> Result:

@@ -48,4 +48,4 @@ def columns_that_matter(records: Records, phi: np.ndarray, seed: int) -> tuple[i
 
 def with_columns(columns: tuple[int, ...], inputs: Inputs | Encoded) -> Encoded:
     encoded, places = inputs.encoded, list(columns)
-    return Encoded(encoded.values[:, places], encoded.categorical[places])
+    return encoded.in_columns(places)

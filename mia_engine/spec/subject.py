@@ -392,8 +392,6 @@ class Repaired(Subject):
 
 def why_not_repairable(subject: Subject) -> str:
     """What is missing for a repair, as far as can be told before the model is loaded."""
-    if subject.data.synthesises:
-        return "A synthetic table has no model to repair."
     if isinstance(subject, OutputsFile):
         return (
             "A repair needs the records that the model was trained on, and this run has only its "

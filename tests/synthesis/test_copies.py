@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 
 from mia_engine.pipeline.synthetic.measures import copies
-from mia_engine.synthesis.copies import copied
+from mia_engine.synthesis.copies.matching import Matching
 from tests.synthesis.measured import release, rows
 
 WIDE = 24
+
+
+def copied(release):
+    """Marks the records that have an exact copy, and those that have an exact or a near one."""
+    matching = Matching.of(release)
+    return [one.times[matching.row] > 0 for one in matching.by_synthetic]
 
 
 def with_copies(count: int, real: np.ndarray, columns: int = WIDE) -> np.ndarray:

@@ -7,10 +7,6 @@ from mia_engine.core.settings import Settings
 from mia_engine.models.capability import Capability
 
 
-class NoSettings(Settings):
-    pass
-
-
 def stacked_on_tables(evidence: Evidence, rounds: int) -> Scores:
     table = evidence.table
     assert table is not None
@@ -31,7 +27,7 @@ DISTANCE = Attack(
     "distance",
     "Distance",
     "Calls a record a member when a synthetic row lies nearer to it than any other real record.",
-    NoSettings,
+    Settings,
     lambda evidence, _: Scores(distance_scores(evidence.release)[: evidence.records.audited]),
     lambda _: {Capability.TABLE},
     lambda _, size: 0.3 + 1e-4 * size.records,
@@ -45,7 +41,7 @@ RARE_VALUES = Attack(
     "Rare values",
     "Calls a record a member when the synthetic table has its cells, or pairs of cells, that few "
     "people have.",
-    NoSettings,
+    Settings,
     lambda evidence, _: Scores(rare_value_scores(evidence.release)[: evidence.records.audited]),
     lambda _: {Capability.TABLE},
     lambda _, size: 0.3 + 5e-5 * size.records,

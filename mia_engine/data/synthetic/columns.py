@@ -21,13 +21,15 @@ def naming_columns(data: DataSettings) -> set[str]:
     return {"id", fold(data.id), fold(data.person)} - {""}
 
 
+def compared_columns(table: pd.DataFrame, data: DataSettings) -> dict[str, str]:
+    """Those that the other tables must have too, by their `fold`ed names."""
+    free = naming_columns(data) | set(map(fold, data.ignore))
+    return {fold(name): name for name in table if fold(name) not in free}
+
+
 def require_the_same_columns(tables: Mapping[str, pd.DataFrame], data: DataSettings) -> None:
     """`tables` go by their names in a message. Each is held to the first."""
-    free = naming_columns(data) | set(map(fold, data.unread))
-    (first, own), *others = (
-        (side, {fold(name): name for name in table if fold(name) not in free})
-        for side, table in tables.items()
-    )
+    (first, own), *others = ((side, compared_columns(one, data)) for side, one in tables.items())
     for side, theirs in others:
         lacking, extra = (
             [name for key, name in one.items() if key not in other]

@@ -106,7 +106,7 @@ def source_records(
         notes=tuple(notes),
         coding=coding,
         synthetic=cells,
-        table=synthetic,
+        given_columns=() if synthetic is None else tuple(synthetic),
         of_names=tuple(names),
         label=find_column(features, data.label) if data.label else "",
     )

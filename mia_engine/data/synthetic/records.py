@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from mia_engine.data.encoded import Encoded
 from mia_engine.data.records import Records
@@ -14,13 +13,13 @@ from mia_engine.data.synthetic.coding import Coding
 class SourceRecords(Records):
     """`coding` has every real row, in the order that `rows` counts, in the table's own columns.
 
-    `synthetic` is the user's table in those codes, and `table` is the same as it was read. Both are
-    None where the table is yet to be made here. `label` is the column that it is meant to predict.
+    `synthetic` is the user's table in those codes, unless one is yet to be made here. Its file has
+    the `given_columns`, audited or not. `label` is the column that it is meant to predict.
     """
 
     coding: Coding
     synthetic: Encoded | None = None
-    table: pd.DataFrame | None = None
+    given_columns: tuple[str, ...] = ()
     label: str = ""
     # The attacked columns that hold names, IDs or sentences.
     of_names: tuple[str, ...] = ()

@@ -22,7 +22,7 @@ _SURELY_SEEN = 15
 _ENOUGH_FOR_A_RANGE = 100
 _ALIKE = 0.85
 _MOST_COMPARED = 200
-# With more values than this, a column may hold names or codes that the generator makes up.
+# With more values than this, two may differ only in their punctuation and both be right.
 _FEW_VALUES = 50
 # The share of new values that chance explains, where the real rows are only a sample.
 _FEW_NEW = 0.02

@@ -1,14 +1,10 @@
 """Which records repairs are chosen on. The rest are kept to confirm the choice."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from mia_engine.core.seeds import stream
-from mia_engine.data.records import Records
+from mia_engine.data.records import AnyRecords, Records
 from mia_engine.data.splits import check_enough
-
-Some = TypeVar("Some", bound=Records)
 
 
 def is_for_choosing(records: Records) -> np.ndarray:
@@ -23,7 +19,6 @@ def is_for_choosing(records: Records) -> np.ndarray:
     return rows % 3 == turns[rows // 3]
 
 
-def for_choosing(records: Some) -> Some:
+def for_choosing(records: AnyRecords) -> AnyRecords:
     """Only those are audited. The model is still trained on all of the members."""
-    check_enough(third := records.keeping(np.flatnonzero(is_for_choosing(records))))
-    return third
+    return check_enough(records.keeping(np.flatnonzero(is_for_choosing(records))))

@@ -72,8 +72,7 @@ def audit_table(
         evidence = Evidence(records, spec.seed, target, None, workers, progress, table=table)
         findings = Findings(folder, spec, evidence)
         if not findings.has_study("synthetic"):
-            shape = {"rows": len(release.synthetic), "columns": len(release.names)}
-            findings.add("synthetic", tables.facts().replace(**shape))
+            findings.add("synthetic", tables.facts(release))
     progress.plan({step: seconds for step, seconds in steps.items() if not findings.is_done(step)})
 
     check = check_the_split(spec, evidence, findings, unmatched)

@@ -63,9 +63,10 @@ class CarrierSearch:
     def rungs(self, label: str) -> Iterator[Rung]:
         """No table with copies is within a tolerance, so a rung that leaves any removes them."""
         for one in ladder(self.release, label, column_scores):
-            left = measures.copies(Mend.of(one, self.release).release(), self.member, self.seed)
+            mended = Mend.of(one, self.release).release()
+            has_copies = measures.copies_members(mended, self.member, self.seed)
             entries = one.model_dump(include={"drop", "round", "pool"})
-            yield Rung(**entries, close=NEAR * left.beyond_chance)
+            yield Rung(**entries, close=NEAR if has_copies else 0.0)
 
     def values(self, found: Carriers, real: pd.DataFrame) -> Json:
         """Some of the rare values by which members are found. These are raw data.

@@ -74,9 +74,9 @@ class Tables:
         cells, person = coding.cells, self.records.source_people
         return Release(cells, synthetic, coding.names, len(cells), person, coding.dates)
 
-    def facts(self) -> Synthetic:
-        table = self.release.synthetic
-        found = Synthetic(rows=len(table), columns=len(self.release.names), source="given")
+    def facts(self, attacked: Release) -> Synthetic:
+        """`attacked` is the `release`, once any mend is applied."""
+        found = Synthetic(rows=len(attacked.synthetic), columns=len(attacked.names), source="given")
         if self.spec.generator.is_set:
             return found.replace(source="here", generator=self._generator.title)
         if self.stands_in:
@@ -123,11 +123,11 @@ class Tables:
     @cached_property
     def _guess_from_members(self) -> Guessed:
         self.progress.note(0, "Guessing how the table was made")
-        guessed = guess_from_members(self.as_given, self.spec.seed, self.workers, lambda *_: None)
+        guessed = guess_from_members(self.as_given, self.spec.seed, self.workers)
         if guessed.match < GOOD_MATCH:
             everyone = np.ones(self.as_given.members, dtype=bool)
             copied = ""
-            if measures.copies(self.as_given, everyone, self.spec.seed).beyond_chance:
+            if measures.copies_members(self.as_given, everyone, self.spec.seed):
                 copied = "The table holds copies of real rows, beyond what chance explains. "
             raise InputError(
                 f"{copied}No real rows were held back, so the table can be audited only through "

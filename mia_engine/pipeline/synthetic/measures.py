@@ -7,7 +7,6 @@ import numpy as np
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.seeds import stream
-from mia_engine.data.encoded import Encoded
 from mia_engine.metrics.people import of_rows, shuffled_rows
 from mia_engine.review.result.table_measures import (
     Copies,
@@ -40,12 +39,7 @@ _ONE_COLUMN = "It needs at least two columns."
 
 def copies(release: Release, member: np.ndarray, seed: int) -> Copies:
     matching = Matching.of(release)
-    exact, near = (
-        Matched(**asdict(counted(matching, member, release.person, seed, near=near)))
-        for near in (False, True)
-    )
-    if (p_value := _but_for_the_dates(release, member, seed)) < near.p_value:
-        near = near.replace(p_value=p_value, beyond_chance=p_value <= ALPHA)
+    exact, near = _matched(release, matching, member, seed)
     altered = None
     if not member.all():
         odds, rng = reader_of(release).closeness.copied, stream(seed, "altered copies")
@@ -61,15 +55,30 @@ def copies(release: Release, member: np.ndarray, seed: int) -> Copies:
     )
 
 
+def copies_members(release: Release, member: np.ndarray, seed: int) -> bool:
+    """Whether `copies` would be beyond chance. It spares the search for altered ones."""
+    return any(one.beyond_chance for one in _matched(release, Matching.of(release), member, seed))
+
+
+def _matched(
+    release: Release, matching: Matching, member: np.ndarray, seed: int
+) -> tuple[Matched, Matched]:
+    """The exact copies, and those that are exact or near."""
+    exact, near = (
+        Matched(**asdict(counted(matching, member, release.person, seed, near=near)))
+        for near in (False, True)
+    )
+    if (p_value := _but_for_the_dates(release, member, seed)) < near.p_value:
+        near = near.replace(p_value=p_value, beyond_chance=p_value <= ALPHA)
+    return exact, near
+
+
 def _but_for_the_dates(release: Release, member: np.ndarray, seed: int) -> float:
     """The p-value of copies that are exact in every other column, since dates are often shifted."""
     kept = [at for at, name in enumerate(release.names) if name not in release.dates]
     if not (release.dates and kept):
         return 1.0
-    real, table = (
-        Encoded(one.values[:, kept], one.categorical[kept])
-        for one in (release.real, release.synthetic)
-    )
+    real, table = release.real.in_columns(kept), release.synthetic.in_columns(kept)
     matching = Matching.of(replace(release, real=real, synthetic=table))
     return min(1.0, 2 * counted(matching, member, release.person, seed, near=False).p_value)
 

@@ -85,7 +85,6 @@ class Mended:
         both = [key for key in old if key in new]
         own, found = confirmed_on(records, scores, spec)
         audited = set(map(fold, tables.release.names))
-        assert records.table is not None
         return Repair(
             file=file.name,
             sha256=hashlib.sha256(file.read_bytes()).hexdigest(),
@@ -99,7 +98,7 @@ class Mended:
             canaries=[],
             rows_before=len(self._rows),
             copies_before=self._copies_before(records) if spec.mend.close else None,
-            left_out=[name for name in records.table if fold(name) not in audited],
+            left_out=[name for name in records.given_columns if fold(name) not in audited],
         )
 
     def _copies_before(self, records: SourceRecords) -> Copies:

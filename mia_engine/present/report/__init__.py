@@ -27,6 +27,14 @@ Kind = Literal["pdf", "html"]
 _KINDS: dict[str, Kind] = {".pdf": "pdf", ".html": "html", ".htm": "html"}
 
 Writers = dict[str, Callable[[ReportSource], Iterator[Block]]]
+_CLOSING: Writers = {
+    "The limits of this test": method.limits,
+    "Annex: what was tested, and what was not": scope.annex,
+    "What this report withholds": record.withheld,
+    "Terms": method.terms,
+    "To repeat this audit": method.repeating,
+    "The review and its signatures": record.review,
+}
 _OF_A_MODEL: Writers = {
     "For the impact assessment": record.impact,
     "The repair: before and after": repaired.before_and_after,
@@ -41,12 +49,7 @@ _OF_A_MODEL: Writers = {
     "The model’s history": record.history,
     "Attacks tried, and not tried": method.attacks,
     "Further findings": evidence.further,
-    "The limits of this test": method.limits,
-    "Annex: what was tested, and what was not": scope.annex,
-    "What this report withholds": record.withheld,
-    "Terms": method.terms,
-    "To repeat this audit": method.repeating,
-    "The review and its signatures": record.review,
+    **_CLOSING,
 }
 _OF_A_TABLE: Writers = {
     "What was audited": table.files,
@@ -62,12 +65,7 @@ _OF_A_TABLE: Writers = {
     "Mends": repaired.trials,
     "The table’s history": record.history,
     "The method": method.of_a_table,
-    "The limits of this test": method.limits,
-    "Annex: what was tested, and what was not": scope.annex,
-    "What this report withholds": record.withheld,
-    "Terms": method.terms,
-    "To repeat this audit": method.repeating,
-    "The review and its signatures": record.review,
+    **_CLOSING,
 }
 
 

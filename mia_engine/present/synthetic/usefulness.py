@@ -4,11 +4,11 @@ from mia_engine.present.synthetic.making import on_whose
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.review.result.table_measures import Likeness, Prediction
+from mia_engine.review.usefulness import MEASURES
 from mia_engine.synthesis.prediction import MOST_ROWS
 
 TITLE = "Usefulness"
 LEAST_ALIKE = "Where it is least like the members"
-_MEASURES = {"auc": "AUC", "r2": "R²"}
 _LISTED = 3
 
 
@@ -23,8 +23,8 @@ def sentences(result: Result) -> list[str]:
     ]
     if one := found.prediction:
         said.append(
-            f"Learning from the table predicts “{one.label}” with an {_MEASURES[one.measure]} of "
-            f"{_score(one.synthetic)}, against {_score(one.real)} from the real rows."
+            f"Learning from the table predicts “{one.label}” with an {MEASURES[one.measure].name} "
+            f"of {_score(one.synthetic)}, against {_score(one.real)} from the real rows."
         )
     elif found.no_prediction:
         said.append(f"Prediction was not measured. {found.no_prediction}")
@@ -40,7 +40,7 @@ def rows(result: Result) -> Rows:
     if found.pairs_compared:
         each.append(("Likeness of pairs", f"{found.pairs:.1%}", f"{found.real_pairs:.1%}"))
     if one := found.prediction:
-        name = f"Predicting “{one.label}”, {_MEASURES[one.measure]}"
+        name = f"Predicting “{one.label}”, {MEASURES[one.measure].name}"
         each.append((name, _score(one.synthetic), _score(one.real)))
     return [{"Measure": name, "This table": own, "Real rows": real} for name, own, real in each]
 

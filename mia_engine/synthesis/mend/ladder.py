@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mia_engine.data.encoded import Encoded
 from mia_engine.synthesis.fidelity import likeness
 from mia_engine.synthesis.mend.mend import FEWEST_COLUMNS, Mend
 from mia_engine.synthesis.mend.options import changes_for
@@ -78,10 +77,7 @@ def _weights(release: Release) -> np.ndarray:
 
 def _steps(release: Release, at: int, label: str, weight: float) -> list[tuple[Change, float]]:
     """A column's changes in turn, each with the likeness that it costs beyond the one before."""
-    real, synthetic = (
-        Encoded(one.values[:, [at]], one.categorical[[at]])
-        for one in (release.real, release.synthetic)
-    )
+    real, synthetic = release.real.in_columns([at]), release.synthetic.in_columns([at])
     alone = replace(release, real=real, synthetic=synthetic, names=(release.names[at],))
     everyone = np.ones(len(real), dtype=bool)
 

@@ -46,7 +46,7 @@ class Mend:
         values = table.values.copy()
         for at, coarsen in self.coarser.items():
             values[:, at] = coarsen(values[:, at])
-        return Encoded(values[:, self.columns], table.categorical[self.columns])
+        return Encoded(values, table.categorical).in_columns(self.columns)
 
     def rows_kept(self, table: Encoded, member: np.ndarray) -> np.ndarray:
         """Marks the rows that stay in a table that was made from the records in `member`.

@@ -33,7 +33,7 @@ def repairs(opened: OpenRun) -> None:
     st.subheader(f"A {words.fixed} {words.thing}", anchor=False)
     st.markdown(
         f"{how}, audit each result, and download the most useful one with "
-        f"**{rule_of(opened.review.policy(), opened.result.spec.subject.words)}**."
+        f"**{rule_of(opened.review.policy(), words)}**."
     )
     if trials := opened.runs.repairs_of(opened.run.id):
         _tried(opened, trials)

@@ -18,7 +18,7 @@ from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.strings import is_text
 from mia_engine.data.readers.tables import find_column, read_file
 from mia_engine.data.settings import DataSettings
-from mia_engine.data.synthetic.columns import naming_columns
+from mia_engine.data.synthetic.columns import compared_columns
 from mia_engine.data.synthetic.reading import from_source_files, with_named_codes
 from mia_engine.data.synthetic.spelling import SpeltOtherwiseError
 from mia_engine.ui.setup.uploads import table_of, tables_kept
@@ -70,9 +70,7 @@ def with_the_same_columns(data: dict[str, Any], start: Mapping[str, Any]) -> dic
 
 
 def _compared(data: dict[str, Any], key: str) -> _Names:
-    """One file's columns that the others must have too, by their `fold`ed names."""
-    free = naming_columns(_settings(data)) | set(map(fold, data["ignore"]))
-    return {fold(name): name for name in table_of(data[key]) if fold(name) not in free}
+    return compared_columns(table_of(data[key]), _settings(data))
 
 
 def _in_one_real_file(data: dict[str, Any]) -> list[str]:
