@@ -33,6 +33,13 @@ def asset(name: str) -> Any:
     return tomllib.loads(text) if name.endswith(".toml") else text
 
 
+@cache
+def stylesheet() -> str:
+    """`style.css`, then each file of `assets/styles/` by name, so that those may override it."""
+    further = sorted((dashboard_folder() / "assets" / "styles").glob("*.css"))
+    return "\n".join([asset("style.css"), *(asset(f"styles/{path.name}") for path in further)])
+
+
 def tip(term: str, *, of_a_table: bool = False) -> str | None:
     """The glossary's meaning of a term, or of the term that a heading starts with."""
     glossary: dict[str, str] = asset("glossary.toml")
@@ -45,7 +52,7 @@ def tip(term: str, *, of_a_table: bool = False) -> str | None:
 def frame(title: str) -> Iterator[None]:
     st.set_page_config(f"{title} · MIA Dashboard")
     st.logo(asset("logo.svg"), size="large")
-    st.html(f"<style>{asset('style.css')}</style>")
+    st.html(f"<style>{stylesheet()}</style>")
     with st.container(key="unseen"):
         st.html(f"<script>{asset('history.js')}</script>", unsafe_allow_javascript=True)
     note_page(title)
