@@ -2,7 +2,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mia_engine.core.wording import fine_percent, megabytes, two_digits
+from mia_engine.core.wording import (
+    fine_percent,
+    megabytes,
+    number,
+    number_with,
+    percent,
+    percent_with,
+    points,
+    two_digits,
+)
 
 
 @pytest.mark.parametrize(
@@ -23,3 +32,18 @@ def test_two_digits_stay_near_the_figure_and_have_no_exponent(value):
     words = two_digits(value)
     assert "e" not in words
     assert float(words.replace(",", "")) == pytest.approx(value, rel=0.05)
+
+
+@given(st.floats(-0.00004, 0.00004))
+def test_what_rounds_to_zero_has_no_sign(value):
+    assert number(value) == "0.00"
+    assert number(value, ".3f", signed=True) == "0.000"
+    assert number(value, ".1%", signed=True) == "0.0%"
+    assert number_with(value, (value, 0.1)) == "0.00 (0.00–0.10)"
+    assert percent_with(value, (value, 0.1)) == "0% (0–10%)"
+    assert points(value) == "0"
+
+
+def test_a_negative_figure_has_a_true_minus():
+    assert [number(-0.006), number(0.5, signed=True), percent(-0.2)] == ["−0.01", "+0.50", "−20%"]
+    assert number_with(-0.1, (-0.3, 0.1)) == "−0.10 (−0.30 to 0.10)"

@@ -3,10 +3,21 @@
 from collections.abc import Sequence
 
 
+def number(value: float, form: str = ".2f", *, signed: bool = False) -> str:
+    """Write a figure that may be negative, in a format such as ".2f" or ".1%".
+
+    It gets a true minus sign, and a plus if it is `signed`. What rounds to zero gets no sign.
+    """
+    size = format(abs(value), form)
+    if not size.strip("0.%"):
+        return size
+    return ("−" if value < 0 else "+" if signed else "") + size
+
+
 def percent(share: float) -> str:
     """Whole percents, but a tenth more at either end, where it matters."""
     tenths = 0 < share < 0.0995 or 0.995 <= share < 1
-    return f"{100 * share:.{int(tenths)}f}".removesuffix(".0") + "%"
+    return number(100 * share, ".1f" if tenths else ".0f").removesuffix(".0") + "%"
 
 
 def round_to_two_digits(value: float) -> float:
@@ -15,7 +26,7 @@ def round_to_two_digits(value: float) -> float:
 
 def two_digits(value: float) -> str:
     """Two significant digits. From 0.0001 to under a million, there is no exponent."""
-    return f"{round_to_two_digits(value):,g}"
+    return f"{round_to_two_digits(value):z,g}"
 
 
 def fine_percent(share: float) -> str:
@@ -24,13 +35,15 @@ def fine_percent(share: float) -> str:
 
 
 def percent_with(share: float, interval: Sequence[float]) -> str:
-    return f"{percent(share)} ({percent(interval[0])[:-1]}–{percent(interval[1])})"
+    low, high = map(percent, interval)
+    joint = " to " if low.startswith("−") else "–"
+    return f"{percent(share)} ({low[:-1]}{joint}{high})"
 
 
 def number_with(value: float, interval: Sequence[float]) -> str:
-    low, high = (f"{end:.2f}".replace("-0.00", "0.00") for end in interval)
-    joint = " to " if interval[0] < 0 else "–"
-    return f"{value:.2f} ({low}{joint}{high})".replace("-", "−")
+    low, high = map(number, interval)
+    joint = " to " if low.startswith("−") else "–"
+    return f"{number(value)} ({low}{joint}{high})"
 
 
 def duration(seconds: float) -> str:

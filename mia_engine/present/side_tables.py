@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number, number_with, percent
 from mia_engine.present.groups import group_tables
 from mia_engine.present.tables import Rows, score_cells, share_cell
 from mia_engine.review.result import Result
@@ -43,7 +43,7 @@ def rule_rows(result: Result) -> Rows:
             "Precision": "" if one.precision is None else f"{one.precision:.3f}",
             "Recall": f"{one.recall:.3f}",
             "Advantage": number_with(one.advantage, one.advantage_interval),
-            "Predicted": f"{one.theory.advantage:.2f}" if one.theory else "",
+            "Predicted": number(one.theory.advantage) if one.theory else "",
         }
         for name, one in result.working.items()
         if one.recall is not None
@@ -83,7 +83,8 @@ def overfitting_rows(result: Result) -> Rows:
         {study.setting: word}
         | score_cells(result, point.train_score, point.test_score)
         | {
-            name: f"{one.mean:z.2f}" + ("" if one.predicted is None else f" ({one.predicted:.2f})")
+            name: number(one.mean)
+            + ("" if one.predicted is None else f" ({number(one.predicted)})")
             for name, one in point.advantage.items()
         }
         for word, point in swept_points(result).items()

@@ -2,6 +2,7 @@
 
 from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.core.wording import number
 from mia_engine.models.capability import Capability
 from mia_engine.models.catalogue import MODELS
 from mia_engine.review.checks import warning
@@ -141,7 +142,7 @@ def on_guess(result: Result) -> str:
     named = " blended with ".join(dict.fromkeys(titles))
     sentences = [
         f"The shadow models’ recipe is a guess: {named}, the best of {guess.tried} tried. It "
-        f"matches the model’s answers to {guess.match:.2f}, where 0 is chance and 1 is exact."
+        f"matches the model’s answers to {number(guess.match)}, where 0 is chance and 1 is exact."
     ]
     if guess.records < result.facts.records:
         sentences.append(

@@ -7,6 +7,7 @@ import numpy as np
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.outputs import ClassScores, Outputs, Values
 from mia_engine.core.settings import knobs
+from mia_engine.core.wording import number
 from mia_engine.metrics.curve import Roc, unit_ranks
 from mia_engine.metrics.intervals import auc_interval
 from mia_engine.metrics.people import design_effect, design_effects, of_rows
@@ -83,7 +84,7 @@ def _in_scores(shadows: Shadows, evidence: Evidence) -> Iterator[str]:
         effect = design_effect(unit_ranks(misses), of_rows(records.likely_person, side))
         error = max(np.std(misses) * np.sqrt(effect / side.sum()), np.std(each, ddof=1))
         if abs(own - each.mean()) > max(_SCORE_TOLERANCE, _STANDARD_ERRORS * error):
-            yield f"score {each.mean():.2f} on {where} records to its {own:.2f}"
+            yield f"score {number(each.mean())} on {where} records to its {number(own)}"
 
 
 def _in_confidence(shadows: Shadows, evidence: Evidence) -> Iterator[str]:

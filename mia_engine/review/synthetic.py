@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from scipy.special import bdtr, ndtri
 
 from mia_engine.attacks.synthetic import DISTANCE
+from mia_engine.core.wording import number
 from mia_engine.review.checks import warning
 from mia_engine.review.choice import stretched
 from mia_engine.review.findings import Finding
@@ -56,7 +57,7 @@ def on_guess(found: Match) -> str:
 
 def on_match(found: Match) -> str:
     how = "good" if found.good else "poor"
-    return f"The match is {how}: {found.value:.2f}, where 0 is none and 1 is exact."
+    return f"The match is {how}: {number(found.value)}, where 0 is none and 1 is exact."
 
 
 def strength_of_shadows(result: Result) -> Strength:

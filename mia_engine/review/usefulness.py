@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from mia_engine.core.wording import number
 from mia_engine.review.result import Result
 from mia_engine.review.result.table_measures import Fidelity
 from mia_engine.spec.review import Review
@@ -23,10 +24,10 @@ class Measure:
         return self.name if self.key == "likeness" else f"test {self.name}"
 
     def text(self, value: float) -> str:
-        return format(value, self.form).replace("-", "−")
+        return number(value, self.form)
 
     def change(self, value: float) -> str:
-        return format(value, f"+z{self.form}").replace("-", "−")
+        return number(value, self.form, signed=True)
 
     def merit(self, value: float) -> float:
         return value if self.more_is_better else -value

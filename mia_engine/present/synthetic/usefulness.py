@@ -1,5 +1,6 @@
 """How useful a synthetic table is, beside what real rows reach, in sentences and tables."""
 
+from mia_engine.core.wording import number
 from mia_engine.present.synthetic.making import on_whose
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
@@ -86,4 +87,4 @@ def _on_prediction(one: Prediction) -> str:
 
 
 def _score(value: float) -> str:
-    return f"{value:.2f}".replace("-", "−")
+    return number(value)

@@ -6,6 +6,7 @@ So does a weak model. But a guess follows that one closely, and it does not over
 import numpy as np
 
 from mia_engine.attacks.evidence import Evidence
+from mia_engine.core.wording import number
 from mia_engine.review.checks import warning
 from mia_engine.review.guards.ranking import error_of, skill
 from mia_engine.review.result import Caution
@@ -39,9 +40,9 @@ def ranks_poorly(shadows: Shadows, evidence: Evidence, match: float) -> list[Cau
     else:
         is_poor = behind > max(_FAR, error) and match < _POOR_MATCH
     explanation = (
-        f"On unseen records the model scores {others.mean():.2f}, and shadows that are as like it "
-        f"as could be found score {on_others:.2f}, where 0 is chance and 1 a perfect ranking. It "
-        "may be misread, and that would hide a leak."
+        f"On unseen records the model scores {number(others.mean())}, and shadows that are as "
+        f"like it as could be found score {number(on_others)}, where 0 is chance and 1 a perfect "
+        "ranking. It may be misread, and that would hide a leak."
     )
     remedy = "Check that it got its columns in the order, the units and the codes of its training."
     if evidence.target.load:

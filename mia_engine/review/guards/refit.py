@@ -3,6 +3,7 @@
 import numpy as np
 
 from mia_engine.core.outputs import ClassScores, Outputs
+from mia_engine.core.wording import number
 from mia_engine.review.guards.ranking import error_of, skill
 
 _STANDARD_ERRORS = 3
@@ -32,7 +33,7 @@ def misread(own: Outputs, refit: Outputs, labels: np.ndarray, member: np.ndarray
         return ""
     if isinstance(own, ClassScores):
         return f"an AUC of {(1 + ours.mean()) / 2:.2f} against {(1 + theirs.mean()) / 2:.2f}"
-    return f"an R² of {ours.mean():.2f} against {theirs.mean():.2f}"
+    return f"an R² of {number(ours.mean())} against {number(theirs.mean())}"
 
 
 def _skill(outputs: Outputs, labels: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import pandas as pd
 import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
+from mia_engine.core.wording import number
 from mia_engine.present import exposed
 from mia_engine.present.figures import record, style
 from mia_engine.present.protected import feature_names
@@ -89,7 +90,9 @@ def one_record(opened: OpenRun) -> None:
     label = f", with the label {plain(known['Label'])}," if "Label" in known else ""
     was = "a member" if records["member"][at] else "not a member"
     [where] = exposed.record_names(folder, result, [at])
-    st.markdown(f"This one ({plain(where)}){label} was **{was}**. Its score is {scores[at]:.3g}.")
+    st.markdown(
+        f"This one ({plain(where)}){label} was **{was}**. Its score is {number(scores[at], '.3g')}."
+    )
     left, right = st.columns([3, 2], gap="large")
     with left:
         widgets.chart(
