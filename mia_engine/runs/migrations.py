@@ -83,5 +83,7 @@ LINE = Document(format=1)
 VALUES = Document(format=1)
 # Each record's own risk.
 OWN_RISK = Document(format=1)
+# The facts about a file that was uploaded to the dashboard.
+UPLOAD = Document(format=1)
 # An archive's own list of facts. The result and the spec inside it are migrated as above.
 MANIFEST = Document(format=1)

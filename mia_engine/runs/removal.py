@@ -18,6 +18,7 @@ from mia_engine.runs.line import Run, State
 from mia_engine.runs.liveness import worker_log
 from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import Store
+from mia_engine.runs.uploads import Uploads
 
 # A folder takes such a name before it is emptied, so that a kill cannot leave half of it in use.
 _DISCARDED = ".discarded-"
@@ -120,6 +121,7 @@ def is_kept(store: Store, run: Run) -> bool:
 def erase(store: Store, run: str) -> None:
     """Remove one run. Its files go before its line, since changing the list can take room."""
     caches.release(store, run)
+    Uploads(store.home).release(run)
     _discard(store, store.folder(run))
     store.remove(run)
 
@@ -141,6 +143,7 @@ def sweep(store: Store) -> None:
 def _forget(store: Store, run: str) -> None:
     folder, now = RunFolder(store.folder(run)), store.get(run)
     caches.release(store, run)
+    Uploads(store.home).release(run)
     if now.state == State.FAILED and folder.has_raw_data:
         store.update(run, only_if=now.state, error=_REASON_REMOVED)
     folder.remove_raw_data(lambda inputs: _discard(store, inputs))

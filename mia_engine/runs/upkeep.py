@@ -13,6 +13,7 @@ from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.liveness import noticing_python
 from mia_engine.runs.removal import Removal
 from mia_engine.runs.store import Store
+from mia_engine.runs.uploads import Uploads
 
 _EVERY_SECONDS = 60
 _DAY_SECONDS = 24 * 3600
@@ -36,6 +37,7 @@ def tidy(store: Store, days: float | None = None) -> None:
     # Whatever is wrong with the store, the work that was asked for will say so.
     with suppress(InputError, OSError):
         removal.sweep(store)
+        Uploads(store.home).sweep(days)
         for pattern in (*_OURS, *(f"{name}.lock" for name in _LOCKS)):
             make_private(*store.home.glob(pattern))
         store.reconcile(_EVERY_SECONDS)
