@@ -10,6 +10,7 @@ import pandas as pd
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.masked import Masked
 from mia_engine.data.withheld import FEW_VALUES, stand_in, withheld_number
+from mia_engine.present.contents import with_dates
 from mia_engine.present.exposed import CATCHING, NO_LEAK_SHOWN, how_named, most_exposed, whereabouts
 from mia_engine.present.figures.own_risk import share_above
 from mia_engine.present.groups import (
@@ -179,7 +180,7 @@ def _contents(source: ReportSource, places: np.ndarray) -> list[str] | None:
     saved = source.folder.records()
     features, labels = source.folder.features(), saved["label"][places]
     # A table without columns is read back without its rows.
-    features = pd.DataFrame(index=places) if features.empty else features.iloc[places]
+    features = pd.DataFrame(index=places) if features.empty else with_dates(features, places)
     files, classes, described = source.folder.files(), source.folder.true_classes(), []
     for at, label in enumerate(labels):
         cells = [f"{name}: {_cell(one)}" for name, one in features.iloc[at, :_MOST_CELLS].items()]

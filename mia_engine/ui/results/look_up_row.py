@@ -47,7 +47,7 @@ def look_up_view(opened: OpenRun) -> None:
     table = exposed.record_table(folder, result, places)
     table = table.assign(Member=folder.records()["member"][places], **found.shares())
     if contents_toggle(folder, "looked-up"):
-        table = with_contents(folder, table, after=table.shape[1])
+        table = with_contents(folder, table, "looked-up", after=table.shape[1])
     shares = st.column_config.NumberColumn(format="percent")
     widgets.record_rows(
         table, column_config={style.attack_title(one): shares for one in found.rivals}

@@ -114,7 +114,7 @@ def _worst(listing: Listing) -> None:
     table = listing.records(worst) if people is None else people.head(WORST)
     if shows_contents:
         shown = pd.DataFrame(as_rows(table), index=table.index)
-        widgets.record_rows(with_contents(listing.folder, shown, after=shown.shape[1]))
+        widgets.record_rows(with_contents(listing.folder, shown, "own-risk", shown.shape[1]))
     else:
         with st.container(width=760):
             widgets.figure_table(as_rows(table))

@@ -6,9 +6,12 @@ import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import number
+from mia_engine.data.readers.text_columns import TEXT_COLUMN
 from mia_engine.present import exposed
+from mia_engine.present.contents import masked_rows, with_dates
 from mia_engine.present.figures import record, style
 from mia_engine.present.protected import feature_names
+from mia_engine.present.recitation import WHAT_IS_MASKED, known_names
 from mia_engine.runs.folder import RunFolder
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
@@ -23,16 +26,28 @@ def contents_toggle(folder: RunFolder, key: str) -> bool:
     names = feature_names(folder)
     if not names or folder.records()["image"].size:
         return False
-    return st.toggle(
-        "Show contents", names == ["text"] and folder.is_of_public_data(), key=f"{key}.contents"
-    )
+    is_public = names == [TEXT_COLUMN] and folder.is_of_public_data()
+    return st.toggle("Show contents", is_public, key=f"{key}.contents")
 
 
-def with_contents(folder: RunFolder, table: pd.DataFrame, after: int) -> pd.DataFrame:
+def _readable(folder: RunFolder, places: np.ndarray, key: str) -> pd.DataFrame:
+    """These records' own columns. If any personal details are masked, a switch unmasks them."""
+    rows = with_dates(folder.features(), places)
+    masked = masked_rows(rows, known_names(folder), of_texts=list(rows) == [TEXT_COLUMN])
+    if masked.astype(str).equals(rows.astype(str)):
+        return rows
+    key = f"{key}.unmask.{folder.path.name}"
+    return rows if st.toggle("Unmask personal details", key=key, help=WHAT_IS_MASKED) else masked
+
+
+def with_contents(folder: RunFolder, table: pd.DataFrame, key: str, after: int) -> pd.DataFrame:
     """Insert the records' own columns into a table that is indexed by their places."""
-    files = folder.files()
-    contents = folder.features() if files is None else pd.DataFrame({"File": files})
-    contents = contents.iloc[table.index].set_axis(table.index)
+    places = table.index.to_numpy()
+    if (files := folder.files()) is None:
+        contents = _readable(folder, places, key)
+    else:
+        contents = pd.DataFrame({"File": files[places]})
+    contents = contents.set_axis(table.index)
     contents = contents.rename(
         columns=lambda name: f"{name} (in the data)" if name in table else name
     )
@@ -49,7 +64,7 @@ def record_table(opened: OpenRun, attack: str, places: np.ndarray, key: str) -> 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<h3 class="chart">Records</h3>')
         if contents_toggle(folder, key):
-            table = with_contents(folder, table, after=table.shape[1])
+            table = with_contents(folder, table, key, after=table.shape[1])
         widgets.csv_button(lambda: table, key)
     widgets.record_rows(table, height=440)
 
@@ -102,18 +117,22 @@ def one_record(opened: OpenRun) -> None:
         delta = arrays["perturbation"][at].astype(float) if "perturbation" in arrays else None
         public_image = bool(records["image"].size) and folder.is_of_public_data()
         if feature_names(folder) and st.toggle("Show this record", public_image):
-            _contents(folder.features().iloc[at], records["image"], delta)
+            if records["image"].size:
+                _pictures(folder.features().iloc[at], records["image"], delta)
+            else:
+                _cells(_readable(folder, np.array([at]), "record").iloc[0], delta)
             if (files := folder.files()) is not None:
                 st.caption(f"The audit's small copy of {plain(files[at])}.")
 
 
-def _contents(values: pd.Series, image: np.ndarray, delta: np.ndarray | None) -> None:
-    if not image.size:
-        table = pd.DataFrame({"Column": values.index, "Value": values.astype(str).to_numpy()})
-        if delta is not None:
-            table["Moved by (share of its range)"] = delta
-        widgets.record_rows(table)
-        return
+def _cells(values: pd.Series, delta: np.ndarray | None) -> None:
+    table = pd.DataFrame({"Column": values.index, "Value": values.astype(str).to_numpy()})
+    if delta is not None:
+        table["Moved by (share of its range)"] = delta
+    widgets.record_rows(table)
+
+
+def _pictures(values: pd.Series, image: np.ndarray, delta: np.ndarray | None) -> None:
     height, width, channels, brightest = image.tolist()
     pictures = {"The record": values.to_numpy(dtype=float) / brightest}
     if delta is not None:

@@ -149,7 +149,7 @@ def _exposed_view(folder: RunFolder, result: Result) -> None:
         table = _exposed(str(folder.path), (attacks, folder.has_raw_data), of_class, result)
         table = table[table[exposed.CATCHING] >= least]
         if contents_toggle(folder, "exposed"):
-            table = with_contents(folder, table, after=list(table).index(exposed.CATCHING))
+            table = with_contents(folder, table, "exposed", list(table).index(exposed.CATCHING))
         widgets.csv_button(lambda: table, "exposed-records")
     shares = st.column_config.NumberColumn(format="percent")
     widgets.record_rows(table, column_config={style.attack_title(name): shares for name in attacks})
