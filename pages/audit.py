@@ -15,9 +15,10 @@ from mia_engine.ui.launch import launch_bar
 from mia_engine.ui.setup import source as sources
 from mia_engine.ui.setup import synthetic, tuning
 from mia_engine.ui.setup.asking import pick_asking
-from mia_engine.ui.setup.kinds import pick_kind, pick_subject
+from mia_engine.ui.setup.kinds import SPOKEN_OF, pick_kind, pick_subject
 from mia_engine.ui.setup.uploads import tables_kept
 from mia_engine.ui.state import Form
+from mia_engine.ui.text import note_screen
 from mia_engine.ui.visitor import my_runs
 
 AS_BEFORE = "as-before"
@@ -38,6 +39,7 @@ if like:
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     st.title("New audit", anchor=False, width="content")
     source = sources.Source(pick_subject(form, earlier))
+note_screen("New audit", SPOKEN_OF.get(source.kind, "model"))
 if source.of_a_table != is_of_a_table(earlier):
     like, earlier = "", {}
 first_box, second_box, attack_box = st.columns(3, border=True)

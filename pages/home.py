@@ -72,7 +72,7 @@ if recent:
     fragment(recent_runs, run_every=2 if any(run.state.active for run in recent) else None)()
     link("runs", "All runs", ":material/list:")
 else:
-    by_command = "" if in_demo() else " here or with `mia audit`"
+    by_command = "" if in_demo() else " here or in a terminal"
     st.caption(f"Nothing yet. Runs that you start{by_command} appear in this list.")
 preload_charts()
 runs.warm_up()

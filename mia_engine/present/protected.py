@@ -42,6 +42,14 @@ def group_columns(folder: RunFolder, result: Result) -> list[str]:
     return [one for one in dict.fromkeys(stored + feature_names(folder)) if one not in left_out]
 
 
+def own_names(folder: RunFolder, result: Result) -> set[str]:
+    """The user's names of columns that this run's sentences may hold."""
+    data, drift = result.spec.data, result.drift
+    names = {*group_columns(folder, result), *feature_names(folder), data.label, data.person}
+    names |= {*data.ignore, *(one.column for one in result.warnings if one.column)}
+    return names | ({*drift.split_columns, *drift.set_aside} if drift else set())
+
+
 def column_named(typed: str, columns: list[str]) -> str:
     for name in columns:
         if fold(name) == fold(typed):

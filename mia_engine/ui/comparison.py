@@ -14,6 +14,7 @@ from mia_engine.present.figures import comparison, curves, style
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.history import Version, history_charts, history_rate, history_rows
+from mia_engine.present.on_screen.controls import kind_of
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
@@ -25,7 +26,7 @@ from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, link, redraw_page
 from mia_engine.ui.run_list import cancel_batch, progress_words
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, note_screen, plain
 
 _MOST_BANDS = 3
 
@@ -33,7 +34,7 @@ _MOST_BANDS = 3
 def follow_batch(runs: Runs, batch: list[Run]) -> None:
     batch_progress(runs, batch)
     for run in (one for one in batch if one.state.resumable):
-        label = f"{plain(run.note or run.id)}: {run.state}. {plain(run.error or '')}"
+        label = f"{plain(run.note or run.id)}: {run.state}. {message(run.error or '')}"
         link("results", label, ":material/error:", run=run.id)
 
 
@@ -89,6 +90,7 @@ def history_view(versions: list[Version]) -> None:
 
 
 def side_by_side(runs: Runs, compared: list[Assessment]) -> None:
+    note_screen("Compare", kind_of(compared[0].result.spec.data))
     options = list(comparison.MEASURES)
     measure = st.segmented_control(
         "Measure", options, default="AUC", required=True, **widgets.in_url("measure")

@@ -17,7 +17,7 @@ from mia_engine.spec.drafts import Draft
 from mia_engine.spec.spec import Spec
 from mia_engine.spec.table_knobs import ONLY_FOR_A_MODEL, for_a_table
 from mia_engine.ui.state import Form
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 
 # How the keys of the attack picker's boxes start.
 PICKED = "attack."
@@ -36,7 +36,7 @@ def as_shown(knob: Knob, value: Any) -> Any:
 
 def control(knob: Knob, value: Any, options: Sequence[Any] = (), **common: Any) -> None:
     """Draw one setting at a value that is `as_shown`. `options` stand in for its own choices."""
-    common = {"label": knob.label, "help": plain(knob.help)} | common
+    common = {"label": knob.label, "help": message(knob.help)} | common
     if knob.type == "switch":
         st.toggle(value=value, **common)
     elif knob.type == "choices":
@@ -135,7 +135,7 @@ def attack_picker(form: Form, chosen: Collection[str], spec: Spec) -> list[str]:
             row.checkbox(
                 attack.title,
                 ticked,
-                help=reason or attack.summary_for(of_a_table=of_a_table),
+                help=message(reason or attack.summary_for(of_a_table=of_a_table)),
                 disabled=bool(reason),
                 width=165,
                 **form.field(PICKED + attack.name, ticked),
@@ -144,7 +144,9 @@ def attack_picker(form: Form, chosen: Collection[str], spec: Spec) -> list[str]:
                 picked.append(attack.name)
     if reasons:
         st.caption(
-            "  \n".join(f"**{', '.join(titles)}**: {why}" for why, titles in reasons.items())
+            "  \n".join(
+                f"**{', '.join(titles)}**: {message(why)}" for why, titles in reasons.items()
+            )
         )
     return picked
 

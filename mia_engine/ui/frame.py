@@ -13,7 +13,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import dashboard_folder
 from mia_engine.ui.state import note_page
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, note_screen, screen
 
 PAGES = {
     "home": ("Home", ":material/home:"),
@@ -43,6 +43,7 @@ def stylesheet() -> str:
 def tip(term: str, *, of_a_table: bool = False) -> str | None:
     """The glossary's meaning of a term, or of the term that a heading starts with."""
     glossary: dict[str, str] = asset("glossary.toml")
+    of_a_table = of_a_table or screen().kind == "table"
     first: dict[str, str] = asset("table_glossary.toml") if of_a_table else {}
     each = (*first.items(), *glossary.items())
     return next((meaning for key, meaning in each if term.startswith(key)), None)
@@ -56,6 +57,7 @@ def frame(title: str) -> Iterator[None]:
     with st.container(key="unseen"):
         st.html(f"<script>{asset('history.js')}</script>", unsafe_allow_javascript=True)
     note_page(title)
+    note_screen(title)
     with problems_shown():
         yield
 
@@ -65,7 +67,7 @@ def problems_shown(box: Callable[..., Any] = st.error) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        box(plain(error), icon=":material/error:")
+        box(message(error), icon=":material/error:")
 
 
 def fragment(draw: Callable[P, None], run_every: float | None = None) -> Callable[P, None]:

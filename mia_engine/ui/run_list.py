@@ -15,7 +15,7 @@ from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
 from mia_engine.ui.examples import demo_examples
 from mia_engine.ui.frame import go_to, link, problems_shown
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 from mia_engine.ui.visitor import in_demo
 
 _COLOURS = {"bad": "red", "clear": "green", "open": "orange"}
@@ -110,7 +110,7 @@ def run_row(runs: Runs, run: Run, *, manage: bool) -> None:
         if run.state == State.RUNNING and not manage:
             progress_bar(runs, run)
         elif run.error and manage:
-            st.caption(plain(run.error))
+            st.caption(message(run.error))
 
 
 def _more(runs: Runs, run: Run) -> None:

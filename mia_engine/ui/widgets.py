@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from mia_engine.ui.frame import asset, problems_shown, tip
-from mia_engine.ui.text import csv
+from mia_engine.ui.text import csv, in_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,8 +114,7 @@ def csv_button(table: Callable[[], pd.DataFrame], name: str, label: str = "CSV")
 
 
 def _term(name: str) -> str:
-    # Such a heading may be a table's or a model's, and the tips on these two name a model.
-    meaning = None if name.startswith(("Members", "Non-members")) else tip(name)
+    meaning = tip(name)
     return f'<abbr title="{escape(meaning)}">{escape(name)}</abbr>' if meaning else escape(name)
 
 
@@ -160,7 +159,7 @@ def cards(*each: tuple[str, str, str, str]) -> None:
     sections = [
         f'<section class="verdict {escape(tone)}" role="status">'
         f'<div class="level">{escape(level)}</div>'
-        f"<h2>{escape(headline)}</h2><p>{escape(summary)}</p></section>"
+        f"<h2>{escape(headline)}</h2><p>{escape(in_words(summary))}</p></section>"
         for tone, level, headline, summary in each
     ]
     st.html(f'<div class="verdicts">{"".join(sections)}</div>')

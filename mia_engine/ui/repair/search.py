@@ -20,7 +20,7 @@ from mia_engine.ui.repair import repaired
 from mia_engine.ui.repair.starting import offer_repair
 from mia_engine.ui.results import review
 from mia_engine.ui.results.open_run import OpenRun
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 
 def search_page(runs: Runs, batch: str) -> None:
@@ -79,7 +79,7 @@ def _way_on(opened: OpenRun, trials: Sequence[Trial]) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             if confirmed(trials) and (better := next_to_confirm(trials)):
                 said = f"“{better.run.note}” may be more useful, and is not confirmed yet."
-                st.caption(plain(said), width="content")
+                st.caption(message(said), width="content")
             offer_repair(opened, "search", trials[0].assessment.review.tolerance, brief=True)
     elif not confirmed(trials):
         offer_repair(opened, "search")
@@ -96,7 +96,7 @@ def _tried(opened: OpenRun | None, trials: Sequence[Trial]) -> None:
             f"audited afresh on them all. {on_left_out(opened.result, trials)}"
         )
     if worse := on_close_rows(trials):
-        st.warning(plain(worse), icon=":material/warning:")
+        st.warning(message(worse), icon=":material/warning:")
     if why := reasons([one for one in trials if one.judged or one.run.error]):
         with st.expander("Why each of these is not offered", expanded=not confirmed(trials)):
-            st.markdown("\n".join(f"- **{plain(name)}.** {plain(one)}" for name, one in why))
+            st.markdown("\n".join(f"- **{plain(name)}.** {message(one)}" for name, one in why))

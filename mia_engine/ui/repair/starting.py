@@ -20,7 +20,7 @@ from mia_engine.ui.demo import NO_REPAIRS
 from mia_engine.ui.frame import go_to, problems_shown
 from mia_engine.ui.launch import launch_button, once
 from mia_engine.ui.results.open_run import OpenRun
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 from mia_engine.ui.visitor import in_demo
 
 
@@ -50,7 +50,7 @@ def offer_repair(
             what = f"{len(specs)} trial audits, then a full one of the best."
             pressed = launch_button(label, specs.values(), what, **look)
     except InputError as error:
-        (st.caption if brief else st.info)(plain(error))
+        (st.caption if brief else st.info)(message(error))
         return
     if pressed:
         start = partial(runs.try_repairs, opened.run.id, tolerance)

@@ -27,7 +27,7 @@ from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.remedies import offer_remedies
 from mia_engine.ui.results.trail import confirmation
 from mia_engine.ui.run_list import progress_words, stamp, stop_or_resume
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 _LONGEST_TITLE = 58
 # After half a second, Streamlit would show that the page is busy.
@@ -88,7 +88,7 @@ def _state(opened: OpenRun) -> None:
     if run.state == State.FAILED:
         again = ", or run it again with changes" if opened.can_run_again else ""
         advice = f"Resume it to try again{again}."
-        st.error(f"**This run failed.** {plain(run.error)}\n\n{advice}", icon=":material/error:")
+        st.error(f"**This run failed.** {message(run.error)}\n\n{advice}", icon=":material/error:")
     elif run.state in _STOPPED:
         st.info(_STOPPED[run.state], icon=":material/pause_circle:")
     elif run.state.active and opened.result.target is None and not is_step(run):
@@ -143,7 +143,7 @@ def _drift(result: Result) -> None:
     if lines := drift_lines(result):
         places = st.columns(len(lines), border=True)
         for place, (title, line) in zip(places, lines.items(), strict=True):
-            place.markdown(f"**{title}**\n\n{plain(line)}")
+            place.markdown(f"**{title}**\n\n{message(line)}")
         st.caption(AS_MEASURED)
 
 
@@ -178,10 +178,10 @@ def _folded(things: list[tuple[bool, str]]) -> None:
     label = f"**{len(things)} thing{'s' * (len(things) > 1)} to know**"
     is_grave, first = things[0]
     if is_grave:
-        label += f" · {plain(first.partition('. ')[0].removesuffix('.'))}"
+        label += f" · {message(first.partition('. ')[0].removesuffix('.'))}"
     icon = f":material/{'warning' if is_grave else 'info'}:"
     with st.container(key="grave" if is_grave else "slight"), st.expander(label, icon=icon):
-        st.markdown("\n".join(f"- {plain(message)}" for _, message in things))
+        st.markdown("\n".join(f"- {message(said)}" for _, said in things))
 
 
 def _answer(opened: OpenRun) -> None:
@@ -200,20 +200,20 @@ def _under_the_cards(opened: OpenRun) -> None:
     if result.spec.data.generates:
         st.caption(recitation.NOT_PRETRAINING)
     if result.verdict.note and not opened.is_of_a_table:
-        st.caption(plain(result.verdict.note))
+        st.caption(message(result.verdict.note))
     offer_remedies(opened)
     if not run.state.active:
         _drift(result)
     things = [
-        (bool(finding.rules_out), message)
-        for finding, message in answer.things_to_know(found)
+        (bool(finding.rules_out), said)
+        for finding, said in answer.things_to_know(found)
         if finding.code != "unfinished"
     ]
     if opened.is_of_a_table:
         _folded([*things, (False, result.verdict.note)] if result.verdict.note else things)
     else:
-        for is_grave, message in things:
+        for is_grave, said in things:
             show, icon = (st.warning, "warning") if is_grave else (st.info, "info")
-            show(plain(message), icon=f":material/{icon}:")
+            show(message(said), icon=f":material/{icon}:")
     for line in skipped_lines(result):
-        st.caption(plain(line))
+        st.caption(message(line))

@@ -13,7 +13,7 @@ from mia_engine.present.own_risk.rows import as_rows
 from mia_engine.review.result.own_risk import WORST
 from mia_engine.ui import widgets
 from mia_engine.ui.state import shows
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 _LABELS: dict[Column, str] = {"id": "ID", "person": "Person", "row": "Record"}
 _IN_URL, _REFUSED = "looked-up", "refused look-up"
@@ -30,7 +30,7 @@ def look_up(listing: Listing) -> None:
             field = shows(f"look-up.{one}", value, partial(_chosen, listing, one))
             st.text_input(_LABELS[one], value, width=240, **field)
     if refusal:
-        st.warning(plain(refusal), icon=":material/warning:")
+        st.warning(message(refusal), icon=":material/warning:")
     elif column:
         _answer(listing, listing.find(typed, column), of_person=column == "person")
 

@@ -20,7 +20,7 @@ from mia_engine.ui.results import sliders, trail
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.remedies import offer_run
 from mia_engine.ui.state import shows
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 VIEW = "The file"
 _HEIGHT = 420
@@ -43,10 +43,10 @@ def file_view(opened: OpenRun) -> None:
             fragment(_parts)(opened.folder, file)
     if leaves := model_file.on_small_leaves(result):
         st.subheader(model_file.LEAVES, anchor=False)
-        st.markdown(plain(leaves))
+        st.markdown(message(leaves))
     if file and (notes := [*filter(None, [model_file.on_settings(file), *file.notes])]):
         st.subheader("How it was read", anchor=False)
-        st.markdown("\n".join(f"- {plain(note)}" for note in notes))
+        st.markdown("\n".join(f"- {message(note)}" for note in notes))
 
 
 def _not_read(opened: OpenRun) -> None:
@@ -58,7 +58,7 @@ def _not_read(opened: OpenRun) -> None:
             "This repair was judged for a file that is kept, so the file was not read. To hand "
             "it to others, state that release in the original’s review, and repair it again."
         )
-    st.info(plain(why), icon=":material/description:")
+    st.info(message(why), icon=":material/description:")
     if not opened.spec.subject.can_be_asked:
         link("audit", "Audit the model itself", ":material/arrow_forward:", source="model")
 
@@ -88,14 +88,14 @@ def _explore(opened: OpenRun) -> None:
 def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
     result, earlier = opened.stored, before.stored if before else None
     if weight := model_file.on_weight(opened.assessment):
-        st.info(plain(weight), icon=":material/info:")
+        st.info(message(weight), icon=":material/info:")
     has_lists = len(measured := model_file.coverage(result)) > 1
     words, figure = st.columns(2, gap="large") if has_lists else (st.container(), None)
     with words:
         by_answers, by_file = model_file.strongest_by_access(result)
         each = {"Found by its answers": by_answers, "Found by its file": by_file}
         widgets.readout({name: share_cell(one) for name, one in each.items() if one})
-        st.markdown(plain(model_file.on_attacker(result)))
+        st.markdown(message(model_file.on_attacker(result)))
         marked = _list_slider(result, measured) if figure else None
         widgets.attack_rows(model_file.attack_rows(result))
         is_misfit = file.fit and file.fit.fits == "no"
@@ -141,7 +141,7 @@ def _secret(opened: OpenRun) -> None:
     elif setting.value and setting.section in opened.stored.pending:
         st.markdown("This appears once the attack has ended.")
     elif stopped := opened.stored.not_run.get(setting.section):
-        st.markdown(f"No column was tested. {plain(stopped.reason)}")
+        st.markdown(f"No column was tested. {message(stopped.reason)}")
     elif setting.value:
         st.markdown("This file gave no way to work that column out. “How it was read” says why.")
     elif not opened.can_run_again:
@@ -183,7 +183,7 @@ def _possible_secrets(path: str, columns: tuple[str, ...]) -> list[str]:
 def _parts(folder: RunFolder, file: FileRead) -> None:
     st.subheader(file_parts.TITLE, anchor=False)
     if unread := file_parts.on_unread(file):
-        st.markdown(f":orange[:material/warning:] {plain(unread)}")
+        st.markdown(f":orange[:material/warning:] {message(unread)}")
     widgets.figure_table(file_parts.part_rows(file))
     if stored := folder.file_values():
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):

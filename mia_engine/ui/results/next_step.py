@@ -11,7 +11,7 @@ from mia_engine.ui.comparison import batch_progress
 from mia_engine.ui.frame import go_to
 from mia_engine.ui.repair.starting import offer_repair
 from mia_engine.ui.results.open_run import OpenRun
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 
 
 def next_step(opened: OpenRun) -> None:
@@ -27,7 +27,7 @@ def next_step(opened: OpenRun) -> None:
             batch_progress(opened.runs, [one.run for one in tried.trials], can_cancel=False)
     with st.container(horizontal=True, vertical_alignment="center", key="next-step"):
         if step := (tried and tried.next_step) or next_step_line(found):
-            st.caption(f"**Next step:** {plain(step)}", width="content")
+            st.caption(f"**Next step:** {message(step)}", width="content")
         if found.standing == "beyond" and not (opened.is_repaired or _is_settled(tried)):
             offer_repair(opened, "top", brief=True)
         if tried:

@@ -19,7 +19,7 @@ from mia_engine.ui.results.plots import plots
 from mia_engine.ui.results.remedies import offer_every_rung
 from mia_engine.ui.results.studies import overfitting_charts
 from mia_engine.ui.results.subsets import subsets_summary
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 
 def overview(opened: OpenRun) -> None:
@@ -69,7 +69,7 @@ def set_up_view(opened: OpenRun) -> None:
     facts(opened.result)
     synthetic.how_made(opened.result)
     if opened.result.guess:
-        st.caption(plain(remarks.on_guess_in_full(opened.result)))
+        st.caption(message(remarks.on_guess_in_full(opened.result)))
     if curve := opened.result.facts.loss_curve:
         widgets.chart(training.loss_curve(curve), "loss-curve")
     st.subheader("The attacks", anchor=False)
@@ -85,7 +85,7 @@ def facts(result: Result) -> None:
     shadows = {spec.subject.words.shadows.capitalize(): f"{total:,}"} if total else {}
     widgets.metrics(target_facts(result) | shadows, of_a_table=spec.data.synthesises)
     if notes := remarks.on_target(result):
-        st.caption(plain(notes))
+        st.caption(message(notes))
 
 
 def attack_table(result: Result) -> None:

@@ -19,7 +19,7 @@ from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.results.look_up import look_up
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.records import contents_toggle, with_contents
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 from mia_engine.ui.visitor import in_demo
 
 _LISTS = ("People", "Records")
@@ -28,12 +28,12 @@ _LISTS = ("People", "Records")
 def own_risk_view(opened: OpenRun) -> None:
     found = opened.result.own_risk
     if not (found and found.records):
-        st.info(why_unmeasured(opened.result), icon=":material/info:")
+        st.info(message(why_unmeasured(opened.result)), icon=":material/info:")
         if opened.run.verdict:
             _more_shadows(opened)
         return
     for line in words.cautions(opened.assessment):
-        st.warning(plain(line), icon=":material/warning:")
+        st.warning(message(line), icon=":material/warning:")
     st.markdown(f"**{words.headline(found)}**")
     st.caption(words.MEANING)
     left, right = st.columns(2, gap="large")
@@ -66,12 +66,12 @@ def _more_shadows(opened: OpenRun, why: str = "") -> None:
     if in_demo() or opened.run.state.active or opened.is_repaired:
         return
     if not opened.can_run_again:
-        st.caption(plain(why + how_to_get_shadows(result, has_raw_data=False)))
+        st.caption(message(why + how_to_get_shadows(result, has_raw_data=False)))
         return
     try:
         seconds = rough_seconds(with_more_shadows(opened.spec, result, count))
     except InputError as error:
-        st.caption(plain(f"{why}{error}"))
+        st.caption(message(f"{why}{error}"))
         return
     with st.container(gap="xsmall"):
         pressed = st.button(f"Measure with {count} shadows", icon=":material/add_circle:")

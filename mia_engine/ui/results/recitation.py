@@ -90,7 +90,7 @@ def growth_view(opened: OpenRun) -> None:
     else:
         st.info(
             "No canaries were planted. For a model that is tuned here, run it again with some. "
-            "For your own training, `mia canaries` writes them and scores them afterwards."
+            "For your own training, `mia canaries` writes and scores them, in a terminal."
         )
     if result.epochs:
         widgets.chart_pair(("leak-by-epoch", "perplexity"), epoch_charts(result.epochs))

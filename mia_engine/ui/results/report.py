@@ -95,7 +95,7 @@ def _downloads(opened: OpenRun) -> None:
         widgets.csv_button(folder.score_table, f"{run}-scores", "Every record's scores (CSV)")
         widgets.download("Spec (TOML)", lambda: folder.spec().to_toml(), f"{run}.toml")
         st.caption(
-            "`mia audit SPEC.toml` repeats this audit with the same scores. These files are for "
+            "In a terminal, `mia audit SPEC.toml` repeats this audit. These files are for "
             "the data’s holder: they give small counts, or say which rows were members."
         )
     least = opened.review.min_cell

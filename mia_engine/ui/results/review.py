@@ -20,7 +20,7 @@ from mia_engine.spec.table_knobs import for_a_table
 from mia_engine.ui import controls
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import shows
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 from mia_engine.ui.visitor import who
 
 _WORDED = {"release": RELEASES, "tolerance.attacker": ATTACKERS}
@@ -121,4 +121,4 @@ def protected_field(opened: OpenRun) -> None:
 
 def show_refusal() -> None:
     if refusal := st.session_state.pop("review refused", None):
-        st.toast(f"Not saved. {plain(refusal)}", icon=":material/error:", duration="long")
+        st.toast(f"Not saved. {message(refusal)}", icon=":material/error:", duration="long")

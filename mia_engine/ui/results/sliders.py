@@ -16,7 +16,7 @@ from mia_engine.spec.keys import Setting, settings_in, with_settings
 from mia_engine.ui import controls
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import shows
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 
 # A step that only scores again is waited for this long, so that the plots are drawn once.
 _PATIENCE_SECONDS = 1.0
@@ -54,7 +54,7 @@ def sliders(opened: OpenRun, settings: list[Setting]) -> None:
 
 def show_refusal() -> None:
     if refusal := st.session_state.pop(_REFUSED, None):
-        st.toast(plain(refusal), icon=":material/block:", duration="long")
+        st.toast(message(refusal), icon=":material/block:", duration="long")
 
 
 def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:

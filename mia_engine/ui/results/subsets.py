@@ -15,7 +15,7 @@ from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, tip
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.records import record_table
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 _ORDERS = {"Subset number": "subset", "Held-out figure": "held_out", "Paper's figure": "paper"}
 _METRICS = {"AUC": "auc", "Accuracy": "accuracy", "TPR at 1% FPR": "tpr"}
@@ -142,4 +142,4 @@ def _experiments(cells: list[Experiment], attack: str) -> None:
     )
     for cell in cells:
         if cell.reason:
-            st.caption(f"**{cell.name}** did not run. {plain(cell.reason)}")
+            st.caption(f"**{cell.name}** did not run. {message(cell.reason)}")

@@ -14,7 +14,7 @@ from mia_engine.ui.frame import fragment, go_to
 from mia_engine.ui.launch import checked_seconds, launch_button, once
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import Form
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message
 
 _SUGGESTED = 5
 _SEEDS = "0, 1, 2, 3"
@@ -48,7 +48,7 @@ def sweep_view(opened: OpenRun) -> None:
         "0" if knob and one.strip() == knob.zero else one.strip() for one in values if one.strip()
     ]
     if knob:
-        st.caption(plain(knob.help))
+        st.caption(message(knob.help))
     if launch_button("Run the sweep", swept_specs(spec, key, values).values()):
         asked = ("sweep", opened.run.id, key, *values)
         batch = once(asked, lambda: opened.runs.sweep(spec, key, values))

@@ -11,7 +11,7 @@ from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
 from mia_engine.ui.results.open_run import OpenRun
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 MEND_VIEW = "Mend"
 
@@ -98,7 +98,7 @@ def usefulness_view(opened: OpenRun) -> None:
 def how_made(result: Result) -> None:
     if said := making.sentences(result):
         st.subheader(making.TITLE, anchor=False)
-        st.markdown(plain(" ".join(said)))
+        st.markdown(message(" ".join(said)))
         st.caption(making.caption(result))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from mia_engine.present.on_screen.controls import Kind
 from mia_engine.spec.drafts import Draft
 from mia_engine.spec.spec import is_of_a_table
 from mia_engine.ui.state import Form, shows
@@ -19,6 +20,9 @@ KINDS = {
     "generated": "One that is made here",
 }
 OF_A_TABLE = ("synthetic", "generated")
+# The kinds whose controls have other labels than a model's.
+SPOKEN_OF: dict[str, Kind] = {"predictions": "predictions", "texts": "texts"}
+SPOKEN_OF |= dict.fromkeys(OF_A_TABLE, "table")
 # What can be audited, each with its kinds of source.
 _SUBJECTS = {
     "A model": ("catalogue", "data", "model", "texts"),

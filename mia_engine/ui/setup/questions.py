@@ -17,7 +17,7 @@ from mia_engine.data.readers.roles import FEATURE, IGNORE, find_roles
 from mia_engine.data.settings import DataSettings
 from mia_engine.ui.setup.uploads import encoding_for, table_of, tables_kept
 from mia_engine.ui.state import Form
-from mia_engine.ui.text import plain
+from mia_engine.ui.text import message, plain
 
 FILES = ("predictions", "non_members")
 _SOURCES = {"model": "The final model", "held-out": "Out-of-bag or cross-validation"}
@@ -56,7 +56,7 @@ def settled_roles(
         doubt, answers = question
         key = f"columns.{key_of(files)}.{fingerprint(doubt)[:8]}"
         words = {str(at): plain(one[0].upper() + one[1:]) for at, one in enumerate(answers)}
-        if not (answer := ask(form, key, f"**{plain(doubt)}**", words)):
+        if not (answer := ask(form, key, f"**{message(doubt)}**", words)):
             return None
         chosen = chosen | dict(list(answers.values())[int(answer)])
     return chosen
