@@ -16,6 +16,7 @@ from mia_engine.data.records import Records
 from mia_engine.metrics.curve import random_halves
 from mia_engine.models.target import Target
 from mia_engine.shadows.bank import Shadows
+from mia_engine.shadows.cache import Cache
 from mia_engine.shadows.trainer import Trainer
 from mia_engine.shadows.training import ShadowTrainer
 from mia_engine.signals.measures import ClassSignals, Signals, signals_of
@@ -60,6 +61,8 @@ class Evidence:
     earlier: Mapping[str, np.ndarray] = field(default_factory=dict)
     # For a synthetic table. The target then answers each record with its nearest row's distance.
     table: TableEvidence | None = None
+    # Opens the cache of these records, where an attack may keep what another setting needs too.
+    cache: Callable[[], Cache | None] = lambda: None
 
     @property
     def release(self) -> Release:

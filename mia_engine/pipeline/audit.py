@@ -78,7 +78,7 @@ def run_audit(
         if spec.repair.is_set:
             repaired = RepairedModel.train(trainers, intake.adapter, records, folder.repaired)
             builder = replace(builder, adapter=repaired.adapter, repaired=repaired)
-        evidence = builder.evidence(records)
+        evidence = replace(builder.evidence(records), cache=partial(folder.open_cache, records))
     findings = Findings(folder, spec, evidence)
     steps = plan(evidence.target.facts.seconds)
     progress.plan({step: seconds for step, seconds in steps.items() if not findings.is_done(step)})

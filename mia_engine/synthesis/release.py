@@ -30,7 +30,11 @@ class Release:
 
 @dataclass(frozen=True, eq=False)
 class ShadowTables:
-    """Synthetic tables whose members are known: a row of `member` for each, over the records."""
+    """Synthetic tables whose members are known: a row of `member` for each, over the records.
+
+    So many of the tables were `reused` from the cache.
+    """
 
     member: np.ndarray
     tables: Sequence[Encoded]
+    reused: int = 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from mia_engine.attacks.attack import Attack, Knowledge, Scores, Size
 from mia_engine.attacks.evidence import Evidence
+from mia_engine.attacks.rounds import STOPS
 from mia_engine.attacks.sides import MOST_EXAMPLES
 from mia_engine.attacks.stacked.learning import ROUNDS, Signal, stacked_scores
 from mia_engine.attacks.stacked.others import from_others, why_not
@@ -23,7 +24,7 @@ class StackedSettings(Settings):
     rounds: int = setting(
         ROUNDS,
         "Rounds of boosting in the classifier.",
-        stops=(25, 50, 100, 150, 300, 600),
+        stops=STOPS,
         main=True,
     )
     others: bool = setting(

@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from mia_engine.attacks.evidence import Evidence
+from mia_engine.attacks.rounds import scores_after, staged_odds
 from mia_engine.attacks.sides import MOST_EXAMPLES, Side, left_out, side
 from mia_engine.attacks.stacked.features import excess_features, features, look_alikes
 from mia_engine.attacks.stacked.others import FromOthers
 from mia_engine.core.seeds import subseed
 
 ROUNDS = 100
+# Part of the key in the cache. Raise it when the same signals would give other features.
+_METHOD = "stacked 1"
 
 # The target's value for each record, and a row of the same for each shadow.
 Signal = tuple[np.ndarray, np.ndarray]
@@ -28,31 +32,37 @@ def stacked_scores(
 
     Without what the `others` predict, a record is set against its nearest neighbours.
     """
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
     records = evidence.records
     labels, played = records.class_codes, max(2, MOST_EXAMPLES // records.audited)
     nearby = None if others else look_alikes(records.encoded, labels, records.person)
-    describe = partial(features, labels=labels, neighbours=nearby)
-    each = [_described(signal, describe, member, played) for signal in signals]
-    if others:
-        predicted = others.predicted
-        each += [_described((e[0], e[1:]), excess_features, member, played) for e in others.excess]
-        each.append((predicted[1:][:played].reshape(-1, 1), predicted[0][:, None]))
-    examples, asked = zip(*each, strict=True)
-    classifier = HistGradientBoostingClassifier(
-        max_iter=rounds,
+    settings = {
         # With the others, many features say nearly the same, and each split tries only some.
-        learning_rate=0.1 if others else 0.07,
-        max_features=0.3 if others else 1.0,
-        max_depth=4,
-        min_samples_leaf=min(50, member.size // 20),
-        l2_regularization=10,
-        early_stopping=False,
-        random_state=subseed(evidence.seed, "stacked"),
-    )
-    classifier.fit(np.hstack(examples), member[:played].ravel())
-    return np.asarray(classifier.decision_function(np.hstack(asked)))
+        "learning_rate": 0.1 if others else 0.07,
+        "max_features": 0.3 if others else 1.0,
+        "max_depth": 4,
+        "min_samples_leaf": min(50, member.size // 20),
+        "l2_regularization": 10,
+        "early_stopping": False,
+        "random_state": subseed(evidence.seed, "stacked"),
+    }
+
+    def fit(stops: Sequence[int]) -> np.ndarray:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        describe = partial(features, labels=labels, neighbours=nearby)
+        each = [_described(signal, describe, member, played) for signal in signals]
+        if others:
+            excesses, predicted = ((one[0], one[1:]) for one in others.excess), others.predicted
+            each += [_described(one, excess_features, member, played) for one in excesses]
+            each.append((predicted[1:][:played].reshape(-1, 1), predicted[0][:, None]))
+        examples, asked = zip(*each, strict=True)
+        classifier = HistGradientBoostingClassifier(max_iter=stops[-1], **settings)
+        classifier.fit(np.hstack(examples), member[:played].ravel())
+        return staged_odds(classifier, np.hstack(asked), stops)
+
+    beside = (others.predicted, others.excess) if others else (nearby,)
+    inputs = (_METHOD, settings, played, labels, member, *chain(*signals), *beside)
+    return scores_after(rounds, fit, evidence.cache(), inputs)
 
 
 def _described(

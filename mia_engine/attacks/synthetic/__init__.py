@@ -20,6 +20,7 @@ def stacked_on_tables(evidence: Evidence, rounds: int) -> Scores:
         guessed=table.is_guessed,
         workers=evidence.workers,
         report=evidence.progress.report,
+        cache=evidence.cache(),
     )
 
 

@@ -1,11 +1,18 @@
 """Each shadow table in turn plays the release, and classifiers learn to read membership from it."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
+from mia_engine.attacks.rounds import scores_after, staged_odds
 from mia_engine.attacks.sides import MOST_EXAMPLES, Side, left_out, side
 from mia_engine.core.seeds import subseed
+from mia_engine.shadows.cache import Cache
 
 _PRIOR_SHADOWS = 8
+# Part of the key in the cache. Raise it when the same readings would give other scores.
+_METHOD = "stacked tables 1"
 
 
 def learned_odds(
@@ -15,8 +22,22 @@ def learned_odds(
     crowding: np.ndarray,
     rounds: int,
     seed: int,
+    cache: Cache | None = None,
 ) -> np.ndarray:
     """Each record's log-odds of being a member. `member` says who is in which shadow."""
+    inputs = (released, readings, member, crowding, seed)
+    return scores_after(rounds, partial(_fit, *inputs), cache, (_METHOD, MOST_EXAMPLES, *inputs))
+
+
+def _fit(
+    released: np.ndarray,
+    readings: np.ndarray,
+    member: np.ndarray,
+    crowding: np.ndarray,
+    seed: int,
+    stops: Sequence[int],
+) -> np.ndarray:
+    """The mean of a linear model's log-odds and a booster's, after each of the `stops` rounds."""
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.linear_model import LogisticRegression
 
@@ -30,7 +51,7 @@ def learned_odds(
     centre, scale = examples.mean(axis=0), examples.std(axis=0) + 1e-6
     examples, asked = (np.clip((one - centre) / scale, -8, 8) for one in (examples, asked))
     boosting = HistGradientBoostingClassifier(
-        max_iter=rounds,
+        max_iter=stops[-1],
         learning_rate=0.08,
         max_features=0.3,
         max_depth=4,
@@ -42,8 +63,8 @@ def learned_odds(
     )
     linear = LogisticRegression(C=0.01, max_iter=1000)
     labels = member[:played].ravel()
-    odds = [one.fit(examples, labels).decision_function(asked) for one in (boosting, linear)]
-    return np.asarray(np.mean(odds, axis=0))
+    boosted = staged_odds(boosting.fit(examples, labels), asked, stops)
+    return np.asarray((boosted + linear.fit(examples, labels).decision_function(asked)) / 2)
 
 
 def _described(

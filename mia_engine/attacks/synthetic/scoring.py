@@ -6,6 +6,7 @@ from mia_engine.attacks.attack import Scores
 from mia_engine.attacks.synthetic.correcting import corrected
 from mia_engine.attacks.synthetic.learning import learned_odds
 from mia_engine.core.parallel import Workers
+from mia_engine.shadows.cache import Cache
 from mia_engine.synthesis.release import Release, ShadowTables
 from mia_engine.synthesis.shadows import ALONE, Report, unreported
 from mia_engine.synthesis.signals.reading import COPIED, FOLLOWED, RARITY, reader_of
@@ -45,6 +46,7 @@ def stacked_scores(
     guessed: bool,
     workers: Workers = ALONE,
     report: Report = unreported,
+    cache: Cache | None = None,
 ) -> Scores:
     """Learn from the shadows how to weigh every signal, and correct that on the other half."""
     reader = reader_of(release)
@@ -52,7 +54,7 @@ def stacked_scores(
     readings = reader.read_all(shadows.tables, workers)
     report(0.7, "Learning from the shadow tables")
     signals, crowding = reader.released, reader.crowd.crowding
-    learned = learned_odds(signals, readings, shadows.member, crowding, rounds, seed)
+    learned = learned_odds(signals, readings, shadows.member, crowding, rounds, seed, cache)
     plain = (signals[:, FOLLOWED] + signals[:, RARITY]).astype(float)
     by_chance = min(
         np.quantile(readings[:, :, COPIED][~shadows.member], _OF_NON_MEMBERS),

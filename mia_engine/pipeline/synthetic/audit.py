@@ -53,15 +53,16 @@ def audit_table(
         findings.add("synthetic", findings.result.synthetic.replace(match=found))
 
     def shadows() -> ShadowTables:
-        made = mended.shadows
-        findings.add("shadows", ShadowCount(trained=len(made.tables), reused=0))
+        made, reused = mended.shadows, tables.shadows.reused
+        findings.add("shadows", ShadowCount(trained=len(made.tables) - reused, reused=reused))
         return made
 
     steps = step_seconds(spec, records.shape, records.audited, workers.count)
     progress.plan(steps)
     # A mend's trial scores some of the records, but its attacker holds them all.
     known = records.take(np.arange(len(records.rows))) if spec.mend.is_set else records
-    tables = Tables(spec, known, own, workers, progress, add_match)
+    cache = partial(folder.open_cache, records)
+    tables = Tables(spec, known, own, workers, progress, add_match, cache)
     mended = Mended(tables)
     with progress.step("target", "Preparing the synthetic table"):
         release = mended.release
@@ -69,7 +70,9 @@ def audit_table(
         target = Target.of_outputs(Losses(nearest[:, 0]))
         target = replace(target, capabilities=frozenset(spec.capabilities()))
         table = TableEvidence(release, shadows, is_guessed=tables.is_given and not own)
-        evidence = Evidence(records, spec.seed, target, None, workers, progress, table=table)
+        evidence = Evidence(
+            records, spec.seed, target, None, workers, progress, table=table, cache=cache
+        )
         findings = Findings(folder, spec, evidence)
         if not findings.has_study("synthetic"):
             findings.add("synthetic", tables.facts(release))

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.parallel import Workers
 from mia_engine.core.progress import Progress
 from mia_engine.core.seeds import subseed
@@ -17,6 +18,8 @@ from mia_engine.pipeline.synthetic import measures
 from mia_engine.pipeline.synthetic.own_generator import OwnGenerator
 from mia_engine.review.result.synthetic import Match, Synthetic
 from mia_engine.review.synthetic import WITH_NO_ROWS_HELD_BACK, on_guess
+from mia_engine.shadows.cache import Cache
+from mia_engine.shadows.trainer import CACHE_FORMAT, version_of
 from mia_engine.shadows.training import plan_for
 from mia_engine.spec.spec import Spec
 from mia_engine.synthesis.generators import Generator
@@ -28,7 +31,7 @@ from mia_engine.synthesis.guess import (
     likeness,
 )
 from mia_engine.synthesis.release import Maker, Release, ShadowTables
-from mia_engine.synthesis.shadows import shadow_tables
+from mia_engine.synthesis.shadows import KeptTables, shadow_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,7 @@ class Tables:
     workers: Workers
     progress: Progress
     on_match: Callable[[Match], None]
+    cache: Callable[[], Cache]
 
     @property
     def stands_in(self) -> bool:
@@ -87,13 +91,27 @@ class Tables:
     def shadows(self) -> ShadowTables:
         spec, progress, make = self.spec, self.progress, self._maker
         member = plan_for(self.records, spec.shadows.count, spec.seed)
-        # The user's function may not survive being sent to another process.
-        workers = Workers() if self.own else self.workers
+        # The user's function may not survive being sent to another process, and has no name that
+        # would tell it from another in the cache.
+        workers, kept = (Workers(), None) if self.own else (self.workers, self._kept())
         with progress.step("shadows", "Making shadow tables"):
-            shadows = shadow_tables(make, member, spec.seed, workers, progress.report)
+            shadows = shadow_tables(make, member, spec.seed, workers, progress.report, kept)
         if self.own and self.is_given:
             self.on_match(_of_generate(likeness(self.release, shadows, spec.seed)))
         return shadows
+
+    def _kept(self) -> KeptTables:
+        """The cache of shadow tables, under all that decides what a built-in generator makes."""
+        spec, real = self.spec, self._real
+        deciding = [spec.generator.model_dump(mode="json"), spec.seed, *real.content()]
+        if not spec.generator.is_set:
+            # A guess follows from the user's table.
+            seen = self.as_given if self.stands_in else self.release
+            deciding += [self.stands_in, seen.members, seen.names, sorted(seen.dates), seen.person]
+            deciding += [self.records.person, *seen.real.content(), *seen.synthetic.content()]
+        versions = [version_of(name) for name in ("mia-dashboard", "numpy", "scikit-learn")]
+        key = fingerprint("shadow tables", CACHE_FORMAT, versions, *deciding)
+        return KeptTables(self.cache(), key, real.categorical)
 
     @cached_property
     def _real(self) -> Encoded:
