@@ -12,9 +12,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 
 from mia_engine.core.wording import percent
 
-# How a value is shown, where its type does not say: as a percentage, as several lines of text, as
-# a choice among the columns of the data, or as a date.
-Form = Literal["plain", "share", "lines", "column", "date"]
+# How a value is shown, where its type does not say: as a percentage, as several lines of text, or
+# as a choice among the columns of the data.
+Form = Literal["plain", "share", "lines", "column"]
 
 
 class Settings(BaseModel):

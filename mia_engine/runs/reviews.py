@@ -4,7 +4,7 @@ import getpass
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -15,7 +15,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.home import atomic_write, file_lock
 from mia_engine.review.assessment import Assessment, assess
 from mia_engine.runs.folder import RunFolder
-from mia_engine.spec.review import Review, key_of
+from mia_engine.spec.review import DATES, Review, key_of
 
 REVIEW = "review.json"
 _FORMAT = 1
@@ -101,9 +101,11 @@ class StoredReview:
         return ReviewLog()
 
     def read(self, overrides: Mapping[str, Any] | None = None) -> Review:
-        """`overrides` are dotted keys, which hold for this reading alone."""
-        changes = [*self.log().values.items(), *(overrides or {}).items()]
-        return Review.of(self.folder.draft(), changes)
+        """The review as it stands. `overrides` are dotted keys that hold for this reading alone."""
+        review = self._with(overrides or {})
+        if set(DATES) & set(map(key_of, overrides or {})):
+            review.check_dates()
+        return review
 
     def assess(self, overrides: Mapping[str, Any] | None = None) -> Assessment:
         """The run under this review."""
@@ -113,11 +115,10 @@ class StoredReview:
         """Store all of these dotted keys or, if one is wrong, none."""
         changes = {key_of(key): value for key, value in changes.items()}
         with self._lock():
-            log, before = self.log(), self.read().by_key()
-            after = self.read(changes).by_key()
-            if after["decision"] != before["decision"] and "decided_on" not in changes:
-                changes["decided_on"] = date.today().isoformat() if after["decision"] else ""
-                after = self.read(changes).by_key()
+            log, earlier, decision = self.log(), self.read(), self._with(changes).decision
+            if decision != earlier.decision:
+                changes.setdefault("decided_on", earlier.date_for(decision))
+            before, after = earlier.by_key(), self.read(changes).by_key()
             now, by = datetime.now(UTC), by or _login()
             # A prior of one half is the reviewer's own only once they have said so.
             unsaid = {"prior"} - set(log.values)
@@ -132,6 +133,9 @@ class StoredReview:
     def add(self, more: ReviewLog) -> None:
         with self._lock():
             self._store(more)
+
+    def _with(self, changes: Mapping[str, Any]) -> Review:
+        return Review.of(self.folder.draft(), [*self.log().values.items(), *changes.items()])
 
     def _store(self, more: ReviewLog) -> None:
         log = self.log()

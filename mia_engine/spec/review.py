@@ -1,6 +1,7 @@
 """What a reviewer says and decides about a run. None of it changes the run's own figures."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date
 from difflib import get_close_matches
 from typing import Any, Literal, Self
 
@@ -17,6 +18,7 @@ RELEASES = {
     "served": "Its answers are served to others",
     "published": "Its file is shared or published",
 }
+DATES = ("decided_on", "next_review")
 _SECTIONS: dict[str, type[Settings]] = {"tolerance": ToleranceSettings, "groups": GroupSettings}
 _LONGEST = dict.fromkeys(("purpose", "recipients"), 1000) | {"notes": 10_000}
 _LONGEST |= dict.fromkeys(("conditions", "measures", "remaining_risk"), 2000)
@@ -83,10 +85,8 @@ class Review(Settings):
     )
     conditions: str = setting("", "What must hold for the decision to stand.", form="lines")
     decided_by: str = setting("", "Who made the decision.")
-    decided_on: str = setting(
-        "", "When, as 2030-01-31. A new decision is dated today.", form="date"
-    )
-    next_review: str = setting("", "When the model is due for its next review.", form="date")
+    decided_on: str = setting("", "When, as 2030-01-31. A new decision is dated today.")
+    next_review: str = setting("", "When the model is due for its next review.")
     notes: str = setting("", "Anything else that the file should hold.", form="lines")
     tolerance: ToleranceSettings = Field(default_factory=ToleranceSettings)
     groups: GroupSettings = Field(default_factory=GroupSettings)
@@ -94,12 +94,12 @@ class Review(Settings):
     @field_validator("*")
     @classmethod
     def _trimmed(cls, value: Any, info: Any) -> Any:
-        most = cls.longest(info.field_name)
+        most = _LONGEST.get(info.field_name, _LONGEST_OTHERWISE)
         if isinstance(value, str) and len(value) > most:
             raise ValueError(f"it must have at most {most:,} characters")
         return value.strip() if isinstance(value, str) else value
 
-    @field_validator("decided_on", "next_review")
+    @field_validator(*DATES)
     @classmethod
     def _a_date(cls, typed: str) -> str:
         return _iso_date(typed.strip()) if typed.strip() else ""
@@ -118,15 +118,24 @@ class Review(Settings):
             raise InputError("\n".join(problems))
         return review.model_copy(update=parts)
 
-    @staticmethod
-    def longest(key: str) -> int:
-        return _LONGEST.get(key, _LONGEST_OTHERWISE)
-
     def by_key(self) -> dict[str, Any]:
         """Every value, as JSON, under its dotted key."""
         own = self.model_dump(mode="json")
         parts = {f"{one}.{key}": value for one in _SECTIONS for key, value in own.pop(one).items()}
         return own | parts
+
+    def date_for(self, decision: str) -> str:
+        """The date that goes with a new decision: today, unless one was entered ahead of it."""
+        entered = "" if self.decision else self.decided_on
+        return (entered or date.today().isoformat()) if decision else ""
+
+    def check_dates(self) -> None:
+        """Refuse a next review before the decision. Reading a review never asks this."""
+        if self.next_review and self.next_review < self.decided_on:
+            raise InputError(
+                f"The next review, on {self.next_review}, would come before the decision, on "
+                f"{self.decided_on}."
+            )
 
     def policy(self, tpr: float | None = None) -> ToleranceSettings:
         """What defences are tried against: this tolerance or the usual one, for this release."""
@@ -189,13 +198,13 @@ def take_review(draft: Draft) -> tuple[Draft, dict[str, Any]]:
     # A near miss is taken too, so that its message suggests the right key.
     typed = [key for key in plain if key != "model" and get_close_matches(key, own, cutoff=0.75)]
     review = {key_of(key): draft[key] for key in typed}
-    Review.of({}, review.items())
+    given = Review.of({}, review.items())
+    decided_on = given.decided_on or Review().date_for(given.decision)
+    given.model_copy(update={"decided_on": decided_on}).check_dates()
     return {key: value for key, value in draft.items() if key not in typed}, review
 
 
 def _iso_date(typed: str) -> str:
-    from datetime import date
-
     try:
         return date.fromisoformat(typed).isoformat()
     except ValueError:

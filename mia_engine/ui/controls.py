@@ -1,7 +1,6 @@
 """A control for each declared setting."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -29,8 +28,6 @@ def as_shown(knob: Knob, value: Any) -> Any:
         return list(value)
     if knob.type == "text" and not isinstance(value, str):
         return ", ".join(value)
-    if knob.form == "date":
-        return date.fromisoformat(value) if value else None
     return float(value) if knob.type == "number" else value
 
 
@@ -41,8 +38,6 @@ def control(knob: Knob, value: Any, options: Sequence[Any] = (), **common: Any) 
         st.toggle(value=value, **common)
     elif knob.type == "choices":
         st.pills(options=knob.choices, default=value, selection_mode="multi", wrap=True, **common)
-    elif knob.form == "date":
-        st.date_input(value=value, min_value="1900-01-01", max_value="2200-01-01", **common)
     elif knob.low is None and (choices := list(options or knob.choices)):
         common = {"format_func": knob.word} | common if knob.form == "column" else common
         st.selectbox(options=choices, index=choices.index(value), **common)

@@ -1,5 +1,6 @@
 """Choices live in the URL or in the store, and never in a widget. Widgets only show them."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,29 +11,70 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 _SWITCHED = {"true": True, "false": False}
 
 
+@dataclass
+class _Widget:
+    """A widget on the page: the `value` that it is known to hold, and who hears of another."""
+
+    name: str
+    value: Any
+    changed: Callable[[Any], object]
+
+    def pass_on(self) -> bool:
+        """Call `changed` if the user has changed the widget, and say whether they had."""
+        with _lock():
+            now = st.session_state.get(self.name, self.value)
+            if is_new := bool(now != self.value):
+                self.changed(now)
+                # Only now, so that a call which was cut short is made again.
+                self.value = now
+            return is_new
+
+
+def _lock() -> threading.RLock:
+    """A drawing of the page that was cut short may still be at work when the next begins."""
+    lock: threading.RLock = st.session_state.setdefault("widgets.lock", threading.RLock())
+    return lock
+
+
+def _widgets() -> dict[str, _Widget]:
+    widgets: dict[str, _Widget] = st.session_state.setdefault("widgets", {})
+    return widgets
+
+
 def shows(key: str, value: Any, changed: Callable[[Any], object]) -> dict[str, Any]:
     """The arguments for a widget that starts at `value`, and calls `changed` with the user's.
 
     A widget keeps its own value, so one that no longer agrees is replaced under a new key.
     """
-    turns = st.session_state.setdefault("turns", {})
-    name = f"{key}.{turns.get(key, 0)}"
-    if st.session_state.get(name, value) != value:
-        turns[key] = turns.get(key, 0) + 1
-        name = f"{key}.{turns[key]}"
+    with _lock():
+        turns, widgets = st.session_state.setdefault("turns", {}), _widgets()
+        if key in widgets and widgets[key].pass_on():
+            st.rerun()
+        name = f"{key}.{turns.get(key, 0)}"
+        if st.session_state.get(name, value) != value:
+            turns[key] = turns.get(key, 0) + 1
+            name = f"{key}.{turns[key]}"
+        widget = widgets[key] = _Widget(name, value, changed)
+    return {"key": name, "on_change": widget.pass_on}
 
-    def on_change() -> None:
-        # Streamlit may also call this for a replaced widget that nobody has touched.
-        nonlocal value
-        if st.session_state[name] != value:
-            value = st.session_state[name]
-            changed(value)
 
-    return {"key": name, "on_change": on_change}
+def pass_on_missed_changes() -> None:
+    """Hear of the changes whose callbacks Streamlit dropped, before anything is drawn.
+
+    It drops them when a second change comes quickly, as in typing one field after another.
+    """
+    with _lock():
+        widgets = _widgets()
+        for key, widget in list(widgets.items()):
+            if widget.name in st.session_state:
+                widget.pass_on()
+            else:
+                del widgets[key]
 
 
 def note_page(page: str) -> None:
     """Remember whether the visitor has just come here: by a link, a reload, Back or Forward."""
+    pass_on_missed_changes()
     context = get_script_run_ctx()
     came_back = bool(context and context.is_history_navigation)
     st.session_state["arrived"] = came_back or st.session_state.get("page") != page

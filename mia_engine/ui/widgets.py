@@ -79,7 +79,7 @@ def download_after_saving(
     """
     if not st.button(label, f"make-{name}", icon=":material/download:", type=kind):
         return
-    with problems_shown(st.toast):
+    with problems_shown():
         made, key = content(), f"made-{secrets.token_hex(8)}"
         with st.container(key=f"unseen-{key}"):
             st.download_button(name, made, name, key=key, on_click="ignore")

@@ -105,6 +105,28 @@ def test_a_wrong_value_names_its_cause_and_stores_nothing(listed, predictions, k
     assert stored.log().changes == []
 
 
+def test_a_next_review_before_the_decision_is_refused(listed, predictions, mia):
+    stored = Runs().review(run := listed(predictions(100)))
+    stored.change({"next_review": "2020-06-01"})
+    for change in ("decided_on=2020-06-02", "decision=Approved"):
+        assert "before the decision" in mia("review", run, "--set", change, status=2).stderr
+    stored.change({"decided_on": "2020-06-01"})
+    assert stored.change({"decision": "Approved"}).decided_on == "2020-06-01"
+    with pytest.raises(InputError, match="before the decision"):
+        stored.change({"next_review": "31 May 2020"})
+    launch = (
+        "--dataset=anes96",
+        "--model=knn",
+        "--set=decision=No",
+        "--set=next_review=2020-01-01",
+    )
+    assert "before the decision" in mia("audit", *launch, status=2).stderr
+    assert len(Runs().latest()) == 1
+
+    stored.path.write_text(stored.path.read_text().replace("2020-06-01", "2019-01-01", 1))
+    assert stored.change({"owner": "Risk"}).next_review == "2019-01-01"
+
+
 def test_page_one_quotes_one_rate(listed, read, predictions):
     run = listed(predictions(lift=0.8))
     assert "1 false alarm in 10 " in Runs().folder(run).result().verdict.summary

@@ -45,7 +45,6 @@ def search_page(runs: Runs, batch: str) -> None:
         batch_progress(runs, [one.run for one in trials])
         if opened and not is_going:
             _way_on(opened, trials)
-        review.show_refusal()
     with st.container():
         if chosen:
             repaired.downloads(runs, chosen)

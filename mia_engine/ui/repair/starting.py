@@ -54,7 +54,7 @@ def offer_repair(
         return
     if pressed:
         start = partial(runs.try_repairs, opened.run.id, tolerance)
-        with problems_shown(st.toast):
+        with problems_shown():
             # Carrying on twice does no harm, and may rightly come just after the start.
             batch = start() if is_same else once(("repairs", opened.run.id, tolerance), start)
             go_to("compare", batch=batch)

@@ -65,7 +65,6 @@ def header(opened: OpenRun) -> None:
         _state(opened)
         _answer(opened)
         confirmation(opened)
-        review.show_refusal()
 
 
 def _menus(opened: OpenRun) -> None:

@@ -10,6 +10,7 @@ from mia_engine.present.answer import to_json
 from mia_engine.present.history import history_of
 from mia_engine.present.reviewed import limit_method, limit_of, limit_sentence, log_rows
 from mia_engine.runs.store import State
+from mia_engine.spec.review import DATES
 from mia_engine.ui import widgets
 from mia_engine.ui.comparison import history_view
 from mia_engine.ui.results import review
@@ -28,16 +29,18 @@ def report_view(opened: OpenRun) -> None:
         usual = opened.review.model_title or opened.spec.title
         review.field(opened, "title", placeholder=usual)
         review.fields(opened, ["model_name", "model_version"])
-        review.fields(opened, ["owner", "dpia"])
+        review.field(opened, "owner")
+        review.field(opened, "dpia")
         review.field(opened, "data_kinds", placeholder="Such as age, diagnoses and visits")
         review.field(opened, "purpose", height=68)
         review.field(opened, "recipients", height=68)
         st.subheader("The decision", anchor=False)
         review.field(opened, "measures", height=68)
         review.field(opened, "remaining_risk", height=68)
-        review.fields(opened, ["decision", "decided_by"])
+        review.field(opened, "decision")
+        review.field(opened, "decided_by")
         review.field(opened, "conditions", height=68)
-        review.fields(opened, ["decided_on", "next_review"])
+        review.fields(opened, DATES, placeholder="Such as 2030-01-31")
         review.field(opened, "notes")
     with right:
         st.subheader("What you tolerate", anchor=False)

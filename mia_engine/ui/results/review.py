@@ -1,7 +1,9 @@
 """The review's controls. Each change is stored at once."""
 
+import re
 from collections.abc import Sequence
-from datetime import date
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +17,7 @@ from mia_engine.present.reviewed import records_sentence
 from mia_engine.review.result import Result
 from mia_engine.review.usefulness import measure_of, measures_of
 from mia_engine.spec.keys import knob_for
-from mia_engine.spec.review import RELEASES, Review
+from mia_engine.spec.review import DATES, RELEASES, Review
 from mia_engine.spec.table_knobs import for_a_table
 from mia_engine.ui import controls
 from mia_engine.ui.results.open_run import OpenRun
@@ -25,42 +27,72 @@ from mia_engine.ui.visitor import who
 
 _WORDED = {"release": RELEASES, "tolerance.attacker": ATTACKERS}
 _OF_A_TABLE = {"tolerance.attacker": TABLE_ATTACKERS}
+# A refusal stands under its field, so it need not repeat the key and the value.
+_QUOTED_VALUE = re.compile(r"^[\w.]+ cannot be .*: ")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """What was `typed` into a field. It stays there for as long as the review holds `stored`."""
+
+    typed: Any
+    stored: Any
+    refusal: str = ""
+
+
+def _entries(opened: OpenRun) -> dict[str, _Entry]:
+    entries: dict[str, _Entry] = st.session_state.setdefault(f"entries.{opened.run.id}", {})
+    return entries
 
 
 def save(opened: OpenRun, key: str, value: Any) -> None:
-    value = value.isoformat() if isinstance(value, date) else "" if value is None else value
+    """Store one key of the review. A value that is refused stays in its field, with the reason."""
+    entries, review, by = _entries(opened), opened.runs.review(opened.run.id), who()
+
+    def store(typed: dict[str, Any]) -> None:
+        stored = review.change(typed, by).by_key()
+        for name, one in typed.items():
+            # A date is shown as it was read. Replacing any other field would take its focus away.
+            entries[name] = _Entry(stored[name] if name in DATES else one, stored[name])
+
+    # This change may be just what another, refused for the order of the dates, was waiting for.
+    linked = ("decision", *DATES)
+    waiting = {one: entries[one].typed for one in linked if one in entries and entries[one].refusal}
+    if waiting and key in linked:
+        with suppress(InputError):
+            return store(waiting | {key: value})
     try:
-        opened.runs.review(opened.run.id).change({key: value}, who())
+        store({key: value})
     except InputError as error:
-        st.session_state["review refused"] = str(error)
+        why = _QUOTED_VALUE.sub("", str(error))
+        entries[key] = _Entry(value, review.read().by_key()[key], why[0].upper() + why[1:])
 
 
 def field(opened: OpenRun, key: str, place: str = "", **look: Any) -> None:
     """Draw one key of the review. One that is drawn twice on a page needs a `place` each."""
     knob = knob_for({}, key) or next(one for one in knobs(Review) if one.name == key)
     knob = for_a_table(key, knob) if opened.is_of_a_table else knob
-    value = controls.as_shown(knob, opened.review.by_key()[key])
-    value = (value or None) if knob.examples else value
-    look |= shows(
-        f"review.{place}.{opened.run.id}.{key}", value, lambda now: save(opened, key, now)
-    )
+    stored, entry = opened.review.by_key()[key], _entries(opened).get(key)
+    if entry and entry.stored != stored:
+        entry = None
+    value = entry.typed if entry else controls.as_shown(knob, stored)
+    look |= shows(f"review.{place}.{opened.run.id}.{key}", value, partial(save, opened, key))
     if worded := (_OF_A_TABLE if opened.is_of_a_table else _WORDED).get(key):
         look["format_func"] = worded.__getitem__
-    if knob.examples:
-        options = list(dict.fromkeys(filter(None, [*knob.examples, value])))
-        index = options.index(value) if value else None
-        hint = "Choose one, or type your own"
-        st.selectbox(knob.label, options, index, placeholder=hint, accept_new_options=True, **look)
-        return
-    if knob.type == "text" and knob.form != "date":
-        look["max_chars"] = Review.longest(key)
-    controls.control(knob, value, **look)
+    if knob.type == "text":
+        # Tab would stop at a help button, and what was typed next would go nowhere.
+        hint = f"Such as {', '.join(knob.examples)}" if knob.examples else knob.help
+        look = {"help": None, "placeholder": hint.removesuffix(".")} | look
+    with st.container(gap="xsmall"):
+        controls.control(replace(knob, examples=()), value, **look)
+        if entry and entry.refusal:
+            st.error(f"Not saved. {message(entry.refusal)}", icon=":material/error:")
 
 
-def fields(opened: OpenRun, keys: Sequence[str]) -> None:
+def fields(opened: OpenRun, keys: Sequence[str], **look: Any) -> None:
     for place, key in zip(st.columns(len(keys), gap="medium"), keys, strict=True):
         with place:
-            field(opened, key)
+            field(opened, key, **look)
 
 
 def tolerance_fields(opened: OpenRun, place: str) -> None:
@@ -117,8 +149,3 @@ def protected_field(opened: OpenRun) -> None:
             lambda now: save(opened, "groups.columns", now),
         ),
     )
-
-
-def show_refusal() -> None:
-    if refusal := st.session_state.pop("review refused", None):
-        st.toast(f"Not saved. {message(refusal)}", icon=":material/error:", duration="long")
