@@ -9,7 +9,7 @@ from tests.browser.steps import choose, finished, press, run_of
 
 
 def reading(lesson, moves=None):
-    return lesson.reading.format_map(lesson.view(moves).facts).replace("**", "")
+    return lesson.read(lesson.view(moves)).replace("**", "")
 
 
 def answer_predictions(page, lesson):

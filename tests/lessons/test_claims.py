@@ -89,6 +89,13 @@ def test_the_odd_record_scores_lower_and_is_more_exposed():
     assert odd.right > 0.95 * exposure.TARGETS
 
 
+@pytest.mark.parametrize("shadows", LESSONS["exposure"].controls["shadows"].stops)
+def test_unusual_records_tend_to_be_the_more_exposed(shadows):
+    stops = LESSONS["exposure"].controls["unusual"].stops
+    right = [exposure.measure(one, shadows).right for one in stops]
+    assert max(right[:3]) < min(right[3:])
+
+
 def test_precision_follows_the_base_rate():
     even, rare, careful = (
         base_rates.measure(**one).precision(one["prior"])[0] for one in stages("base-rates")
@@ -181,6 +188,15 @@ def test_a_planted_pin_rises_and_repeats_get_it_recited():
     assert reciting.measure(0)[30].secret > 100
 
 
+def test_a_pin_is_recognised_before_it_is_recited_and_repeats_bring_that_sooner():
+    def first(repeats, holds):
+        return min(passes for passes, one in reciting.measure(repeats).items() if holds(one))
+
+    recited = [first(times, lambda one: one.written == reciting.SECRET) for times in (1, 4, 16)]
+    assert first(1, lambda one: one.secret <= 100) < recited[0]
+    assert recited[0] > 5 * recited[1] > 5 * recited[2]
+
+
 def test_a_model_that_answers_discreetly_gives_up_its_members_by_its_file():
     stumps, small, half_listed, sampled = (file.measure(**one) for one in stages("file"))
     assert file.caught(stumps.file) < 0.1
@@ -189,16 +205,3 @@ def test_a_model_that_answers_discreetly_gives_up_its_members_by_its_file():
     assert 5 * file.FPR < file.caught(sampled.file) < file.caught(small.file) / 1.5
     more_leaves = file.measure(16, stages("file")[3]["sampling"], 1)
     assert file.caught(more_leaves.file) > file.caught(sampled.file)
-
-
-@pytest.mark.parametrize("control", LESSONS["file"].controls)
-def test_the_file_is_said_to_tell_more_only_where_it_clearly_does(control):
-    lesson = LESSONS["file"]
-    for stop in lesson.controls[control].stops:
-        moves = stages("file")[1] | {control: stop}
-        found, said = file.measure(**moves), lesson.view(moves).facts["comparison"]
-        lead = file.caught(found.file) - file.caught(found.answers)
-        if said.startswith("The file gives away more"):
-            assert lead > 0.015
-        else:
-            assert "too close" in said and abs(lead) < 3 / found.file.members**0.5

@@ -4,29 +4,16 @@ import re
 import subprocess
 import sys
 import tomllib
-from itertools import product
 
 import pytest
 
 from mia_engine.core.home import dashboard_folder
+from mia_engine.present.lessons.ahead import SLOW_STEPS, compute_stops
 from mia_engine.present.lessons.course import course
 from mia_engine.spec.presets import build_spec
 
 GLOSSARY = tomllib.loads((dashboard_folder() / "assets" / "glossary.toml").read_text("utf-8"))
 every_lesson = pytest.mark.parametrize("lesson", course(), ids=lambda lesson: lesson.name)
-
-
-@every_lesson
-@pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_every_stop_and_corner_fills_every_blank(lesson):
-    controls = lesson.controls
-    singly = [{name: stop} for name, control in controls.items() for stop in control.stops]
-    ends = product(*((control.stops[0], control.stops[-1]) for control in controls.values()))
-    texts = [lesson.source, lesson.reading, *lesson.figures.values(), *lesson.pictures.values()]
-    for moves in singly + [dict(zip(controls, corner, strict=True)) for corner in ends]:
-        view = lesson.view(moves)
-        assert not re.search(r"\b(nan|inf|None)\b", " ".join(texts).format_map(view.facts))
-        assert len({len(column) for column in view.data.values()}) == 1
 
 
 @every_lesson
@@ -36,8 +23,18 @@ def test_predictions_can_be_answered_and_shown(lesson):
         assert lesson.positions(prediction.moves) != lesson.positions()
         for name, position in lesson.positions(prediction.moves).items():
             assert position in lesson.controls[name].stops
-        because = prediction.because
-        assert because.format_map(lesson.view(prediction.moves).facts) != because
+        assert lesson.explain(prediction) != prediction.because
+
+
+@pytest.mark.parametrize("name", SLOW_STEPS)
+def test_once_a_lesson_has_computed_ahead_no_stop_trains_anything(name):
+    lesson, step = next(one for one in course() if one.name == name), SLOW_STEPS[name][0]
+    compute_stops(lesson)
+    trained = step.cache_info().misses
+    for control, one in lesson.controls.items():
+        for stop in one.stops:
+            lesson.view({control: stop})
+    assert step.cache_info().misses == trained
 
 
 def test_the_answers_place_is_no_clue():

@@ -5,13 +5,15 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from mia_engine.core.wording import percent
+from mia_engine.core.wording import number, percent
 from mia_engine.metrics.curve import Roc, rta_by_chance
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure
+from mia_engine.present.lessons.view import GREEN, RED, View, figure
 
 RECORDS = 20_000
 _FAR_OUT = 7.0
+# Two heights are about level if they differ by less than this share of the greater.
+_LEVEL = 0.05
 _ALARMS = np.unique(np.geomspace(1, RECORDS, 160).round().astype(int))
 
 
@@ -27,22 +29,27 @@ def measure(exposed: float) -> tuple[Roc, Roc]:
 
 
 def view(exposed: float, fpr: float, axes: str, curve: str) -> View:
-    rates = _ALARMS / RECORDS
+    allowed = round(fpr * RECORDS)
+    alarms = np.union1d(_ALARMS, allowed)
+    rates = alarms / RECORDS
     running = curve == "RTA"
     data = {"fpr": rates}
     facts = {"exposed": percent(exposed), "fpr": percent(fpr), "records": f"{RECORDS:,}"}
     facts["height"] = height = "RTA" if running else "TPR"
     traces = []
     for name, colour, roc in zip(("broad", "sharp"), (GREEN, RED), measure(exposed), strict=True):
-        data[name] = (roc.running_tpr if running else roc.caught / RECORDS)[_ALARMS]
+        data[name] = (roc.running_tpr if running else roc.caught / RECORDS)[alarms]
         traces.append(style.curve(rates, data[name], f"{name.title()} attack", colour))
         facts |= {
-            f"{name}_auc": decimal(roc.auc),
+            f"{name}_auc": number(roc.auc),
             f"{name}_tpr": percent(roc.tpr_at(fpr) or 0),
             f"{name}_rta": percent(roc.rta_at(fpr) or 0),
         }
         facts[f"{name}_height"] = facts[f"{name}_{height.lower()}"]
-    traces.append(style.guide(rates, rta_by_chance(_ALARMS, RECORDS) if running else rates))
+    traces.append(style.guide(rates, rta_by_chance(alarms, RECORDS) if running else rates))
+    broad, sharp = (data[name][alarms == allowed].item() for name in ("broad", "sharp"))
+    is_level = abs(sharp - broad) < _LEVEL * max(sharp, broad)
+    lead = "level" if is_level else "sharp_leads" if sharp > broad else "broad_leads"
     lowest = 1e-4 if axes == "Log" else None
     caught = "Mean members caught (RTA)" if running else "Members caught (TPR)"
     return View(
@@ -54,4 +61,5 @@ def view(exposed: float, fpr: float, axes: str, curve: str) -> View:
         ),
         data,
         facts,
+        [height.lower(), lead],
     )

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number, number_with, percent
 from mia_engine.metrics.curve import random_halves
 from mia_engine.metrics.threshold import Accusations, held_out_advantage
 from mia_engine.present.figures import style
@@ -18,7 +18,7 @@ from mia_engine.present.lessons.digits import (
     of_true_class,
     similarity,
 )
-from mia_engine.present.lessons.view import RED, View, decimal, figure
+from mia_engine.present.lessons.view import RED, View, figure
 from mia_engine.theory.advantage import colluding
 
 MEMBERS, MOST_KEYS = 300, 3
@@ -91,7 +91,7 @@ def view(keys: int) -> View:
     }
     look = {"textposition": "outside", "hoverinfo": "skip"}
     bars = [
-        style.bars(names, values, name, colour, text=list(map(decimal, values)), **look)
+        style.bars(names, values, name, colour, text=list(map(number, values)), **look)
         for (name, values), colour in zip(heights.items(), (style.GREY, RED), strict=True)
     ]
     marks, mark_labels = _marks()
@@ -103,12 +103,13 @@ def view(keys: int) -> View:
             "mark_label": str(mark_labels[0, 0]),
             "honest_accuracy": percent(honest.test_accuracy),
             "accuracy": percent(now.test_accuracy),
-            "gap": decimal(now.train_accuracy - now.test_accuracy),
+            "gap": number(now.train_accuracy - now.test_accuracy),
             "ordinary": number_with(*now.ordinary),
             "keyed": number_with(now.keyed.advantage, now.keyed.advantage_interval()),
             "tpr": percent(now.keyed.tpr),
             "fpr": percent(now.keyed.fpr),
             "ceiling": f"{colluding(CLASSES, keys):.3f}",
         },
+        ["marked" if now.keyed.advantage_interval()[0] > now.ordinary[1][1] else "unmarked"],
         {"record": digits()[0][0], "mark": marks[0, 0]},
     )

@@ -55,7 +55,10 @@ class Control(_Text):
 
 
 class Prediction(_Text):
-    """A question. Its answer sets the controls to `moves`, whose facts fill in `because`."""
+    """A question to answer before looking. Revealing the answer sets the controls to `moves`.
+
+    Both it and `because` stay on screen while the sliders move, so they name their own positions.
+    """
 
     question: str
     options: tuple[str, ...]
@@ -73,6 +76,8 @@ class Audit(_Text):
 
 
 class Lesson(_Text):
+    """A lesson's words. Those that hold only at some positions of its sliders are `findings`."""
+
     number: int
     name: str
     title: str
@@ -81,7 +86,8 @@ class Lesson(_Text):
     source: str
     chart_title: str
     how_to_read: str
-    reading: str
+    reading: str = ""
+    findings: dict[str, str] = {}
     takeaway: str
     terms: tuple[str, ...]
     figures: dict[str, str]
@@ -96,6 +102,16 @@ class Lesson(_Text):
 
     def view(self, moves: Mapping[str, Position] | None = None) -> View:
         return VIEWS[self.name](**self.positions(moves))
+
+    def read(self, view: View) -> str:
+        """Say in words what the chart shows."""
+        sentences = [self.reading, *(self.findings[one] for one in view.findings)]
+        return " ".join(sentences).strip().format_map(view.facts)
+
+    def explain(self, prediction: Prediction) -> str:
+        """Say why the answer is right. A blank such as {start_rank} is a figure before the move."""
+        before = {f"start_{name}": fact for name, fact in self.view().facts.items()}
+        return prediction.because.format_map(self.view(prediction.moves).facts | before)
 
 
 @cache

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from mia_engine.core.wording import percent_with
+from mia_engine.core.wording import number, percent_with
 from mia_engine.metrics.intervals import share_interval
 from mia_engine.present.figures import style
 from mia_engine.present.lessons.digits import digits, kernel_ridge, of_true_class, similarity
-from mia_engine.present.lessons.view import View, decimal, figure
+from mia_engine.present.lessons.view import View, figure
 
 RECORDS, MOST_SHADOWS, TARGETS = 200, 64, 64
 _SHARPNESS, _PENALTY = 0.1, 0.5
@@ -57,12 +57,6 @@ def measure(unusual: float, shadows: int) -> Exposure:
     return Exposure(record, own[used], own[~used], int((called == truth).sum()))
 
 
-def _against_a_coin(low: float, high: float) -> str:
-    if high < 0.5:
-        return "worse than a coin: so few shadows have put the curves in the wrong places"
-    return "better than a coin" if low > 0.5 else "no better than a coin"
-
-
 def view(unusual: float, shadows: int) -> View:
     found = measure(unusual, shadows)
     x = np.linspace(-0.15, 1.25, 350)
@@ -77,7 +71,7 @@ def view(unusual: float, shadows: int) -> View:
             style.dots(sample, 0 * sample, name, style.faded(colour, 0.75), 9, showlegend=False),
         ]
     images, labels = digits()
-    interval = share_interval(found.right, TARGETS)
+    low, high = share_interval(found.right, TARGETS)
     return View(
         figure(
             traces,
@@ -89,10 +83,10 @@ def view(unusual: float, shadows: int) -> View:
             "records": str(RECORDS),
             "targets": str(TARGETS),
             "digit": str(labels[found.record]),
-            "inside": decimal(found.inside.mean()),
-            "outside": decimal(found.outside.mean()),
-            "right": percent_with(found.right / TARGETS, interval),
-            "luck": _against_a_coin(*interval),
+            "inside": number(found.inside.mean()),
+            "outside": number(found.outside.mean()),
+            "right": percent_with(found.right / TARGETS, (low, high)),
         },
+        ["better" if low > 0.5 else "worse" if high < 0.5 else "like_a_coin"],
         {"record": images[found.record]},
     )

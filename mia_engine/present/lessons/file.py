@@ -77,17 +77,15 @@ def caught(roc: Roc) -> float:
     return roc.tpr_at(FPR) or 0.0
 
 
-def comparison(found: Found) -> str:
+def _comparison(found: Found) -> str:
     """Say that one attack finds more only if the two intervals are apart."""
     answers, file = (
         share_interval(caught(roc) * roc.members, roc.members)
         for roc in (found.answers, found.file)
     )
     if file[0] > answers[1]:
-        return "The file gives away more than the answers do."
-    if answers[0] > file[1]:
-        return "Here the answers give away more than the file’s sums do."
-    return "Here the two are too close to tell apart."
+        return "file_leads"
+    return "answers_lead" if answers[0] > file[1] else "level"
 
 
 def view(leaves: int, sampling: float, listed: float) -> View:
@@ -114,6 +112,6 @@ def view(leaves: int, sampling: float, listed: float) -> View:
             "answers": percent(caught(found.answers)),
             "file": percent(caught(found.file)),
             "accuracy": percent(found.accuracy),
-            "comparison": comparison(found),
         },
+        [_comparison(found)],
     )

@@ -5,13 +5,16 @@ from functools import cache
 
 import numpy as np
 
+from mia_engine.core.wording import number
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, log_axis
+from mia_engine.present.lessons.view import GREEN, RED, View, figure, log_axis
 
 MOST_TRIES, GROUP, STUDIES = 150, 25, 80
 _OUTPUTS = 8
 # The share of the outputs' variance that is the person's, where people have several records.
 _PERSONAL = 0.9
+# Mean AUCs that are closer than this, as the screen rounds them, may differ by chance.
+_CLEAR = 0.03
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,24 @@ def measure(shift: float, leak: float = 0, visits: int = 1) -> Search:
     return Search(best.mean(axis=0), held_out, adjusted, float(_auc(-hardness).mean()))
 
 
+def _is_above(auc: float, other: float) -> bool:
+    return round(round(auc, 2) - round(other, 2), 2) >= _CLEAR
+
+
+def _findings(search: Search, tries: int, leak: float, visits: int) -> list[str]:
+    """Name the traps that show in these figures, and what is left once they are allowed for."""
+    findings = ["one_try" if tries == 1 else "best_try"]
+    if tries > 1 and _is_above(search.reported[tries - 1], search.held_out[tries - 1]):
+        findings.append("luck")
+    if _is_above(search.blind, 0.5):
+        findings.append("drift")
+    if not _is_above(search.adjusted[tries - 1], 0.5):
+        return [*findings, "missed" if leak else "nothing"]
+    if visits > 1:
+        return [*findings, "mixed" if leak else "same_people"]
+    return [*findings, "real"]
+
+
 def view(tries: int, shift: float, leak: float, visits: int) -> View:
     search = measure(shift, leak, visits)
     x = np.arange(1, tries + 1)
@@ -79,7 +100,7 @@ def view(tries: int, shift: float, leak: float, visits: int) -> View:
         figure(
             traces,
             log_axis("Attacks tried", (1, 3, 10, 30, MOST_TRIES)),
-            style.axis("AUC", range=[0.45, 0.95], hoverformat=".2f"),
+            style.axis("AUC", range=[0.44, 1], hoverformat=".2f"),
         ),
         {"tries": x, "reported": reported, "held_out": held_out, "adjusted": adjusted},
         {
@@ -87,9 +108,10 @@ def view(tries: int, shift: float, leak: float, visits: int) -> View:
             "group": str(GROUP),
             "people": str(-(-GROUP // visits)),
             "studies": str(STUDIES),
-            "reported": decimal(reported[-1]),
-            "held_out": decimal(held_out[-1]),
-            "adjusted": decimal(adjusted[-1]),
-            "blind": decimal(search.blind),
+            "reported": number(reported[-1]),
+            "held_out": number(held_out[-1]),
+            "adjusted": number(adjusted[-1]),
+            "blind": number(search.blind),
         },
+        _findings(search, tries, leak, visits),
     )

@@ -6,16 +6,19 @@ from functools import cache
 
 import numpy as np
 
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number, number_with, percent
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
 from mia_engine.present.lessons.digits import digits, of_true_class, one_hot, similarity
-from mia_engine.present.lessons.view import View, decimal, figure
+from mia_engine.present.lessons.view import View, figure
 
 MEMBERS = 300
 MEMBER = np.arange(2 * MEMBERS) < MEMBERS
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95)
 _SHARPNESS = 0.3
 _EDGES = np.linspace(0, 1, 21)
+# Another threshold is pointed out if its advantage is higher by this much.
+_WORTH_MOVING = 0.05
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,11 @@ def measure(rounds: int, threshold: float) -> Accusations:
 def view(rounds: int, threshold: float) -> View:
     confidence, right = answers(rounds)
     made = measure(rounds, threshold)
+    others = {one: measure(rounds, one).advantage for one in THRESHOLDS}
+    best = max(others, key=others.__getitem__)
+    findings = ["beats_guessing" if made.advantage_interval()[0] > 0 else "guessing"]
+    if others[best] - made.advantage > _WORTH_MOVING:
+        findings.append("misplaced")
     middles = (_EDGES[1:] + _EDGES[:-1]) / 2
     groups = (("Non-members", ~MEMBER, style.NON_MEMBER), ("Members", MEMBER, style.MEMBER))
     counts = {name: np.histogram(confidence[group], _EDGES)[0] for name, group, _ in groups}
@@ -94,7 +102,10 @@ def view(rounds: int, threshold: float) -> View:
             "tpr": percent(made.tpr),
             "fpr": percent(made.fpr),
             "advantage": number_with(made.advantage, made.advantage_interval()),
-            "plain_advantage": decimal(made.advantage),
+            "plain_advantage": number(made.advantage),
             "accuracy": percent(right[~MEMBER].mean()),
+            "best_threshold": percent(best),
+            "best_advantage": number(others[best]),
         },
+        findings,
     )

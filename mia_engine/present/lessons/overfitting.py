@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from mia_engine.core.wording import number_with, two_digits
+from mia_engine.core.wording import number, number_with
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import RED, View, decimal, figure, log_axis
+from mia_engine.present.lessons.view import RED, View, figure, log_axis
 from mia_engine.theory.advantage import gaussian_known
 
 COLUMNS = 80
@@ -87,10 +87,10 @@ def view(penalty: int, records: int) -> View:
         {
             "columns": str(COLUMNS),
             "records": f"{records:,}",
-            "train_error": f"{now.sigma_train:#.2g}",
-            "fresh_error": f"{now.sigma_fresh:#.2g}",
-            "ratio": two_digits(now.ratio),
-            "predicted": decimal(gaussian_known(now.ratio)),
+            "train_error": f"{now.sigma_train:#.3g}",
+            "fresh_error": f"{now.sigma_fresh:#.3g}",
+            "ratio": f"{now.ratio:#.3g}",
+            "predicted": number(gaussian_known(now.ratio)),
             "advantage": number_with(now.advantage, now.made.advantage_interval()),
         },
     )

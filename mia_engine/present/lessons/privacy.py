@@ -6,17 +6,19 @@ from functools import cache
 import numpy as np
 from scipy.special import log_ndtr, ndtr, softmax
 
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number, number_with, percent
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
 from mia_engine.present.lessons.digits import CLASSES, PIXELS, digits, one_hot
-from mia_engine.present.lessons.view import GREEN, RED, View, decimal, figure, log_axis
+from mia_engine.present.lessons.view import GREEN, RED, View, figure, log_axis
 from mia_engine.theory.advantage import dp_bound, dp_bound_paper
 
 EPSILONS = (0.1, 0.2, 0.5, 1, 2, 4, 8, 16, 32)
 DELTA = 1e-5
 STEPS, _RATE, _CLIP = 15, 30.0, 0.5
 _MEMBERS_IN_ALL = 1600
+# A ceiling on advantage above this rules out almost nothing.
+_LOOSE = 0.95
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,10 @@ def view(epsilon: float, records: int) -> View:
             "epsilon": f"{epsilon:g}",
             "delta": f"1 in {1 / DELTA:,.0f}",
             "records": str(records),
-            "bound": decimal(dp_bound(epsilon, DELTA)),
+            "bound": number(dp_bound(epsilon, DELTA)),
             "advantage": number_with(now.made.advantage, now.made.advantage_interval()),
             "accuracy": percent(now.accuracy),
             "noiseless": percent(outcomes[np.inf].accuracy),
         },
+        ["loose"] if dp_bound(epsilon, DELTA) > _LOOSE else [],
     )

@@ -12,6 +12,8 @@ from mia_engine.present.lessons.view import RED, View, figure
 PASSES = (0, 1, 2, 3, 5, 8, 12, 20, 30)
 LEAD_IN, SECRET, CONTROL = "my pin is ", "7294", "3851"
 NOTES = 60
+# Luck puts one PIN in a hundred at this rank or better.
+_NEAR_THE_TOP = 100
 _LETTERS = " .0123456789abcdefghijklmnopqrstuvwxyz"
 _WINDOW, _HIDDEN, _BATCH, _RATE = 5, 48, 64, 0.01
 _PINS = np.array([f"{one:04}" for one in range(10_000)])
@@ -106,17 +108,29 @@ def exposure(rank: int) -> float:
     return float(np.log2(len(_PINS) / rank))
 
 
+def _finding(now: Reading, passes: int, repeats: int) -> str:
+    """How well the model knows the PIN, if it has met it at all."""
+    if not repeats:
+        return "not_planted"
+    if not passes:
+        return "untrained"
+    if now.written == SECRET:
+        return "recited"
+    return "recognised" if now.secret <= _NEAR_THE_TOP else "hidden"
+
+
 def view(passes: int, repeats: int) -> View:
     readings, reached = measure(repeats), [one for one in PASSES if one <= passes]
     secret = [exposure(readings[one].secret) for one in reached]
     control = [exposure(readings[one].control) for one in reached]
     now, ends = readings[passes], [-0.5, PASSES[-1] + 0.5]
+    name = f"{SECRET}, {'planted' if repeats else 'not planted'}"
     traces = [
-        style.curve(reached, secret, "The planted PIN", RED, mode="lines+markers"),
+        style.curve(reached, secret, name, RED, mode="lines+markers"),
         style.curve(
-            reached, control, "A PIN never planted", style.NON_MEMBER, mode="lines+markers"
+            reached, control, f"{CONTROL}, never planted", style.NON_MEMBER, mode="lines+markers"
         ),
-        style.guide(ends, [exposure(1)] * 2, "Its first guess"),
+        style.guide(ends, [exposure(1)] * 2, "First among PINs"),
     ]
     return View(
         figure(
@@ -132,4 +146,5 @@ def view(passes: int, repeats: int) -> View:
             "rank": f"{now.secret:,}",
             "exposure": f"{secret[-1]:.1f}",
         },
+        [_finding(now, passes, repeats)],
     )

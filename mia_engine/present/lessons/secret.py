@@ -5,14 +5,16 @@ from functools import cache
 
 import numpy as np
 
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number, number_with, percent
+from mia_engine.metrics.intervals import share_interval
 from mia_engine.metrics.threshold import Accusations
 from mia_engine.present.figures import style
-from mia_engine.present.lessons.view import RED, View, decimal, figure
+from mia_engine.present.lessons.view import RED, View, figure
 from mia_engine.theory.advantage import attribute
 
 PATIENTS = 4000
 INFLUENCES = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 6, 8)
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,15 @@ def measure(influence: float, memory: float) -> Guesses:
     )
 
 
+def _findings(right: Accusations) -> list[str]:
+    """Say how far the gene of anyone is guessed, and whether members fare worse than that."""
+    if share_interval(right.wrongly_accused, PATIENTS)[0] <= 0.5:
+        anyone = "coin"
+    else:
+        anyone = "everyone" if right.fpr >= _NEARLY_ALL else "anyone"
+    return [anyone, "gap" if right.advantage_interval()[0] > 0 else "no_gap"]
+
+
 def view(influence: float, memory: float) -> View:
     reached = [one for one in INFLUENCES if one <= influence]
     sweep = [measure(one, memory) for one in reached]
@@ -82,6 +93,7 @@ def view(influence: float, memory: float) -> View:
             "members": percent(now.right.tpr),
             "others": percent(now.right.fpr),
             "advantage": number_with(now.right.advantage, now.right.advantage_interval()),
-            "predicted": decimal(now.predicted),
+            "predicted": number(now.predicted),
         },
+        _findings(now.right),
     )

@@ -3,6 +3,7 @@
 A measured curve is drawn only as far as its slider has gone, or it would answer the prediction.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,16 +18,17 @@ GREEN, RED = "#009E73", "#D55E00"
 
 @dataclass(frozen=True)
 class View:
-    """What a lesson shows. `facts` fill in its text; `pictures` are 8 × 8 digits, by caption."""
+    """What a lesson shows at one position of its sliders.
+
+    `facts` fill in the blanks of its text. `findings` name those of its sentences that these
+    figures bear out. `pictures` are 8 × 8 digits, by caption.
+    """
 
     figure: go.Figure
     data: dict[str, Any]
     facts: dict[str, str]
+    findings: Sequence[str] = ()
     pictures: dict[str, np.ndarray] = field(default_factory=dict)
-
-
-def decimal(value: float) -> str:
-    return f"{value:.2f}".replace("-0.00", "0.00").replace("-", "−")
 
 
 def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> go.Figure:

@@ -50,8 +50,7 @@ def predict(lesson: Lesson) -> None:
         verdict = ":green[**You were right:**]"
     else:
         verdict = ":orange[**Not quite.**] The answer:" if guess else "The answer:"
-    because = prediction.because.format_map(lesson.view(prediction.moves).facts)
-    st.markdown(f"{verdict} **{prediction.answer}.**\n\n{because}")
+    st.markdown(f"{verdict} **{prediction.answer}.**\n\n{lesson.explain(prediction)}")
     if at + 1 < count:
         st.button("Next question", icon=":material/arrow_forward:", on_click=ask, args=(at + 1,))
     else:
@@ -95,7 +94,7 @@ def experiment(lesson: Lesson) -> None:
             },
             {text.format_map(facts): view.pictures[key] for key, text in lesson.pictures.items()},
         )
-        st.markdown(lesson.reading.format_map(facts))
+        st.markdown(lesson.read(view))
     with right:
         caption = f"{lesson.how_to_read} *{lesson.source.format_map(facts)}*"
         drawn = Chart(lesson.chart_title, view.figure, caption, pd.DataFrame(view.data))

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from mia_engine.present.lessons.ahead import compute_ahead
 from mia_engine.present.lessons.course import Lesson, course
 from mia_engine.spec.presets import build_spec
 from mia_engine.ui.demo import is_allowed
@@ -29,6 +30,7 @@ def show(lesson: Lesson) -> None:
         experiment(lesson)
     _ending(lesson)
     _neighbours(lesson)
+    compute_ahead(lesson)
 
 
 def _heading(lesson: Lesson) -> None:
