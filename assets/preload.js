@@ -1,9 +1,4 @@
-// Load the browser's library for charts while a newcomer reads, so that the first result need
-// not wait for it, nor share a core with it. Streamlit then finds it loaded.
-if (!window.miaPreloads) {
-  window.miaPreloads = true;
-  const streamlit = document.querySelector("script[type=module][src]");
-  if (streamlit && !navigator.connection?.saveData) {
-    setTimeout(() => import(new URL("FILE", streamlit.src)).catch(() => {}), 3000);
-  }
+// Load Plotly before the first plot asks for it, as while a newcomer reads Home.
+if (!window.Plotly && !navigator.connection?.saveData) {
+  setTimeout(() => import(new URL("LIBRARY", location.href)).catch(() => {}), DELAY);
 }

@@ -5,11 +5,25 @@ import socket
 import subprocess
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
+
+# The browser keeps the time itself, so that no message to it or from it is counted.
+_WATCH = """plots => {
+  const marks = (plot) => [...document.querySelectorAll(
+    `${plot} .main-svg :is(.trace path, .shapelayer path, .heatmaplayer image)`
+  )].map((one) => ["d", "transform", "href"].map((name) => one.getAttribute(name))).join();
+  const before = plots.map(marks);
+  window.answered = 0;
+  addEventListener("keydown", ({ timeStamp }) => requestAnimationFrame(function look() {
+    const isNew = (plot, at) => ![before[at], ""].includes(marks(plot));
+    if (THEN && plots.every(isNew)) window.answered = performance.now() - timeStamp;
+    else requestAnimationFrame(look);
+  }), { once: true, capture: true });
+}"""
 
 
 @contextmanager
@@ -41,6 +55,16 @@ def drawn(page: Page, url: str, last: str, count: int = 1) -> float:
         "([last, count]) => document.querySelectorAll(last).length >= count", arg=[last, count]
     )
     return time.perf_counter() - began
+
+
+def moved(page: Page, key: str, plots: Sequence[str], then: str = "true") -> float:
+    """Seconds from a key on the focused slider to the first frame with new marks in all `plots`.
+
+    Each is the selector of an element that holds a plot. The script `then` must hold too.
+    """
+    page.evaluate(_WATCH.replace("THEN", then), list(plots))
+    page.keyboard.press(key)
+    return float(page.wait_for_function("window.answered", polling=250).json_value()) / 1000
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from mia_engine.core.wording import duration
 from mia_engine.ui.examples import Example, examples, working_demo_examples
 from mia_engine.ui.frame import fragment, go_to, link
 from mia_engine.ui.launch import once, open_new_run, seconds_for
-from mia_engine.ui.preload import preload_charts
+from mia_engine.ui.plot import preload_plots
 from mia_engine.ui.run_list import run_row
 from mia_engine.ui.visitor import in_demo, my_runs
 
@@ -74,5 +74,5 @@ if recent:
 else:
     by_command = "" if in_demo() else " here or in a terminal"
     st.caption(f"Nothing yet. Runs that you start{by_command} appear in this list.")
-preload_charts()
+preload_plots(after_seconds=3)
 runs.warm_up()

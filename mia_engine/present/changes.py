@@ -1,6 +1,6 @@
 """A change in words: from one step of a trail to the next, or from one version to the next."""
 
-from typing import Any
+from typing import Any, Literal
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with, points
@@ -9,11 +9,12 @@ from mia_engine.present.tables import score_name, score_text
 from mia_engine.present.trials import again_in_words
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.change import RETRAINING, Change
-from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Result
-from mia_engine.runs.choices import Choice, compare_at_a_measured_rate
+from mia_engine.runs.choices import Choice, compare_at_a_measured_rate, rate_for
 from mia_engine.spec.spec import Spec
 
+# A curve is this step's, or the earlier step's: beside its successor, or while that is awaited.
+Age = Literal["now", "ghost", "awaited"]
 _HEADLINES = {
     Outcome.FAIL: "The new one leaks more",
     Outcome.PASS: "The new one passes",
@@ -33,37 +34,78 @@ def rescored_attacks(old: Spec, new: Spec) -> list[str]:
     return sections if all(one in ATTACKS for one in sections) else []
 
 
+def watched_attack(earlier: Assessment, later: Assessment) -> str | None:
+    """The attack that a move is judged by: the one whose settings moved, or else the one that led.
+
+    The ghost and the change line both follow it. It does not depend on which of the later step's
+    attacks have arrived, unless it fails there.
+    """
+    before, after = earlier.result, later.result
+    if not before.working:
+        return None
+    found = earlier.counted.at(rate_for(later.review, before)).records
+    led = sorted(found, key=lambda name: (name != before.leading_attack, -found[name].value))
+    wanted = [*rescored_attacks(before.spec, after.spec), *led, *before.working]
+    in_both = before.working.keys() & {*after.working, *after.pending}
+    return next((name for name in wanted if name in in_both), None)
+
+
+def curves_to_draw(earlier: Assessment | None, later: Assessment) -> list[tuple[str, Age]]:
+    """The curves of a step's plots, the hindmost first. A ghost comes only with its attack."""
+    after = later.result
+    if earlier is None:
+        return [(name, "now") for name in after.working]
+    watched = watched_attack(earlier, later)
+    drawn: list[tuple[str, Age]] = (
+        [(watched, "ghost")] if watched and watched in after.working else []
+    )
+    for name in dict.fromkeys([*earlier.result.working, *after.working]):
+        if name in after.working:
+            drawn.append((name, "now"))
+        elif name in after.pending:
+            drawn.append((name, "awaited"))
+    return drawn
+
+
 def step_line(earlier: Assessment, later: Assessment) -> tuple[str, str]:
     """What was moved, and what came of it."""
     before, after = earlier.result, later.result
-    old, new = before.spec, after.spec
     moved = "; ".join(
         f"{now.label} {value_word(was)} → {value_word(now)}"
-        for was, now in changes_between(old, new)
+        for was, now in changes_between(before.spec, after.spec)
     )
-    left_out = ON_THE_FILE if later.review.keeps_the_file else frozenset[str]()
-    only = [name for name in rescored_attacks(old, new) if name not in left_out] or None
-    change, came = compare_at_a_measured_rate(earlier, later, only), []
-    if change.old and change.new:
-        partly = only or len(change.attacks) < len(after.spec.attacks)
-        titles = [ATTACKS[name].title for name in change.attacks]
-        by = f" by {titles[0]}" if partly and len(titles) == 1 else ""
-        so_far = " so far" if not only and (after.pending or before.pending) else ""
-        low, high = change.difference.interval if change.difference else (0, 0)
-        doubt = " (within noise)" if low <= 0 <= high else ""
-        if not change.comparable:
-            doubt = "" if so_far else " (one of the two is inconclusive)"
-        came.append(
-            f"members found{by}{so_far} {percent(change.old.value)} → {percent(change.new.value)}"
-            f"{doubt} at {percent(change.fpr)} false alarms"
-        )
-    elif after.pending:
-        came.append("measuring…")
-    else:
-        came.append("too few records to say how many members are found")
-    if not only and (score := _score_change(before, after)):
+    came = [_members_found(earlier, later)]
+    if not rescored_attacks(before.spec, after.spec) and (score := _score_change(before, after)):
         came.append(score)
     return moved, ", ".join(came)
+
+
+def _members_found(earlier: Assessment, later: Assessment) -> str:
+    """What the watched attack found before and finds now, and any attack that finds far more."""
+    name, after = watched_attack(earlier, later), later.result
+    if name in after.pending or (name is None and after.pending):
+        return "measuring…"
+    if name is None:
+        return "no attack gave a figure in both steps"
+    title = ATTACKS[name].title
+    if name not in later.counted.attacks:
+        return f"{title} does not count for the attacker that you chose"
+    change = compare_at_a_measured_rate(earlier, later, [name])
+    if not (change.old and change.new and change.difference):
+        return f"{title} scored too few records to say how many members it finds"
+    low, high = change.difference.interval
+    doubt = " (within noise)" if low <= 0 <= high else ""
+    if not (change.comparable or after.pending or earlier.result.pending):
+        doubt = " (one of the two is inconclusive)"
+    by = f" by {title}" if len(after.spec.attacks) > 1 else ""
+    words = (
+        f"members found{by} {percent(change.old.value)} → {percent(change.new.value)}{doubt} "
+        f"at {percent(change.fpr)} false alarms"
+    )
+    best = later.counted.at(change.fpr).strongest() if change.comparable else None
+    if best and best.estimate.value > change.new.high:
+        words += f", but {ATTACKS[str(best.attack)].title} finds {percent(best.estimate.value)}"
+    return words
 
 
 def _score_change(before: Result, after: Result) -> str:

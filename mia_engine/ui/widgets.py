@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from mia_engine.ui.frame import asset, problems_shown, tip
+from mia_engine.ui.plot import OnClick, plot
 from mia_engine.ui.text import csv, in_words
 
 if TYPE_CHECKING:
@@ -22,13 +23,6 @@ if TYPE_CHECKING:
 _SENTENCE = 40
 _MOST_WRAPPED = 100
 _WRAPPED = ("Defence", "Repair", "Mend", "Run")
-_PLOTLY = {
-    "displaylogo": False,
-    "modeBarButtonsToRemove": [
-        *("select2d", "lasso2d", "autoScale2d", "sendChartToCloud"),
-        *("zoom2d", "pan2d", "zoomIn2d", "zoomOut2d"),
-    ],
-}
 
 
 def in_url(key: str) -> dict[str, Any]:
@@ -39,14 +33,18 @@ def in_url(key: str) -> dict[str, Any]:
     return {"key": key, "bind": "query-params"}
 
 
-def chart(drawn: Chart, key: str, **options: Any) -> Any:
+def is_on(key: str) -> bool:
+    """Whether a switch that is kept `in_url` is on, before it has been drawn."""
+    return st.query_params.get(key, "").lower() == "true"
+
+
+def chart(drawn: Chart, key: str, *, small: bool = False, on_click: OnClick | None = None) -> None:
     """Draw a figure with its title, its data, and its line on how to read it."""
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         st.html(f'<h3 class="chart">{_term(drawn.title)}</h3>')
         csv_button(lambda: drawn.data, key)
-    event = st.plotly_chart(drawn.figure, key=key, config=_PLOTLY, alt=drawn.title, **options)
+    plot(drawn, key, small=small, on_click=on_click)
     st.caption(drawn.how_to_read)
-    return event
 
 
 def chart_pair(keys: tuple[str, str], charts: Sequence[Chart]) -> None:

@@ -12,6 +12,8 @@ from mia_engine.present.figures.style import Chart
 from mia_engine.review.result.studies import Transfer
 
 ROUGH_ALARMS = 3.999
+# The opacity of what is left from an earlier step.
+PALE = 0.35
 _WORDS = {
     "tpr": (
         "ROC curve",
@@ -45,6 +47,12 @@ def ghost(attack: str, curve: dict[str, np.ndarray]) -> Series:
     """An attack's curve from before the last move."""
     line = {"color": style.faded(style.GREY, 0.55), "dash": "solid", "width": 5}
     return Series("before", f"{style.attack_title(attack)}, before", line, curve)
+
+
+def awaited(attack: str, curve: dict[str, np.ndarray]) -> Series:
+    """An attack's earlier curve, which stands in for the one that is being measured."""
+    line = style.line(attack) | {"color": style.faded(style.colour(attack), PALE)}
+    return Series("awaited", f"{style.attack_title(attack)}, earlier step", line, curve)
 
 
 def on_ties(series: Sequence[Series]) -> str:

@@ -2,11 +2,13 @@
 
 import html
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from plotly.io.json import to_json_plotly
 
 from mia_engine.attacks.catalogue import ATTACKS
 
@@ -27,6 +29,13 @@ class Chart:
     figure: go.Figure
     how_to_read: str
     data: pd.DataFrame
+
+    @cached_property
+    def as_json(self) -> str:
+        """The figure for a page, less its template, since the page gives it its own colours."""
+        drawn = self.figure.to_dict()
+        drawn["layout"].pop("template", None)
+        return str(to_json_plotly(drawn))
 
 
 def colour(attack: str) -> str:
@@ -144,6 +153,13 @@ def shade(left: float, right: float, fill: str, **more: Any) -> dict[str, Any]:
     """A shaded stretch of the x axis, behind the traces."""
     look = {"type": "rect", "fillcolor": fill, "line": {"width": 0}, "layer": "below"}
     return upright(left) | {"x1": right, **look, **more}
+
+
+def notice(words: str) -> dict[str, Any]:
+    """A label in a figure's lower right corner, which says that it is not yet complete."""
+    place = {"xref": "paper", "yref": "paper", "x": 1, "y": 0.1, "xanchor": "right"}
+    look = {"font": {"color": "white"}, "bgcolor": "#5b57e0", "borderpad": 4}
+    return {"text": words, "showarrow": False, **place, **look}
 
 
 def error_bars(

@@ -80,16 +80,15 @@ def _filtered(table: pd.DataFrame) -> pd.DataFrame:
 def _subset(opened: OpenRun, attack: str, details: Subsets, table: pd.DataFrame) -> None:
     """Draw the plot and the table of pairs. A click on either opens that subset."""
 
-    def clicked_point() -> None:
-        if points := st.session_state["subsets"].selection.points:
-            st.query_params["subset"] = str(points[0]["customdata"][0] + 1)
+    def clicked_point(index: list[int]) -> None:
+        st.query_params["subset"] = str(index[0] + 1)
 
     def clicked_row() -> None:
         if cells := st.session_state["pairs"].selection.cells:
             st.query_params["subset"] = str(table["subset"].iloc[cells[0][0]])
 
     drawn = subsets.per_subset(table, details.experiments[0].band, attack)
-    widgets.chart(drawn, "subsets", on_select=clicked_point, selection_mode="points")
+    widgets.chart(drawn, "subsets", on_click=clicked_point)
     wanted = table.index[table["subset"].astype(str) == st.query_params.get("subset")]
     pair = details.pairs[wanted[0] if len(wanted) else table.index[0]]
     with st.container(border=True):
