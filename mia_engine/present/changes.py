@@ -35,7 +35,7 @@ def rescored_attacks(old: Spec, new: Spec) -> list[str]:
 
 
 def watched_attack(earlier: Assessment, later: Assessment) -> str | None:
-    """The attack that a move is judged by: the one whose settings moved, or else the one that led.
+    """The attack that a move is judged by: the one whose settings moved, or else the strongest.
 
     The ghost and the change line both follow it. It does not depend on which of the later step's
     attacks have arrived, unless it fails there.
@@ -44,7 +44,7 @@ def watched_attack(earlier: Assessment, later: Assessment) -> str | None:
     if not before.working:
         return None
     found = earlier.counted.at(rate_for(later.review, before)).records
-    led = sorted(found, key=lambda name: (name != before.leading_attack, -found[name].value))
+    led = sorted(found, key=lambda name: (found[name].low > 0, found[name].value), reverse=True)
     wanted = [*rescored_attacks(before.spec, after.spec), *led, *before.working]
     in_both = before.working.keys() & {*after.working, *after.pending}
     return next((name for name in wanted if name in in_both), None)

@@ -52,8 +52,7 @@ def test_the_examples_slider_moves_the_leak_and_the_usefulness(page):
     (example,) = (one for one in examples() if one.spec.generator.is_set)
     page.goto("/")
     page.locator(f".st-key-example-{example.number} button").click()
-    # A plot that is being replaced is briefly there twice.
-    trail = chart(page, "trail-plot").last
+    trail = chart(page, "trail-plot")
     expect(trail).to_contain_text("Leaf size 1")
     first = run_of(page)
     page.get_by_role("slider", name="Leaf size").press("End")
