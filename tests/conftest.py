@@ -30,6 +30,8 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("MIA_DATA") or ROOT.parent / "shared" / "data")
 
 use_large_pages()
+# Every dashboard that a test starts inherits this. Work ahead would only slow the other tests.
+os.environ["MIA_AHEAD"] = "0"
 # The libraries hold a million objects, and by default Python would search them for garbage often.
 gc.set_threshold(100_000)
 # Hypothesis's own profile for CI draws the same examples each time, and times none of them.

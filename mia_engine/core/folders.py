@@ -6,12 +6,15 @@ import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.scratch import Scratch
+
+# Makes a copy of a file, or a link to it.
+CopyFile = Callable[[Path, Path], object]
 
 MOST_FILES = 200_000
 MOST_BYTES = 2_000_000_000
@@ -118,7 +121,7 @@ def opened_zip(
         raise InputError(damaged) from None
 
 
-def copy_input(given: Path, copy: Path) -> str:
+def copy_input(given: Path, copy: Path, copy_file: CopyFile = shutil.copyfile) -> str:
     """Copy a file or a folder, and return its SHA-256.
 
     A folder's is that of the lines that `sha256sum` prints for its files, sorted by name. Of
@@ -126,11 +129,11 @@ def copy_input(given: Path, copy: Path) -> str:
     """
     if not given.is_dir():
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(given, copy)
+        copy_file(given, copy)
         return checksum(copy)
     names = names_below(given)
     copy.mkdir(parents=True)
-    lines = [f"{copy_input(given / name, copy / name)}  {name}\n" for name in names]
+    lines = [f"{copy_input(given / name, copy / name, copy_file)}  {name}\n" for name in names]
     for name in hidden_below(given):
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         (copy / name).touch()

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
 import psutil
@@ -57,6 +58,22 @@ class Workers:
     def load(self, *modules: str) -> None:
         """Start the processes, and import modules in them."""
         list(self.map(imports.load, [modules] * self.count))
+
+
+def started_beside(function: Callable[..., None], *arguments: Any) -> BaseProcess:
+    """Call a function in a new process, which is made as those of a pool are and ends with this."""
+    from joblib.externals.loky.backend.context import get_context
+
+    process: BaseProcess = get_context().Process(
+        target=_call, args=(os.getpid(), function, arguments)
+    )
+    process.start()
+    return process
+
+
+def _call(parent: int, function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    _start(parent)
+    function(*arguments)
 
 
 def _start(parent: int) -> None:

@@ -7,6 +7,7 @@ from shutil import rmtree
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.folders import changed_at, size_on_disk
+from mia_engine.runs.ahead import busy
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.store import Store
 
@@ -29,8 +30,8 @@ def size(store: Store) -> int:
 def trim(store: Store, most: int) -> None:
     """Remove the least recently used until `most` bytes are left, sparing what runs are using."""
     sizes = {folder: size_on_disk(folder) for folder in sorted(_folders(store), key=changed_at)}
-    total, busy = sum(sizes.values()), _in_use(store)
-    for folder in (one for one in sizes if one not in busy):
+    total, in_use = sum(sizes.values()), _in_use(store)
+    for folder in (one for one in sizes if one not in in_use):
         if total > most:
             rmtree(folder, ignore_errors=True)
             total -= sizes[folder]
@@ -39,11 +40,11 @@ def trim(store: Store, most: int) -> None:
                 unfinished.unlink(missing_ok=True)
 
 
-def release(store: Store, run: str) -> None:
-    """Remove what was cached from the user's files for this run alone."""
-    folder = RunFolder(store.folder(run))
+def release(store: Store, path: Path) -> None:
+    """Remove what was cached from the user's files for the run in this folder alone."""
+    folder = RunFolder(path)
     caches = set() if folder.is_of_public_data() else folder.caches()
-    for other in store.folders() if caches else ():
+    for other in (*store.folders(), *store.ahead.glob("*/")) if caches else ():
         if other != folder.path:
             caches -= RunFolder(other).caches()
     for cache in caches:
@@ -51,8 +52,10 @@ def release(store: Store, run: str) -> None:
 
 
 def _in_use(store: Store) -> set[Path]:
-    active = [run for run in store.latest() if run.state.active]
-    return {cache.folder for run in active for cache in RunFolder(store.folder(run.id)).caches()}
+    active = [store.folder(run.id) for run in store.latest() if run.state.active]
+    if step := busy.current_step(store):
+        active.append(store.ahead / step)
+    return {cache.folder for path in active for cache in RunFolder(path).caches()}
 
 
 def _folders(store: Store) -> list[Path]:

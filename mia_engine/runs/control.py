@@ -14,6 +14,7 @@ from mia_engine.core.home import data_folder, file_lock, home
 from mia_engine.core.scratch import Scratch
 from mia_engine.review.result import Result, Standing
 from mia_engine.runs import caches, in_place, trail, upkeep
+from mia_engine.runs.ahead import shelf
 from mia_engine.runs.family import (
     defended_run,
 )
@@ -49,7 +50,8 @@ class RunControl:
         """Queue a run. `columns` are its `batch`, its `note`, and the run that it `confirms`.
 
         If a run with the given `run_id` exists already, nothing is done. Attacks that would only
-        repeat those of the run that it is `reusing` are taken from that one.
+        repeat those of the run that it is `reusing` are taken from that one. A step that was
+        computed ahead is taken over, finished or as far as it has got.
         """
         run = run_id or new_id()
         if not is_id(run):
@@ -163,6 +165,7 @@ class RunControl:
     def clear_cache(self) -> None:
         """Remove every cached model, except those that a run is using."""
         self.latest()  # A run whose process has died uses none.
+        shelf.clear(self.store)
         caches.trim(self.store, -1)
 
     def _stop(self, run: Run) -> bool:
@@ -223,14 +226,24 @@ class RunControl:
         try:
             with Scratch(self.store.runs) as staging:
                 folder = RunFolder(staging / run)
-                folder.create(spec)
-                for earlier in self._origins(reusing, columns):
-                    folder.save_result(in_place.held_to(earlier, folder.result()))
-                if reusing:
-                    trail.reuse_attacks(self.folder(reusing), folder)
-                self.store.add(run, spec.title, State.QUEUED, staged=folder.path, **columns)
+                ahead = shelf.take(self.store, run, folder.path)
+                if ahead is None:
+                    self._create(folder, spec, reusing, columns)
+                elif ahead.state == State.FINISHED:
+                    columns |= folder.finished() | {"seconds": ahead.seconds, "seconds_left": 0}
+                state = columns.pop("state", State.QUEUED)
+                self.store.add(run, spec.title, state, staged=folder.path, **columns)
         except OSError as error:
             raise InputError(explain(error)) from error
+
+    def _create(
+        self, folder: RunFolder, spec: Spec, reusing: str | None, columns: dict[str, Any]
+    ) -> None:
+        folder.create(spec)
+        for earlier in self._origins(reusing, columns):
+            folder.save_result(in_place.held_to(earlier, folder.result()))
+        if reusing:
+            trail.reuse_attacks(self.folder(reusing), folder)
 
 
 def _environment(workers: int | None, scheduler: str | None) -> dict[str, Any]:

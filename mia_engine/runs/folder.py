@@ -17,7 +17,7 @@ import pandas as pd
 import tomli_w
 
 from mia_engine.core.errors import InputError, explain
-from mia_engine.core.folders import copy_input
+from mia_engine.core.folders import CopyFile, copy_input
 from mia_engine.core.home import atomic_write, patiently
 from mia_engine.core.tokens import TokenScores
 from mia_engine.data.readers import parsed
@@ -58,7 +58,7 @@ class RunFolder:
 
     path: Path
 
-    def create(self, spec: Spec) -> None:
+    def create(self, spec: Spec, copy_file: CopyFile = shutil.copyfile) -> None:
         """Copy the user's files and folders in, so that a resume reads what the start did.
 
         A Hugging Face folder, which may be very large, stays where it is.
@@ -72,7 +72,7 @@ class RunFolder:
                 continue
             name = given.resolve().name if given.is_dir() else given.name
             copy = Path(_INPUTS, f"{section}-{key}", safe_name(name))
-            checksums[f"{section}.{key}"] = copy_input(given, self.path / copy)
+            checksums[f"{section}.{key}"] = copy_input(given, self.path / copy, copy_file)
             names[f"{section}.{key}"] = name
             parsed.hand_over(given, self.path / copy)
             draft[section][key] = copy.as_posix()

@@ -12,6 +12,7 @@ from mia_engine.core import scratch
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import patiently
 from mia_engine.runs import caches
+from mia_engine.runs.ahead import shelf
 from mia_engine.runs.family import DEFENCES, TRAIL, is_step, made_from
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.line import Run, State
@@ -54,11 +55,13 @@ class Removal:
         return (*reversed(self.made), self.run)
 
     def delete(self) -> None:
+        shelf.clear(self.store)
         for run in self.runs:
             (_forget if run in self.kept else erase)(self.store, run)
         _remove_traces(self.store)
 
     def forget(self) -> None:
+        shelf.clear(self.store)
         for run in self.runs:
             _forget(self.store, run)
         _remove_traces(self.store)
@@ -120,7 +123,7 @@ def is_kept(store: Store, run: Run) -> bool:
 
 def erase(store: Store, run: str) -> None:
     """Remove one run. Its files go before its line, since changing the list can take room."""
-    caches.release(store, run)
+    caches.release(store, store.folder(run))
     Uploads(store.home).release(run)
     _discard(store, store.folder(run))
     store.remove(run)
@@ -142,7 +145,7 @@ def sweep(store: Store) -> None:
 
 def _forget(store: Store, run: str) -> None:
     folder, now = RunFolder(store.folder(run)), store.get(run)
-    caches.release(store, run)
+    caches.release(store, store.folder(run))
     Uploads(store.home).release(run)
     if now.state == State.FAILED and folder.has_raw_data:
         store.update(run, only_if=now.state, error=_REASON_REMOVED)
@@ -159,6 +162,8 @@ def _discard(store: Store, folder: Path) -> None:
 
 
 def _remove_traces(store: Store) -> None:
+    # An open page may have set the work ahead going again meanwhile.
+    shelf.clear(store)
     # A library's warning, or a user's own model, may have printed a record.
     with suppress(FileNotFoundError):
         os.truncate(worker_log(store), 0)

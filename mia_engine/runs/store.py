@@ -39,6 +39,8 @@ class Store:
         self.home = home
         self.path = home / "runs.sqlite"
         self.runs = runs = home / "runs"
+        # The steps that were computed ahead of a slider, which are in no list.
+        self.ahead = home / "ahead"
         # With no reference back to the store, it lets go of the home as soon as the store is gone.
         self._database = Database(self.path, lambda: map(_recovered, _folders(runs)))
 

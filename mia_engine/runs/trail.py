@@ -46,7 +46,7 @@ def choice_in(spec: Spec) -> str:
 def reuse_attacks(earlier: RunFolder, new: RunFolder) -> None:
     """Start a new run with those of an earlier one's attacks that it would only repeat."""
     before, result = earlier.result(), new.result()
-    names = _unchanged(earlier.spec(), new.spec(), before)
+    names = unchanged_attacks(before, new.spec())
     if not names or before.rules != RULES or before.imported:
         return
     shutil.copytree(
@@ -71,8 +71,9 @@ def reuse_attacks(earlier: RunFolder, new: RunFolder) -> None:
     new.save_result(result.replace(attacks={name: before.attacks[name] for name in names}, **parts))
 
 
-def _unchanged(earlier: Spec, new: Spec, before: Result) -> list[str]:
-    one, other = settings_of(earlier), settings_of(new)
+def unchanged_attacks(before: Result, new: Spec) -> list[str]:
+    """The attacks of an earlier result that an audit by the `new` spec would only repeat."""
+    one, other = settings_of(before.spec), settings_of(new)
     changed = {key for key in one | other if one.get(key) != other.get(key)}
     # Shadows decide which records that defence drops.
     may_differ = {*ATTACKS} if new.defence.drop_exposed else {*ATTACKS, "shadows"}

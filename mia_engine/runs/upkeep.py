@@ -8,6 +8,7 @@ from pathlib import Path
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import make_private
 from mia_engine.runs import removal
+from mia_engine.runs.ahead import shelf
 from mia_engine.runs.family import is_step, made_from, origin_of, parents
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.liveness import noticing_python
@@ -18,8 +19,8 @@ from mia_engine.runs.uploads import Uploads
 _EVERY_SECONDS = 60
 _DAY_SECONDS = 24 * 3600
 # MIA_HOME itself may be a folder of the user's, with other things in it.
-_OURS = ("runs", "runs.sqlite*", "cache", "datasets", "*worker.*", "*crash.log")
-_LOCKS = ("create", "demo", "import", "launch", "review")
+_OURS = ("runs", "runs.sqlite*", "ahead", "cache", "datasets", "*worker.*", "*crash.log")
+_LOCKS = ("ahead", "create", "demo", "import", "launch", "review")
 
 _tidied: dict[Path, float] = {}
 
@@ -42,6 +43,7 @@ def tidy(store: Store, days: float | None = None) -> None:
             make_private(*store.home.glob(pattern))
         store.reconcile(_EVERY_SECONDS)
         _drop_lost_steps(store)
+        shelf.clear_if_unwanted(store)
         if days is not None:
             _forget_older_than(store, time.time() - days * _DAY_SECONDS)
 

@@ -6,8 +6,8 @@ import sys
 import tempfile
 import time
 import traceback
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from mia_engine.core import imports, scratch
 from mia_engine.core.errors import InputError, explain
 from mia_engine.core.parallel import Workers, default_workers
 from mia_engine.core.progress import Progress
+from mia_engine.runs.ahead.busy import put_aside
 from mia_engine.runs.family import CLAIMS, is_step, is_waiting_step
 from mia_engine.runs.liveness import crash_log, end_abandoned_runs, starting_mark, worker_lock
 from mia_engine.runs.process import supervise
@@ -60,13 +61,15 @@ def serve(store: Store, client_pid: int, lane: Lane = Lane.MAIN) -> None:
 
 @cache
 def _load_libraries() -> None:
-    imports.load(*_LIBRARIES, "mia_engine.pipeline.audit", "mia_engine.runs.manager")
-    if default_workers() > 1:
+    imports.load(*_LIBRARIES, "mia_engine.runs.ahead.helper", "mia_engine.runs.manager")
+    from mia_engine.runs.ahead import wishes
+
+    if default_workers() > 1 or wishes.is_on():
         imports.share_with_pool()
 
 
 def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
-    from mia_engine.runs.upkeep import tidy_if_due
+    from mia_engine.runs.ahead.helper import Helper
 
     if client_pid and not ready_for(store, lane):
         from mia_engine.attacks.catalogue import ATTACKS
@@ -75,6 +78,14 @@ def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
         # One that does not load here fails in its attack, which says so.
         with suppress(Exception):
             Workers(default_workers()).load(*_LIBRARIES, *later)
+    with closing(Helper(store)) as helper:
+        _take_runs(store, client_pid, lane, helper.tend if lane == Lane.MAIN else lambda: False)
+
+
+def _take_runs(store: Store, client_pid: int, lane: Lane, works_ahead: Callable[[], bool]) -> None:
+    """`works_ahead` is called whenever no run waits, and says whether that time is being used."""
+    from mia_engine.runs.upkeep import tidy_if_due
+
     busy = time.monotonic()
     while time.monotonic() - busy < _IDLE_SECONDS or (client_pid and psutil.pid_exists(client_pid)):
         # The user may be removing the whole folder. If not, the next command rebuilds the list.
@@ -87,6 +98,8 @@ def _work_until_idle(store: Store, client_pid: int, lane: Lane) -> None:
             # A dashboard that nobody visits must still keep to MIA_KEEP_DAYS.
             with suppress(InputError):
                 tidy_if_due(store)
+            if works_ahead():
+                busy = time.monotonic()
             # A slider may be asking for the next run.
             store.pause(unless_changed_since=changed)
 
@@ -96,6 +109,7 @@ def run_next(store: Store, lane: Lane = Lane.MAIN) -> bool:
     taken = {"state": State.RUNNING, "step": "Starting", "pid": os.getpid(), "lane": lane}
     for run in ready_for(store, lane):
         if store.update(run.id, only_if=State.QUEUED, **taken):
+            put_aside(store)
             _execute(store, run)
             return True
     return False
@@ -159,15 +173,10 @@ def _audit(store: Store, run: Run, progress: Progress) -> dict[str, object]:
             progress.begin("cluster", "Waiting for the cluster's workers")
             workers = stack.enter_context(connect(run.scheduler))
         workers.load(*_LIBRARIES)
-        from mia_engine.pipeline.audit import run_audit
         from mia_engine.runs.folder import RunFolder
+        from mia_engine.runs.work import carry_out
 
-        folder = RunFolder(store.folder(run.id))
-        folder.hold_to_its_models()
-        folder.prepare_to_resume()
-        run_audit(folder, workers, progress, watched=True)
-        folder.hold_to_its_models()
-        return folder.finished()
+        return carry_out(RunFolder(store.folder(run.id)), workers, progress, watched=True)
 
 
 @contextmanager

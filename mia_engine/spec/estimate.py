@@ -72,12 +72,17 @@ def step_seconds(
 
 def rough_seconds(spec: Spec) -> float:
     """For the queue: on two cores, and with the user's own files judged by their size alone."""
+    return sum(rough_steps(spec).values())
+
+
+def rough_steps(spec: Spec) -> dict[str, float]:
+    """The parts of `rough_seconds`."""
     if spec.dataset:
-        return total_seconds(spec, 2)
+        return step_seconds(spec, *catalogue_size(spec), 2)
     given = [Path(name) for key in FILE_KEYS if (name := getattr(spec.data, key))]
     files = [one for path in given for one in (path, *path.rglob("*")) if one.is_file()]
     records = spec.data.records or 2 + sum(one.stat().st_size for one in files) // _BYTES_A_ROW
-    return total_seconds(spec, 2, (Shape(records // 2, _COLUMNS, 2), records))
+    return step_seconds(spec, Shape(records // 2, _COLUMNS, 2), records, 2)
 
 
 def total_seconds(spec: Spec, workers: int, known: tuple[Shape, int] | None = None) -> float:

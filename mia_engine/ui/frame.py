@@ -12,6 +12,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.home import dashboard_folder
+from mia_engine.ui.looking import stop_looking
 from mia_engine.ui.state import note_page
 from mia_engine.ui.text import message, note_screen, screen
 
@@ -58,6 +59,8 @@ def frame(title: str) -> Iterator[None]:
         st.html(f"<script>{asset('history.js')}</script>", unsafe_allow_javascript=True)
     note_page(title)
     note_screen(title)
+    if title != PAGES["results"][0]:
+        stop_looking()
     with problems_shown():
         yield
 

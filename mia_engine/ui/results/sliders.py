@@ -9,11 +9,13 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
 from mia_engine.present.changes import rescored_attacks
+from mia_engine.runs.ahead.stops import moved_spec
 from mia_engine.runs.family import origin_of
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.estimate import LONG_SECONDS, rough_seconds
-from mia_engine.spec.keys import Setting, settings_in, with_settings
+from mia_engine.spec.keys import Setting, settings_in
 from mia_engine.ui import controls
+from mia_engine.ui.looking import look_ahead
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import message
@@ -50,6 +52,7 @@ def sliders(opened: OpenRun, settings: list[Setting]) -> None:
         widgets[one.key] = field["key"]
         options = [choice for choice in one.knob.choices if choice != "none" or choice == value]
         controls.control(one.knob, value, options, label=one.label, **field)
+    look_ahead(opened.runs, opened.run.id, widgets)
 
 
 def show_refusal() -> None:
@@ -60,10 +63,8 @@ def show_refusal() -> None:
 def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
     """Go to the step with these settings, or note why not."""
     runs, run = opened.runs, opened.run.id
-    if "shadows.count" in changes and opened.result.shadows_stopped_at:
-        changes = changes | {"shadows.stop_early": False}
     try:
-        spec = with_settings(opened.spec, changes | _unread_defaults(opened, changes))
+        spec = moved_spec(opened.result, changes)
         if (seconds := rough_seconds(spec)) > LONG_SECONDS:
             raise InputError(
                 f"That may take about {duration(seconds)}. Start it with “Run again with changes”."
@@ -94,14 +95,3 @@ def successor(runs: Runs, run: str) -> str:
     while run in left and not runs.store.has(run):
         run = left.pop(run)
     return run
-
-
-def _unread_defaults(opened: OpenRun, changes: dict[str, Any]) -> dict[str, Any]:
-    """The defaults of the model's settings that the change leaves unread, which might forbid it."""
-    values = {key.removeprefix("model."): one for key, one in changes.items()}
-    each = (one for one in settings_in(opened.spec) if one.section == "model")
-    return {
-        one.key: one.knob.default
-        for one in each
-        if not one.knob.applies(vars(opened.spec.model) | values)
-    }
