@@ -27,7 +27,7 @@ from mia_engine.present import (
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.follow_up import FollowUp
-from mia_engine.present.groups import not_tested_lines
+from mia_engine.present.groups import not_tested_lines, small_groups_line
 from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.remarks import on_others
 from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
@@ -133,8 +133,8 @@ def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> 
         console.print(" ".join(result.facts.assumed))
     if run.state.active and (reading := first_reading(result)):
         console.print(f"\nProvisional: {'. '.join(reading)}")
-    if result.verdict.note:
-        console.print(result.verdict.note)
+    if small := small_groups_line(result):
+        console.print(f"{small} The dashboard lists them under “Who is at risk?”.")
     for title, line in drift_lines(result).items():
         console.print(f"\n{title}. {line}")
     for finding, message in answer.things_to_know(found):

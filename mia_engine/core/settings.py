@@ -10,7 +10,7 @@ from typing import Any, Literal, cast, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
-from mia_engine.core.wording import percent
+from mia_engine.core.wording import percent, some_names
 
 # How a value is shown, where its type does not say: as a percentage, as several lines of text, or
 # as a choice among the columns of the data.
@@ -115,7 +115,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     valid = list(valid)
     close = get_close_matches(str(name), valid, n=1)
     hint = f" Did you mean '{close[0]}'?" if close else ""
-    return f"Unknown {kind} '{name}'.{hint} Valid {kind}s: {', '.join(valid)}."
+    return f"Unknown {kind} '{name}'.{hint} Valid {kind}s: {some_names(valid, 60)}."
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,12 @@ def points(difference: float) -> str:
     return size if size == "0" else f"{'−' if difference < 0 else '+'}{size}"
 
 
+def some_names(names: Sequence[str], most: int = 8) -> str:
+    """A list that stays short however many names there are: "age, ward and 80 more"."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def is_rough(rate: float, non_members: int) -> bool:
     """Whether a rate rests on fewer than three false alarms."""
     return rate * non_members < 3 - 1e-9

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.wording import some_names
 from mia_engine.data.readers.tables import find_column
 
 STYLE = (
@@ -48,7 +49,7 @@ def text_column(features: pd.DataFrame, named: str, *, needed: bool) -> str | No
         return str(candidates[0])
     if needed:
         found = (
-            f"These could be meant: {', '.join(candidates)}." if candidates else "There is none."
+            f"These could be meant: {some_names(candidates)}." if candidates else "There is none."
         )
         raise InputError(f"This model needs one column of text; name it in data.text. {found}")
     return None

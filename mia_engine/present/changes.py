@@ -92,7 +92,7 @@ def _members_found(earlier: Assessment, later: Assessment) -> str:
         return f"{title} does not count for the attacker that you chose"
     change = compare_at_a_measured_rate(earlier, later, [name])
     if not (change.old and change.new and change.difference):
-        return f"{title} scored too few records to say how many members it finds"
+        return f"{title} scored too few non-members to say how many members it finds"
     low, high = change.difference.interval
     doubt = " (within noise)" if low <= 0 <= high else ""
     if not (change.comparable or after.pending or earlier.result.pending):

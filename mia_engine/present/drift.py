@@ -1,7 +1,7 @@
 """On a split that the user gave: what differed, what is left, and what would undo the finding."""
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.wording import number_with, percent, percent_with
+from mia_engine.core.wording import number_with, percent, percent_with, some_names
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.review.figures import figure_of_test
 from mia_engine.review.proof import Proof
@@ -38,11 +38,11 @@ def _differed(result: Result, drift: Drift) -> str:
     records, difficulty = result.baselines["records"], result.baselines.get("difficulty")
     sentences = []
     if drift.set_aside:
-        sentences.append(f"Set aside, as it records the split: {', '.join(drift.set_aside)}.")
+        sentences.append(f"Set aside, as it records the split: {some_names(drift.set_aside)}.")
     if drift.columns_before_matching:
-        sentences.append(f"Before matching: {', '.join(drift.columns_before_matching)}.")
+        sentences.append(f"Before matching: {some_names(drift.columns_before_matching)}.")
     if records.columns:
-        sentences.append(f"The groups differ in {', '.join(records.columns)}.")
+        sentences.append(f"The groups differ in {some_names(records.columns)}.")
     if records.fired:
         auc = records.tests["auc"].value
         sentences.append(f"The records alone tell them apart with an AUC of {auc:.2f}.")

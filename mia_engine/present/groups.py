@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from mia_engine.core.masked import Masked, is_withheld
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number_with, percent, some_names
 from mia_engine.data.withheld import FEWEST_PEOPLE
 from mia_engine.present.tables import Rows
 from mia_engine.review.exposure import FLAGGING_RATE, SMALLEST_GROUP
+from mia_engine.review.notes import on_small_groups
 from mia_engine.review.proof import Proof
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group, Groups
 
-_MOST_COLUMNS = 8
 _MOST_STANDING_OUT = 20
 
 WHY_WITHHELD = (
@@ -91,6 +91,11 @@ def _are_masked(groups: Sequence[Group]) -> bool:
     return any(isinstance(row.members, Masked) for row in groups)
 
 
+def small_groups_line(result: Result) -> str:
+    """How many groups are too small to test. Names could change a decision only with no leak."""
+    return on_small_groups(result, with_names=result.verdict.level != "leak")
+
+
 def not_tested_lines(found: Groups) -> list[str]:
     """What the comparison of groups left out: a line for each reason."""
     if not found.is_complete:
@@ -101,12 +106,10 @@ def not_tested_lines(found: Groups) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for one in found.not_tested:
         by_reason.setdefault(one.reason, []).append(one.column)
-    lines = []
-    for reason, columns in by_reason.items():
-        more = len(columns) - _MOST_COLUMNS
-        names = ", ".join(columns[:_MOST_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")
-        lines.append(f"Not tested for groups: {names}. {reason}")
-    return lines
+    return [
+        f"Not tested for groups: {some_names(columns)}. {reason}"
+        for reason, columns in by_reason.items()
+    ]
 
 
 def unlisted_sentence(count: int) -> str:
@@ -123,7 +126,7 @@ def _finding(row: Group) -> str:
     # Significant, and no leak: members and non-members differ even without the model.
     if row.p_value < 0.05 or _lead(row) > 0:
         return "inconclusive"
-    return "too small to judge" if row.small else "no evidence"
+    return "too small to test" if row.small else "no evidence"
 
 
 def _lead(row: Group) -> float:

@@ -12,7 +12,7 @@ from mia_engine.present.answer import answer_cells
 from mia_engine.present.figures import style
 from mia_engine.present.figures.comparison import score_title
 from mia_engine.present.figures.style import Chart
-from mia_engine.present.tables import Rows, score_text, share_cell
+from mia_engine.present.tables import Rows, found_cell, score_text
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.change import Change
 from mia_engine.review.result import Result
@@ -94,13 +94,14 @@ def _since(change: Change | None) -> str:
 
 def history_rows(versions: list[Version], fpr: float) -> Rows:
     rows, every = [], [one.assessment for one in versions]
-    for one, found in zip(versions, _found(versions, fpr), strict=True):
+    for one in versions:
         result, score = one.result, one.result.facts.test_score
+        found = found_cell(one.assessment.counted.at(fpr))
         rows.append(
             {
                 "Version": one.name,
                 **answer_cells(one.assessment, every),
-                "Members found": share_cell(found) if one.assessment.is_reliable else "in doubt",
+                "Members found": found if one.assessment.is_reliable else "in doubt",
                 "Since the last": _since(one.change),
                 score_title(versions[-1].result): (
                     "" if score is None else score_text(result, score)

@@ -25,7 +25,7 @@ from mia_engine.present import (
 )
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.figures.ties import drawn_curve
-from mia_engine.present.groups import group_tables, not_tested_lines
+from mia_engine.present.groups import group_tables, not_tested_lines, small_groups_line
 from mia_engine.present.own_risk import common, words
 from mia_engine.present.own_risk.listing import Listing
 from mia_engine.present.shareable import for_a_summary
@@ -193,7 +193,7 @@ class Result:
         lines += [resplit.advice(found.result)] if resplit.would_help(found) else []
         lines += [f"⚠ {message}" for _, message in answer.things_to_know(found)]
         lines += [f"{title}. {line}" for title, line in drift_lines(result).items()]
-        lines += [result.verdict.note, *skipped_lines(result)]
+        lines += [small_groups_line(result), *skipped_lines(result)]
         if result.spec.data.generates:
             lines += [recitation.NOT_PRETRAINING, result.facts.chat_note]
         lines += result.facts.assumed

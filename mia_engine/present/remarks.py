@@ -1,7 +1,7 @@
 """Sentences that put a result's figures into words, to stand beside a table or a chart."""
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.wording import number_with, percent
+from mia_engine.core.wording import number_with, percent, some_names
 from mia_engine.present.tables import score_text
 from mia_engine.review.attackers import on_guess
 from mia_engine.review.result import Result
@@ -85,7 +85,7 @@ def on_guess_in_full(result: Result) -> str:
     if guess.saw_trees:
         sentences.append("The number and depth of the trees in its file led the search.")
     if guess.columns_left_out:
-        names = ", ".join(guess.columns_left_out)
+        names = some_names(guess.columns_left_out)
         sentences.append(
             f"The model hardly reacts to these columns, so they were left out: {names}."
         )

@@ -158,7 +158,8 @@ def _on_canaries(found: Assessment) -> str:
         if (share := one.found.get(rate))
     ]
     if not shares:
-        return "There were too few records to try the repair on canaries."
+        alarms = f"{percent(found.counted.fpr)} false alarms"
+        return f"Canaries were planted, but too few non-members were left to find them at {alarms}."
     return (
         "Canaries were planted in twins of this model, and never in the model itself. From their "
         f"answers, an attacker finds {' and '.join(shares)}."

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import fine_percent, is_rough, number_with, percent, percent_with
+from mia_engine.review.figures import Counted
 from mia_engine.review.result import Result
 from mia_engine.review.result.attacks import Estimate, Measured
+from mia_engine.review.shortage import FEW_NON_MEMBERS, is_unbounded, why_no_figure
 
 Rows = list[dict[str, str]]
 
@@ -45,12 +47,20 @@ def file_name(result: Result, key: str) -> str:
 
 
 def share_cell(found: Estimate | None) -> str:
-    return percent_with(found.value, found.interval) if found else "too few records"
+    """One attack's share, which only a want of non-members can leave unmeasured."""
+    return percent_with(found.value, found.interval) if found else FEW_NON_MEMBERS
+
+
+def found_cell(counted: Counted) -> str:
+    """What the strongest of these attacks finds, or why there is no such figure."""
+    figure = counted.largest()
+    return share_cell(figure.estimate) if figure else why_no_figure(counted).cell
 
 
 def rate_cell(result: Result, found: Estimate | None, rate: float) -> str:
     """A share of members found, marked where this rate rests on few false alarms."""
-    rough = found and is_rough(rate, result.facts.non_members)
+    others = result.facts.non_members
+    rough = found and (is_rough(rate, others) or is_unbounded(found, rate, others))
     return f"{share_cell(found)}, rough" if rough else share_cell(found)
 
 

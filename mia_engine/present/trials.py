@@ -10,7 +10,7 @@ from mia_engine.pipeline.repair.candidates import TooFewRecordsError
 from mia_engine.present.answer import only_for, to_json
 from mia_engine.present.repair import price
 from mia_engine.present.synthetic.mend import on_close_rows
-from mia_engine.present.tables import share_cell
+from mia_engine.present.tables import found_cell, share_cell
 from mia_engine.review.assessment import Outcome
 from mia_engine.review.repair import MAKE_IT_AGAIN
 from mia_engine.review.result import Result
@@ -144,7 +144,7 @@ def trial_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:
             words_of(trials).fix.capitalize() if one.is_a_repair else "Defence": _name(one),
             one.measure.title[0].upper() + one.measure.title[1:]: one.measure.text(one.score),
             **({"Change": one.measure.change(one.change)} if one.is_a_repair else {}),
-            "Members found": share_cell(one.leakage),
+            "Members found": found_cell(one.assessment.counted),
             "Tolerance": one.standing or "none set",
             "Best trade-off": "yes" if one.run.id in best else "",
         }

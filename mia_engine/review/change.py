@@ -7,7 +7,7 @@ from statistics import NormalDist
 from typing import Literal
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.wording import percent, percent_with, points, round_to_two_digits
+from mia_engine.core.wording import percent, percent_with, points, round_to_two_digits, some_names
 from mia_engine.data.labels import fold
 from mia_engine.review import canaries, unnamed
 from mia_engine.review.assessment import Assessment, Outcome
@@ -256,7 +256,7 @@ class _Pair:
             protected = {*map(fold, (*earlier.asked, *self.new.review.groups.columns))}
             lost = {row.column for row in earlier.rows} - {row.column for row in later.rows}
             if lost := {one for one in lost if fold(one) in protected}:
-                yield f"The new run has no groups by {', '.join(sorted(lost))}. Add them."
+                yield f"The new run has no groups by {some_names(sorted(lost))}. Add them."
 
     def _gaps_in_canaries(self) -> Iterator[str]:
         old, new = self.old.result.canaries, self.new.result.canaries

@@ -13,6 +13,7 @@ from mia_engine.review.proof import LEVEL, Proof
 from mia_engine.review.result import RULES, Caution, Result
 from mia_engine.review.result.drift import Drift
 from mia_engine.review.result.groups import Group
+from mia_engine.review.shortage import too_few_to_rule_out
 from mia_engine.review.synthetic import findings_of_table
 
 # A finding that touches no more than this share of the records, or of the people, is slight.
@@ -25,7 +26,6 @@ _HOLD_EACH_GROUP = "Audit more records, or set a tolerance, to which each group 
 _DRAW_ALIKE = "Audit two groups that were drawn alike."
 # What a verdict or a standing says in place of a warning's own, longer sentence.
 _BRIEF = {
-    "few-records": "There are too few records to rule a leak out.",
     "swapped": "The model does better on the non-members, so the two groups may be swapped.",
     "model-at-chance": "The model cannot predict its own training records, so it may be misread.",
     "outputs-at-chance": "The outputs are no better than guesses, so they may be misread.",
@@ -106,6 +106,8 @@ def _of_warning(result: Result, warning: Caution) -> Finding:
         case "few-records" if result.warns_of("duplicates"):
             # Its own sentence names the records that are in both groups.
             return replace(found, brief="")
+        case "few-records":
+            return replace(found, brief=too_few_to_rule_out(result))
         case "duplicates":
             return replace(found, slight=warning.share <= _FEW_DUPLICATES)
         case "people-on-both-sides" if result.people:

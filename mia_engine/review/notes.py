@@ -10,6 +10,7 @@ from mia_engine.review.exposure import FLAGGING_RATE
 from mia_engine.review.figures import Figure
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group, Picked
+from mia_engine.review.shortage import fewest_to_bound, is_unbounded, non_members_behind
 
 MORE_OF_THE_GROUP = "Audit more non-members from each group that stands out."
 _MOST_NAMED = 3
@@ -66,12 +67,12 @@ def on_file_attacker(result: Result) -> str:
 
 
 def on_roughness(result: Result, figure: Figure) -> str:
-    count, kind = result.facts.non_members, "non-members"
-    adjusted = result.working[figure.attack].adjusted if figure.attack else None
-    if figure.of_people and result.people:
-        count, kind = result.people.non_members, "people outside it"
-    elif adjusted and result.drift and result.drift.differ:
-        count, kind = adjusted.effective_non_members, "comparable non-members"
+    count, kind = non_members_behind(result, figure)
+    if figure.kind == "found" and is_unbounded(figure.estimate, figure.chance, count):
+        return (
+            f"With only {count:,} {kind}, its interval must start at 0: a lower bound takes about "
+            f"{fewest_to_bound(figure.chance):,}."
+        )
     rough = is_rough(figure.chance, count)
     return f"With only {count:,} {kind}, that figure is rough." if rough else ""
 
@@ -103,6 +104,18 @@ def in_one_group(row: Group, picked: Picked) -> str:
     )
 
 
+def on_lead(row: Group, picked: Picked) -> str:
+    """How far a group that is surely beyond a tolerance stands out."""
+    lead = f"at least {percent(picked.at_least)[:-1]} points"
+    # A share would give away a count that a report must not tell.
+    if any(isinstance(one, Masked) for one in (picked.members, row.members)):
+        return f"{in_one_group(row, picked)}. Allowing for chance, they lead by {lead}."
+    return (
+        f"But in one group ({row.group}), the attack finds {percent(picked.members / row.members)} "
+        f"of the members. Allowing for chance, that is {lead} more than it accuses wrongly."
+    )
+
+
 def on_unsettled_group(row: Group, picked: Picked) -> str:
     of_them = "" if is_withheld(picked.members) else f" of {row.members:,}"
     return (
@@ -111,29 +124,32 @@ def on_unsettled_group(row: Group, picked: Picked) -> str:
     )
 
 
-def on_small_groups(result: Result) -> str:
-    """Name the groups that are too small to judge, those whose members stand out most first."""
-    rows = result.groups.rows if result.groups else []
+def small_groups(result: Result) -> list[tuple[Group, int]]:
+    """The groups that are too small to test, each with how many of its members are picked out.
+
+    Those whose members stand out most come first.
+    """
     small = [
         (row, picked.members)
-        for row in rows
+        for row in (result.groups.rows if result.groups else [])
         if row.small and row.members and not row.flagged
         if (picked := row.picked_at(FLAGGING_RATE))
     ]
-    if not small:
+    return sorted(small, key=lambda one: -(one[1] ** 2) / one[0].members)
+
+
+def on_small_groups(result: Result, *, with_names: bool = True) -> str:
+    """Count them, and name the few in which several members, and most, are picked out."""
+    if not (small := small_groups(result)):
         return ""
-    small.sort(key=lambda one: -(one[1] ** 2) / one[0].members)
+    count = "1 group is" if len(small) == 1 else f"{len(small):,} groups are"
     named = [
         f"{row.group} ({above:,} of {row.members:,})"
         for row, above in small
-        if not (row.withheld or isinstance(above, Masked))
+        if above > max(1, row.members / 2) and not (row.withheld or isinstance(above, Masked))
     ]
-    if not named:
-        return f"Groups that are too small to judge: {len(small):,}."
-    return (
-        f"Too small to judge, with how many of their members stand above the threshold for "
-        f"{percent(FLAGGING_RATE)} false alarms: {listed(named, len(small))}."
-    )
+    most = f" Most members are picked out in: {listed(named, len(named))}."
+    return f"{count} too small to test.{most if named and with_names else ''}"
 
 
 def listed(names: Sequence[str], total: int, most: int = _MOST_NAMED) -> str:

@@ -73,7 +73,8 @@ def _on_confirming(repair: Repair, counted: Counted, tpr: float) -> Iterator[Fin
     if found and found.high <= tpr:
         return
     factor: float | None = fewest_for(counted.fpr) / max(1, repair.non_members)
-    sentence = f"Too few records were kept to confirm it at {percent(counted.fpr)} false alarms."
+    rate = f"{percent(counted.fpr)} false alarms"
+    sentence = f"Too few non-members were kept to confirm it at {rate}."
     if found:
         factor = growth_needed(found.high - found.value, tpr - found.value)
         sentence = (

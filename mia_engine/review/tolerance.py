@@ -7,18 +7,15 @@ from typing import Any
 
 from scipy.special import bdtrc
 
-from mia_engine.attacks.synthetic import DISTANCE
-from mia_engine.core.wording import percent, percent_with, round_to_two_digits
-from mia_engine.review import attackers, notes
-from mia_engine.review.choice import growth_needed
-from mia_engine.review.figures import Counted, Figure, fewest_for
+from mia_engine.core.wording import percent, percent_with
+from mia_engine.review import attackers, notes, shortage
+from mia_engine.review.figures import Counted, Figure
 from mia_engine.review.findings import Finding, Out, ruling_out
 from mia_engine.review.own_bound import Said, own_rule
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.review.result import Standing, ToleranceFinding
-from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Group, Picked
-from mia_engine.shadows.settings import MOST_GUESSED_FROM
+from mia_engine.review.settling import past_a_tie, to_settle
 from mia_engine.spec.review import Review
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.words import OF_A_MODEL, Words
@@ -156,19 +153,16 @@ class Judgement:
                     said[0],
                     "Its highest scores are tied, and an attacker who picks among them by lot may "
                     "find more.",
-                    remedy="Judge it at a higher rate of false alarms.",
+                    remedy=past_a_tie(counted.fpr),
                 )
             strongest = max(each, key=lambda name: each[name].value)
             name = strongest if each[strongest].value > self.tpr else widest
-            needed, remedy = self._to_settle(name, each[name], of_people=of_people)
+            figure = Figure("found", name, each[name], counted.fpr, of_people)
+            needed, remedy = to_settle(result, figure, self.tpr)
             return self._undecided(*said, remedy=remedy, needed=needed)
         if result.people_with_rows and not counted.people:
-            return self._undecided(
-                *said,
-                f"Whole people are too few to be judged at {percent(counted.fpr)} false alarms.",
-                remedy=f"Audit at least {fewest_for(counted.fpr):,} people who are not members, "
-                "or judge it at a higher rate.",
-            )
+            why = shortage.why_no_figure_of_people(counted)
+            return self._undecided(*said, why.sentence, remedy=why.remedy)
         if exposed := counted.groups_likely_beyond(self.tpr):
             return self._undecided(
                 *said,
@@ -192,16 +186,8 @@ class Judgement:
         return self._answer("within", *said, holds_for=played)
 
     def _without_a_figure(self) -> ToleranceFinding:
-        result, fpr = self.counted.result, self.counted.fpr
-        if not self.counted.working:
-            simplest = DISTANCE.name if result.synthetic else "loss"
-            sentence = "No attack that counts for this attacker and release has given a result."
-            return self._undecided(sentence, remedy=f"Add one, such as {simplest}.")
-        kind = "non-members" if result.groups_are_alike else "non-members who resemble the members"
-        return self._undecided(
-            f"Measuring it takes at least {fewest_for(fpr):,} {kind}.",
-            remedy="Audit more records, or judge it at a higher rate of false alarms.",
-        )
+        why = shortage.why_no_figure(self.counted)
+        return self._undecided(why.sentence, remedy=why.remedy)
 
     def _on_figures(self, largest: Figure) -> list[str]:
         counted, result = self.counted, self.counted.result
@@ -217,29 +203,7 @@ class Judgement:
     def _on_groups(self, beyond: list[tuple[Group, Picked]]) -> str:
         (row, picked), names = beyond[0], {one.group for one, _ in beyond}
         others = f" Other groups beyond it: {len(names) - 1:,}." if len(names) > 1 else ""
-        lead = f"a lead of at least {percent(picked.at_least)}"
-        return f"{notes.in_one_group(row, picked)}: {lead}.{others}"
-
-    def _to_settle(self, name: str, figure: Estimate, *, of_people: bool) -> tuple[int | None, str]:
-        """How many records would decide it, and that as a sentence."""
-        result, (value, low, high) = self.counted.result, figure
-        factor = growth_needed(value - low if value > self.tpr else high - value, value - self.tpr)
-        if factor is None:
-            return None, "That is too near the tolerance for more records to settle it."
-        sample = result.working[name].sample
-        records = (sample or result.facts).records
-        needed = int(round_to_two_digits(records * factor))
-        guessed = result.warns_of("guessed-recipe") and result.spec.on_shadows(name)
-        if sample or (guessed and needed > MOST_GUESSED_FROM):
-            return needed, (
-                f"Settling it takes about {needed:,} records, and shadows by a guess use at most "
-                f"{MOST_GUESSED_FROM:,}. Give the model's recipe, or your own shadows, as well."
-            )
-        more, now = needed, f"records, in place of {records:,}"
-        if of_people and (people := result.people):
-            more = int(round_to_two_digits(people.judged * factor))
-            now = f"people, in place of {people.judged:,}"
-        return needed, f"About {more:,} {now}, should settle it."
+        return f"{notes.on_lead(row, picked)}{others}"
 
     def _undecided(self, *sentences: str, **more: Any) -> ToleranceFinding:
         return self._answer("undecided", *sentences, **more)

@@ -98,9 +98,10 @@ class ToleranceSettings(Settings):
     )
     attacker: Literal["any", "answers", "recipe"] = setting(
         "any",
-        "Whom it must hold against. With any, a shadow attack must have run, by the model's recipe "
-        "or a good guess. With answers, only attacks that need no shadow models count. With "
-        "recipe, the shadows must follow the model's true recipe.",
+        "The strongest attacker that the tolerance must hold against. Unless the audit has played "
+        "that attacker, the answer is undecided. For example, shadow models by a good guess play "
+        "one with shadow models (any), but not one who knows the recipe (recipe). Against one with "
+        "none (answers), their attacks do not count.",
         label="Against this attacker",
     )
     own_share: float = setting(

@@ -128,7 +128,7 @@ def test_answers_leaves_shadow_attacks_out_of_the_whole_and_of_the_groups(judged
     differ = {"drawn": "unknown", "checked": True, "differ": True, "overlap": 0.9}
     unflagged = parts["groups"] | {"rows": [row | {"flagged": False}]}
     unsure = judged(attacks | {"lira-online": {}}, drift=differ, groups=unflagged)
-    assert unsure.standing == "undecided" and "(class 1), 30 of 40" in unsure.summary
+    assert unsure.standing == "undecided" and "(class 1), the attack finds 75%" in unsure.summary
     assert judged(attacks, "answers", **parts).holds_for == "answers"
     assert judged({"lira-online": {}}, "answers").standing == "undecided"
 
@@ -150,7 +150,7 @@ def test_a_rare_class_that_is_exposed_puts_the_whole_beyond(outputs_audited):
     result = outputs_audited(table, keys=TOLERANCE | {"data.drawn": "random"})
     assert result["attacks"]["loss"]["tpr_at_fpr_interval"]["0.01"][1] < 0.05
     assert result["tolerance"]["standing"] == "beyond"
-    assert "(class 1), 31 of 36 members" in result["tolerance"]["summary"]
+    assert "(class 1), the attack finds 86% of the members" in result["tolerance"]["summary"]
     again = assessed(Result.model_validate(result), TOLERANCE | {"tolerance.tpr": 0.8})
     assert again.standing == "within"
 

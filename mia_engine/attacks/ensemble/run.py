@@ -18,6 +18,7 @@ from mia_engine.attacks.ensemble.tally import Tally
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import NotApplicableError, RunError
 from mia_engine.core.seeds import subseed
+from mia_engine.core.wording import some_names
 from mia_engine.data import groups
 from mia_engine.data.withheld import Holders
 from mia_engine.metrics.people import of_rows
@@ -152,7 +153,7 @@ def _tasks(evidence: Evidence, experiments: list[Experiment], start: int) -> Ite
         columns = signals.named()
         kept = [(name, column) for name, column in columns if name in settings.features]
         if not kept:
-            offered = ", ".join(dict(columns))
+            offered = some_names(list(dict(columns)), 30)
             raise NotApplicableError(f"None of its features exists here. Choose among {offered}.")
         return [name for name, _ in kept], np.column_stack([one for _, one in kept]).astype(float)
 

@@ -20,6 +20,7 @@ from mia_engine.attacks.evidence import Evidence
 from mia_engine.attacks.stacked import STACKED
 from mia_engine.core.errors import NothingToReadError
 from mia_engine.core.settings import Settings, setting
+from mia_engine.core.wording import some_names
 from mia_engine.models.capability import Capability
 
 
@@ -102,7 +103,7 @@ def _notes(solved: Sequence[Solved]) -> Iterator[str]:
     each = {one.name: list(one.notes()) for one in solved}
     for note in dict.fromkeys(chain(*each.values())):
         names = [name for name, notes in each.items() if note in notes]
-        yield note if len(names) == len(solved) else f"{', '.join(names)}: {note}"
+        yield note if len(names) == len(solved) else f"{some_names(names)}: {note}"
 
 
 def _seconds(_: EquationsSettings, size: Size) -> float:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.wording import some_names
 from mia_engine.data.readers.limits import check_limit
 
 
@@ -31,7 +32,7 @@ def read_npz(path: Path, label: str) -> tuple[np.ndarray, np.ndarray]:
 
 def _records_and_labels(arrays: dict[str, np.ndarray], label: str) -> tuple[np.ndarray, np.ndarray]:
     if label not in arrays:
-        raise InputError(f"There is no array '{label}'. The arrays are {', '.join(arrays)}.")
+        raise InputError(f"There is no array '{label}'. It has {some_names([*arrays])}.")
     labels = arrays.pop(label)
     labels = labels[:, 0] if labels.ndim == 2 and labels.shape[1] == 1 else labels
     others = [one for one in arrays.values() if one.ndim > 1 and one.shape[:1] == labels.shape]

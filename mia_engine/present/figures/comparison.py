@@ -12,6 +12,7 @@ from mia_engine.present.figures.style import Chart
 from mia_engine.present.tables import Rows, score_name, score_text
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
+from mia_engine.review.shortage import FEW_NON_MEMBERS
 
 # Each measure's name, its key in the result, and the rate at which it is read.
 MEASURES = {
@@ -62,7 +63,7 @@ def summary_rows(
         "Likeness" if all(tables) else "Test score or likeness" if any(tables) else "Test score"
     )
     for one, label in zip(each, labels, strict=True):
-        attack, value = found.get(one.result.run, ("", "too few records"))
+        attack, value = found.get(one.result.run, ("", FEW_NON_MEMBERS))
         score = one.result.facts.test_score
         rows.append(
             {

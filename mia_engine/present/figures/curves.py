@@ -98,7 +98,7 @@ def rate_chart(
             }
         )
     label = {
-        "text": " ← too few records" if log else "",
+        "text": " ← too few non-members" if log else "",
         "textposition": "bottom right",
         "xanchor": "left",
         "font": {"size": 11},

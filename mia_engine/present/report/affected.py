@@ -161,7 +161,7 @@ def _tally(rows: list[Group]) -> str:
     small = sum(row.small and not row.flagged for row in rows)
     leaking, worse = sum(row.leaks for row in rows), sum(row.leaks_more for row in rows)
     if small == len(rows):
-        return "Every group is too small to judge."
+        return "Every group is too small to test."
     found = (
         f"Groups that leak: {leaking}. Groups that leak more than the rest: {worse or 'none'}."
         if leaking

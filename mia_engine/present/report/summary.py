@@ -6,7 +6,7 @@ from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.pipeline.defences import UNDEFENDED
 from mia_engine.present import answer, file_parts, model_file, resplit
 from mia_engine.present.changes import choice_sentence
-from mia_engine.present.groups import standing_out
+from mia_engine.present.groups import small_groups_line, standing_out
 from mia_engine.present.report import repaired, scope, table
 from mia_engine.present.report.blocks import KeyFigure, Span, Summary
 from mia_engine.present.report.source import ReportSource, shortened
@@ -209,8 +209,8 @@ def _warnings(source: ReportSource) -> list[str]:
     if source.choice and source.choice.outcome != "confirmed":
         found.append(choice_sentence(source.choice, result))
     found += [one.sentence for one, _ in answer.things_to_know(source.assessment)]
-    if result.verdict.note:
-        found.append(shortened(result.verdict.note, 400))
+    if small := small_groups_line(result):
+        found.append(shortened(small, 400))
     if result.imported:
         found.append(source.words["summary"]["imported"])
     return found

@@ -1,6 +1,6 @@
 """How useful a synthetic table is, beside what real rows reach, in sentences and tables."""
 
-from mia_engine.core.wording import number
+from mia_engine.core.wording import number, some_names
 from mia_engine.present.synthetic.making import on_whose
 from mia_engine.present.tables import Rows
 from mia_engine.review.result import Result
@@ -29,7 +29,7 @@ def sentences(result: Result) -> list[str]:
         )
     elif found.no_prediction:
         said.append(f"Prediction was not measured. {found.no_prediction}")
-    if named := ", ".join(f"“{one}”" for one in found.absent):
+    if named := some_names([f"“{one}”" for one in found.absent]):
         said.append(f"The table lacks {named}, which counts as no likeness.")
     return said
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from mia_engine.core.wording import some_names
 from mia_engine.review.checks import warning
 from mia_engine.review.result import Caution
 from mia_engine.review.result.attacks import Baseline
@@ -23,14 +24,14 @@ def split_warnings(
     if columns := drift.split_columns:
         yield warning(
             "distribution-shift",
-            f"Membership can be read from {' or '.join(columns)} alone, so no member has a "
-            "non-member like it.",
+            f"Membership can be read from {'any of ' * (len(columns) > 1)}{some_names(columns)} "
+            "alone, so no member has a non-member like it.",
             f"If that only records the split, as a month or a batch does, and the {thing} did not "
             f"use it, set it aside (data.ignore={','.join(columns)}).",
         )
     elif any(one.fired for one in baselines.values()):
         columns = baselines["records"].columns
-        named = f" They differ in {', '.join(columns)}." if columns else ""
+        named = f" They differ in {some_names(columns)}." if columns else ""
         yield warning(
             "distribution-shift",
             f"Members and non-members can be told apart without the {thing}.{named} An attack "

@@ -6,6 +6,7 @@ import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with
+from mia_engine.review.shortage import on_doubt_at_a_rate
 from mia_engine.runs.choices import rate_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
@@ -30,14 +31,14 @@ def crowd(opened: OpenRun) -> None:
     what = "texts" if result.facts.generates else "records" if result.people else "people"
     whose = "that the table was made from" if opened.is_of_a_table else "in the training data"
     share = percent_with(found.value, found.interval)
-    luck = "" if found.low > rate else " At this rate, that may be no more than guessing."
+    doubt = on_doubt_at_a_rate(counted.at(rate), figure)
     picture.html(
         '<div class="crowds">'
         + _hundred(
             f"Of 100 {what} {whose}",
             found.value,
             "picked",
-            f"{ATTACKS[name].title} picks out {share}.{luck}",
+            f"{ATTACKS[name].title} picks out {share}. {doubt}",
         )
         + _hundred(f"Of 100 other {what}", rate, "wronged", f"It wrongly accuses {percent(rate)}.")
         + "</div>"

@@ -18,6 +18,7 @@ from mia_engine.attacks.equations.secret.listing import Listing
 from mia_engine.attacks.evidence import Evidence
 from mia_engine.core.errors import InputError, naming
 from mia_engine.core.seeds import stream
+from mia_engine.core.wording import some_names
 from mia_engine.data.inputs import Table
 from mia_engine.data.labels import fold
 from mia_engine.data.records import Records
@@ -97,7 +98,7 @@ def find_secret(
     if secret.numbers is not None:
         notes.insert(0, f"Its numbers were cut into {len(secret.values)} ranges.")
     if others := [one for one in parts if one.unread] + networks[_MOST_PARTS:]:
-        names = ", ".join(one.name for one in others)
+        names = some_names([one.name for one in others])
         notes.append(f"It was not looked for in {names}, which may give more.")
     person, guessed = records.people_of(members[judged]), guess.right[judged]
     found = {

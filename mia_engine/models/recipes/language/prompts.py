@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.wording import some_names
 
 PLACEHOLDER = "{sentence}"
 
@@ -31,7 +32,7 @@ def options_for(typed: str, names: Sequence[str]) -> tuple[str, ...]:
     options = split_options(typed) or tuple(names)
     if len(options) != len(names):
         raise InputError(
-            f"The data has {len(names)} classes ({', '.join(names)}), but the number of options "
+            f"The data has {len(names)} classes ({some_names(names)}), but the number of options "
             f"is {len(options)}. Give one option for each class, in that order."
         )
     return options
