@@ -32,7 +32,7 @@ test-oldest: install .venv/oldest
 install: .venv/.everything .venv/oidc
 
 reference: .venv/.runs
-	$(BIN)/python -m mia_engine.cli.reference > docs/reference.md
+	$(BIN)/python -m mia_engine.cli.reference > docs/reference/settings.md
 
 .venv/.runs: requirements.txt pyproject.toml $(BIN)/python
 	$(PYTHON) install.py $(INSTALL_ARGS)

@@ -45,7 +45,7 @@ def test_the_manuals_example_asks_in_batches_and_nothing_twice(owner, monkeypatc
             )
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    page = (Path(__file__).parents[1] / "docs/your-model.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs/reference/models.md").read_text(encoding="utf-8")
     names = {"audit": audit}
     exec(re.search(r"```python\n(import json\n.*?)```", page, re.DOTALL)[1], names)
     with HTTPServer(("127.0.0.1", 0), Handler) as server:

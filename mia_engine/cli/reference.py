@@ -1,4 +1,4 @@
-"""The catalogue with its settings, for `mia list` and for docs/reference.md."""
+"""The catalogue with its settings, for `mia list` and for docs/reference/settings.md."""
 
 from typing import Any
 
@@ -63,8 +63,8 @@ def allowed(setting: Json) -> str:
 
 def markdown() -> str:
     lines = [
-        "# Reference\n",
-        "Every key works with `--set KEY=VALUE`, in a spec file, and in the dashboard.",
+        "# Every setting\n",
+        "Every key works with `--set KEY=VALUE` and in a spec file. Most have a control too.",
         "`make reference` writes this page from the settings' declarations.\n",
         "## Datasets\n",
         "| name | records | classes | offline | what | credit |",

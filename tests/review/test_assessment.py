@@ -72,7 +72,7 @@ def test_every_code_is_in_the_table_and_in_the_manual():
     makers = r"warning\(|Finding\(|Caution\(\s*code=|add_note\(\w+, |notes.append\(\s*\("
     made = rf'(?:{makers})\s*"([a-z-]+)"'
     assert len(codes := set(re.findall(made, source))) > 30 and codes <= set(RULES_OUT)
-    manual = (ROOT / "docs" / "results.md").read_text("utf-8")
+    manual = (ROOT / "docs/reference/findings.md").read_text("utf-8")
     assert [code for code in RULES_OUT if f"`{code}`" not in manual] == []
 
 
