@@ -49,6 +49,7 @@ def test_the_command_hands_over_the_file_that_was_audited(cli, tmp_path):
     found = cli(f"defend {run} --out out --json")
     chosen, (same, student, check) = found["chosen"], found["trials"]
     assert same["why_not"].startswith("It is beyond") and check["why_not"] is None
+    assert "removing rows" not in found["recommendation"], "Only a table's mend removes any."
     assert chosen["run"] == check["result"]["run"] and check["confirms"] == student["result"]["run"]
     assert hashlib.sha256(Path(chosen["file"]).read_bytes()).hexdigest() == chosen["sha256"]
     chose, held = (one["result"]["repair"] for one in (student, check))

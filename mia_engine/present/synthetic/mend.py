@@ -91,6 +91,7 @@ def on_close_rows(trials: Sequence[Trial]) -> str:
         f"In “{one.run.note}”, removing rows made things worse: the strongest attack’s AUC rose "
         f"from {before:.2f} to {one.strongest_auc:.2f}. The gaps show where the members are."
         for one, mend in mends
+        if mend.close
         if one.strongest_auc >= (before := left_in.get(tuple(mend.changes), 1)) + _CLEARLY_MORE
     )
 
