@@ -7,7 +7,7 @@
 #let rule = rgb("#dcdfe8")
 #let wash = rgb("#f4f5f9")
 #let accent = rgb("#4f46e5")
-#let tones = (bad: rgb("#c22f36"), clear: rgb("#0b7d67"), open: rgb("#a86a00"))
+#let tones = (bad: rgb("#c22f36"), moderate: rgb("#b9500a"), faint: rgb("#857008"), clear: rgb("#0b7d67"), open: rgb("#a86a00"))
 
 #set document(title: if report.marking != "" { "Holder’s copy: " } + report.title)
 #set text(font: ("Liberation Sans", "Arial", "Helvetica", "DejaVu Sans"), size: 9.5pt, fill: ink, lang: "en")

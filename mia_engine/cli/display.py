@@ -51,6 +51,7 @@ from mia_engine.runs.store import Run, State
 from mia_engine.runs.trials import Delivered, Trial, are_repairs, confirmed
 
 _STYLES = {"bad": "bold red", "clear": "bold green", "open": "bold yellow"}
+_STYLES |= {"faint": "bold gold3", "moderate": "bold dark_orange3"}
 _GROUPS_SHOWN = 5
 _PLAIN_SECONDS = 5
 

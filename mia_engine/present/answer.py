@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from mia_engine.present import people, recitation
+from mia_engine.present.size import Size, size_of
 from mia_engine.review.assessment import Assessment, Outcome
 from mia_engine.review.findings import Finding, Out
 from mia_engine.review.result import ToleranceFinding
@@ -33,16 +34,30 @@ TABLE_ATTACKERS = {
     "recipe": "One who has the generator",
 }
 TONES = {Outcome.PASS: "clear", Outcome.FAIL: "bad", Outcome.OPEN: "open"}
+# The tone and the headline of a leak. One whose size is not settled has the plain headline.
+_LEAKS = {
+    Size.FAINT: ("faint", "This {0.thing} leaks a little, as far as these attacks show"),
+    Size.UNSETTLED: ("moderate", HEADLINES["leak"]),
+    Size.MODERATE: ("moderate", "This {0.thing} leaks a fair amount about who it was {0.made}"),
+    Size.LARGE: ("bad", "This {0.thing} leaks a lot about who it was {0.made}"),
+}
 
 
 class Card(NamedTuple):
-    """One answer. Its `tone` is clear, bad or open, and `answer` is a level or a standing."""
+    """One answer, which is a level or a standing.
+
+    Its `tone` is clear or open, or for a leak faint, moderate or bad. Beyond a tolerance is bad.
+    """
 
     tone: str
     question: str
     answer: str
     headline: str
     summary: str
+
+    @property
+    def is_a_leak(self) -> bool:
+        return self.tone in ("faint", "moderate", "bad")
 
     @property
     def label(self) -> str:
@@ -56,7 +71,8 @@ def cards(found: Assessment) -> list[Card]:
         verdict = verdict._replace(summary=verdict.summary.removesuffix(remedy).strip())
     each = [standing_card(found), verdict]
     # A part is never greener than the whole.
-    tones = {"leak": "bad", "no-evidence": "open" if found.verdict_outcome else "clear"}
+    leak = verdict.tone if found.level == "leak" else "bad"
+    tones = {"leak": leak, "no-evidence": "open" if found.verdict_outcome else "clear"}
     if (whole := people.people_finding(result)) and not result.verdict.of_people:
         tone = tones.get(whole.level, "open")
         each.append(Card(tone, "People", whole.level, people.HEADLINES[whole.level], whole.summary))
@@ -67,8 +83,10 @@ def cards(found: Assessment) -> list[Card]:
 
 
 def verdict_card(found: Assessment) -> Card:
-    summary = found.result.verdict.summary
-    headline = HEADLINES[found.level].format(found.result.spec.subject.words)
+    summary, size = found.result.verdict.summary, size_of(found)
+    unsized = TONES[found.verdict_outcome], HEADLINES[found.level]
+    tone, headline = _LEAKS[size] if size else unsized
+    headline = headline.format(found.result.spec.subject.words)
     if (doubt := why_no_pass(found)) and doubt.code == "file-unread":
         headline = "No evidence of a leak, but the file was not read in full"
         is_named = found.tolerance and doubt.sentence in found.tolerance.summary
@@ -79,7 +97,7 @@ def verdict_card(found: Assessment) -> Card:
         summary = " ".join(summary.split())
     elif doubt:
         summary = f"That was by an earlier release's rules, and is no pass today. {doubt.reason}"
-    return Card(TONES[found.verdict_outcome], "Verdict", found.level, headline, summary)
+    return Card(tone, "Verdict", found.level, headline, summary)
 
 
 def why_no_pass(found: Assessment) -> Finding | None:

@@ -40,6 +40,7 @@ from mia_engine.runs.store import Store
 
 _FOR_OWN_RISK = (OWN_RISK, "features.parquet")
 _TONES = {"bad": "#dc3d43", "clear": "#12a184", "open": "#e0950b"}
+_TONES |= {"faint": "#c2a520", "moderate": "#e8690f"}
 
 
 class Result:

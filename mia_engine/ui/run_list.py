@@ -9,6 +9,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
 from mia_engine.present.answer import cards
 from mia_engine.present.naming import name_of
+from mia_engine.present.size import Size, size_of
 from mia_engine.present.waiting import place_in_queue
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
@@ -19,6 +20,7 @@ from mia_engine.ui.text import message, plain
 from mia_engine.ui.visitor import in_demo
 
 _COLOURS = {"bad": "red", "clear": "green", "open": "orange"}
+_COLOURS |= {"moderate": "orange", "faint": "yellow"}
 _BADGES = {
     State.QUEUED: ":gray-badge[Queued]",
     State.RUNNING: ":violet-badge[Running]",
@@ -33,9 +35,7 @@ def started(run: Run) -> str:
 
 
 def stamp(run: Run) -> str:
-    return f"{started(run)} · {run.id}" + (
-        f" · took {duration(run.seconds)}" if run.verdict else ""
-    )
+    return started(run) + (f" · took {duration(run.seconds)}" if run.verdict else "")
 
 
 def progress_words(runs: Runs, run: Run) -> str:
@@ -60,7 +60,7 @@ def export_button(run: str, label: str) -> None:
 
 
 def stop_or_resume(runs: Runs, run: Run) -> None:
-    with problems_shown():
+    with problems_shown(st.toast):
         _buttons(runs, run)
 
 
@@ -91,16 +91,19 @@ def _badge(runs: Runs, run: Run) -> str:
     if not run.verdict:
         return _BADGES[run.state]
     try:
-        card = cards(runs.review(run.id).assess())[0]
+        card = cards(found := runs.review(run.id).assess())[0]
     except InputError:
         return ":gray-badge[Damaged]"
-    return f":{_COLOURS[card.tone]}-badge[{card.answer.replace('-', ' ').capitalize()}]"
+    word = card.answer.replace("-", " ").capitalize()
+    if not found.tolerance and (size := size_of(found)) and size is not Size.UNSETTLED:
+        word = f"{size.word} leak"
+    return f":{_COLOURS[card.tone]}-badge[{word}]"
 
 
 def run_row(runs: Runs, run: Run, *, manage: bool) -> None:
     with st.container(border=True, gap="xsmall", key=f"run-{run.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(_badge(runs, run), width=100)
+            st.markdown(_badge(runs, run), width=112)
             with st.container(gap=None):
                 link("results", f"**{plain(name_of(runs, run))}**", run=run.id)
             st.caption(stamp(run), width="content")

@@ -65,3 +65,10 @@ def new_audit(page, *left_out, **choices):
     small = {"shadows.count": 4, "ensemble.runs": 1, "ensemble.floor_pairs": 4}
     unticked = {f"attack.{name}": "false" for name in left_out}
     page.goto(f"/audit?{urlencode(small | unticked | choices)}")
+
+
+def unfold(page, line="to know"):
+    """Open the things to know, or the answer "in full", and return what is shown."""
+    settle(page)
+    page.locator(".st-key-folded").get_by_role("button", name=line).click()
+    return page.get_by_test_id("stPopoverBody")

@@ -16,6 +16,7 @@ from tests.browser.steps import (
     press,
     run_of,
     settle,
+    unfold,
 )
 
 
@@ -46,7 +47,7 @@ def test_an_audit_ends_with_the_verdict_and_three_plots(page, dashboard, real_da
     assert chart(page, "roc").evaluate("plot => plot.layout.xaxis.type") == "log"
     result = result_of(dashboard, run)
     assert (result["spec"]["model"]["trees"], result["spec"]["data"]["dataset"]) == (50, dataset)
-    expect(page.get_by_text(result["verdict"]["summary"])).to_be_visible()
+    expect(unfold(page, "in full")).to_contain_text(result["verdict"]["summary"])
 
 
 def test_exploring_a_result_and_adding_an_attack(page, dashboard):

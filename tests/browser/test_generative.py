@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import finished, launch, open_tab, press, upload
+from tests.browser.steps import finished, launch, open_tab, press, unfold, upload
 from tests.generative.conftest import tickets, write_lines
 from tests.generative.test_texts import scores_table
 
@@ -33,7 +33,8 @@ def test_tokens_are_shaded_until_the_raw_data_is_removed(page, tmp_path):
     upload(page, tmp_path / "scores.jsonl")
     run = launch(page)
     finished(page, "leak")
-    expect(page.get_by_text("Its pre-training data is not tested.")).to_be_visible()
+    expect(unfold(page)).to_contain_text("Its pre-training data is not tested.")
+    page.keyboard.press("Escape")
     open_tab(page, "Does it leak?", "Token by token")
     expect(page.locator(".passage").first).to_contain_text(HOSTILE)
     expect(page.locator(".passage").first).not_to_contain_text("555-")

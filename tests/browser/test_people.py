@@ -7,7 +7,17 @@ from sklearn.ensemble import RandomForestClassifier
 from mia_engine import audit_predictions
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
-from tests.browser.steps import choose, finished, launch, new_audit, press, run_of, settle, upload
+from tests.browser.steps import (
+    choose,
+    finished,
+    launch,
+    new_audit,
+    press,
+    run_of,
+    settle,
+    unfold,
+    upload,
+)
 from tests.test_people import FEATURES, patients
 
 PERSON = "Column that says whose each row is"
@@ -28,16 +38,19 @@ def test_a_proposed_person_and_the_two_remedies(page, dashboard, tmp_path):
     first = launch(page)
     finished(page, "inconclusive")
 
+    unfold(page, "Other ways on")
     press(page, "Audit with patient as the person")
     page.wait_for_url(lambda url: first not in url)
     second = run_of(page)
-    expect(page.get_by_text("People: inconclusive")).to_be_visible(timeout=240_000)
+    expect(page.get_by_text("No answer for whole people")).to_be_visible(timeout=240_000)
     finished(page, "inconclusive")
 
     press(page, "Audit a split of the training records")
     page.wait_for_url(lambda url: second not in url)
     finished(page, "leak")
-    expect(page.get_by_text("trained like yours, on 480 of its 600")).to_be_visible()
+    expect(page.get_by_text("This is a stand-in for your model.")).to_be_visible()
+    expect(unfold(page, "in full")).to_contain_text("trained like yours, on 480 of its 600")
+    page.keyboard.press("Escape")
     expect(page.get_by_text("80 in the training data and 20 not in it")).to_be_visible()
 
     page.get_by_text("Run again with changes").click()
@@ -128,7 +141,7 @@ def test_one_press_answers_the_question_and_keeps_the_policy(
     first = audit_predictions(predictions(1000, lift=0.35), ["loss"], settings=policy)
     page.goto(f"/results?run={(run := first.to_dict()['run'])}")
     finished(page, "inconclusive")
-    expect(page.locator(".verdict.open")).to_have_count(2)
+    expect(page.locator(".verdict.open")).to_contain_text("Undecided against your tolerance")
     press(page, "Yes: each row is a different person")
     page.wait_for_url(lambda url: run not in url)
     finished(page, "leak")

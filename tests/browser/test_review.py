@@ -22,6 +22,7 @@ from tests.browser.steps import (
     press,
     run_of,
     settle,
+    unfold,
     upload,
 )
 from tests.models.language.conftest import REVIEWS, TINY
@@ -100,7 +101,8 @@ def test_the_ladders_missing_rungs_are_measured_at_a_press(page, dashboard, mia,
     press(page, "Measure the missing rungs")
     page.wait_for_url(lambda url: first not in url)
     # The first run's page has the same verdict, and the tabs move when the new run ends.
-    expect(page.get_by_text(f"{run_of(page)} · took")).to_be_visible(timeout=240_000)
+    heading = page.locator(f'.st-key-heading:has([data-run="{run_of(page)}"])')
+    expect(heading).to_contain_text("took", timeout=240_000)
     finished(page, "leak")
     expect(chart(page, "ladder").get_by_text("not measured")).to_have_count(0)
     expect(page.get_by_role("button", name="Measure the missing rungs")).to_have_count(0)
@@ -164,7 +166,8 @@ def test_groups_that_differ_can_be_matched(page, predictions, tmp_path):
     upload(page, tmp_path / "outputs.csv")
     first = launch(page)
     finished(page, "inconclusive")
-    expect(page.get_by_text("They differ in age.")).to_be_visible()
+    expect(unfold(page)).to_contain_text("They differ in age.")
+    page.keyboard.press("Escape")
     press(page, "Audit matched groups")
     page.wait_for_url(lambda url: first not in url)
     finished(page, "no evidence")
@@ -181,7 +184,8 @@ def test_a_leak_is_found_under_drift_once_the_month_is_set_aside(page, tmp_path)
     press(page, "Set month aside")
     page.wait_for_url(lambda url: first not in url)
     finished(page, "leak")
-    expect(page.get_by_text("The verdict already allows for one of")).to_be_visible()
+    expect(unfold(page)).to_contain_text("The verdict already allows for one of")
+    page.keyboard.press("Escape")
     page.get_by_role("link", name="Run again with changes").click()
     expect(page.get_by_role("combobox", name="How were the two")).to_have_value(
         re.compile("By time")
@@ -203,4 +207,4 @@ def test_a_hugging_face_folder_is_audited_as_it_is(page, tmp_path):
     settle(page)
     launch(page)
     finished(page, "inconclusive")
-    expect(page.get_by_text("Membership is your claim")).to_be_visible()
+    expect(unfold(page)).to_contain_text("Membership is your claim")

@@ -7,19 +7,22 @@ import numpy as np
 import pytest
 
 from mia_engine.cli import main
+from mia_engine.present.brief import brief_of
+from mia_engine.present.brief.lines import Rank
 from mia_engine.present.history import history_of, history_rows
 from mia_engine.present.report.source import ReportSource
 from mia_engine.present.report.summary import summary
 from mia_engine.review.verdict import with_verdicts
 from mia_engine.runs.manager import Runs
-from mia_engine.ui.results.header import _cards
-from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.run_list import _badge
 from tests.results import COMPARED, group, make_result, people, surely, warned
 
 STATUS = {"no-evidence": 0, "within": 0, "leak": 3, "beyond": 3, "inconclusive": 4, "undecided": 4}
-TONES = {0: "clear", 3: "bad", 4: "open"}
-COLOURS = {0: ":green", 3: ":red", 4: ":orange"}
+TONES = {"leak": {"faint", "moderate", "bad"}, "beyond": {"bad"}}
+TONES |= {"no-evidence": {"clear"}, "within": {"clear"}}
+TONES |= {"inconclusive": {"open"}, "undecided": {"open"}}
+COLOURS = {"clear": ":green", "bad": ":red", "open": ":orange"}
+COLOURS |= {"faint": ":yellow", "moderate": ":orange"}
 HIDING = ["outputs-at-chance", "shadow-mismatch", "few-records", "dependent-records"]
 
 
@@ -128,13 +131,18 @@ def test_every_gate_and_page_agrees(command, rng):
         assert (reviewed[0], reviewed[1]["assessment"]) == (status, printed["assessment"])
         assert reviewed[1]["tolerance"].get("standing") == standing
         assert command("review", run, "--fail-on-leak")[0] == STATUS[level]
-        tone, _, headline, _ = _cards(OpenRun.of(runs, run))[0]
+        card = brief_of(runs.get(run), runs.review(run).assess())
+        tone, headline = card.tone, card.headline
         page = summary(ReportSource(runs, run, {}, show_records=False))
-        assert tone == page.tone == TONES[status] and f"{headline} [" in command("show", run)[1]
+        assert tone == page.tone and tone in TONES[standing or level]
+        assert f"{headline} [" in command("show", run)[1]
+        # Whatever decides the answer has found room on the card.
+        needed = [one.text for one in card.lines if one.rank <= Rank.FIGURE]
+        assert needed and set(needed) <= set(card.sentences())
         assert page.headline == headline.replace("your", "the reviewer’s")
         listed = next(one for one in command("runs", "--json")[1] if one["run"] == run)
         assert (listed["verdict"], listed["standing"]) == (level, standing)
-        assert _badge(runs, runs.get(run)).startswith(COLOURS[status])
+        assert _badge(runs, runs.get(run)).startswith(COLOURS[tone])
         if "in one group" in page.headline:
             assert "ward is east" in dict(page.points)["Who is most at risk."]
         answers.append((run, level, standing, printed))

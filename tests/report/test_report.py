@@ -33,7 +33,7 @@ def test_page_one_stands_alone(listed, read, predictions, home, level, table, st
     run = listed(predictions(**table))
     pages, web = read(run, tolerance=(0.1, 0.01), purpose="Why. " * 199, title="Long " * 39)
     for text in (pages[0], web):
-        assert HEADLINES[level].format(OF_A_MODEL) in text
+        assert HEADLINES[level].format(OF_A_MODEL).replace("leaks", "leaks a lot about") in text
         assert standing in text
         assert "at most 10% of members found at 1% false alarms" in text
         assert "outputs.csv" in text

@@ -97,7 +97,7 @@ class KeyFigure:
 class Summary:
     """Page one. Its answer is the standing against the tolerance, or without one the verdict.
 
-    `tone` is bad, clear or open. `in_brief` has the decision, the release, the attacker and what
+    `tone` is that of its card. `in_brief` has the decision, the release, the attacker and what
     was not tested. `points` say the rest, each after a few words in bold.
     """
 

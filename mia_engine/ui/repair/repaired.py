@@ -22,23 +22,13 @@ from mia_engine.ui.text import plain
 _GROUPS_SHOWN = 8
 
 
-def banner(opened: OpenRun) -> None:
-    """Say, above its cards, that this audit is not of the user's own model."""
+def links(opened: OpenRun) -> None:
+    """The ways back from a repaired model's audit: to its search, and to the original's audit."""
     runs, run = opened.runs, opened.run
-    fix, words = opened.spec.fix, opened.spec.subject.words
-    is_trial = fix.records == "choosing"
-    what = f"a {words.fixed} {words.thing}"
-    if is_trial:
-        what = f"a trial {words.fix}, on a third of the records"
-    with st.container(horizontal=True, vertical_alignment="center", key="repaired"):
-        # A mend is spelt out in the heading just above.
-        how = "" if opened.spec.mend.is_set else f" {plain(fix.words)}."
-        st.markdown(f"**This is {what}.**{how}", width="content")
-        if runs.is_a_repair(run):
-            label = "The search" if is_trial else "The search, and its downloads"
-            link("compare", label, ":material/build:", batch=str(run.batch))
-            if runs.store.has(origin := defended_run(str(run.batch))):
-                link("results", "The original’s audit", ":material/undo:", run=origin)
+    if runs.is_a_repair(run):
+        link("compare", "The search", ":material/build:", batch=str(run.batch))
+        if runs.store.has(origin := defended_run(str(run.batch))):
+            link("results", "The original’s audit", ":material/undo:", run=origin)
 
 
 def repair_view(opened: OpenRun) -> None:

@@ -1,5 +1,6 @@
 """Starting a search among repairs, or saying why none can start here."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -25,11 +26,17 @@ from mia_engine.ui.visitor import in_demo
 
 
 def offer_repair(
-    opened: OpenRun, place: str, tolerance: ToleranceSettings | None = None, *, brief: bool = False
+    opened: OpenRun,
+    place: str,
+    tolerance: ToleranceSettings | None = None,
+    *,
+    brief: bool = False,
+    instead: Callable[[], None] | None = None,
 ) -> None:
     """The button that starts a search or carries it on, unless that search is going or complete.
 
-    A `brief` one has no estimate, unless the search would be long.
+    A `brief` one has no estimate, unless the search would be long. Where there is room for a
+    button alone, `instead` is drawn in place of an estimate or a refusal.
     """
     runs, tolerance = opened.runs, tolerance or opened.review.policy()
     trials = runs.repairs_of(opened.run.id)
@@ -46,10 +53,16 @@ def offer_repair(
         look: dict[str, Any] = {"key": f"repair.{place}", "type": kind, "icon": ":material/build:"}
         if is_same or (brief and sum(map(rough_seconds, specs.values())) <= LONG_SECONDS):
             pressed = st.button(label, **look)
+        elif instead:
+            instead()
+            return
         else:
             what = f"{len(specs)} trial audits, then a full one of the best."
             pressed = launch_button(label, specs.values(), what, **look)
     except InputError as error:
+        if instead:
+            instead()
+            return
         (st.caption if brief else st.info)(message(error))
         return
     if pressed:

@@ -54,6 +54,11 @@ class OpenRun:
         return self.spec.fix.is_set
 
     @property
+    def can_be_launched_again(self) -> bool:
+        """As a new run. That holds for an imported one too, if its data is in the catalogue."""
+        return self.can_run_again or (bool(self.spec.dataset) and not self.is_repaired)
+
+    @property
     def can_run_again(self) -> bool:
         """Whether it holds its model and records. The catalogue's can always be had again.
 

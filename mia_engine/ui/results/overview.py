@@ -25,10 +25,6 @@ from mia_engine.ui.text import message, plain
 def overview(opened: OpenRun) -> None:
     result, steps = opened.result, opened.runs.trail(opened.run)
     before = trail.step_before(opened, steps)
-    # A generator's slider must not move down as each step's carriers arrive.
-    if opened.is_of_a_table and not opened.spec.generator.is_set:
-        with st.container():
-            synthetic.carriers_in_brief(result)
     with st.container(key="explore"):
         if opened.can_run_again and (settings := sliders.main_settings(opened)):
             left, right = st.columns([3, 14], gap="medium")
@@ -44,8 +40,7 @@ def overview(opened: OpenRun) -> None:
     if opened.is_of_a_table:
         with st.container():
             synthetic.at_a_glance(result)
-            if opened.spec.generator.is_set:
-                synthetic.carriers_in_brief(result)
+            synthetic.carriers_in_brief(result)
     with st.container():
         crowd(opened)
     with st.container():
@@ -78,6 +73,7 @@ def set_up_view(opened: OpenRun) -> None:
     st.markdown("\n".join(f"- **{title}.** {plain(one)}" for title, one in said.items()))
     with st.expander("Every setting", icon=":material/tune:"):
         st.code(opened.spec.to_toml(), "toml")
+    st.caption(f"On the command line, this run is `{opened.run.id}`.")
 
 
 def facts(result: Result) -> None:

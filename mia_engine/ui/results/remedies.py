@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -22,51 +23,60 @@ from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo
 
 
-def offer_remedies(opened: OpenRun) -> None:
-    """A button for each finding that one more audit would settle."""
-    if not _can_run_again(opened) or not (remedies := list(_remedies(opened))):
-        return
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        pressed = [
-            spec
-            for at, (label, icon, spec) in enumerate(remedies)
-            if st.button(label, type="secondary" if at else "primary", icon=f":material/{icon}:")
-        ]
-        if resplit.would_help(opened.assessment):
-            st.caption(resplit.offer(opened.result)[1])
-    with problems_shown():
-        for spec in pressed:
-            open_new_run(spec(), following=opened.run.id)
+class Remedy(NamedTuple):
+    """A button, `why` to press it, and what makes the spec of the audit that it starts."""
+
+    label: str
+    icon: str
+    why: str
+    spec: Callable[[], Spec]
 
 
-def _remedies(opened: OpenRun) -> Iterator[tuple[str, str, Callable[[], Spec]]]:
-    """Each button's label and icon, and what makes its spec."""
+def remedies_for(opened: OpenRun) -> list[Remedy]:
+    """One for each finding that one more audit would settle, the most promising first."""
+    return list(_remedies(opened)) if _can_run_again(opened) else []
+
+
+def remedy_button(opened: OpenRun, remedy: Remedy, kind: Any = "secondary") -> None:
+    if st.button(plain(remedy.label), type=kind, icon=f":material/{remedy.icon}:"):
+        with problems_shown(st.toast):
+            open_new_run(remedy.spec(), following=opened.run.id)
+
+
+def _remedies(opened: OpenRun) -> Iterator[Remedy]:
     spec, result = opened.spec, opened.result
 
     def changed(key: str, value: object) -> Callable[[], Spec]:
         return partial(with_settings, spec, {key: value})
 
     if resplit.would_help(opened.assessment):
+        what, how = resplit.offer(result)
         again = partial(resplit.resplit_spec, spec, result)
-        yield f"Audit {resplit.offer(result)[0]}", "call_split", again
+        yield Remedy(f"Audit {what}", "call_split", f"Audit a new split. {how}", again)
     for finding in opened.assessment.findings:
         if finding.column:
-            label = f"Audit with {plain(finding.column)} as the person"
-            yield label, "group", changed("data.person", finding.column)
+            label = f"Audit with {finding.column} as the person"
+            why = "One column seems to name people. If it does, audit again by person."
+            yield Remedy(label, "group", why, changed("data.person", finding.column))
         elif finding.code == "unnamed-people" and unnamed.QUESTION in opened.assessment.next_step:
             label = "Yes: each row is a different person, split at random"
-            yield label, "check", changed("data.drawn", "random")
+            why = f"{unnamed.QUESTION} If not, add a column that names the person."
+            yield Remedy(label, "check", why, changed("data.drawn", "random"))
         elif finding.code == "file-unread" and finding.rules_out:
             if wider := with_readers(spec):
-                yield "Audit it again, and read the file", "description", partial(replace, wider)
+                label = "Audit it again, and read the file"
+                why = "Have all of the file read, or keep it and serve only its answers."
+                yield Remedy(label, "description", why, partial(replace, wider))
         # Where people were not named, they may be all that differs.
         elif finding.code == "distribution-shift" and not result.may_share_people:
             # A table would still hold those columns, and is shared whole.
             if result.drift and (columns := result.drift.split_columns) and not result.synthetic:
                 aside = changed("data.ignore", [*spec.data.ignore, *columns])
-                yield f"Set {plain(', '.join(columns))} aside", "visibility_off", aside
+                why = "Audit again without the columns that only record the split."
+                yield Remedy(f"Set {', '.join(columns)} aside", "visibility_off", why, aside)
             elif not spec.data.match:
-                yield "Audit matched groups", "join_inner", changed("data.match", True)
+                why = "Audit only those members and non-members who resemble each other."
+                yield Remedy("Audit matched groups", "join_inner", why, changed("data.match", True))
 
 
 def offer_every_rung(opened: OpenRun) -> None:

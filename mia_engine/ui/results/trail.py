@@ -6,14 +6,12 @@ from html import escape
 import streamlit as st
 
 from mia_engine.core.errors import InputError
-from mia_engine.present.changes import choice_sentence, step_line
+from mia_engine.present.changes import step_line
 from mia_engine.present.naming import changes_between, phrase
-from mia_engine.present.trials import again_in_words
-from mia_engine.runs.choices import choice_of
 from mia_engine.runs.family import is_step
 from mia_engine.runs.store import Run, State
 from mia_engine.spec.spec import Spec
-from mia_engine.ui.frame import go_to, link, problems_shown
+from mia_engine.ui.frame import link
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain
@@ -83,21 +81,3 @@ def _name(opened: OpenRun, step: Run, first: Spec) -> str:
         kept = ":material/bookmark: " if opened.runs.glance(step).chosen_from else ""
         return kept + plain(", ".join(phrase(now) for _, now in changed) or "Start")
     return "Damaged"
-
-
-def confirmation(opened: OpenRun) -> None:
-    """For a step that was kept: what it was chosen from, and whether that held."""
-    runs, run = opened.runs, opened.run
-    if not runs.glance(run).chosen_from or run.state != State.FINISHED:
-        return
-    if not (choice := choice_of(runs, run, opened.assessment)):
-        return
-    with st.container(horizontal=True, vertical_alignment="center", border=True):
-        st.markdown(plain(choice_sentence(choice, opened.result)), width="stretch")
-        if choice.check and choice.outcome != "unconfirmed":
-            link("results", "Open that audit", ":material/monitoring:", run=choice.check.id)
-        elif opened.can_run_again:
-            label = f"Confirm {again_in_words(opened.result)}"
-            if st.button(label, type="primary", icon=":material/call_split:"):
-                with problems_shown():
-                    go_to("results", run=runs.confirm(run.id))
