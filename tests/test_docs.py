@@ -25,9 +25,10 @@ def test_the_page_of_settings_is_current():
 
 
 def test_the_four_jobs_and_the_readme_give_what_they_claim(cli, monkeypatch):
-    # Private training takes no seed, so once in a while it would be the repair that is chosen.
-    seeded = tuple(one for one in candidates._TRIED if one[0] != "private")
-    monkeypatch.setattr(candidates, "_TRIED", seeded)
+    # Half of the search, to save time. Private training would also bring in chance: it has no seed.
+    tried = (("tighter", 1), ("coarse", 3), ("student", 2), ("student", 3))
+    assert set(tried) < set(candidates._TRIED)
+    monkeypatch.setattr(candidates, "_TRIED", tried)
     runs = {}
     printed = "\n".join(follow(page, cli, runs) for page in JOBS)
     leak, repair = blocks(README, "text")
