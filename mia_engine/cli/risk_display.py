@@ -77,6 +77,6 @@ def _print_array(key: str, table: pd.DataFrame) -> None:
 def _print_notes(listing: Listing, assessment: Assessment, *, wide: bool) -> None:
     result = listing.result
     print_lines("", *words.cautions(assessment), style="yellow")
-    print_lines("", " ".join(words.basis(result)), words.MEANING)
+    print_lines("", " ".join(words.basis(result)), f"{words.MEANING} {words.LIMITS}")
     if wide:
         print_lines("", f"The intervals are wide. {how_to_get_shadows(result)}")

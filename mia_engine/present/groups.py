@@ -18,22 +18,20 @@ WHY_WITHHELD = (
     f"A value is withheld if fewer than {FEWEST_PEOPLE} people may hold it. Its group is tested "
     "like any other."
 )
+HOW_JUDGED = (
+    "A group “leaks” if any attack shows it, allowing for how many groups and attacks were tried. "
+    "It “leaks more” if it stands out from the rest. Its counts are those of the attack that shows "
+    "the most, at one threshold for all groups. A group with under "
+    f"{SMALLEST_GROUP} people on a side has no AUC, and may be exposed all the same."
+)
 
 
-def how_judged(groups: Sequence[Group]) -> str:
-    """How to read a table of these groups."""
-    count = (
-        "“Found” says how many members"
-        if _are_masked(groups)
-        else ("A count such as “3 of 100” says how many")
-    )
-    return (
-        "A group “leaks” if any attack shows it, after correcting for the number of groups and "
-        f"attacks, and “leaks more” if it stands out from the rest. {count} are picked out at the "
-        f"overall threshold for {percent(FLAGGING_RATE)} false alarms, by the attack that shows "
-        f"the most. A group with under {SMALLEST_GROUP} people on a side has no AUC, and may be "
-        "exposed all the same."
-    )
+def how_to_read(groups: Sequence[Group]) -> str:
+    """What the counts in a table of these groups mean."""
+    alarms = f"picked out at {percent(FLAGGING_RATE)} false alarms"
+    if _are_masked(groups):
+        return f"“Found” is how many members are {alarms}."
+    return f"“3 of 100” means that 3 are {alarms}."
 
 
 def group_tables(result: Result) -> dict[str, Rows]:
@@ -73,6 +71,11 @@ def group_rows(groups: Sequence[Group]) -> Rows:
         }
         for row in groups
     ]
+
+
+def count_rows(groups: Sequence[Group]) -> Rows:
+    """The same with the counts alone, for groups that have no other figure."""
+    return [{"Group": row.group, **_counts(row, counted=True)} for row in groups]
 
 
 def _counts(row: Group, *, counted: bool) -> dict[str, str]:

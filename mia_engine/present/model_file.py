@@ -23,9 +23,13 @@ from mia_engine.spec.presets import READ_THE_FILE, with_the_file_read
 from mia_engine.spec.spec import Spec
 
 TITLE = "The model’s file"
+HOW_IT_TELLS = (
+    "A model’s file can keep values of its training records, and sums over them that can be "
+    "solved for who is in them."
+)
 LEAVES = "Its small leaves"
 _FITS = {
-    "yes": "The file fits the records that were given as members: its sums are theirs.",
+    "yes": "The file matches the records that were given as members.",
     "partly": (
         "The file fits the records that were given as members only in part. Training may have "
         "held some of them back, as early stopping does, or have had other records too."

@@ -67,7 +67,9 @@ def rate_cell(result: Result, found: Estimate | None, rate: float) -> str:
 def tpr_cell(result: Result, attack: Measured, rate: float) -> str:
     """An attack's TPR, with the rate that it is read at, if a tie stops short of this one."""
     cell, reached = rate_cell(result, attack.tpr_at(rate), rate), attack.tie_stops_at.get(str(rate))
-    return cell if reached is None else f"{cell}, tied at {fine_percent(reached)} FPR"
+    if reached is None:
+        return cell
+    return f"{cell}, tied at {fine_percent(reached)} FPR" if reached else f"{cell}, top scores tied"
 
 
 def attack_rows(result: Result) -> Rows:

@@ -83,7 +83,8 @@ def test_no_count_follows_from_the_others_and_the_standing_stays(listed, predict
     expose(table, range(37))
     run = listed(table, {"tolerance.tpr": 0.1})
     holder, web = page(run, show_records=True), page(run)
-    assert "37 of 40 members" in holder and group_table(holder)["ward is west"][0].endswith("of 3")
+    assert "finds 92% of the members" in holder and "finds 92%" not in web
+    assert "37 of 40" in holder and group_table(holder)["ward is west"][0].endswith("of 3")
     assert "37 of" not in web and "Beyond the reviewer’s tolerance, in one group" in web
     assert "Groups beyond the tolerance: ward is east" in web
     groups = group_table(web)

@@ -94,7 +94,7 @@ def test_a_short_table_of_parts_keeps_every_unread_one_and_counts_the_rest():
 @pytest.mark.parametrize(
     ("fit", "says"),
     [
-        ({"fits": "yes", "trained_on": 500}, "its sums are theirs."),
+        ({"fits": "yes", "trained_on": 500}, "matches the records that were given as members."),
         ({"fits": "no", "trained_on": 900}, "about 900 training rows, and 500 members were given."),
         (None, "could not be told."),
     ],

@@ -75,8 +75,8 @@ def learning_seconds(size: Size) -> float:
 STACKED = Attack(
     "stacked",
     "Stacked",
-    "Holds the other candidates' records, and takes out of each answer what theirs predict. It "
-    "practises on each look-alike model in turn, learning how best to weigh what is left.",
+    "Practises on look-alike models to learn what gives a member away. It also holds the other "
+    "candidates' records, and discounts the part of each answer that theirs predict.",
     StackedSettings,
     _run,
     lambda _: {Capability.SHADOWS},

@@ -35,7 +35,7 @@ def trait_rows(traits: list[Trait]) -> Rows:
 def on_traits(listing: Listing, traits: list[Trait]) -> str:
     lines = ["Nothing was found that chance would not explain."]
     if traits:
-        lines = ["Each is more than chance, allowing for all that were tried. It need not be why."]
+        lines = ["They share each more often than chance explains, but it need not be the cause."]
     if any(one.trait == _SURPRISING for one in traits):
         lines.append("A label is surprising if models without the record get it wrong.")
     if not listing.folder.has_raw_data:

@@ -10,11 +10,14 @@ from mia_engine.shadows.settings import ShadowSettings
 
 TITLE = "Each person’s own risk"
 MEANING = (
-    "A record’s own AUC is how well its answer tells models that were trained on it from models "
-    "that were not: 0.5 is a coin, and 1 is certain. It is the risk under this recipe, and does "
-    "not say that an attack picked the record out of this one model. The attacker is taken to "
-    "hold the audited records. One with only similar data does worse, and one who reads other "
-    "records’ answers, or the model’s file, may do better."
+    "A record’s own AUC is how surely an attacker could tell whether a model like this was "
+    "trained on it: 0.5 is a coin toss, and 1 is certain."
+)
+LIMITS = (
+    "Own risk is the risk of being trained on by this recipe. It does not say that an attack "
+    "picked the record out of this one model. The attacker is taken to hold the audited records. "
+    "One with only similar data does worse, and one who reads other records’ answers, or the "
+    "model’s file, may do better."
 )
 # Intervals wider than this are worth more shadows.
 WIDE = 0.1
@@ -84,7 +87,7 @@ def cautions(assessment: Assessment) -> list[str]:
 
 def notes(assessment: Assessment) -> list[str]:
     """All that a table of the figures must be read with."""
-    return [*cautions(assessment), *basis(assessment.result), MEANING]
+    return [*cautions(assessment), *basis(assessment.result), MEANING, LIMITS]
 
 
 def is_wide(found: OwnRisk) -> bool:

@@ -14,9 +14,10 @@ from mia_engine.present.contents import with_dates
 from mia_engine.present.exposed import CATCHING, NO_LEAK_SHOWN, how_named, most_exposed, whereabouts
 from mia_engine.present.figures.own_risk import share_above
 from mia_engine.present.groups import (
+    HOW_JUDGED,
     WHY_WITHHELD,
     group_rows,
-    how_judged,
+    how_to_read,
     not_tested_lines,
     standing_out,
     unlisted_sentence,
@@ -81,7 +82,8 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     if shown:
         rows = [row | {"Group": shortened(row["Group"], 90)} for row in _rows(source, shown)]
         yield Table.of(rows, [_span(row) for row in shown], "AUC, 0 to 1")
-    caption = [say["caption"].format(attack=ATTACKS[found.attack].title), how_judged(every)]
+    caption = [say["caption"].format(attack=ATTACKS[found.attack].title)]
+    caption += [how_to_read(every), HOW_JUDGED]
     if isinstance(every[0].members, Masked):
         caption.append(say["masked"].format(least=source.review.min_cell))
     if any(row.withheld for row in shown) and not _reveals(source):
@@ -154,7 +156,7 @@ def own_risk(source: ReportSource) -> Iterator[Block]:
     yield Text(own.MEANING)
     yield Plot(chart.how_to_read, [chart])
     yield Table.of(own.share_rows(found))
-    yield Text(" ".join(own.basis(source.result)), "caption")
+    yield Text(" ".join([*own.basis(source.result), own.LIMITS]), "caption")
 
 
 def _tally(rows: list[Group]) -> str:

@@ -56,11 +56,11 @@ def caption(result: Result) -> str:
     if not (found := result.carriers):
         return ""
     said = [
-        "Each row changes one column alone, against an attacker who knows of the change. A column "
-        "may matter more once those above it are mended.",
+        "Each row shows what is left of the leak if that one column is changed, and the attacker "
+        "knows it. A column may matter more once those above it are mended.",
         f"Members are found at {percent(found.fpr)} false alarms." if found.as_it_is.found else "",
         "Likeness is how well pairs of columns match the members’, with its change in points.",
-        "The quick attacks are the two that need no shadow tables, so a full audit may find more.",
+        "This uses only the two attacks that need no shadow tables, so a full audit may find more.",
         "" if result.groups_are_alike else "They do not allow for the two groups’ difference.",
     ]
     return " ".join(filter(None, said))

@@ -54,7 +54,8 @@ def _defences(opened: OpenRun) -> None:
         return
     with problems_shown(st.info):
         specs = defended_specs(opened.spec, opened.stored, tolerance, opened.review)
-        st.caption("\n".join(f"- {note}" for note in specs))
+        with st.expander("What is tried", type="compact"):
+            st.caption("\n".join(f"- {note}" for note in specs))
         what = f"{len(specs)} audits, then a confirmation."
         if launch_button("Try defences", specs.values(), what, icon=":material/shield:"):
             asked = ("defences", run.id, tolerance)

@@ -95,11 +95,12 @@ def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
         by_answers, by_file = model_file.strongest_by_access(result)
         each = {"Found by its answers": by_answers, "Found by its file": by_file}
         widgets.readout({name: share_cell(one) for name, one in each.items() if one})
-        st.markdown(message(model_file.on_attacker(result)))
+        if attacker := model_file.on_attacker(result):
+            st.caption(f"{model_file.HOW_IT_TELLS} {message(attacker)}")
         marked = _list_slider(result, measured) if figure else None
         widgets.attack_rows(model_file.attack_rows(result))
         is_misfit = file.fit and file.fit.fits == "no"
-        (st.warning if is_misfit else st.markdown)(plain(model_file.on_fit(file)))
+        (st.warning if is_misfit else st.caption)(plain(model_file.on_fit(file)))
     if figure and (chart := model_file.list_chart(result, marked, earlier)):
         with figure:
             widgets.chart(chart, "coverage")
@@ -137,7 +138,7 @@ def _secret(opened: OpenRun) -> None:
                 }
             )
     if found:
-        st.markdown(plain(file_secret.on_secret(found)))
+        st.markdown(message(file_secret.on_secret(found)))
     elif setting.value and setting.section in opened.stored.pending:
         st.markdown("This appears once the attack has ended.")
     elif stopped := opened.stored.not_run.get(setting.section):

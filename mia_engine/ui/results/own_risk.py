@@ -19,6 +19,7 @@ from mia_engine.ui.frame import problems_shown
 from mia_engine.ui.results.look_up import look_up
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.records import contents_toggle, with_contents
+from mia_engine.ui.results.small_print import small_print
 from mia_engine.ui.text import message
 from mia_engine.ui.visitor import in_demo
 
@@ -46,7 +47,9 @@ def own_risk_view(opened: OpenRun) -> None:
             look_up(listing)
         _in_common(listing)
     left, right = st.columns(2, gap="large")
-    left.caption(" ".join(words.basis(opened.result)))
+    with left:
+        st.caption(" ".join(words.basis(opened.result)))
+        small_print("What own risk does not say", words.LIMITS)
     with right:
         if words.is_wide(found) or _is_undecided(opened):
             _more_shadows(opened, "The intervals are wide. ")
@@ -119,7 +122,7 @@ def _worst(listing: Listing) -> None:
         with st.container(width=760):
             widgets.figure_table(as_rows(table))
     st.caption(
-        "Brackets hold 95% intervals, and the order is unsure where they overlap. Records are "
-        "counted from 0, as in the table of scores. For one that the model was not trained on, "
-        "this is the risk that training would bring. The CSV file has everyone."
+        "The order is unsure where the intervals overlap. For a record that the model was not "
+        "trained on, this is the risk that training on it would bring. Records are counted from "
+        "0, and the CSV file has everyone."
     )

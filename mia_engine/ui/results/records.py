@@ -105,9 +105,8 @@ def one_record(opened: OpenRun) -> None:
     label = f", with the label {plain(known['Label'])}," if "Label" in known else ""
     was = "a member" if records["member"][at] else "not a member"
     [where] = exposed.record_names(folder, result, [at])
-    st.markdown(
-        f"This one ({plain(where)}){label} was **{was}**. Its score is {number(scores[at], '.3g')}."
-    )
+    score = f"Its score is {number(scores[at], '.3g')}: the higher, the surer the attack is."
+    st.markdown(f"This one ({plain(where)}){label} was **{was}**. {score}")
     left, right = st.columns([3, 2], gap="large")
     with left:
         widgets.chart(

@@ -1,6 +1,7 @@
 """Whom the leak hurts: groups, and the most exposed records."""
 
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
@@ -19,6 +20,7 @@ from mia_engine.present.protected import (
     revealed,
     with_protected,
 )
+from mia_engine.review.notes import listed, on_small_groups, small_groups
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Groups
 from mia_engine.runs.folder import RunFolder
@@ -27,12 +29,14 @@ from mia_engine.ui.frame import fragment, problems_shown
 from mia_engine.ui.results import review
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.records import contents_toggle, with_contents
+from mia_engine.ui.results.small_print import small_print
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain
 
 _LISTED = 500
-_NAMED = 8
+_NAMED = 5
 _PLOTTED = 12
+_UNSCROLLED = 8
 
 
 def risk_view(opened: OpenRun) -> None:
@@ -49,9 +53,9 @@ def _groups_view(opened: OpenRun) -> None:
     columns = group_columns(folder, opened.result)
     title, worst = groups.standing_out(result)
     if worst:
-        more = f"; and {len(worst) - _NAMED:,} more" if len(worst) > _NAMED else ""
-        names = plain("; ".join(row.group for row in worst[:_NAMED]))
-        st.warning(f"**{title}:** {names}{more}.", icon=":material/groups:")
+        names = plain(listed([row.group for row in worst], len(worst), _NAMED))
+        st.warning(f"**{title}:** {names}.", icon=":material/groups:")
+    _small_groups(result)
     if columns:
         first = columns.index(worst[0].column) if worst else 0
         with (controls := st.container(horizontal=True, vertical_alignment="bottom", gap="medium")):
@@ -66,6 +70,16 @@ def _groups_view(opened: OpenRun) -> None:
         st.caption("There is no class or column to group these records by.")
     if lines := notes + groups.not_tested_lines(found):
         st.caption("  \n".join(map(plain, lines)))
+
+
+def _small_groups(result: Result) -> None:
+    if not (rows := [row for row, _ in small_groups(result)]):
+        return
+    with st.expander(on_small_groups(result, with_names=False), type="compact"):
+        st.caption(f"They may be exposed all the same. {groups.how_to_read(rows)}")
+        height: Literal["content"] | int = 360 if len(rows) > _UNSCROLLED else "content"
+        with st.container(height=height, width=560, border=False):
+            widgets.figure_table(groups.count_rows(rows))
 
 
 def _protect(opened: OpenRun, column: str, asked: list[str]) -> None:
@@ -84,7 +98,7 @@ def _protect(opened: OpenRun, column: str, asked: list[str]) -> None:
 def _column_view(opened: OpenRun, found: Groups, column: str, controls: DeltaGenerator) -> None:
     with st.spinner("Comparing groups…"):
         rows = groups_of(opened.folder, opened.result, column)
-    notes = [groups.how_judged(rows)]
+    notes = [groups.how_to_read(rows)]
     if not rows:
         st.caption("This column has no groups that can be compared.")
         return
@@ -115,6 +129,7 @@ def _column_view(opened: OpenRun, found: Groups, column: str, controls: DeltaGen
         with st.container(height=500 if len(rows) > _PLOTTED else "content", border=False):
             widgets.figure_table(groups.group_rows(rows))
         st.caption(" ".join(notes))
+        small_print("How a group is judged", groups.HOW_JUDGED)
 
 
 @st.cache_data(show_spinner=False, max_entries=4)
@@ -135,9 +150,8 @@ def _exposed_view(folder: RunFolder, result: Result) -> None:
         st.warning(exposed.NO_LEAK_SHOWN, icon=":material/warning:")
     again = "table by the same generator" if result.synthetic else "training run"
     st.caption(
-        f"Ranked by {style.attack_title(leading)}. Under each attack is the share of non-members "
-        "who would be accused along with the record; it is caught if that is 1% or less. One "
-        f"record's rank is unstable: another seed, or another {again}, would change it."
+        f"Those whom {style.attack_title(leading)} is surest about. Read them as examples: "
+        f"another {again} would put others first."
     )
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         of_class = (
@@ -145,7 +159,7 @@ def _exposed_view(folder: RunFolder, result: Result) -> None:
             if len(classes) > 1
             else None
         )
-        least = st.number_input("Caught by at least", 0, len(attacks), 0, width=170)
+        least = st.number_input("Attacks that catch it, at least", 0, len(attacks), 0, width=200)
         table = _exposed(str(folder.path), (attacks, folder.has_raw_data), of_class, result)
         table = table[table[exposed.CATCHING] >= least]
         if contents_toggle(folder, "exposed"):
@@ -153,4 +167,7 @@ def _exposed_view(folder: RunFolder, result: Result) -> None:
         widgets.csv_button(lambda: table, "exposed-records")
     shares = st.column_config.NumberColumn(format="percent")
     widgets.record_rows(table, column_config={style.attack_title(name): shares for name in attacks})
-    st.caption(exposed.how_named(table))
+    st.caption(
+        "Under each attack is the share of non-members whom it would accuse along with this "
+        f"record. At 1% or less, it catches the record. {exposed.how_named(table)}"
+    )

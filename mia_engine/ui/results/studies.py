@@ -59,7 +59,7 @@ def _overfitting(opened: OpenRun) -> None:
     if result.overfitting:
         overfitting_charts(result)
     assert spec.recipe
-    st.caption("Varies the model's strength over repeated 75/25 splits, as Yeom et al. do.")
+    st.caption("Does the leak grow as the model overfits? This repeats Yeom et al.’s experiment.")
     usual = spec.study.sweep or model_defaults("paper-overfitting", spec.recipe)["study"]["sweep"]
     model = (one.knob for one in settings_in(spec) if one.section == "model")
     names = [knob.name for knob in model if knob.low is not None]
@@ -106,7 +106,7 @@ def _indicators(opened: OpenRun) -> None:
         )
     else:
         st.caption(
-            "Scores each likelihood attack's preparation with every indicator that suits it."
+            "Which statistic finds the most? This scores each likelihood attack with all of them."
         )
         _launcher("Compare indicators", opened, {"indicators": True})
 
