@@ -1,5 +1,7 @@
 """Which run goes next. A second worker takes short runs, so that none waits behind a long one."""
 
+from collections.abc import Collection
+
 from mia_engine.runs.family import is_step
 from mia_engine.runs.store import Lane, Run, State, Store
 
@@ -34,6 +36,17 @@ def ahead_of(store: Store, run: Run) -> list[Run]:
     running = [one for one in store.in_state(State.RUNNING) if one.lane == lane(run)]
     earlier = [one for one in store.in_state(State.QUEUED) if one.queued < run.queued]
     return running + [one for one in earlier if lane(one) == lane(run)]
+
+
+def move_before(store: Store, run: str, others: Collection[str]) -> None:
+    """Put a run that waits just in front of the first of these `others` that it waits behind."""
+    queued = store.in_state(State.QUEUED)
+    order = [one.id for one in queued]
+    earlier = order[: order.index(run)] if run in order else []
+    if passed := [at for at, one in enumerate(earlier) if one in others]:
+        then = queued[passed[0]].queued
+        before = queued[passed[0] - 1].queued if passed[0] else then - 1
+        store.update(run, only_if=State.QUEUED, queued=(before + then) / 2)
 
 
 def _seconds_left(run: Run) -> float:

@@ -14,6 +14,7 @@ from mia_engine.core.wording import duration
 from mia_engine.runs.family import CLAIMS, TRAIL, is_step
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.queue import move_before
 from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import Run
 from mia_engine.spec.estimate import total_seconds
@@ -87,6 +88,8 @@ class DemoRuns(Runs):
             make_folder(claims)
             (claims / self._claim).touch(0o600)
             self._everyone.resume(run)
+            # What a visitor waits for goes before the examples that nobody has asked for yet.
+            move_before(self.store, run, [one for one in self._examples if not self._claims(one)])
         return run
 
     def get(self, run: str) -> Run:

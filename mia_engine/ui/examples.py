@@ -8,6 +8,7 @@ from typing import Any
 from mia_engine.review.release import ON_THE_FILE
 from mia_engine.runs.manager import Runs, swept_specs
 from mia_engine.runs.store import State
+from mia_engine.spec.estimate import rough_seconds
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.spec import Spec
 from mia_engine.ui.demo import is_allowed, request_id
@@ -63,14 +64,18 @@ def demo_examples() -> dict[str, Example]:
     return {request_id(one.spec): one for one in each}
 
 
-def working_demo_examples(runs: Runs) -> list[Example]:
-    """A visitor can do nothing about one that failed, as a download does with no network."""
-    failed = {run.id for run in runs.latest() if run.state == State.FAILED}
-    return [one for run, one in demo_examples().items() if run not in failed]
+def working_demo_examples(runs: Runs) -> list[tuple[Example, State | None]]:
+    """The demo's examples, each with its run's state.
+
+    One that failed, as a download does with no network, is left out: no visitor can mend that.
+    """
+    states = {run.id: run.state for run in runs.latest()}
+    each = ((one, states.get(run)) for run, one in demo_examples().items())
+    return [(one, state) for one, state in each if state != State.FAILED]
 
 
 def compute_demo_examples() -> None:
-    """Queue those that are not there yet, so that no visitor waits for them."""
-    runs = Runs()
-    for run, one in demo_examples().items():
-        runs.resume(runs.launch(one.spec, run_id=run))
+    """Queue those that are not there yet, the quickest first, so that one is soon ready."""
+    runs, each = Runs(), demo_examples()
+    for run in sorted(each, key=lambda run: rough_seconds(each[run].spec)):
+        runs.resume(runs.launch(each[run].spec, run_id=run))

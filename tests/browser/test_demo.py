@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.store import State
 from mia_engine.ui.examples import demo_examples
 from tests.browser.conftest import new_visitor, serving, without_workers
 from tests.browser.steps import choose, launch, run_of
@@ -14,6 +15,22 @@ def dashboard(tmp_path_factory):
     home = tmp_path_factory.mktemp("demo")
     with without_workers(home), serving(home, "--demo") as running:
         yield running
+
+
+def test_home_follows_the_examples_of_a_cold_demo(page, dashboard):
+    store, buttons = Runs(dashboard.home).store, page.locator("[class*=st-key-example-] button")
+    first, *_, last = [one.id for one in store.in_state(State.QUEUED)]
+    page.goto("/")
+    expect(buttons.filter(has_text="Coming")).to_have_count(len(demo_examples()))
+    store.update(first, only_if=State.QUEUED, state=State.FINISHED)
+    ready = page.locator(f".st-key-example-{demo_examples()[first].number} button")
+    expect(ready).to_contain_text("Ready")
+    expect(page.get_by_text(f"1 of its {len(demo_examples())} examples ready")).to_be_visible()
+    store.update(first, only_if=State.FINISHED, state=State.QUEUED)
+    expect(ready).to_contain_text("Coming")
+    page.locator(f".st-key-example-{demo_examples()[last].number} button").click()
+    page.wait_for_url(f"**/results?run={last}*")
+    assert store.in_state(State.QUEUED)[0].id == last
 
 
 def test_a_visitor_has_only_their_own_runs_and_the_examples(page, browser, dashboard):

@@ -1,13 +1,34 @@
 """Home's examples, as the demo offers them."""
 
+from dataclasses import replace
+
 from mia_engine.runs.manager import Runs
-from mia_engine.runs.store import State
-from mia_engine.ui.examples import demo_examples, working_demo_examples
+from mia_engine.runs.queue import ready_for
+from mia_engine.runs.store import Lane, State
+from mia_engine.ui.demo import DemoRuns
+from mia_engine.ui.examples import compute_demo_examples, demo_examples, working_demo_examples
 
 
 def test_the_demo_leaves_out_the_one_example_that_a_failed_download_stops():
     runs, each = Runs(), demo_examples()
     (run,) = (run for run, one in each.items() if one.spec.dataset.downloads)
-    assert working_demo_examples(runs) == list(each.values())
+    assert [one for one, _ in working_demo_examples(runs)] == list(each.values())
     runs.store.add(run, each[run].title, State.FAILED)
-    assert working_demo_examples(runs) == [one for one in each.values() if one is not each[run]]
+    left = [one for one, _ in working_demo_examples(runs)]
+    assert left == [one for one in each.values() if one is not each[run]]
+
+
+def test_the_quickest_example_goes_first_unless_visitors_ask_for_others(monkeypatch):
+    monkeypatch.setattr("mia_engine.runs.control.supervise", lambda *_, **__: None)
+    compute_demo_examples()
+    store, each = Runs().store, demo_examples()
+    queued = store.in_state(State.QUEUED)
+    estimates, order = [one.seconds_left for one in queued], [one.id for one in queued]
+    assert set(order) == set(each) and estimates == sorted(estimates)
+
+    DemoRuns("one", each).launch(each[order[-1]].spec)
+    DemoRuns("two", each).launch(each[order[-2]].spec)
+    own = DemoRuns("two", each).launch(replace(each[order[0]].spec, seed=1))
+    DemoRuns("three", each).launch(each[order[-2]].spec)
+    now = [one.id for one in ready_for(store, Lane.MAIN)]
+    assert now == [order[-1], order[-2], own, *order[:-2]]

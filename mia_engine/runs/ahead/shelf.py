@@ -38,8 +38,8 @@ def is_ready(store: Store, step: str) -> bool:
 
 
 def note(folder: Path, state: State, **columns: Any) -> None:
-    now = time.time()
-    save_line(folder, Run(folder.name, "", state, now, now, **{"rules": RULES} | columns))
+    now, columns = time.time(), {"rules": RULES, **columns}
+    save_line(folder, Run(folder.name, "", state, now, now, **columns))
 
 
 def give_up(store: Store, step: str) -> None:
