@@ -15,6 +15,8 @@ from mia_engine.core.wording import percent, some_names
 # How a value is shown, where its type does not say: as a percentage, as several lines of text, or
 # as a choice among the columns of the data.
 Form = Literal["plain", "share", "lines", "column"]
+# What a value was chosen for, where it may not suit others.
+Dependence = Literal["records", "columns", "model"]
 
 
 class Settings(BaseModel):
@@ -59,6 +61,7 @@ def setting(
     when: tuple[str, Sequence[Any]] | None = None,
     main: bool = False,
     examples: Sequence[str] = (),
+    depends_on: Dependence | None = None,
 ) -> Any:
     """Declare a setting.
 
@@ -67,7 +70,7 @@ def setting(
     shown for 0, where that means "off" or "no limit". Such a 0 is off the scale, and sorts after
     every number, unless `zero_is_least`. `when` names an earlier setting of the section, and the
     values of it with which this one is read; with none, any but 0. A `main` setting stands beside
-    the plots.
+    the plots. A form drops a value when what it `depends_on` is changed.
     """
     if stops is not None:
         low = stops[0] if low is None else low
@@ -81,6 +84,7 @@ def setting(
         "when": when,
         "main": main,
         "examples": tuple(examples),
+        "depends_on": "columns" if form == "column" else depends_on,
     }
     return Field(
         default,
@@ -137,6 +141,7 @@ class Knob:
     when: tuple[str, Sequence[Any]] | None = None
     main: bool = False
     examples: tuple[str, ...] = ()
+    depends_on: Dependence | None = None
 
     def applies(self, section: Mapping[str, Any]) -> bool:
         """Whether this setting is read, given the others of its section."""

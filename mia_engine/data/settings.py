@@ -82,25 +82,32 @@ class DataSettings(Settings):
         "feature.",
     )
     member_values: Columns = setting(
-        (), "The values that mark a member, with commas. Every other value marks a non-member."
+        (),
+        "The values that mark a member, with commas. Every other value marks a non-member.",
+        depends_on="columns",
     )
     outputs_from: Literal["unknown", "model", "held-out"] = setting(
         "unknown",
         "What scored the members of a predictions file: the final model itself, or models that "
         "held them out, as out-of-bag and cross-validated predictions do.",
+        depends_on="records",
     )
     encoding: str = setting(
         "",
         "The encoding of your files of text, such as cp1251 or shift_jis. Without it, they are "
         "read as UTF-8, UTF-16 or Western European.",
+        depends_on="records",
     )
     dates: Literal["auto", "day-first", "month-first"] = setting(
-        "auto", "How to read a date such as 03/04/2024, where no other in its column settles it."
+        "auto",
+        "How to read a date such as 03/04/2024, where no other in its column settles it.",
+        depends_on="records",
     )
     task: Literal["auto", "classification", "regression", "generation", "synthesis"] = setting(
         "auto",
         "Whether the label holds classes or numbers. A generative model and a synthetic table set "
         "this themselves.",
+        depends_on="columns",
     )
     records: int = setting(
         0,
@@ -109,6 +116,7 @@ class DataSettings(Settings):
         stops=(0, 200, 400, 600, 1000, 1500, 2000, 3000, 4000, 6000, 10_000, 20_000, 40_000),
         high=10_000_000,
         zero="default",
+        depends_on="records",
     )
     subjects: int = setting(
         0,
@@ -116,22 +124,26 @@ class DataSettings(Settings):
         stops=(0, 200, 400, 1000, 2000, 4000, 10_000),
         high=10_000_000,
         zero="all",
+        depends_on="records",
     )
     split: Literal["random", "coin", "official"] = setting(
         "random",
         "Who is a member: an exact half at random; each record by its own coin, which allows a "
         "lower bound on ε; or the dataset's own training set against its validation set.",
+        depends_on="records",
     )
     drawn: Drawn = setting(
         "unknown",
         "How you chose the members and non-members, if the split is yours. Only a random split "
         "cannot pass for a leak.",
         label="How the groups were drawn",
+        depends_on="records",
     )
     match: bool = setting(
         False,
         "Audit only members and non-members that look alike, where the two groups differ.",
         label="Matched groups",
+        depends_on="records",
     )
     resplit: bool = setting(
         False,
@@ -144,6 +156,7 @@ class DataSettings(Settings):
         "The share of the training records, or of their people, that `resplit` holds out.",
         stops=(0.05, 0.1, 0.2, 0.3, 0.4, 0.5),
         form="share",
+        depends_on="records",
     )
 
     @property

@@ -29,6 +29,7 @@ class ShadowSettings(Settings):
         "How the shadows are trained: own is by the model's own recipe, guess by the catalogue's "
         "that behave most like it, and auto by its own where that is known, or else by a guess.",
         label="Their recipe",
+        depends_on="model",
     )
     pool_share: float = setting(
         0.0,

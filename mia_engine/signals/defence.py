@@ -39,6 +39,7 @@ class DefenceSettings(Settings):
         "Train your skops model again with one setting changed, as max_depth=4, and audit that. "
         f"The setting is one of {', '.join(RETRAINABLE)}.",
         label="Train again with",
+        depends_on="model",
     )
 
     @field_validator("retrain")

@@ -42,6 +42,7 @@ READ_THE_FILE = tuple(
 _OF_TOKENS = ["loss", "zlib", "min-k", "reference", "ez", "wbc", "calibrated", "learned"]
 
 
+_BESIDE_A_PRESET = ("model", "data", "seed", "groups", "canaries", "defence", "tolerance", "target")
 _QUICK_OR_THOROUGH = "Choose quick or thorough."
 _OF_TABLES = ["distance", "rare-values", "stacked"]
 PRESETS = {
@@ -117,6 +118,25 @@ def model_defaults(preset: str, recipe: Recipe) -> Draft:
     if preset in PRESETS and PRESETS[preset].sweeps and recipe.strength:
         draft["study"] = {"sweep": recipe.strength}
     return draft
+
+
+def chosen_by(preset: str, data: DataSettings, recipe: Recipe | None) -> Draft:
+    """All that a preset chooses for this kind of subject, and this model."""
+    return merged(
+        PRESETS[preset].draft_for(data) or {}, model_defaults(preset, recipe) if recipe else {}
+    )
+
+
+def under_preset(earlier: Draft, preset: str, data: DataSettings, recipe: Recipe | None) -> Draft:
+    """A whole preset, with the model, the data and the policy of an `earlier` run, if any."""
+    kept = {name: earlier[name] for name in _BESIDE_A_PRESET if name in earlier}
+    if not (recipe and kept.get("model", {}).get("name") == recipe.name):
+        kept.pop("model", None)
+    # What one preset chose about the data is not handed on to another.
+    chosen = [item for one in PRESETS.values() for item in one.draft.get("data", {}).items()]
+    kept["data"] = dict(item for item in kept.get("data", {}).items() if item not in chosen)
+    draft = merged(kept, chosen_by(preset, data, recipe))
+    return draft | {"optional_attacks": draft["attacks"]}
 
 
 def with_the_file_read(draft: Draft) -> Draft:

@@ -37,6 +37,7 @@ class TargetSettings(Settings):
         "The column of your model's offset (base_margin, init_score or baseline), or of an "
         "exposure such as months. It is used in the way that fits the members, and the result "
         "says which. log(COLUMN) marks an exposure, and days/365 gives one in other units.",
+        depends_on="columns",
     )
     all_rounds: bool = setting(
         False, "Audit every round of an XGBoost booster that stopped early, and not its best."
@@ -44,6 +45,7 @@ class TargetSettings(Settings):
     quantile: bool = setting(
         False,
         "Whether your regressor predicts a quantile, and so is meant to be too high or too low.",
+        depends_on="columns",
     )
     check: str = setting(
         "",
@@ -147,6 +149,7 @@ class GroupSettings(Settings):
         "Columns whose groups matter most, with commas. Every column is tested, but these get "
         "more of the tests' power, and are always shown.",
         label="Protected columns",
+        depends_on="columns",
     )
 
 

@@ -10,6 +10,7 @@ from mia_engine.attacks.attack import Knowledge
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.settings import Knob, Settings, knobs
 from mia_engine.models.capability import obstacle
+from mia_engine.models.catalogue import MODELS
 from mia_engine.present.ladder import attacker_has
 from mia_engine.present.naming import is_for_users
 from mia_engine.spec.drafts import Draft
@@ -35,7 +36,7 @@ def control(knob: Knob, value: Any, options: Sequence[Any] = (), **common: Any) 
     """Draw one setting at a value that is `as_shown`. `options` stand in for its own choices."""
     common = {"label": knob.label, "help": message(knob.help)} | common
     if knob.type == "switch":
-        st.toggle(value=value, **common)
+        st.toggle(value=value, wrap=True, **common)
     elif knob.type == "choices":
         st.pills(options=knob.choices, default=value, selection_mode="multi", wrap=True, **common)
     elif knob.low is None and (choices := list(options or knob.choices)):
@@ -91,9 +92,15 @@ def section(
         if listed and knob.form == "column" and knob.name in optional:
             listed = list(dict.fromkeys(["", "label", *listed, before]))
         before = before if not listed or before in listed else listed[0]
-        value = form.value(key, before, partial(_allows, knob, listed))
-        with places[len(values) % columns]:
-            control(knob, value, listed, **form.field(key, value))
+        if listed and knob.form == "column":
+            value = form.among(key, listed, before)
+            field = form.coded(key, value)
+        else:
+            value = form.value(key, before, partial(_allows, knob, listed))
+            field = form.field(key, value)
+        with (place := places[len(values) % columns]):
+            control(knob, value, listed, **field)
+        form.note_place(key, knob.label, place, f"model.{knob.name}" if name in MODELS else "")
         values[knob.name] = value
     return values
 
@@ -133,6 +140,7 @@ def attack_picker(form: Form, chosen: Collection[str], spec: Spec) -> list[str]:
                 help=message(reason or attack.summary_for(of_a_table=of_a_table)),
                 disabled=bool(reason),
                 width=165,
+                wrap=True,
                 **form.field(PICKED + attack.name, ticked),
             )
             if ticked:

@@ -18,7 +18,7 @@ def test_texts_are_previewed_masked_and_survive_back(page, tmp_path):
     page.get_by_role("link", name="Runs").click()
     expect(page.get_by_role("heading", name="Runs")).to_be_visible()
     page.go_back()
-    expect(page.get_by_text("Using My tickets.jsonl, as before.")).to_be_visible()
+    expect(page.get_by_text("My tickets.jsonl")).to_be_visible()
     expect(page.get_by_role("button", name="Launch")).to_be_visible()
     page.get_by_text("My model is tuned already").click()
     expect(page.get_by_text("add texts like these that it never saw")).to_be_visible()

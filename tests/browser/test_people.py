@@ -102,7 +102,6 @@ def test_a_file_of_outputs_alone_asks_whether_rows_are_people(
     settle(page)
 
     page.reload()
-    upload(page, tmp_path / "first.csv")
     expect(yes).to_be_checked()
     run = launch(page)
     assert drawn_in(run) == "random"

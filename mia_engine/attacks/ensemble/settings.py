@@ -21,6 +21,7 @@ class EnsembleSettings(Settings):
         low=SMALLEST_SUBSET,
         high=5000,
         main=True,
+        depends_on="records",
     )
     subsets: int = setting(
         0,
@@ -28,6 +29,7 @@ class EnsembleSettings(Settings):
         stops=(0, 2, 4, 6, 8, 10, 20, 40, 100),
         high=10_000,
         zero="all",
+        depends_on="records",
     )
     runs: int = setting(5, "How many times each pair is halved and searched.", low=1, high=20)
     instances: int = setting(
@@ -42,9 +44,13 @@ class EnsembleSettings(Settings):
         stops=(100, 200, 400, 600, 1000, 2000, 5000),
         low=SMALLEST_SUBSET,
         high=100_000,
+        depends_on="records",
     )
     subsets_by: Literal["random", "class", "column", "cluster"] = setting(
-        "random", "What the records of a subset have in common.", label="Subsets follow"
+        "random",
+        "What the records of a subset have in common.",
+        label="Subsets follow",
+        depends_on="columns",
     )
     column: str = setting(
         "",
@@ -53,7 +59,11 @@ class EnsembleSettings(Settings):
         when=("subsets_by", ["column"]),
     )
     groups: int = setting(
-        4, "The most ranges, values or clusters that subsets follow.", low=2, high=20
+        4,
+        "The most ranges, values or clusters that subsets follow.",
+        low=2,
+        high=20,
+        depends_on="columns",
     )
     classifiers: Annotated[tuple[str, ...], some_of(CLASSIFIERS)] = setting(
         CLASSIFIERS, "The classifiers that each pair tries."

@@ -105,7 +105,6 @@ _NAMED = {
     "target.offset": Control("Column of its offset or exposure", _NEW, _DETAILS),
     "target.quantile": Control("It predicts a quantile", _NEW, _DETAILS, form="switch"),
     "target.all_rounds": Control("Use the rounds past its best", _NEW, _DETAILS, form="switch"),
-    "shadows.stop_early": Control(),
     "release": Control("Release", "Results", "Your tolerance", RELEASES),
     "--show-records": Control("The holder’s copy", "Results", "Report"),
     "mia scores": Control("Every record's scores (CSV)", "Results", "Report"),

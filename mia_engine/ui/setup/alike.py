@@ -3,13 +3,13 @@
 A column or a category that has another name is renamed in a copy of the synthetic table.
 """
 
-from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from mia_engine.core.fingerprint import fingerprint
 from mia_engine.core.home import atomic_write
 from mia_engine.core.scratch import Scratch
 from mia_engine.data.labels import fold
@@ -21,8 +21,10 @@ from mia_engine.data.settings import DataSettings
 from mia_engine.data.synthetic.columns import compared_columns
 from mia_engine.data.synthetic.reading import from_source_files, with_named_codes
 from mia_engine.data.synthetic.spelling import SpeltOtherwiseError
-from mia_engine.ui.setup.uploads import table_of, tables_kept
-from mia_engine.ui.state import Form
+from mia_engine.ui.setup.form import AuditForm
+from mia_engine.ui.setup.tables import content_of, table_of, tables_kept
+from mia_engine.ui.setup.uploads import my_uploads
+from mia_engine.ui.state import Form, code_of
 from mia_engine.ui.text import plain
 
 _SET_ASIDE = "Set it aside"
@@ -34,18 +36,20 @@ _Names = dict[str, str]
 _Values = list[tuple[str, str, str]]
 
 
-def with_the_same_columns(data: dict[str, Any], start: Mapping[str, Any]) -> dict[str, Any]:
+def with_the_same_columns(form: AuditForm, data: dict[str, Any]) -> dict[str, Any]:
     """The `data` section with the user's answers; or nothing, while one is still needed."""
     if not data.get("synthetic"):
         return data
-    form = Form.for_this_visit(f"alike.{data['synthetic']}")
     # An earlier run may have set aside a column that only its synthetic table has.
     own = set(table_of(data["synthetic"])) - set(table_of(data["train"]))
-    data = data | {"ignore": [*data["ignore"], *sorted(own & set(start.get("ignore", ())))]}
+    own &= set(form.before("data").get("ignore", ()))
+    data = data | {"ignore": [*data["ignore"], *sorted(own)]}
+    if own:
+        st.caption(f"Set aside, as in the earlier run: {plain(quoted(sorted(own)))}.")
     if uneven := _in_one_real_file(data):
         label = f"Leave out {plain(quoted(uneven))}, which only one file of real rows has"
         with st.container(border=True):
-            if not form.switch(label, f"uneven.{uneven}", False):
+            if not form.switch(label, _key(data, "uneven", *uneven), False):
                 return {}
         data["ignore"] += uneven
     if not (answered := _columns(form, data)):
@@ -91,7 +95,7 @@ def _columns(form: Form, data: dict[str, Any]) -> tuple[_Names, list[str]] | Non
         st.markdown("**The tables’ columns differ**")
         with st.container(horizontal=True, gap="medium"):
             offered = lacking if _can_be_copied(data) else []
-            answers = {name: _pick_column(form, name, offered) for name in extra}
+            answers = {name: _pick_column(form, data, name, offered) for name in extra}
         names = {name: one for name, one in answers.items() if one in lacking}
         aside = [name for name, one in answers.items() if one == _SET_ASIDE]
         if aside:
@@ -106,15 +110,15 @@ def _columns(form: Form, data: dict[str, Any]) -> tuple[_Names, list[str]] | Non
             return None
         if left := [name for name in lacking if name not in names.values()]:
             label = f"Leave out {plain(quoted(left))}, which only the real rows have"
-            if not form.switch(label, f"left-out.{left}", False):
+            if not form.switch(label, _key(data, "left out", *left), False):
                 return None
     return names, [*aside, *left]
 
 
-def _pick_column(form: Form, name: str, real: list[str]) -> str:
+def _pick_column(form: Form, data: dict[str, Any], name: str, real: list[str]) -> str:
     likeliest_first = get_close_matches(name, real, len(real) or 1, 0)
     label = f"Only the synthetic table has {plain(quoted([name]))}"
-    return _pick_twin(form, label, f"column.{name}", [*likeliest_first, _SET_ASIDE])
+    return _pick_twin(form, data, label, [*likeliest_first, _SET_ASIDE])
 
 
 def _pick_spelling(
@@ -125,28 +129,31 @@ def _pick_spelling(
         label = f"Only the synthetic table has {plain(quoted([made]))}"
         if not _can_be_copied(data):
             st.markdown(f"{label}, and only the real rows have {plain(quoted(real))}.")
-        elif same := _pick_twin(form, label, f"value.{column}.{made}", real):
+        elif same := _pick_twin(form, data, label, real, column):
             return same
-        st.caption(
-            "You can also spell it alike in the files, and add them again. If categories were "
-            "pooled on purpose, pool those of the real rows too."
-        )
+        st.caption("If categories were pooled on purpose, pool those of the real rows too.")
     return ""
 
 
-def _pick_twin(form: Form, label: str, key: str, options: list[str]) -> str:
+def _pick_twin(
+    form: Form, data: dict[str, Any], label: str, options: list[str], column: str = ""
+) -> str:
     """Which real name a synthetic one stands for; nothing until the user has said."""
-    chosen = form.value(key, "", options.__contains__)
-    st.selectbox(
+    return form.pick(
         label,
+        _key(data, label, column),
         options,
-        options.index(chosen) if chosen else None,
-        lambda one: one if one == _SET_ASIDE else f"It is the real {quoted([one])}",
+        None,
+        content_of(data["train"]),
+        format_func=lambda one: one if one == _SET_ASIDE else f"It is the real {quoted([one])}",
         placeholder="Choose what it is",
         width=_ACROSS,
-        **form.field(key, chosen or None),
     )
-    return str(chosen)
+
+
+def _key(data: dict[str, Any], *question: str) -> str:
+    """The form's key for an answer about these tables. It gives away no name or value."""
+    return f"records.alike.{code_of(repr(question), content_of(data['synthetic']))}"
 
 
 def _settings(data: dict[str, Any]) -> DataSettings:
@@ -171,12 +178,17 @@ def _misspelt(data: dict[str, Any]) -> tuple[str, str, list[str]] | None:
 
 
 def _copy(data: dict[str, Any], names: _Names, values: _Values) -> str:
-    """The path of the synthetic table with these changes. A copy lasts as long as the visit."""
+    """The path of the synthetic table with these changes. A copy goes with the upload."""
     path = Path(data["synthetic"])
     if not (names or values):
         return str(path)
-    copies, key = st.session_state.setdefault("respelt", {}), repr((data, names, values))
-    if key not in copies:
+    if not (folder := my_uploads().folder_holding(path)):
+        # The table is an earlier run's, whose folder never changes.
+        if "respelt" not in st.session_state:
+            st.session_state["respelt"] = Scratch()
+        folder = st.session_state["respelt"].path
+    name = f"{path.stem.removesuffix(_SUFFIX)}{_SUFFIX}.parquet"
+    if not (copy := folder / fingerprint(data, names, values) / name).exists():
         old = {new: name for name, new in names.items()}
         codes = {"categories": [old.get(name, name) for name in data["categories"]]}
         with tables_kept():
@@ -186,9 +198,6 @@ def _copy(data: dict[str, Any], names: _Names, values: _Values) -> str:
             cells = table[name := find_column(table, column)]
             if is_text(cells):
                 table[name] = cells.mask(cells.map(fold, na_action="ignore") == fold(made), real)
-        folder = Scratch()
-        copy = folder.path / f"{path.stem.removesuffix(_SUFFIX)}{_SUFFIX}.parquet"
         with atomic_write(copy) as out:
             table.to_parquet(out, index=False)
-        copies[key] = folder, str(copy)
-    return str(copies[key][1])
+    return str(copy)

@@ -1,14 +1,13 @@
 """Asking how the user drew the members and the non-members, which sets `data.drawn`."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import streamlit as st
 
 from mia_engine.data.people import MOST_ROWS
+from mia_engine.ui.setup.form import AuditForm
 from mia_engine.ui.setup.people import is_outputs_only
-from mia_engine.ui.setup.questions import are_same_files, ask, key_of
-from mia_engine.ui.state import Form
+from mia_engine.ui.setup.questions import ask, key_of
 
 _WAYS = {
     "unknown": "I don't know",
@@ -19,11 +18,11 @@ _WAYS = {
 _ANSWERS = {"yes": "Yes", "no": "No, or not sure"}
 
 
-def pick_drawn(form: Form, data: dict[str, Any], start: Mapping[str, Any]) -> str:
-    """`data` is the section as chosen so far, and `start` is an earlier run's."""
-    before = start.get("drawn", "unknown")
+def pick_drawn(form: AuditForm, data: dict[str, Any]) -> str:
+    """`data` is the section as chosen so far."""
+    before = form.before("data").get("drawn", "unknown")
     if data.get("predictions") and is_outputs_only(data):
-        return _ask_about_rows(form, data, before if are_same_files(data, start) else "unknown")
+        return _ask_about_rows(form, data, before)
     return form.choice(
         "How were the two groups drawn?",
         "data.drawn",
@@ -35,7 +34,7 @@ def pick_drawn(form: Form, data: dict[str, Any], start: Mapping[str, Any]) -> st
     )
 
 
-def _ask_about_rows(form: Form, data: dict[str, Any], before: str) -> str:
+def _ask_about_rows(form: AuditForm, data: dict[str, Any], before: str) -> str:
     """Nothing in such a file shows whether its rows share people, so only the user can say."""
     key = f"rows.{key_of(data)}"
     earlier = {"unknown": "", "random": "yes"}.get(before, "no")

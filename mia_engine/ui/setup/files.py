@@ -6,28 +6,37 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from mia_engine.core.errors import naming
+from mia_engine.core.folders import opened_zip
 from mia_engine.data.readers.packing import SUFFIXES
 from mia_engine.data.readers.token_columns import holds_token_scores
 from mia_engine.present.resplit import WHY_RESPLIT
 from mia_engine.ui.frame import asset
-from mia_engine.ui.setup import columns, images, uploads
+from mia_engine.ui.setup import columns, images
+from mia_engine.ui.setup.changes import note_files
 from mia_engine.ui.setup.encoding import pick_encoding
-from mia_engine.ui.state import Form
+from mia_engine.ui.setup.form import AuditForm
+from mia_engine.ui.setup.output_columns import prediction_columns
+from mia_engine.ui.setup.problems import unfolding
+from mia_engine.ui.setup.tables import table_of
+from mia_engine.ui.setup.uploads import upload
 
+_MORE_FILES = {
+    "non_members": "Non-members, if the first file has members only",
+    "shadows": "Your own shadow models' outputs, with a shadow column",
+}
 _TASKS = {"auto": "Decide from the values", "classification": "Classes", "regression": "Numbers"}
 
 
-def pick_predictions(
-    form: Form, start: dict[str, Any], key: str, guide: DeltaGenerator
-) -> dict[str, Any]:
-    first = uploads.upload("Predictions file", f"{key}.predictions", start.get("predictions"))
+def pick_predictions(form: AuditForm, guide: DeltaGenerator) -> dict[str, Any]:
+    """The `data` section, which is empty while the file or an answer is missing."""
+    start = form.before("data")
+    first = upload(form, "Predictions file", "predictions", start.get("predictions"))
     files = {"predictions": first}
-    with st.expander("More files", expanded=bool(start.get("non_members") or start.get("shadows"))):
-        for name, label in (
-            ("non_members", "Non-members, if the first file has members only"),
-            ("shadows", "Your own shadow models' outputs, with a shadow column"),
-        ):
-            files[name] = uploads.upload(label, f"{key}.{name}", start.get(name))
+    has_more = any(start.get(name) or f"file.{name}" in form.edits for name in _MORE_FILES)
+    with unfolding(form, "More files", expanded=has_more):
+        for name, label in _MORE_FILES.items():
+            files[name] = upload(form, label, name, start.get(name), sets=f"data.{name}")
     with guide:
         if not first:
             _how_to_write_one()
@@ -35,32 +44,33 @@ def pick_predictions(
         given = {name: path for name, path in files.items() if path}
         paths = list(given.values())
         if holds_token_scores(Path(first)):
+            note_files(form, given)
             st.caption("This file holds a language model's log-probabilities.")
-            return given | {"task": "generation", "encoding": pick_encoding(paths, start)}
+            return given | {"task": "generation", "encoding": pick_encoding(form, paths)}
+        note_files(form, given, table_of)
         with st.expander("Check the columns", expanded=True, icon=":material/table:"):
-            encoding = pick_encoding(paths, start)
-            chosen = columns.prediction_columns(form, given, start)
-            if chosen is None:
+            encoding = pick_encoding(form, paths)
+            if (chosen := prediction_columns(form, given)) is None:
                 return {}
             tables = [path for name, path in given.items() if name != "shadows"]
-            return given | chosen | {"encoding": encoding} | _readings(tables, start, key)
+            return given | chosen | {"encoding": encoding} | _readings(form, tables)
 
 
-def _readings(paths: list[str], start: dict[str, Any], key: str) -> dict[str, Any]:
+def _readings(form: AuditForm, paths: list[str]) -> dict[str, Any]:
     """Ask what the label holds, and how to read dates."""
-    tasks, label = list(_TASKS), "The label holds"
-    first = tasks.index(start.get("task", "auto"))
+    before = form.before("data").get("task", "auto")
     with st.container(horizontal=True):
-        task = st.selectbox(label, tasks, first, _TASKS.__getitem__, key=f"{key}.task", width=260)
-        return {"task": task, "dates": columns.day_order(paths, start, key)}
+        task = form.choice(
+            "The label holds", "data.task", list(_TASKS), before, format_func=_TASKS.get, width=260
+        )
+        return {"task": task, "dates": columns.day_order(form, paths)}
 
 
 def _how_to_write_one() -> None:
     st.markdown(
         "The file has a row for each record: `member` (1 or 0), its true `label`, and a "
-        "`prob_<class>` column for each class. Other columns, such as age, let the audit check "
-        "that the groups are alike and say who is at risk. What Spark, tidymodels, H2O and PyCaret "
-        "write is read as it is, and other names can be matched here. It stays on this machine."
+        "`prob_<class>` column for each class. Other names can be matched here. Add columns such "
+        "as age, to see who is at risk."
     )
     st.download_button(
         "Template",
@@ -75,58 +85,56 @@ def _how_to_write_one() -> None:
     r.code(asset("snippets/predictions.R"), "r")
 
 
-def _resplit(start: dict[str, Any], key: str) -> bool:
-    return st.toggle(
-        "I have no test data",
-        bool(start.get("resplit")),
-        key=f"{key}.resplit",
-        help=f"The audit then splits the training data. {WHY_RESPLIT}",
-    )
-
-
-def pick_tables(
-    start: dict[str, Any], key: str, guide: DeltaGenerator, *, both: bool
-) -> dict[str, Any]:
-    suffixes = (*SUFFIXES, ".npz")
-    path = uploads.upload(
-        "Training data" if both else "Table or images",
-        f"{key}.table",
-        start.get("file") or start.get("train"),
-        suffixes,
-    )
-    resplit = (both or bool(start.get("resplit"))) and _resplit(start, key)
-    both = not resplit and (
-        both or st.toggle("I have my own test set", bool(start.get("test")), key=f"{key}.own-split")
-    )
-    test = (
-        uploads.upload("Test data (non-members)", f"{key}.test", start.get("test"), suffixes)
-        if both
-        else None
-    )
-    if not path or (both and not test):
+def pick_tables(form: AuditForm, guide: DeltaGenerator, *, both: bool) -> dict[str, Any]:
+    """The `data` section, which is empty until the files are there. A model needs `both` sides."""
+    if not (paths := _table_files(form, both=both)):
         st.caption(
-            "CSV, Excel, Parquet, Feather, JSON lines, Stata, SPSS or SAS; zip a folder of "
-            "Parquet. For images, an .npz file, or a zip of JPEG and PNG files with a subfolder "
-            "for each class. It stays on this machine."
+            "CSV, Excel, Parquet, Feather, JSON lines, Stata, SPSS or SAS. For images, an .npz "
+            "file, or a zip with a subfolder for each class."
         )
         return {}
-    paths = {"train": path, "test": test} if test else {"train" if resplit else "file": path}
-    data: dict[str, Any] = {**paths, "resplit": True} if resplit else dict(paths)
+    data: dict[str, Any] = paths | ({"resplit": True} if list(paths) == ["train"] else {})
+    path, before = next(iter(paths.values())), form.before("data").get("label")
     if any(map(images.are_images, paths.values())):
+        note_files(form, paths)
         with guide:
             images.class_guide(paths)
         return data
     if path.lower().endswith(".npz"):
-        return data | {"label": st.text_input("Name of the labels' array", start.get("label", "y"))}
+        note_files(form, paths)
+        names = _arrays_in(Path(path))
+        first = next((one for one in (before, "y", "labels", "label") if one in names), None)
+        label = form.pick("Name of the labels' array", "columns.label", names, first)
+        return data | {"label": label} if label else {}
+    note_files(form, paths, table_of)
     check = guide.expander("Check the columns", expanded=True, icon=":material/table:")
     with check:
-        data["encoding"] = pick_encoding(list(paths.values()), start)
-    head = uploads.table_of(path)
-    names = list(head.columns)
-    first = start["label"] if start.get("label") in names else columns.likely_label(head)
-    data["label"] = st.selectbox(
-        "Column to predict", names, names.index(first), key=f"{key}.label.{path}"
-    )
+        data["encoding"] = pick_encoding(form, list(paths.values()))
+    names = list(table_of(path))
+    first = before if before in names else columns.likely_label(table_of(path))
+    with (box := st.container()):
+        data["label"] = form.pick("Column to predict", "columns.label", names, first)
+    form.note_place("columns.label", "Column to predict", box, "data.label", "--label")
     with check:
-        chosen = columns.table_columns(path, data["label"], start)
-        return data | chosen | _readings(list(paths.values()), start, key)
+        chosen = columns.table_columns(form, path, data["label"])
+        return data | chosen | _readings(form, list(paths.values()))
+
+
+def _table_files(form: AuditForm, *, both: bool) -> dict[str, str]:
+    """The paths under their keys in the `data` section; or none, while one is missing."""
+    start, suffixes = form.before("data"), (*SUFFIXES, ".npz")
+    label, before = "Training data" if both else "Table or images", start.get("resplit", False)
+    path = upload(form, label, "table", start.get("file") or start.get("train"), suffixes)
+    why = f"The audit then splits the training data. {WHY_RESPLIT}"
+    if (both or before) and form.switch("I have no test data", "resplit", before, help=why):
+        return {"train": path} if path else {}
+    if not (both or form.switch("I have my own test set", "own-test", bool(start.get("test")))):
+        return {"file": path} if path else {}
+    test = upload(form, "Test data (non-members)", "test", start.get("test"), suffixes)
+    return {"train": path, "test": test} if path and test else {}
+
+
+def _arrays_in(path: Path) -> list[str]:
+    """The names of the arrays in an .npz file."""
+    with naming(path.name), opened_zip(path, "This is not an .npz file of arrays.") as archive:
+        return [name.removesuffix(".npy").lower() for name in archive.namelist()]

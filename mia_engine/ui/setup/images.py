@@ -9,6 +9,7 @@ import streamlit as st
 
 from mia_engine.data.labels import canonical, sorted_classes
 from mia_engine.data.readers.images import holds_images, list_images
+from mia_engine.ui.setup.roles import height_for
 from mia_engine.ui.text import plain
 
 _HEADINGS = {"file": "Images", "train": "Members", "test": "Non-members"}
@@ -32,9 +33,8 @@ def class_guide(paths: Mapping[str, str]) -> None:
     table = pd.DataFrame({heading: counts for heading, (counts, _) in found.items()})
     table = table.loc[sorted_classes(table.index)].fillna(0).astype(int)
     with st.expander("Check the classes", expanded=True, icon=":material/photo_library:"):
-        skipped = sum(count for _, count in found.values())
-        more = f" Only JPEG and PNG files in them are read. Other files skipped: {skipped:,}."
-        st.caption(f"Each subfolder is a class.{more if skipped else ''}")
+        if skipped := sum(count for _, count in found.values()):
+            st.caption(f"Only JPEG and PNG files in subfolders are read. Skipped: {skipped:,}.")
         if one_sided := list(table.index[(table == 0).any(axis=1)]):
             st.warning(
                 f"These classes occur on one side only: {plain(', '.join(one_sided[:10]))}. Check "
@@ -45,5 +45,5 @@ def class_guide(paths: Mapping[str, str]) -> None:
             table.reset_index(names="Class"),
             hide_index=True,
             width=520,
-            height=min(388, 38 + 35 * len(table)),
+            height=height_for(len(table), "classes"),
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from mia_engine.models.recipes.language.causal import CAUSAL_LM
 from mia_engine.present.on_screen.controls import Kind
 from mia_engine.spec.drafts import Draft
 from mia_engine.spec.spec import is_of_a_table
@@ -43,8 +44,7 @@ def pick_subject(form: Form, earlier: Draft) -> str:
     kind = form.value("source", first, subject_of.__contains__)
 
     def changed(subject: str) -> None:
-        for stale in [key for key in form.edits if key.startswith(_OF_ONE_SUBJECT)]:
-            del form.edits[stale]
+        form.drop(lambda key: key.startswith(_OF_ONE_SUBJECT))
         form.edits["source"] = first if first in subjects[subject] else subjects[subject][0]
 
     st.segmented_control(
@@ -85,3 +85,10 @@ def earlier_model(earlier: Draft) -> str:
     model, own_split = earlier.get("model", {}), earlier.get("data", {}).get("train")
     as_is = own_split and model.get("name") == "transformer" and model.get("tuning") == "none"
     return str(earlier.get("target", {}).get("file") or (model["checkpoint"] if as_is else ""))
+
+
+def earlier_language_model(earlier: Draft) -> str:
+    """The model of an earlier run on the user's texts, if it was tuned already."""
+    model = earlier.get("model", {})
+    is_tuned = model.get("name") == CAUSAL_LM.name and model.get("tuning") == "none"
+    return str(model["checkpoint"]) if is_tuned and not earlier["data"].get("dataset") else ""

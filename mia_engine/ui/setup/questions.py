@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from mia_engine.core.fingerprint import fingerprint
-from mia_engine.core.folders import checksum
 from mia_engine.data.readers.coded_outputs import read_outputs_table
 from mia_engine.data.readers.folds import HELD_OUT, fold_columns
 from mia_engine.data.readers.outputs_files import parse_tables
@@ -15,7 +14,8 @@ from mia_engine.data.readers.places import quoted
 from mia_engine.data.readers.questions import Answers, UnsettledError
 from mia_engine.data.readers.roles import FEATURE, IGNORE, find_roles
 from mia_engine.data.settings import DataSettings
-from mia_engine.ui.setup.uploads import encoding_for, table_of, tables_kept
+from mia_engine.ui.setup.form import AuditForm
+from mia_engine.ui.setup.tables import content_of, encoding_for, table_of, tables_kept
 from mia_engine.ui.state import Form
 from mia_engine.ui.text import message, plain
 
@@ -41,11 +41,7 @@ def ask(form: Form, key: str, question: str, answers: Mapping[str, str], before:
 
 def key_of(files: Mapping[str, Any]) -> str:
     """It names the files' content, so that an answer holds for these files alone."""
-    return "".join(_checksum(files[name]) for name in FILES if name in files)
-
-
-def are_same_files(files: Mapping[str, Any], start: Mapping[str, Any]) -> bool:
-    return all(files.get(name, "") == start.get(name, "") for name in FILES)
+    return "".join(content_of(files[name])[:12] for name in FILES if name in files)
 
 
 def settled_roles(
@@ -54,7 +50,7 @@ def settled_roles(
     """The `chosen` roles with those that the answers give; None while one is missing."""
     while question := reading(files, chosen, values)[1]:
         doubt, answers = question
-        key = f"columns.{key_of(files)}.{fingerprint(doubt)[:8]}"
+        key = f"doubt.{key_of(files)}.{fingerprint(doubt)[:8]}"
         words = {str(at): plain(one[0].upper() + one[1:]) for at, one in enumerate(answers)}
         if not (answer := ask(form, key, f"**{message(doubt)}**", words)):
             return None
@@ -62,11 +58,9 @@ def settled_roles(
     return chosen
 
 
-def outputs_from(
-    form: Form, files: dict[str, str], start: Mapping[str, Any], features: list[str]
-) -> str | None:
+def outputs_from(form: AuditForm, files: dict[str, str], features: list[str]) -> str | None:
     """The value of `data.outputs_from`; None if the audit cannot go on with it."""
-    before = start.get("outputs_from") if are_same_files(files, start) else ""
+    before = form.before("data").get("outputs_from", "")
     question = "**What made the predictions for the members?**"
     answer = ask(
         form, f"made.{key_of(files)}", question, _SOURCES, before if before in _SOURCES else ""
@@ -124,8 +118,3 @@ def _reading(
 @st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
 def _fold_columns(path: str, encoding: str) -> list[str]:
     return fold_columns(table_of(path))
-
-
-@st.cache_data(show_spinner=False, max_entries=16, ttl=3600)
-def _checksum(path: str) -> str:
-    return checksum(Path(path))[:12]

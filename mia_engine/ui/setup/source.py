@@ -1,31 +1,26 @@
 """Choosing the records: from the catalogue, or from the user's own files."""
 
-import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from mia_engine.core.errors import InputError
 from mia_engine.data.catalogue import DATASETS
 from mia_engine.data.download import by_hand, find
 from mia_engine.data.labels import fold
 from mia_engine.data.readers.roles import FEATURE, find_roles
 from mia_engine.data.settings import roles_from
-from mia_engine.models.adapters.files import check_model_file
-from mia_engine.models.adapters.hugging_face import as_checkpoint, recipe_for
-from mia_engine.models.catalogue import MODELS
-from mia_engine.models.recipes.language.adapter_files import is_adapter, named_base
-from mia_engine.spec.drafts import Draft
-from mia_engine.ui.setup import images, uploads
+from mia_engine.ui.setup import images
+from mia_engine.ui.setup.changes import note_dataset
 from mia_engine.ui.setup.drawn import pick_drawn
 from mia_engine.ui.setup.files import pick_predictions, pick_tables
-from mia_engine.ui.setup.kinds import KINDS, OF_A_TABLE, earlier_model
+from mia_engine.ui.setup.form import AuditForm
+from mia_engine.ui.setup.kinds import OF_A_TABLE
 from mia_engine.ui.setup.people import pick_person
+from mia_engine.ui.setup.tables import table_of
 from mia_engine.ui.setup.texts import pick_texts
-from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
 
@@ -59,23 +54,20 @@ class Source:
         return self.kind == "model" or self.own_language_model
 
 
-def pick_source(form: Form, kind: str, earlier: Draft, key: str, guide: DeltaGenerator) -> Source:
-    """Ask for the records, starting from an `earlier` run's. Their columns are put in `guide`."""
-    start = earlier.get("data", {})
+def pick_source(form: AuditForm, kind: str, guide: DeltaGenerator) -> Source:
+    """Ask for the records. What is asked about their columns is put in `guide`."""
     if kind == "catalogue":
-        return Source(
-            kind, {"dataset": pick_dataset(form, start.get("dataset", "digits"), list(DATASETS))}
-        )
+        return Source(kind, {"dataset": pick_dataset(form, "digits", list(DATASETS))})
     if kind == "predictions":
-        data = pick_predictions(form, start, key, guide)
+        data = pick_predictions(form, guide)
     elif kind == "texts":
-        data = pick_texts(start, key, guide)
+        data = pick_texts(form, guide)
     else:
-        data = pick_tables(start, key, guide, both=kind == "model")
+        data = pick_tables(form, guide, both=kind == "model")
     if path := _table_in(data):
-        data |= pick_person(path, data, start, key)
+        data |= pick_person(form, path, data)
     if data.get("predictions") or data.get("test"):
-        data["drawn"] = pick_drawn(form, data, start)
+        data["drawn"] = pick_drawn(form, data)
     return Source(kind, data)
 
 
@@ -87,86 +79,6 @@ def _table_in(data: dict[str, Any]) -> str:
     return path if is_table and is_labelled and not images.are_images(path) else ""
 
 
-def pick_language_model(source: Source, earlier: Draft, key: str) -> Source:
-    """Ask whether the model is tuned already, and if so for its files."""
-    model = earlier.get("model", {})
-    before = model["checkpoint"] if model.get("tuning") == "none" else ""
-    if not st.toggle("My model is tuned already", bool(before), key=f"{key}.tuned"):
-        return source
-    path = uploads.upload(
-        "A zip of it, or of its PEFT adapter", f"{key}.tuned-zip", before, [".zip"]
-    )
-    if not path:
-        label = "Or its folder on this machine, or its name on Hugging Face"
-        path = st.text_input(label, before, key=f"{key}.tuned-at").strip()
-    if not (path and is_adapter(path)):
-        st.caption("Name its base model under “Tune the model and the data”: attacks need it.")
-    check = _check_file(earlier, key, "its mean `loss`") if path else ""
-    folder = _as_folder(path) or path
-    return replace(source, checkpoint=folder, own_language_model=True, check_file=check)
-
-
-def _as_folder(typed: str) -> str:
-    """The absolute path, if there is such a folder. pathlib would raise for some typed text."""
-    folder = os.path.expanduser(typed)  # noqa: PTH111
-    return str(Path(folder).absolute()) if os.path.isdir(folder) else ""  # noqa: PTH112
-
-
-def pick_own_model(source: Source, earlier: Draft, key: str) -> Source:
-    """Ask for a model. Any file is taken, so that a refusal can say how to convert it."""
-    before = earlier_model(earlier)
-    path = uploads.upload("Model file", f"{key}.model-file", before, None)
-    if not path:
-        st.caption(
-            "skops, LightGBM .txt, CatBoost .cbm, XGBoost JSON, ONNX, or a zip from MLflow, "
-            "Hugging Face or PEFT. Nothing in it is ever executed."
-        )
-        path = st.text_input(
-            "Or an MLflow or Hugging Face folder on this machine",
-            "" if Path(before).is_absolute() else before,
-            key=f"{key}.folder",
-            help="The path of an MLflow model, a text or image classifier, or a PEFT adapter. For "
-            "a text classifier, its name on the hub will do, and NAME@REVISION pins a revision.",
-        ).strip()
-        if not (folder := _as_folder(path)):
-            check = _check_file(earlier, key) if path else ""
-            return replace(source, checkpoint=path, check_file=check)
-        path = folder
-    if as_checkpoint(Path(path)):
-        if MODELS[recipe_for(Path(path))].generates:
-            raise InputError(f"This model generates text. Choose the source “{KINDS['texts']}”.")
-        if is_adapter(path) and (base := named_base(path)):
-            st.caption(
-                f"A LoRA adapter on {plain(base)}, which Launch downloads if it is not here. "
-                "Shadow models are new adapters like it."
-            )
-        return replace(source, checkpoint=path, check_file=_check_file(earlier, key))
-    found = check_model_file(Path(path), trust_code=False)
-    shadows = (
-        "can take its own settings"
-        if found.may_hold_settings
-        else "follow a guess, or a recipe that you choose"
-    )
-    st.caption(f"Format: {found.title}. Shadow models {shadows}.")
-    return replace(source, model_file=path, check_file=_check_file(earlier, key))
-
-
-def _check_file(
-    earlier: Draft, key: str, holds: str = "a `prob_<class>` column for each class"
-) -> str:
-    check = uploads.upload(
-        "Its own outputs, to check ours (optional)",
-        f"{key}.check",
-        earlier.get("target", {}).get("check"),
-    )
-    if not check:
-        st.caption(
-            f"For 10 records or more: their `id` or `row`, and {holds}. The audit stops if ours "
-            "differ."
-        )
-    return check or ""
-
-
 def columns_of(data: dict[str, Any]) -> list[str]:
     """The columns that records can be grouped by, if they can be had without a download."""
     if name := data.get("dataset"):
@@ -176,7 +88,7 @@ def columns_of(data: dict[str, Any]) -> list[str]:
         )
     if not (path := _table_in(data)):
         return []
-    table = uploads.table_of(path)
+    table = table_of(path)
     if data.get("predictions"):
         chosen = roles_from(data.get("roles", ()), "", data.get("ignore", ()))
         described = find_roles(table, chosen).columns(FEATURE)
@@ -195,17 +107,16 @@ def _dataset_columns(name: str) -> list[str]:
     return list(read_dataset(DATASETS[name], lambda *_: None)[0].columns)
 
 
-def pick_dataset(form: Form, start: str, names: list[str]) -> str:
+def pick_dataset(form: AuditForm, usual: str, names: list[str]) -> str:
     ready = {name: find(DATASETS[name]) is not None for name in names}
     name = form.choice(
         "Dataset",
         "dataset",
         names,
-        start,
-        # Sizes that suited one dataset would not suit the next.
-        drops="data.",
+        form.before("data").get("dataset", usual),
         format_func=lambda name: f"{name} · {'ready' if ready[name] else 'needs a download'}",
     )
+    note_dataset(form, name)
     dataset = DATASETS[name]
     st.caption(f"{plain(dataset.summary)} {dataset.size:,} records.", help=plain(dataset.credit))
     if not ready[name]:

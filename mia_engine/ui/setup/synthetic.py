@@ -6,16 +6,18 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from mia_engine.data.catalogue import DATASETS
-from mia_engine.spec.drafts import Draft
 from mia_engine.synthesis.settings import GeneratorSettings
 from mia_engine.ui import controls
-from mia_engine.ui.setup import columns, uploads
+from mia_engine.ui.setup import columns
 from mia_engine.ui.setup.alike import with_the_same_columns
+from mia_engine.ui.setup.changes import note_files
 from mia_engine.ui.setup.drawn import pick_drawn
 from mia_engine.ui.setup.encoding import pick_encoding
+from mia_engine.ui.setup.form import AuditForm
 from mia_engine.ui.setup.people import pick_person
 from mia_engine.ui.setup.source import Source, pick_dataset
-from mia_engine.ui.state import Form
+from mia_engine.ui.setup.tables import table_of
+from mia_engine.ui.setup.uploads import upload
 from mia_engine.ui.visitor import in_demo
 
 _GENERATORS = {
@@ -25,16 +27,13 @@ _GENERATORS = {
     "noisy-copies": "Noisy copies",
 }
 _USUAL_DATASET = "anes96"
-_WITHOUT_A_TEST = (
-    "Without these, the attacks run on a stand-in, made by a guess at your generator. That can "
-    "show a leak, but cannot clear your table. If no guess matches, the audit stops."
-)
+_WITHOUT_A_TEST = "Without these, the audit can show a leak, but cannot clear your table."
 
 
-def pick_table(form: Form, kind: str, earlier: Draft, key: str) -> Source:
+def pick_table(form: AuditForm, kind: str) -> Source:
     """Ask for the user's table, or for the generator that is to make one here."""
     if kind == "generated":
-        before = earlier.get("generator", {})
+        before = form.before("generator")
         first = before.get("name", "")
         name = form.choice(
             "Generator", "generator.name", list(_GENERATORS), first, format_func=_GENERATORS.get
@@ -44,42 +43,34 @@ def pick_table(form: Form, kind: str, earlier: Draft, key: str) -> Source:
             form, "generator", GeneratorSettings, before | {"name": name}, only=own, columns=1
         )
         return Source(kind, generator={"name": name, **chosen})
-    before = earlier.get("data", {}).get("synthetic")
-    path = uploads.upload("The table that you mean to share", f"{key}.synthetic", before)
-    if not path:
-        st.caption("Your files stay on this machine.")
-    return Source(kind, table=path or "")
+    label, table = "The table that you mean to share", form.before("data").get("synthetic")
+    return Source(kind, table=upload(form, label, "synthetic", table, sets="data.synthetic"))
 
 
-def pick_real_rows(
-    form: Form, source: Source, earlier: Draft, key: str, guide: DeltaGenerator
-) -> dict[str, Any]:
+def pick_real_rows(form: AuditForm, source: Source, guide: DeltaGenerator) -> dict[str, Any]:
     """The `data` section, which is empty while a file or an answer is missing."""
-    start = earlier.get("data", {})
+    start = form.before("data")
     was_made_from_files = (start.get("file") or start.get("train")) and not start.get("synthetic")
     if source.generator and (in_demo() or not was_made_from_files):
         names = [name for name, one in DATASETS.items() if one.is_table]
-        dataset = pick_dataset(form, start.get("dataset", _USUAL_DATASET), names)
-        st.caption("The table is made from a random half of those that are audited.")
-        return {"dataset": dataset}
-    with st.container(key="real-rows"):
-        files = _real_files(source, start, key)
+        return {"dataset": pick_dataset(form, _USUAL_DATASET, names)}
+    files = _real_files(form, source)
     if not (files and (source.table or source.generator)):
         return {}
     files |= {"synthetic": source.table} if source.table else {}
+    note_files(form, files, table_of)
     with guide:
-        return _how_to_read(form, files, start, key)
+        return _how_to_read(form, files)
 
 
-def _real_files(source: Source, start: dict[str, Any], key: str) -> dict[str, str]:
+def _real_files(form: AuditForm, source: Source) -> dict[str, str]:
+    start = form.before("data")
     if source.generator and start.get("file"):
-        path = uploads.upload("Real rows, to be split at random", f"{key}.real", start["file"])
+        path = upload(form, "Real rows, to be split at random", "real", start["file"])
         return {"file": path} if path else {}
-    train = uploads.upload("Those that it was made from", f"{key}.made-from", start.get("train"))
+    train = upload(form, "Those that it was made from", "made-from", start.get("train"))
     before = "" if start.get("resplit") else start.get("test")
-    test = uploads.upload(
-        "Others, that it was not made from (optional)", f"{key}.held-back", before
-    )
+    test = upload(form, "Others, that it was not made from (optional)", "held-back", before)
     if not test and not source.generator:
         st.caption(_WITHOUT_A_TEST)
     if not train:
@@ -87,40 +78,36 @@ def _real_files(source: Source, start: dict[str, Any], key: str) -> dict[str, st
     return {"train": train, "test": test} if test else {"train": train}
 
 
-def _how_to_read(
-    form: Form, files: dict[str, str], start: dict[str, Any], key: str
-) -> dict[str, Any]:
+def _how_to_read(form: AuditForm, files: dict[str, str]) -> dict[str, Any]:
     """The files with the answers on how to read them. The first holds real rows."""
     paths, mending = list(files.values()), st.container()
     with st.expander("Check the columns", icon=":material/table:"):
-        data: dict[str, Any] = files | {"encoding": pick_encoding(paths, start), "label": ""}
-        data |= columns.table_columns(paths[0], "", start, sentences=False)
+        data: dict[str, Any] = files | {"encoding": pick_encoding(form, paths), "label": ""}
+        data |= columns.table_columns(form, paths[0], "", sentences=False)
     person_box, label_box, drawn_box = st.columns(3, gap="medium")
-    data["dates"] = columns.day_order(paths, start, key)
+    data["dates"] = columns.day_order(form, paths)
     with person_box:
-        data |= pick_person(paths[0], data, start, key)
+        data |= pick_person(form, paths[0], data)
     with mending:
-        alike = with_the_same_columns(data, start)
+        alike = with_the_same_columns(form, data)
     with label_box:
-        chosen = {"label": _pick_label(paths[0], alike or data, start, key)}
+        chosen = {"label": _pick_label(form, paths[0], alike or data)}
     if "test" in data:
         with drawn_box:
-            chosen["drawn"] = pick_drawn(form, data, start)
+            chosen["drawn"] = pick_drawn(form, data)
     return alike and alike | chosen
 
 
-def _pick_label(real: str, data: dict[str, Any], start: dict[str, Any], key: str) -> str:
+def _pick_label(form: AuditForm, real: str, data: dict[str, Any]) -> str:
     unread = {data["id"], data["person"], *data["ignore"]}
-    names = ["", *(one for one in uploads.table_of(real) if one not in unread)]
-    before = start.get("label", "")
-    return str(
-        st.selectbox(
-            "Column to predict (optional)",
-            names,
-            names.index(before) if before in names else 0,
-            lambda name: name or "None",
-            key=f"{key}.predicted.{real}",
-            help="To measure usefulness: a model learns it from the synthetic rows, and is tested "
-            "on real ones. It has no bearing on the leak.",
-        )
+    names = ["", *(one for one in table_of(real) if one not in unread)]
+    before = form.before("data").get("label", "")
+    return form.pick(
+        "Column to predict (optional)",
+        "columns.predicted",
+        names,
+        before if before in names else "",
+        format_func=lambda name: name or "None",
+        help="To measure usefulness: a model learns it from the synthetic rows, and is tested on "
+        "real ones. It has no bearing on the leak.",
     )

@@ -7,31 +7,44 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from mia_engine.core.errors import naming
+from mia_engine.core.errors import InputError, naming
 from mia_engine.data.chats import TURNS
 from mia_engine.data.names import words_of
 from mia_engine.data.personal import masked
 from mia_engine.data.readers.tables import read_stored
 from mia_engine.data.readers.text_columns import TEXT_COLUMN, is_layout
 from mia_engine.data.readers.text_files import is_table, read_texts
-from mia_engine.data.suspects import likely_person
 from mia_engine.present.recitation import WHAT_IS_MASKED
 from mia_engine.ui import widgets
-from mia_engine.ui.setup import uploads
+from mia_engine.ui.setup.changes import note_files
 from mia_engine.ui.setup.encoding import pick_encoding
-from mia_engine.ui.setup.people import person_box
+from mia_engine.ui.setup.form import AuditForm
+from mia_engine.ui.setup.kinds import earlier_language_model
+from mia_engine.ui.setup.people import person_box, proposed_person
+from mia_engine.ui.setup.problems import ControlError
+from mia_engine.ui.setup.tables import encoding_for
+from mia_engine.ui.setup.uploads import upload
 
+TUNED = "tuned"
 _SHOWN = 5
+_TEXT = "columns.text"
+_JOINED = "Several columns, joined"
+_LAYOUT = r"Q: {question}\nA: {answer}"
 
 
-def pick_texts(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[str, Any]:
+def is_tuned(form: AuditForm) -> bool:
+    """Whether the user has said that their model is tuned already."""
+    return bool(form.value(TUNED, bool(earlier_language_model(form.earlier))))
+
+
+def pick_texts(form: AuditForm, guide: DeltaGenerator) -> dict[str, Any]:
     """The `data` section, which is empty until the files are there."""
-    path = uploads.upload("Texts", f"{key}.texts", start.get("file") or start.get("train"))
-    label = "I have other texts, not trained on"
+    start, tuned = form.before("data"), is_tuned(form)
+    path = upload(form, "Texts", "texts", start.get("file") or start.get("train"))
+    label, before = "I have other texts, not trained on", start.get("test")
     # No split of ours can say which texts a model that is tuned already was trained on.
-    tuned = st.session_state.get(f"{key}.tuned", False)
-    both = tuned or st.toggle(label, bool(start.get("test")), key=f"{key}.own-texts")
-    test = both and uploads.upload("Other texts (non-members)", f"{key}.others", start.get("test"))
+    both = tuned or form.switch(label, "own-texts", bool(before))
+    test = upload(form, "Other texts (non-members)", "others", before) if both else ""
     if tuned and path and not test:
         st.info("Your model is tuned already, so add texts like these that it never saw.")
         return {}
@@ -44,36 +57,52 @@ def pick_texts(start: dict[str, Any], key: str, guide: DeltaGenerator) -> dict[s
         return {}
     data: dict[str, Any] = {"train": path, "test": test} if test else {"file": path}
     paths = list(data.values())
+    note_files(form, data, lambda one: _columns(one, encoding_for(one)))
     checking = guide.expander("Check the texts", expanded=True, icon=":material/notes:")
     with checking:
-        encoding = data["encoding"] = pick_encoding(paths, start)
+        encoding = data["encoding"] = pick_encoding(form, paths)
     if len(names := _columns(path, encoding)) > 1:
-        before = start.get("text", "")
-        options = ["", *names, *([before] if is_layout(before) and before not in names else [])]
-        data["text"] = st.selectbox(
-            "Column of text",
-            options,
-            options.index(before) if before in options else 0,
-            lambda name: name or "Decide from the file",
-            key=f"{key}.text.{path}",
-            help="If training joined several columns, type how: `Q: {question}\\nA: {answer}`.",
-            accept_new_options=True,
-        )
-    read = [_read(one, data.get("text", ""), encoding) for one in paths]
+        data["text"] = _pick_text(form, names)
+    try:
+        read = [_read(one, data.get("text", ""), encoding) for one in paths]
+    except InputError as error:
+        raise ControlError(_TEXT, str(error)) from None
     texts, others = read[0]
     if names := list(others):
-        found = likely_person([one for _, one in read], None)
-        data["person"] = person_box(names, found[0].column if found else "", start, f"{key}.{path}")
+        data["person"] = person_box(form, names, proposed_person([one for _, one in read]))
     with checking:
-        _preview(texts, others.get(data.get("person", "")), key)
+        _preview(texts, others.get(data.get("person", "")), path)
     return data | {"task": "generation"}
 
 
-def _preview(texts: pd.DataFrame, people: pd.Series | None, key: str) -> None:
+def _pick_text(form: AuditForm, names: list[str]) -> str:
+    """The column of text, or a layout that the user types to join several."""
+    before = form.before("data").get("text", "")
+    start = before if before in names else _JOINED if is_layout(before) else ""
+    form.note_place(_TEXT, "Column of text", box := st.container(), "data.text")
+    with box:
+        chosen = form.pick(
+            "Column of text",
+            _TEXT,
+            ["", *names, _JOINED],
+            start,
+            format_func=lambda name: name or "Decide from the file",
+        )
+        if chosen != _JOINED:
+            return chosen
+        layout = form.value(key := "columns.layout", before if start == _JOINED else "")
+        label = "How training joined them"
+        st.text_input(label, layout, placeholder=_LAYOUT, **form.field(key, layout))
+    if not is_layout(layout):
+        raise ControlError(_TEXT, f"Write the columns' names in braces, as in {_LAYOUT}")
+    return str(layout)
+
+
+def _preview(texts: pd.DataFrame, people: pd.Series | None, path: str) -> None:
     kind = "chats" if TURNS in texts else "texts"
-    st.caption(f"{len(texts):,} {kind}. These are the first.")
+    st.caption(f"The first of {len(texts):,} {kind}.")
     first = texts[TEXT_COLUMN].head(_SHOWN)
-    if not st.toggle("Unmask personal details", key=f"{key}.reveal", help=WHAT_IS_MASKED):
+    if not st.toggle("Unmask personal details", key=f"reveal.{path}", help=WHAT_IS_MASKED):
         known = words_of(() if people is None else people.dropna().unique())
         first = first.map(lambda text: masked(text, known))
     widgets.record_rows(pd.DataFrame({"Text": first}))

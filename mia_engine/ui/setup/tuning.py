@@ -1,5 +1,6 @@
 """The choice of model, and the settings that unfold on request."""
 
+from contextlib import suppress
 from typing import Any
 
 import streamlit as st
@@ -20,10 +21,10 @@ from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft
 from mia_engine.spec.keys import settings_in
-from mia_engine.spec.presets import PRESETS
 from mia_engine.spec.sections import DecisionSettings, GroupSettings, ToleranceSettings
 from mia_engine.spec.spec import Spec, recipe_suits
 from mia_engine.ui import controls
+from mia_engine.ui.setup.form import AuditForm
 from mia_engine.ui.setup.images import are_images
 from mia_engine.ui.setup.source import Source, columns_of
 from mia_engine.ui.state import Form
@@ -38,10 +39,17 @@ _STUDIES = {
 }
 
 
-def pick_recipe(form: Form, source: Source, earlier: Draft) -> Recipe | None:
+def pick_recipe(form: AuditForm, source: Source) -> Recipe | None:
+    """Ask which model to train: the one to audit or, beside the user's own, its shadows."""
+    if source.kind == "predictions":
+        st.caption("None is needed.")
+        return None
     if source.kind == "texts":
-        st.caption(CAUSAL_LM.summary)
+        if not source.finished:
+            st.caption(CAUSAL_LM.summary)
         return CAUSAL_LM
+    if source.finished and not (source.checkpoint or source.model_file):
+        return None
     if source.checkpoint:
         return MODELS["transformer"]
     dataset = DATASETS.get(source.data.get("dataset", ""))
@@ -62,26 +70,13 @@ def pick_recipe(form: Form, source: Source, earlier: Draft) -> Recipe | None:
         names, usual = [_FROM_THE_FILE, *names], _FROM_THE_FILE
         label = "Recipe for shadow models"
         help = "skops, LightGBM and CatBoost files give their own. For others, pick the nearest."
-    before = earlier.get("model", {}).get("name")
+    before = form.before("model").get("name")
     first = before if before in names else usual
     key = "recipe" if source.kind == "model" else "model"
     recipe = MODELS.get(form.choice(label, key, names, first, help=help))
     if recipe:
         st.caption(recipe.summary)
     return recipe
-
-
-def preset_summary(name: str, source: Source) -> str:
-    if name not in PRESETS:
-        return "Its attacks and their settings."
-    if not (source.of_a_table and (draft := PRESETS[name].of_tables)):
-        return PRESETS[name].summary
-    titles = ", ".join(ATTACKS[one].title for one in draft["attacks"])
-    count = ShadowSettings(**draft.get("shadows", {})).count
-    return (
-        f"{titles}, with {count} shadow tables. Copies, the three risks and usefulness are always "
-        "measured."
-    )
 
 
 def _implied(form: Form, recipe: Recipe, start: Draft) -> dict[str, Any]:
@@ -98,9 +93,7 @@ def _implied(form: Form, recipe: Recipe, start: Draft) -> dict[str, Any]:
 
 
 def model_and_data(form: Form, source: Source, recipe: Recipe | None, start: Draft) -> Draft:
-    # How to read an earlier run's model holds only for that model.
-    earlier = start.get("target", {})
-    target = earlier if earlier.get("file") == source.model_file else {}
+    target = start.get("target", {}) if source.finished else {}
     files = {"file": source.model_file, "check": source.check_file}
     draft: Draft = {"data": dict(source.data), "target": target | files}
     if source.of_a_table:
@@ -171,24 +164,39 @@ def _data(form: Form, source: Source, model: dict[str, Any], start: Draft) -> di
     )
     if dataset and dataset.person:
         whole = form.switch(
-            f"Keep each {dataset.person} whole", "data.whole", bool(sizes.get("person"))
+            f"Keep each {dataset.person} whole", "data.whole", sizes.get("person") == dataset.person
         )
         data["person"] = dataset.person if whole else ""
     return data
 
 
-def attacks(form: Form, draft: Draft, start: Draft) -> Draft:
-    spec = Spec.from_draft(draft | {"attacks": list(ATTACKS)[:1]})
+def _outline(source: Source, draft: Draft) -> Spec | None:
+    """A spec that says which controls apply, so that they stay while others hold bad input."""
+    bare = {"data": source.data, "generator": source.generator}
+    bare["target"] = {"file": source.model_file}
+    if model := draft.get("model"):
+        bare["model"] = {key: model[key] for key in ("name", "tuning") if key in model}
+    for one in (draft, draft | {"attacks": list(ATTACKS)[:1]}, bare):
+        with suppress(InputError):
+            return Spec.from_draft({"attacks": list(ATTACKS)[:1]} | one)
+    return None
+
+
+def attacks(form: Form, source: Source, draft: Draft, start: Draft) -> Draft:
+    if not (spec := _outline(source, draft)):
+        return {"attacks": start["attacks"]}
     met, of_a_table = spec.capabilities(), spec.data.synthesises
-    names = controls.attack_picker(form, start["attacks"], spec)
+    with (box := st.container()):
+        names = controls.attack_picker(form, start["attacks"], spec)
+    form.note_place(controls.PICKED, "the choice of attacks", box)
     chosen: Draft = {"attacks": names, "optional_attacks": start.get("optional_attacks", [])}
-    general = st.columns(4, gap="medium")
+    general = st.columns(5, gap="medium")
     with general[0]:
         before = start.get("decision", {})
         chosen["decision"] = controls.section(form, "decision", DecisionSettings, before, columns=1)
     knows = Capability.OWN_SHADOWS in met
     if knows or (Capability.SHADOWS in met and not draft["data"].get("shadows")):
-        shown = ("count", "recipe", "pool_share") if knows else ("count", "recipe")
+        shown = ("count", "recipe", *["pool_share"] * knows, *["stop_early"] * (not of_a_table))
         before, chosen["shadows"] = start.get("shadows", {}), {}
         for place, name in zip(general[1:], shown, strict=False):
             with place:
@@ -206,9 +214,10 @@ def attacks(form: Form, draft: Draft, start: Draft) -> Draft:
     )
 
 
-def policy(form: Form, draft: Draft, start: Draft) -> Draft:
+def policy(form: Form, source: Source, draft: Draft, start: Draft) -> Draft:
     """A tolerance, the defences that apply, and any studies of a preset or an earlier run."""
-    spec = Spec.from_draft(draft)
+    if not (spec := _outline(source, draft)):
+        return {}
     if not spec.data.synthesises:
         st.markdown("**Your tolerance**")
     limit = controls.section(
@@ -223,7 +232,7 @@ def policy(form: Form, draft: Draft, start: Draft) -> Draft:
         st.markdown("**Defences**")
         before = start.get("defence", {})
         chosen["defence"] = controls.section(form, "defence", DefenceSettings, before, only=only)
-    return chosen | {"study": _studies(form, draft, start.get("study", {}))}
+    return chosen | {"study": _studies(form, spec.to_draft(), start.get("study", {}))}
 
 
 def _studies(form: Form, draft: Draft, study: dict[str, Any]) -> dict[str, Any]:

@@ -62,6 +62,15 @@ def is_own(checkpoint: str) -> bool:
     return _own_folder(checkpoint) is not None
 
 
+def check_name(checkpoint: str) -> None:
+    """Refuse what is no folder, no zip and no name that the hub could have. Nothing is fetched."""
+    given = os.path.expanduser(checkpoint)  # noqa: PTH111
+    if os.path.isfile(given) and not given.lower().endswith(".zip"):  # noqa: PTH113
+        raise InputError(f"'{checkpoint}' is a file, and not a model's folder.")
+    if not os.path.exists(given):  # noqa: PTH110
+        _parts(checkpoint)
+
+
 def _own_folder(checkpoint: str) -> Path | None:
     # os.path answers False for a name too long or too odd to be a path, where Path raises.
     given = os.path.expanduser(checkpoint)  # noqa: PTH111

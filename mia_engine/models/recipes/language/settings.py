@@ -185,11 +185,13 @@ class PromptedSettings(Settings):
         form="lines",
         main=True,
         examples=[f"Describe this in one word: {PLACEHOLDER}", *PAPER_PROMPTS.values()],
+        depends_on="columns",
     )
     options: Trimmed = setting(
         "",
         "The answer that stands for each class, in the classes' alphabetical order, with commas "
         "or | between them. Empty takes the classes' names.",
+        depends_on="columns",
     )
     epochs: int = _epochs(3)
     learning_rate: float = _learning_rate()

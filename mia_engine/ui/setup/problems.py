@@ -1,0 +1,91 @@
+"""Showing each message about bad input beside the control that it is about."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from mia_engine.core.errors import InputError
+from mia_engine.ui.state import Form, Place
+from mia_engine.ui.text import in_words, plain
+
+# How a message about two settings of one section starts, as in "ensemble: subset_size is".
+_SECTION_FIRST = re.compile(r"^([a-z-]+): (?=[a-z_]+ )")
+
+
+class ControlError(InputError):
+    """Bad input in the control that has this `key` in the form."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+@contextmanager
+def explained(form: Form, *, stops_launch: bool = False) -> Iterator[None]:
+    """Show what is wrong in this block beside its control, or here if it names none."""
+    try:
+        yield
+    except InputError as error:
+        shown = _by_control(form, error)
+        _unfold(form, [form.places[key] for key in shown if key])
+        for key, lines in shown.items():
+            _show("\n".join(lines), form.places.get(key))
+        if stops_launch and (named := [_where(form.places[key]) for key in shown if key]):
+            st.warning(f"To launch, mend {' and '.join(named)}.", icon=":material/edit:")
+
+
+@contextmanager
+def unfolding(
+    form: Form, label: str, icon: str | None = None, *, expanded: bool = False
+) -> Iterator[None]:
+    """An expander that opens by itself when one of its controls has a message."""
+    outside = set(form.places)
+    try:
+        with st.expander(label, expanded or label in form.notes.get("unfolded", ()), icon=icon):
+            yield
+    finally:
+        for key in form.places.keys() - outside:
+            form.places[key].under = label
+
+
+def _show(text: str, place: Place | None) -> None:
+    # Beside its control, a message need not say where that is.
+    said = in_words(text).replace(f" (under “{place.under}”)", "") if place else in_words(text)
+    (place.box if place else st).error(plain(said), icon=":material/error:")
+
+
+def _by_control(form: Form, error: InputError) -> dict[str, list[str]]:
+    """The message's lines under their controls' keys. One that names none follows the last."""
+    key = error.key if isinstance(error, ControlError) and error.key in form.places else ""
+    if key:
+        return {key: [str(error)]}
+    lines: dict[str, list[str]] = {}
+    for line in str(error).splitlines():
+        key = _first_named(form, _SECTION_FIRST.sub(r"\1.", line)) or key
+        lines.setdefault(key, []).append(line)
+    return lines
+
+
+def _first_named(form: Form, line: str) -> str:
+    found = [
+        (mention.start(), key)
+        for key, place in form.places.items()
+        for name in place.names
+        if (mention := re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", line))
+    ]
+    return min(found, key=lambda one: one[0])[1] if found else ""
+
+
+def _unfold(form: Form, places: list[Place]) -> None:
+    """Draw the page again with these controls in sight. They stay so while they are mended."""
+    unfolded = form.notes.setdefault("unfolded", set())
+    if folded := {one.under for one in places if one.under} - unfolded:
+        unfolded |= folded
+        st.rerun()
+
+
+def _where(place: Place) -> str:
+    under = f" under “{plain(place.under)}”" if place.under else ""
+    return f"**{plain(place.label)}**{under}"
