@@ -41,11 +41,10 @@ def stylesheet() -> str:
     return "\n".join([asset("style.css"), *(asset(f"styles/{path.name}") for path in further)])
 
 
-def tip(term: str, *, of_a_table: bool = False) -> str | None:
+def tip(term: str) -> str | None:
     """The glossary's meaning of a term, or of the term that a heading starts with."""
     glossary: dict[str, str] = asset("glossary.toml")
-    of_a_table = of_a_table or screen().kind == "table"
-    first: dict[str, str] = asset("table_glossary.toml") if of_a_table else {}
+    first: dict[str, str] = asset("table_glossary.toml") if screen().kind == "table" else {}
     each = (*first.items(), *glossary.items())
     return next((meaning for key, meaning in each if term.startswith(key)), None)
 

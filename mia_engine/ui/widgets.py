@@ -163,11 +163,11 @@ def cards(*each: tuple[str, str, str, str]) -> None:
     st.html(f'<div class="verdicts">{"".join(sections)}</div>')
 
 
-def readout(figures: Mapping[str, str], markup: str = "", *, of_a_table: bool = False) -> None:
+def readout(figures: Mapping[str, str], markup: str = "") -> None:
     """Draw a few large figures, after any `markup`, with what is in brackets set small."""
     parts = [markup]
     for name, figure in figures.items():
-        meaning = tip(name, of_a_table=of_a_table)
+        meaning = tip(name)
         hint = f' title="{escape(meaning)}"' if meaning else ""
         value, bracket, interval = escape(figure).partition("(")
         parts.append(
@@ -177,7 +177,7 @@ def readout(figures: Mapping[str, str], markup: str = "", *, of_a_table: bool = 
     st.html(f'<div class="readout">{"".join(parts)}</div>')
 
 
-def metrics(facts: Mapping[str, str], *, of_a_table: bool = False) -> None:
+def metrics(facts: Mapping[str, str]) -> None:
     with st.container(horizontal=True, gap="medium"):
         for name, value in facts.items():
-            st.metric(name, value, help=tip(name, of_a_table=of_a_table), width=150)
+            st.metric(name, value, help=tip(name), width=150)

@@ -11,7 +11,7 @@ from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Lane
 from mia_engine.spec.presets import build_spec
 from tests.browser.conftest import without_workers
-from tests.browser.steps import settle
+from tests.browser.steps import unfold
 
 
 @pytest.fixture
@@ -36,9 +36,9 @@ def test_a_total_leak_among_few_non_members_reads_as_what_it_is(page, finished_r
     run = finished_run(predictions(300, exposed=1.0), tolerance={"tpr": 0.05})
     page.goto(f"/results?run={run}")
     expect(page.get_by_text("300 non-members are too few for this rate")).to_be_attached()
-    settle(page)
-    said = page.get_by_test_id("stMain").text_content()
-    assert "set “Against this attacker” to “One with no shadow models”" in said
+    things = unfold(page)
+    expect(things).to_contain_text("set “Against this attacker” to “One with no shadow models”")
+    said = page.get_by_test_id("stMain").text_content() + things.text_content()
     assert not re.search(r"tolerance\.attacker|too few records|no more than guessing|−0\.00", said)
 
 

@@ -105,7 +105,8 @@ def test_no_count_follows_from_the_others_and_the_standing_stays(listed, predict
 
     defended = listed(predictions(100))
     listed(table, {"tolerance.tpr": 0.1}, columns={"batch": f"{DEFENCES}{defended}-1", "note": "A"})
-    assert "37 of 40" in page(defended, show_records=True) and "37 of" not in page(defended)
+    assert "finds 92%" in page(defended, show_records=True)
+    assert not re.search("37 of|finds 92%", page(defended))
 
 
 @pytest.mark.parametrize("person", ["named", "forgotten", "unnamed"])

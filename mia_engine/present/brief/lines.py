@@ -18,6 +18,7 @@ from mia_engine.review.ladder import level_of
 from mia_engine.review.own_bound import own_rule
 from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group, Picked
+from mia_engine.review.shortage import why_no_figure, why_no_figure_of_people
 
 _ATTACKER = {
     Knowledge.LABELS: "who sees only its labels",
@@ -165,7 +166,7 @@ def _on_doubt(found: Assessment) -> Iterator[Line]:
     elif not limit.tpr:
         return
     elif not highs:
-        yield Line("There are too few non-members to measure that.", Rank.DECIDES)
+        yield Line(why_no_figure(counted).sentence, Rank.DECIDES)
     elif limit.tpr <= limit.fpr:
         yield Line("Guessing alone finds that much.", Rank.DECIDES)
     elif max(highs) > limit.tpr:
@@ -173,7 +174,7 @@ def _on_doubt(found: Assessment) -> Iterator[Line]:
     elif likely := counted.groups_likely_beyond(limit.tpr):
         yield Line(f"It is likely beyond that in {_named(likely[0][0].group)}.", Rank.DECIDES)
     elif found.result.people_with_rows and not counted.people:
-        yield Line("Whole people are too few to be judged.", Rank.DECIDES)
+        yield Line(why_no_figure_of_people(counted).sentence, Rank.DECIDES)
 
 
 def _on_parts(found: Assessment) -> Iterator[Line]:

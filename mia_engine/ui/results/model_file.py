@@ -20,7 +20,7 @@ from mia_engine.ui.results import sliders, trail
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.remedies import offer_run
 from mia_engine.ui.state import shows
-from mia_engine.ui.text import message, plain
+from mia_engine.ui.text import in_words, message, plain
 
 VIEW = "The file"
 _HEIGHT = 420
@@ -98,7 +98,8 @@ def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
         if attacker := model_file.on_attacker(result):
             st.caption(f"{model_file.HOW_IT_TELLS} {message(attacker)}")
         marked = _list_slider(result, measured) if figure else None
-        widgets.attack_rows(model_file.attack_rows(result))
+        rows = model_file.attack_rows(result)
+        widgets.attack_rows([{name: in_words(one) for name, one in row.items()} for row in rows])
         is_misfit = file.fit and file.fit.fits == "no"
         (st.warning if is_misfit else st.caption)(plain(model_file.on_fit(file)))
     if figure and (chart := model_file.list_chart(result, marked, earlier)):

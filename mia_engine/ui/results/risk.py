@@ -76,9 +76,10 @@ def _small_groups(result: Result) -> None:
     if not (rows := [row for row, _ in small_groups(result)]):
         return
     with st.expander(on_small_groups(result, with_names=False), type="compact"):
-        st.caption(f"They may be exposed all the same. {groups.how_to_read(rows)}")
-        height: Literal["content"] | int = 360 if len(rows) > _UNSCROLLED else "content"
-        with st.container(height=height, width=560, border=False):
+        order = "They may be exposed all the same, and those that stand out most come first."
+        st.caption(f"{order} {groups.how_to_read(rows)}")
+        height: Literal["content"] | int = 385 if len(rows) > _UNSCROLLED else "content"
+        with st.container(height=height, width=560, border=len(rows) > _UNSCROLLED):
             widgets.figure_table(groups.count_rows(rows))
 
 

@@ -30,7 +30,7 @@ def at_a_glance(result: Result) -> None:
         each["Likeness"] = f"{alike.pairs:.1%} (fresh real rows {alike.real_pairs:.1%})"
     if result.synthetic and (match := result.synthetic.match):
         each["Generator’s match"] = f"{match.value:.2f} ({'good' if match.good else 'poor'})"
-    widgets.readout(each, of_a_table=True)
+    widgets.readout(each)
 
 
 def carriers_in_brief(result: Result) -> None:
