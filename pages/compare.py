@@ -3,13 +3,12 @@
 import streamlit as st
 
 from mia_engine.present.history import history_of, model_names
-from mia_engine.present.naming import name_of
+from mia_engine.present.naming import name_of, started
 from mia_engine.runs.family import DEFENCES, MORE_SHADOWS, is_step
 from mia_engine.runs.store import State
 from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
 from mia_engine.ui.frame import link
 from mia_engine.ui.repair.search import search_page
-from mia_engine.ui.run_list import started
 from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain
 from mia_engine.ui.visitor import in_demo, my_runs

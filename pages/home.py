@@ -10,7 +10,7 @@ from mia_engine.ui.examples import Example, examples, working_demo_examples
 from mia_engine.ui.frame import fragment, go_to, link, redraw_page
 from mia_engine.ui.launch import once, open_new_run, seconds_for
 from mia_engine.ui.plot import preload_plots
-from mia_engine.ui.run_list import run_row
+from mia_engine.ui.run_list import run_rows
 from mia_engine.ui.visitor import in_demo, my_runs
 
 RECENT, ACROSS = 5, 3
@@ -91,8 +91,7 @@ recent = runs.listed()[:RECENT]
 
 
 def recent_runs() -> None:
-    for run in runs.listed()[:RECENT]:
-        run_row(runs, run, manage=False)
+    run_rows(runs, runs.listed()[:RECENT], manage=False)
 
 
 if recent:

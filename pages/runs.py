@@ -9,7 +9,7 @@ from mia_engine.review.result import Standing
 from mia_engine.runs.store import Run, State
 from mia_engine.ui.frame import fragment, link, redraw_page
 from mia_engine.ui.housekeeping import housekeeping
-from mia_engine.ui.run_list import progress_bar, run_row
+from mia_engine.ui.run_list import progress_bar, run_rows
 from mia_engine.ui.visitor import in_demo, my_runs
 from mia_engine.ui.widgets import in_url
 
@@ -67,7 +67,6 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     page = st.number_input(f"Page, of {pages}", 1, pages, width=150) if pages > 1 else 1
 
 found.sort(key=lambda run: (run.state != State.RUNNING, run.state != State.QUEUED))
-for run in found[(page - 1) * PER_PAGE :][:PER_PAGE]:
-    run_row(runs, run, manage=True)
+run_rows(runs, found[(page - 1) * PER_PAGE :][:PER_PAGE], manage=True)
 if not found:
     st.caption("No run matches.")

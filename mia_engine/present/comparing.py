@@ -123,21 +123,16 @@ def _copies_cell(result: Result) -> str:
 
 
 def run_labels(results: Sequence[Result]) -> list[str]:
-    """Short names that tell runs apart: by the settings that differ, where those are few."""
+    """What differs between these runs, where that is little. Some may have the same, or none."""
     changed = differences(results)
     bare = ("model.name", "generator.name", "data.synthetic", "data.dataset")
     if len(changed) > 2:
         changed = {key: changed[key] for key in bare if key in changed}
-    labels = [
+    return [
         ", ".join(
             str(each[at]) if key in bare else f"{key_label(results, key)} {each[at]}"
             for key, each in changed.items()
             if each[at] is not None and key != "attacks"
         )
         for at in range(len(results))
-    ]
-    if len(set(labels)) == len(labels) and all(labels):
-        return labels
-    return [
-        f"{label} {result.run[-8:]}".strip() for label, result in zip(labels, results, strict=True)
     ]

@@ -1,5 +1,12 @@
-"""What sets a run apart from the usual one, in a few words or in full."""
+"""What a run is called: its own name, or else its model, its data and what sets it apart.
 
+No name holds a run's ID. Runs that are alike in every setting are told apart by their time.
+"""
+
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +23,7 @@ from mia_engine.spec.presets import PRESETS
 from mia_engine.spec.spec import Spec
 
 _MOST_IN_A_TITLE = 3
-_LONGEST_VALUE = 40
+_LONGEST_VALUE, _LONGEST_IN_A_FILE_NAME = 40, 60
 # These say how a file is read or judged, and so tell no two audits of it apart at a glance.
 _OF_READING = (
     *("label", "roles", "member_values", "task", "text", "text_pair", "drawn", "person", "dates"),
@@ -56,11 +63,15 @@ def value_word(setting: Setting) -> str:
     return Path(setting.value).name if is_folder else " ".join(setting.word.split())
 
 
-def distinctions(spec: Spec) -> list[str]:
-    """Every way in which this audit differs from one with the default settings."""
+def distinctions(spec: Spec, *, with_tolerance: bool = True) -> list[str]:
+    """Every way in which this audit differs from one with the default settings.
+
+    Once it is launched, its review has the tolerance, and may have changed it.
+    """
     seed = [f"Seed {spec.seed}"] if spec.seed else []
     # A mend is described where its run is opened, and would fill several lines here.
-    each = (one for one in unusual_settings(spec) if one.section != "mend")
+    left_out = ("mend",) if with_tolerance else ("mend", "tolerance")
+    each = (one for one in unusual_settings(spec) if one.section not in left_out)
     return [*map(phrase, each), *seed]
 
 
@@ -80,19 +91,78 @@ def default_name(runs: Runs, run: Run) -> str:
     return f"{run.title} · {apart}" if apart else run.title
 
 
+def names_among(runs: Runs, listed: Sequence[Run]) -> dict[str, str]:
+    """The names of some runs, by their IDs. Those that share one add what differs between them."""
+    names = {run.id: name_of(runs, run) for run in listed}
+    namesakes = defaultdict(list)
+    for run, name in names.items():
+        namesakes[name].append(run)
+    for name, alike in namesakes.items():
+        if len(alike) == 1:
+            continue
+        each = {run: _distinctions_of(runs.store.folder(run)) for run in alike}
+        shared = set.intersection(*map(set, each.values()))
+        for run, own in each.items():
+            if apart := [_short(one) for one in own if one not in shared]:
+                names[run] = f"{name} · {_first_few(apart)}"
+    return names
+
+
+def short_names(runs: Runs, compared: Sequence[Run], differences: Sequence[str]) -> list[str]:
+    """For a legend: each run's own name, or its `differences` from the others, or else its time."""
+    if not all(differences) or len(set(differences)) < len(differences):
+        names = names_among(runs, compared)
+        is_alike = len(set(names.values())) == 1
+        differences = ["" if is_alike else names[run.id] for run in compared]
+    own = (str(runs.glance(run).values.get("title") or "") for run in compared)
+    labels = [title or label for title, label in zip(own, differences, strict=True)]
+    count, seen = Counter(labels), Counter[str]()
+    for at, run in enumerate(compared):
+        if count[labels[at]] > 1 or not labels[at]:
+            timed = " · ".join(filter(None, (labels[at], started(run))))
+            seen[timed] += 1
+            labels[at] = f"{timed} ({seen[timed]})" if seen[timed] > 1 else timed
+    return labels
+
+
+def started(run: Run) -> str:
+    """To the second, since that may be all that tells two runs apart."""
+    return time.strftime("%d %b %Y, %H:%M:%S", time.localtime(run.created))
+
+
+def file_stem(runs: Runs, run: Run) -> str:
+    """How the names of a run's downloads start: with its own name, and its time."""
+    words = "-".join(re.findall(r"[^\W_]+", name_of(runs, run).lower()))
+    moment = time.strftime("%Y-%m-%d-%H%M%S", time.localtime(run.created))
+    return f"{words[:_LONGEST_IN_A_FILE_NAME].rstrip('-') or 'audit'}-{moment}"
+
+
+@lru_cache(maxsize=4096)
+def _distinctions_of(folder: Path) -> tuple[str, ...]:
+    try:
+        return tuple(distinctions(RunFolder(folder).spec(), with_tolerance=False))
+    except InputError:
+        return ()
+
+
 @lru_cache(maxsize=4096)
 def _set_apart(folder: Path) -> str:
     try:
         spec = RunFolder(folder).spec()
     except InputError:
         return ""
-    each = unusual_settings(spec)
+    # Those with a slider come first, as they are the likeliest to differ between two runs.
+    each = sorted(unusual_settings(spec), key=lambda one: not one.knob.main)
     words = [_short(phrase(one)) for one in each if not {one.key, one.section} & {*_NO_DISTINCTION}]
     if spec.seed:
         words.append(f"Seed {spec.seed}")
     if not spec.optional_attacks:
         titles = [ATTACKS[name].title for name in spec.attacks]
         words.append(" and ".join(titles) if len(titles) < 3 else f"{len(titles)} attacks")
+    return _first_few(words)
+
+
+def _first_few(words: Sequence[str]) -> str:
     more = len(words) - _MOST_IN_A_TITLE
     return ", ".join(words[:_MOST_IN_A_TITLE]) + (f" and {more} more" if more > 0 else "")
 

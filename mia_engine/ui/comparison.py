@@ -14,6 +14,7 @@ from mia_engine.present.figures import comparison, curves, style
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.history import Version, history_charts, history_rate, history_rows
+from mia_engine.present.naming import short_names
 from mia_engine.present.on_screen.controls import kind_of
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
 from mia_engine.review.assessment import Assessment
@@ -98,6 +99,7 @@ def side_by_side(runs: Runs, compared: list[Assessment]) -> None:
     by_run = {one.result.run: one for one in compared}
     results = comparing.in_order([one.result for one in compared])
     changed, labels = comparing.differences(results), comparing.run_labels(results)
+    labels = short_names(runs, [runs.get(one.run) for one in results], labels)
     data = comparison.measured(results, labels, measure)
     if data.empty:
         st.info("These runs have too few non-members for that measure.")

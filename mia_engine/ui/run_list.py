@@ -1,14 +1,14 @@
 """A run's state and the buttons that change it."""
 
 import io
-import time
+from collections.abc import Sequence
 
 import streamlit as st
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
 from mia_engine.present.answer import cards
-from mia_engine.present.naming import name_of
+from mia_engine.present.naming import file_stem, name_of, names_among, started
 from mia_engine.present.size import Size, size_of
 from mia_engine.present.waiting import place_in_queue
 from mia_engine.runs.manager import Runs
@@ -30,10 +30,6 @@ _BADGES = {
 }
 
 
-def started(run: Run) -> str:
-    return time.strftime("%d %b %Y, %H:%M", time.localtime(run.created))
-
-
 def stamp(run: Run) -> str:
     return started(run) + (f" · took {duration(run.seconds)}" if run.verdict else "")
 
@@ -49,14 +45,14 @@ def progress_bar(runs: Runs, run: Run) -> None:
     st.progress(run.progress, plain(progress_words(runs, run)))
 
 
-def export_button(run: str, label: str) -> None:
+def export_button(runs: Runs, run: Run, label: str) -> None:
     def archive() -> bytes:
         from mia_engine.runs.archive import export_run
 
-        export_run(run, out := io.BytesIO())
+        export_run(run.id, out := io.BytesIO())
         return out.getvalue()
 
-    widgets.download_after_saving(label, archive, f"{run}.mia")
+    widgets.download_after_saving(label, archive, f"{file_stem(runs, run)}.mia", of=run.id)
 
 
 def stop_or_resume(runs: Runs, run: Run) -> None:
@@ -100,12 +96,19 @@ def _badge(runs: Runs, run: Run) -> str:
     return f":{_COLOURS[card.tone]}-badge[{word}]"
 
 
-def run_row(runs: Runs, run: Run, *, manage: bool) -> None:
+def run_rows(runs: Runs, listed: Sequence[Run], *, manage: bool) -> None:
+    """A row for each run, with its answer, its name and its time. To `manage` adds its buttons."""
+    names = names_among(runs, listed)
+    for run in listed:
+        _row(runs, run, names[run.id], manage=manage)
+
+
+def _row(runs: Runs, run: Run, name: str, *, manage: bool) -> None:
     with st.container(border=True, gap="xsmall", key=f"run-{run.id}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(_badge(runs, run), width=112)
             with st.container(gap=None):
-                link("results", f"**{plain(name_of(runs, run))}**", run=run.id)
+                link("results", f"**{plain(name)}**", run=run.id)
             st.caption(stamp(run), width="content")
             if manage:
                 stop_or_resume(runs, run)
@@ -126,7 +129,7 @@ def _more(runs: Runs, run: Run) -> None:
         ):
             go_to("audit", like=run.id)
         if run.state == State.FINISHED and not in_demo():
-            export_button(run.id, "Export, without raw data")
+            export_button(runs, run, "Export, without raw data")
         if not in_demo() and runs.folder(run.id).has_raw_data:
             label, icon = "Remove its raw data…", ":material/ink_eraser:"
             if st.button(label, f"forget.{run.id}", icon=icon, type="tertiary"):

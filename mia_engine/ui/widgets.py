@@ -68,14 +68,16 @@ def download(label: str, content: Callable[[], bytes | str], name: str) -> None:
 
 
 def download_after_saving(
-    label: str, content: Callable[[], bytes], name: str, kind: Any = "tertiary"
+    label: str, content: Callable[[], bytes], name: str, kind: Any = "tertiary", *, of: str = ""
 ) -> None:
     """Offer a file that must hold what was typed just before the click.
 
     A plain download would start before the server had that. So the file is made in answer to the
-    click, and a script then presses the real download button, which is out of sight.
+    click, and a script then presses the real download button, which is out of sight. Buttons
+    with one label on a page each say which run they are `of`.
     """
-    if not st.button(label, f"make-{name}", icon=":material/download:", type=kind):
+    # The file's name may change with that very click, which a key that held it would lose.
+    if not st.button(label, f"make-{label}-{of}", icon=":material/download:", type=kind):
         return
     with problems_shown():
         made, key = content(), f"made-{secrets.token_hex(8)}"

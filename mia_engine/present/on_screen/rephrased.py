@@ -6,6 +6,7 @@ A key that is left in the new phrase is then named as any other is.
 import re
 
 _A_FEATURE = "the role “describes the record” (data.roles)"
+_ID = r"[0-9]{8}-[0-9a-f]{8}"
 PHRASES = {
     r" or with mia risk \S+ --shadows \d+": "",
     r"`mia runs` and the Runs page list them": "The Runs page lists them",
@@ -30,6 +31,15 @@ PHRASES = {
     r"Some of its own outputs in (target\.check)": r"A file in \1",
     r"(the folder of|the tokenizer in|Check that) model\.checkpoint": r"\1 the model",
     r"data\.person=article keeps articles whole": "A switch among its settings keeps each whole",
+    # The terminal's commands need a run's ID. On the screen, the run is the one that is open.
+    rf"no run '{_ID}'": "no run at this link",
+    rf"different run {_ID}": "different run with the same ID",
+    rf"Go by run {_ID}": "Go by that audit",
+    rf"by run {_ID}": "by another audit",
+    rf"Run {_ID},": "The next audit,",
+    rf"Run {_ID}": "The run",
+    rf"\brun {_ID}": "the run",
+    rf"and {_ID} is": "and this one is",
 }
 _COMPILED = [(re.compile(terminal), screen) for terminal, screen in PHRASES.items()]
 

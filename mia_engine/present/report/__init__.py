@@ -103,7 +103,7 @@ def _compose(source: ReportSource) -> Document:
     return Document(
         kind=source.words["summary"]["kind"],
         title=shortened(source.review.title or source.review.model_title or source.spec.title, 200),
-        byline=f"Report of {today.day} {today:%B %Y} · Run {source.run.id}",
+        byline=f"Report of {today.day} {today:%B %Y}",
         run=source.run.id,
         marking=source.words["holder"]["marking"] if source.show_records else "",
         summary=summary.summary(source),

@@ -7,6 +7,7 @@ import streamlit as st
 from mia_engine.present import repair
 from mia_engine.present.delivery import PRIVATE, RELEASE, as_zip
 from mia_engine.present.follow_up import holds_its_file
+from mia_engine.present.naming import file_stem
 from mia_engine.present.synthetic import mend
 from mia_engine.review.assessment import Assessment
 from mia_engine.runs.family import defended_run
@@ -48,7 +49,7 @@ def repair_view(opened: OpenRun) -> None:
 
 def downloads(runs: Runs, chosen: Trial) -> None:
     """Two files, so that what must stay private is never passed on with the model."""
-    run, result = chosen.run.id, chosen.result
+    stem, result = file_stem(runs, chosen.run), chosen.result
     words, is_table = result.spec.subject.words, result.spec.data.synthesises
     if not holds_its_file(runs, chosen):
         st.info(
@@ -74,7 +75,7 @@ def downloads(runs: Runs, chosen: Trial) -> None:
             "The very file that was audited, its hash, and a report that names no record."
             + (kept if is_kept else "")
         )
-        name = f"{run}-release.zip"
+        name = f"{stem}-release.zip"
         widgets.download_after_saving(
             f"The {words.thing} and its report", partial(packed, RELEASE), name, "primary"
         )
@@ -83,7 +84,7 @@ def downloads(runs: Runs, chosen: Trial) -> None:
         st.markdown("**:material/lock: Must stay private**")
         more = "" if is_table else f", and the training script with {script}"
         st.caption(f"The audit, which names the members{more}.")
-        label, name = "The audit" if is_table else "The audit and the script", f"{run}-private.zip"
+        label, name = "The audit" if is_table else "The audit and the script", f"{stem}-private.zip"
         widgets.download_after_saving(label, partial(packed, PRIVATE), name, "secondary")
 
 

@@ -46,7 +46,7 @@ def _heading(opened: OpenRun) -> None:
         progress_line(opened)
         return
     stopped = opened.stored.shadows_stopped_at
-    facts = [one for one in distinctions(opened.spec) if one not in name]
+    facts = [one for one in distinctions(opened.spec, with_tolerance=False) if one not in name]
     facts += [f"Stopped at {stopped} shadows"] if stopped else []
     apart = escape(" · ".join(facts))
     first = f'<span title="{apart}">{apart}</span>' if facts else ""

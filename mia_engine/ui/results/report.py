@@ -8,6 +8,7 @@ import streamlit as st
 
 from mia_engine.present.answer import to_json
 from mia_engine.present.history import history_of
+from mia_engine.present.naming import file_stem
 from mia_engine.present.reviewed import limit_method, limit_of, limit_sentence, log_rows
 from mia_engine.runs.store import State
 from mia_engine.spec.review import DATES
@@ -65,7 +66,7 @@ def report_view(opened: OpenRun) -> None:
 def _downloads(opened: OpenRun) -> None:
     from mia_engine.present.report import Kind, render
 
-    run, folder = opened.run.id, opened.folder
+    run, folder, stem = opened.run.id, opened.folder, file_stem(opened.runs, opened.run)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader("A report to file", anchor=False, width="content")
         buttons = st.container(horizontal=True, width="content")
@@ -76,7 +77,7 @@ def _downloads(opened: OpenRun) -> None:
             widgets.download_after_saving(
                 f"{kind.upper()} report",
                 partial(render, run, kind, runs=opened.runs),
-                f"{run}.{kind}",
+                f"{stem}.{kind}",
                 "primary" if kind == "pdf" else "secondary",
             )
     with holder:
@@ -88,15 +89,17 @@ def _downloads(opened: OpenRun) -> None:
             widgets.download_after_saving(
                 f"Holder’s copy ({kind.upper()})",
                 partial(render, run, kind, show_records=True, runs=opened.runs),
-                f"{run}-holder.{kind}",
+                f"{stem}-holder.{kind}",
             )
     with data:
         if opened.run.state == State.FINISHED and not in_demo():
-            export_button(run, "The whole run and its review, without raw data (.mia)")
+            export_button(
+                opened.runs, opened.run, "The whole run and its review, without raw data (.mia)"
+            )
         printed = partial(to_json, opened.assessment)
-        widgets.download("Result (JSON)", lambda: json.dumps(printed(), indent=2), f"{run}.json")
-        widgets.csv_button(folder.score_table, f"{run}-scores", "Every record's scores (CSV)")
-        widgets.download("Spec (TOML)", lambda: folder.spec().to_toml(), f"{run}.toml")
+        widgets.download("Result (JSON)", lambda: json.dumps(printed(), indent=2), f"{stem}.json")
+        widgets.csv_button(folder.score_table, f"{stem}-scores", "Every record's scores (CSV)")
+        widgets.download("Spec (TOML)", lambda: folder.spec().to_toml(), f"{stem}.toml")
         st.caption(
             "In a terminal, `mia audit SPEC.toml` repeats this audit. These files are for "
             "the data’s holder: they give small counts, or say which rows were members."
