@@ -64,4 +64,4 @@ def on_unread(file: FileRead | None) -> str:
     if not file or not (names := [one.name for one in file.unread]):
         return ""
     named = listed(names, len(names), _MOST_NAMED)
-    return f"These parts of the file were not read, and may give away more: {named}."
+    return f"{named} {'was' if len(names) == 1 else 'were'} not read, and may give away more."
