@@ -7,7 +7,7 @@ from starlette.middleware import Middleware
 
 from mia_engine.ui.frame import PAGES, asset, frame
 from mia_engine.ui.hosting import VisitorCookie
-from mia_engine.ui.plot import library_route
+from mia_engine.ui.preload import EarlyPlotly, library_route
 from mia_engine.ui.visitor import gate, is_admitted, needs_sign_in, sign_out_page
 
 HERE = Path(__file__).resolve().parent
@@ -39,4 +39,6 @@ def main() -> None:
             gate()
 
 
-app = st.App(main, routes=[library_route()], middleware=[Middleware(VisitorCookie)])
+app = st.App(
+    main, routes=[library_route()], middleware=[Middleware(VisitorCookie), Middleware(EarlyPlotly)]
+)

@@ -44,6 +44,20 @@ function template(element, small) {
   };
 }
 
+// After a move, each plot is put on the screen before the next is begun.
+const waiting = new Set();
+let isShowing = false;
+
+function takeTurn(plot) {
+  if (plot) waiting.add(plot);
+  for (const next of waiting) {
+    if (isShowing) return;
+    waiting.delete(next);
+    isShowing = next.draw();
+    if (isShowing) requestAnimationFrame(() => setTimeout(() => ((isShowing = false), takeTurn())));
+  }
+}
+
 class Plot {
   constructor(parent) {
     this.frame = parent.appendChild(document.createElement("div"));
@@ -66,26 +80,29 @@ class Plot {
     clearTimeout(this.timer);
     if (!window.Plotly) return;
     const { top, bottom } = this.frame.getBoundingClientRect();
-    if (bottom > 0 && top < innerHeight) this.draw();
-    else this.timer = setTimeout(() => this.draw(), LATER_MS);
+    if (bottom > 0 && top < innerHeight) takeTurn(this);
+    else this.timer = setTimeout(() => takeTurn(this), LATER_MS);
   }
 
+  // Returns whether an earlier picture was replaced.
   draw() {
     const { clientWidth: width, clientHeight: height } = this.frame;
-    if (!width) return;
+    if (!width) return false;
     const small = this.data.small && document.fullscreenElement !== this.frame;
     const look = { width, height, template: template(this.frame, small), ...(small && SMALL) };
-    const wanted = JSON.stringify(look) + this.data.figure;
-    if (wanted === this.drawn) return;
-    const isFirst = !this.drawn;
-    this.drawn = wanted;
-    const { data, layout } = JSON.parse(this.data.figure);
-    Plotly.react(this.canvas, data, { ...layout, ...look }, (this.config ??= this.toolbar()));
-    if (isFirst) {
-      this.canvas.on("plotly_click", ({ points: [point] }) => {
-        if (this.data.clickable && point?.customdata) this.clicked(point.customdata);
-      });
-    }
+    const [was, now] = [this.drawn, { look: JSON.stringify(look), figure: this.data.figure }];
+    if (now.look === was?.look && now.figure === was?.figure) return false;
+    const { data, layout } = JSON.parse(now.figure);
+    this.drawn = { ...now, traces: JSON.stringify(data) };
+    // Plotly works everything out again unless it is handed the very objects that it has.
+    if (now.look === was?.look) look.template = this.canvas.layout.template;
+    const traces = this.drawn.traces === was?.traces ? this.canvas.data : data;
+    Plotly.react(this.canvas, traces, { ...layout, ...look }, (this.config ??= this.toolbar()));
+    if (was) return true;
+    this.canvas.on("plotly_click", ({ points: [point] }) => {
+      if (this.data.clickable && point?.customdata) this.clicked(point.customdata);
+    });
+    return false;
   }
 
   toolbar() {

@@ -1,4 +1,4 @@
-// Load Plotly before the first plot asks for it, as while a newcomer reads Home.
+// Load Plotly while a newcomer reads, so that the first result need not wait for it.
 if (!window.Plotly && !navigator.connection?.saveData) {
-  setTimeout(() => import(new URL("LIBRARY", location.href)).catch(() => {}), DELAY);
+  setTimeout(() => import(new URL("LIBRARY", location.href)).catch(() => {}), 3000);
 }

@@ -9,7 +9,7 @@ from mia_engine.runs.store import State
 from mia_engine.ui.examples import Example, examples, working_demo_examples
 from mia_engine.ui.frame import fragment, go_to, link, redraw_page
 from mia_engine.ui.launch import once, open_new_run, seconds_for
-from mia_engine.ui.plot import preload_plots
+from mia_engine.ui.preload import preload_charts
 from mia_engine.ui.run_list import run_rows
 from mia_engine.ui.visitor import in_demo, my_runs
 
@@ -100,5 +100,5 @@ if recent:
 else:
     by_command = "" if in_demo() else " here or in a terminal"
     st.caption(f"Nothing yet. Runs that you start{by_command} appear in this list.")
-preload_plots(after_seconds=3)
+preload_charts()
 runs.warm_up()

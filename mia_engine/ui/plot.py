@@ -8,16 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
-from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
-from starlette.requests import Request
-from starlette.responses import FileResponse
-from starlette.routing import Route
 
 from mia_engine.ui.frame import asset
+from mia_engine.ui.preload import LIBRARY
 
 if TYPE_CHECKING:
     from mia_engine.present.figures.style import Chart
@@ -25,8 +21,6 @@ if TYPE_CHECKING:
 # It is given the custom data of the point that was clicked.
 OnClick = Callable[[list[Any]], None]
 SMALL_HEIGHT = 280
-# The version in its name lets a browser keep it for good.
-_LIBRARY = f"plotly-{version('plotly')}.js"
 
 
 def plot(chart: Chart, key: str, *, small: bool, on_click: OnClick | None) -> None:
@@ -43,29 +37,9 @@ def plot(chart: Chart, key: str, *, small: bool, on_click: OnClick | None) -> No
         "height": height,
         "small": small,
         "clickable": bool(on_click),
-        "library": _LIBRARY,
+        "library": LIBRARY,
     }
     _component()(key=key, data=data, height=height, on_point_change=clicked)
-
-
-def preload_plots(after_seconds: float) -> None:
-    """Have the browser load Plotly now, so that the first plot need not wait for it."""
-    script = asset("preload.js").replace("LIBRARY", _LIBRARY)
-    script = script.replace("DELAY", str(round(1000 * after_seconds)))
-    with st.container(key="unseen-preload"):
-        st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
-
-
-def library_route() -> Route:
-    """Where the browser gets the script that comes with the Plotly package, under any base path."""
-
-    def library(_: Request) -> FileResponse:
-        # Like Streamlit's own scripts it is not compressed, which would hold up every other page.
-        headers = {"Cache-Control": "max-age=31536000, immutable", "Content-Encoding": "identity"}
-        path = files("plotly") / "package_data" / "plotly.min.js"
-        return FileResponse(str(path), headers=headers, media_type="text/javascript")
-
-    return Route(f"/{{base:path}}{_LIBRARY}", library)
 
 
 @cache

@@ -177,9 +177,3 @@ def readout(figures: Mapping[str, str], markup: str = "") -> None:
             f"<b>{value}<small>{bracket}{interval}</small></b></div>"
         )
     st.html(f'<div class="readout">{"".join(parts)}</div>')
-
-
-def metrics(facts: Mapping[str, str]) -> None:
-    with st.container(horizontal=True, gap="medium"):
-        for name, value in facts.items():
-            st.metric(name, value, help=tip(name), width=150)

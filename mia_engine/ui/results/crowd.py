@@ -47,9 +47,10 @@ def crowd(opened: OpenRun) -> None:
 
 def _hundred(title: str, share: float, mark: str, words: str) -> str:
     count = round(100 * share)
-    people = f'<i class="{mark}"></i>' * count + "<i></i>" * (100 - count)
+    rows, rest = divmod(count, 20)
     return (
         f'<figure><h3 class="chart">{title}</h3>'
-        f'<div class="crowd" role="img" aria-label="{count} of 100 are marked">{people}</div>'
+        f'<div class="crowd {mark}" style="--rows: {rows}; --rest: {rest}" role="img" '
+        f'aria-label="{count} of 100 are marked"></div>'
         f"<figcaption>{escape(words)}</figcaption></figure>"
     )

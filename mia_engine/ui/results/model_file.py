@@ -78,7 +78,7 @@ def _explore(opened: OpenRun) -> None:
             trail.change_line(opened, before)
         with st.container():
             if file := model_file.reading(opened.stored):
-                _found(opened, file, before)
+                fragment(_found)(opened, file, before)
             else:
                 with st.container(height=_HEIGHT, border=False):
                     _not_read(opened)
@@ -159,7 +159,6 @@ def _column_box(opened: OpenRun, setting: Setting) -> None:
     label = opened.spec.data.label
     names = {"": "None", label or "label": f"The outcome ({label})" if label else "The outcome"}
     options = list(dict.fromkeys([*names, *columns, setting.value]))
-    sliders.show_refusal()
     st.selectbox(
         "For how many members does the file give away…",
         options,
@@ -172,6 +171,7 @@ def _column_box(opened: OpenRun, setting: Setting) -> None:
             lambda one: sliders.take_step(opened, {setting.key: one}),
         ),
     )
+    sliders.show_refusal(setting.key)
 
 
 @st.cache_data(show_spinner=False, max_entries=32)

@@ -1,12 +1,15 @@
 """What every view of the Results page is drawn from."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 from typing import Self
 
 from mia_engine.review.assessment import Assessment
 from mia_engine.review.result import Result
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
+from mia_engine.runs.reviews import StoredReview
 from mia_engine.runs.store import Run
 from mia_engine.spec.review import Review
 from mia_engine.spec.spec import Spec
@@ -25,7 +28,7 @@ class OpenRun:
     def of(cls, runs: Runs, run: str) -> Self:
         # The state comes first, so that a finished run's result is never half of one.
         state, stored = runs.get(run), runs.review(run)
-        return cls(runs, state, stored.folder, stored.assess())
+        return cls(runs, state, stored.folder, _assessed(stored))
 
     @property
     def result(self) -> Result:
@@ -68,3 +71,23 @@ class OpenRun:
             return False
         is_there = self.folder.has_raw_data or self.spec.dataset
         return bool(is_there) and self.spec.subject.can_run_again and not self.result.imported
+
+
+def version_of(file: Path) -> tuple[int, ...]:
+    """What tells one writing of a run's file from the next. They are replaced, never altered."""
+    try:
+        status = file.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def _assessed(review: StoredReview) -> Assessment:
+    """A run under its review, which is read and judged again only if a file has changed."""
+    files = (review.path, review.folder.path / "result.json", review.folder.path / "spec.toml")
+    return _assessed_once(review, tuple(map(version_of, files)))
+
+
+@lru_cache(maxsize=32)
+def _assessed_once(review: StoredReview, versions: object) -> Assessment:
+    return review.assess()

@@ -79,7 +79,7 @@ def set_up_view(opened: OpenRun) -> None:
 def facts(result: Result) -> None:
     spec, total = result.spec, result.shadows.total
     shadows = {spec.subject.words.shadows.capitalize(): f"{total:,}"} if total else {}
-    widgets.metrics(target_facts(result) | shadows)
+    widgets.readout(target_facts(result) | shadows)
     if notes := remarks.on_target(result):
         st.caption(message(notes))
 

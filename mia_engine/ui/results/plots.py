@@ -22,10 +22,11 @@ from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
 from mia_engine.ui.plot import SMALL_HEIGHT
-from mia_engine.ui.results.open_run import OpenRun
+from mia_engine.ui.results.open_run import OpenRun, version_of
+from mia_engine.ui.results.sliders import let_the_plots_draw
 
 # For each curve: its attack, its age, and the folder of the run that it is from.
-_Lines = tuple[tuple[str, Age, Path], ...]
+_Lines = tuple[tuple[str, Age, str], ...]
 _EARLIER = "Pale: the earlier step"
 _SERIES = {"now": curves.of_attack, "ghost": curves.ghost, "awaited": curves.awaited}
 
@@ -42,7 +43,7 @@ def plots(
     its place among the elements, or the browser would replace it.
     """
     lines = tuple(
-        (name, age, (before if before and age != "now" else opened).folder.path)
+        (name, age, str((before if before and age != "now" else opened).folder.path))
         for name, age in curves_to_draw(before.assessment if before else None, opened.assessment)
     )
     search = next((name for name in opened.spec.attacks if ATTACKS[name].searches_subsets), None)
@@ -68,7 +69,10 @@ def plots(
     elif search:
         going = opened.run.state.active and search not in opened.result.attacks
         with places[2]:
-            fragment(_by_subset, run_every=2.5 if going else None)(opened, search, before)
+            has_ghost = any(line[:2] == (search, "ghost") for line in lines)
+            draw = fragment(_by_subset, run_every=2.5 if going else None)
+            draw(opened, search, before if going or has_ghost else None)
+    let_the_plots_draw()
     with st.container():
         between()
     with st.container(horizontal=True, gap="medium"):
@@ -88,7 +92,7 @@ def _leak_and_usefulness(opened: OpenRun, steps: list[Run]) -> None:
             if step.id == opened.run.id:
                 ended += [opened.assessment] if opened.run.state == State.FINISHED else []
             elif step.state == State.FINISHED:
-                ended.append(opened.runs.review(step.id).assess())
+                ended.append(OpenRun.of(opened.runs, step.id).assessment)
     if ended and (chart := trail_chart(ended, opened.assessment)):
         widgets.chart(chart, "trail-plot", small=True)
         return
@@ -114,9 +118,14 @@ def _legend(lines: _Lines) -> None:
     st.html(f'<div class="legend">{"".join(each)}</div>')
 
 
+def _curve(folder: str, attack: str) -> Curve:
+    """Steps share the files of the attacks that a move left alone, so those are read once."""
+    return _read_curve(version_of(Path(folder, "attacks", attack, "curves.npz")), attack, folder)
+
+
 @st.cache_resource(show_spinner=False, max_entries=256)
-def _curve(folder: Path, attack: str) -> Curve:
-    return drawn_curve(RunFolder(folder), attack)
+def _read_curve(version: object, attack: str, _folder: str) -> Curve:
+    return drawn_curve(RunFolder(Path(_folder)), attack)
 
 
 @st.cache_resource(show_spinner=False, max_entries=64)
@@ -137,7 +146,10 @@ def _rate_chart(
 
 
 def _by_subset(opened: OpenRun, attack: str, before: OpenRun | None) -> None:
-    """Plot the subsets searched so far or, until there are any, those of the step before."""
+    """Plot the subsets searched so far or, until there are any, those of the step `before`.
+
+    Once the search has ended, that step's mean is their ghost.
+    """
     found = opened.folder.subsets(attack)
     earlier = before.folder.subsets(attack) if before else None
     found, earlier = (one if one and one.pairs else None for one in (found, earlier))
@@ -146,6 +158,8 @@ def _by_subset(opened: OpenRun, attack: str, before: OpenRun | None) -> None:
         st.html('<h3 class="chart">Leakage by subset</h3>')
         st.caption("No subsets were searched." if stopped else "This fills in last.")
         return
+    if found and not stopped:
+        earlier = None
     runs = (str(opened.folder.path), before and before.run.id)
     key = (*runs, found and found.done, earlier and earlier.done)
     widgets.chart(_subset_chart(key, attack, found, earlier), "subsets", small=True)

@@ -22,7 +22,8 @@ from mia_engine.ui.text import message
 
 # A step that only scores again is waited for this long, so that the plots are drawn once.
 _PATIENCE_SECONDS = 1.0
-_REFUSED, _LEFT = "refused step", "steps left"
+_DRAWING_SECONDS = 0.15
+_REFUSED, _LEFT, _MOVED = "refused step", "steps left", "has moved"
 _HEADINGS = {"model": "The model", "generator": "The generator"}
 
 
@@ -41,7 +42,6 @@ def sliders(opened: OpenRun, settings: list[Setting]) -> None:
         now = {one.key: st.session_state.get(widgets[one.key], one.value) for one in settings}
         take_step(opened, {one.key: now[one.key] for one in settings if now[one.key] != one.value})
 
-    show_refusal()
     heading = ""
     for one in settings:
         if heading != (own := _HEADINGS.get(one.section, "The attacks")):
@@ -52,12 +52,22 @@ def sliders(opened: OpenRun, settings: list[Setting]) -> None:
         widgets[one.key] = field["key"]
         options = [choice for choice in one.knob.choices if choice != "none" or choice == value]
         controls.control(one.knob, value, options, label=one.label, **field)
+        show_refusal(one.key)
     look_ahead(opened.runs, opened.run.id, widgets)
 
 
-def show_refusal() -> None:
-    if refusal := st.session_state.pop(_REFUSED, None):
-        st.toast(message(refusal), icon=":material/block:", duration="long")
+def show_refusal(key: str) -> None:
+    """Say, under the control of this setting, why its last move was not taken."""
+    keys, refusal = st.session_state.get(_REFUSED, ((), ""))
+    if key in keys:
+        del st.session_state[_REFUSED]
+        st.caption(f":red[:material/block:] {message(refusal)}")
+
+
+def let_the_plots_draw() -> None:
+    """After a move, hold back the rest of the page, which the browser would attend to first."""
+    if st.session_state.pop(_MOVED, False):
+        time.sleep(_DRAWING_SECONDS)
 
 
 def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
@@ -71,10 +81,13 @@ def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
             )
         step = runs.step(opened.run, spec)
     except InputError as error:
-        st.session_state[_REFUSED] = str(error)
+        st.session_state[_REFUSED] = (list(changes), str(error))
         return
     if step == run:
+        # A quick move there and back is heard by the page that it set out from.
+        st.query_params["run"] = run
         return
+    st.session_state[_MOVED] = True
     # A step that has not ended leaves the ghost as it was.
     has_ended = runs.store.has(run) and not runs.store.get(run).state.active
     st.query_params.update(run=step, before=run if has_ended else st.query_params.get("before", ""))

@@ -41,7 +41,7 @@ def subsets_view(opened: OpenRun) -> None:
     assert details is not None
     everything, cell = subsets.pair_table(details), details.experiments[0]
     figures = {"Paper's protocol": cell.paper, "Noise floor": cell.floor, "Held out": cell.held_out}
-    widgets.metrics({name: f"{one.auc:.2f}" for name, one in figures.items() if one})
+    widgets.readout({name: f"{one.auc:.2f}" for name, one in figures.items() if one})
     if settings.get("mode") == "attack" and cell.held_out:
         st.caption(
             "Attack mode: the paper's figure is measured on shadow models, and the winners then "

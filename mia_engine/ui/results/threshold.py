@@ -43,17 +43,19 @@ def threshold_view(opened: OpenRun) -> None:
     person = np.unique(records["person"][scored], return_inverse=True)[1] if result.people else None
     threshold = threshold_for_share(scores, share / 100)
     accused = Accusations.of(member, scores >= threshold, person)
-    caught, wronged, right_often = st.columns(3)
-    for place, label, count, total in (
-        (caught, "Members caught", accused.caught, accused.members),
-        (wronged, "Non-members wrongly accused", accused.wrongly_accused, accused.non_members),
-    ):
-        place.metric(label, f"{count:,} of {total:,} ({percent(count / total)})", border=True)
     precision = accused.precision(opened.review.prior)
-    right_often.metric(
-        "An accusation is right",
-        percent_with(*precision) if precision else "nobody is accused",
-        border=True,
+    widgets.readout(
+        {
+            "Members caught": _out_of(accused.caught, accused.members),
+            "Non-members wrongly accused": _out_of(accused.wrongly_accused, accused.non_members),
+            "An accusation is right": percent_with(*precision)
+            if precision
+            else "nobody is accused",
+        }
     )
     widgets.chart(histogram.score_histogram(member, scores, threshold), "histogram")
     st.caption(remarks.on_decision(result.working[name].decision))
+
+
+def _out_of(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({percent(count / total)})"
