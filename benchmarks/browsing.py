@@ -11,17 +11,27 @@ from contextlib import contextmanager, suppress
 import psutil
 from playwright.sync_api import Browser, Page, sync_playwright
 
+CURVE = ".js-plotly-plot .scatterlayer .trace"
 # The browser keeps the time itself, so that no message to it or from it is counted.
-_WATCH = """plots => {
-  const marks = (plot) => [...document.querySelectorAll(
-    `${plot} .main-svg :is(.trace path, .shapelayer path, .heatmaplayer image)`
-  )].map((one) => ["d", "transform", "href"].map((name) => one.getAttribute(name))).join();
-  const before = plots.map(marks);
-  window.answered = 0;
-  addEventListener("keydown", ({ timeStamp }) => requestAnimationFrame(function look() {
-    const isNew = (plot, at) => ![before[at], ""].includes(marks(plot));
-    if (THEN && plots.every(isNew)) window.answered = performance.now() - timeStamp;
-    else requestAnimationFrame(look);
+_WATCH = """parts => {
+  const plots = parts.filter((part) => document.querySelector(`${part} .js-plotly-plot`));
+  const look = (part) => {
+    const whole = document.querySelector(part);
+    if (!plots.includes(part)) return whole?.textContent;
+    const marks = ".main-svg :is(.trace path, .shapelayer path, .heatmaplayer image)";
+    const drawn = (one) => ["d", "transform", "href"].map((name) => one.getAttribute(name));
+    return [...whole?.querySelectorAll(marks) ?? []].map(drawn).join();
+  };
+  const before = Object.fromEntries(parts.map((part) => [part, look(part)]));
+  const seconds = {};
+  window.answered = null;
+  addEventListener("keydown", ({ timeStamp }) => requestAnimationFrame(function check() {
+    for (const part of THEN ? parts.filter((one) => !seconds[one]) : []) {
+      const now = look(part);
+      if (now && now !== before[part]) seconds[part] = (performance.now() - timeStamp) / 1000;
+    }
+    if (parts.every((part) => seconds[part])) window.answered = seconds;
+    else requestAnimationFrame(check);
   }), { once: true, capture: true });
 }"""
 
@@ -57,14 +67,20 @@ def drawn(page: Page, url: str, last: str, count: int = 1) -> float:
     return time.perf_counter() - began
 
 
-def moved(page: Page, key: str, plots: Sequence[str], then: str = "true") -> float:
-    """Seconds from a key on the focused slider to the first frame with new marks in all `plots`.
+def first_screen(*plots: str) -> str:
+    """A selector that holds once Results has its card, and a curve in each of these plots."""
+    return "body:has(.verdict)" + "".join(f":has(.st-key-{key} {CURVE})" for key in plots)
 
-    Each is the selector of an element that holds a plot. The script `then` must hold too.
+
+def moved(page: Page, key: str, parts: Sequence[str], then: str = "true") -> dict[str, float]:
+    """Seconds from a key on the focused slider to the first frame in which each part has changed.
+
+    A part with a plot must have new marks, and any other new words. Only frames in which the
+    script `then` holds are counted.
     """
-    page.evaluate(_WATCH.replace("THEN", then), list(plots))
+    page.evaluate(_WATCH.replace("THEN", f"({then})"), list(parts))
     page.keyboard.press(key)
-    return float(page.wait_for_function("window.answered", polling=250).json_value()) / 1000
+    return dict(page.wait_for_function("window.answered", polling=100).json_value())
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.browsing import chromium, drawn, server
+from benchmarks.browsing import chromium, drawn, first_screen, server
 from benchmarks.common import MIA, fresh_home, made_up_predictions, print_table
 from mia_engine import audit_predictions
 from mia_engine.present.report import render
@@ -22,7 +22,7 @@ _KINDS: tuple[Literal["pdf", "html"], ...] = ("pdf", "html")
 _CHART = ".js-plotly-plot:has(.trace)"
 # Each view's last element, and how many it has.
 _VIEWS = {
-    "Overview": (_CHART, 2),
+    "Overview": (first_screen("roc", "rta"), 1),
     "Who is caught": (_CHART, 1),
     "Who is at risk": ("[data-testid=stDataFrame]", 1),
 }

@@ -23,10 +23,11 @@ from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
 from mia_engine.ui.plot import SMALL_HEIGHT
 from mia_engine.ui.results.open_run import OpenRun, version_of
-from mia_engine.ui.results.sliders import let_the_plots_draw
+from mia_engine.ui.results.sliders import pause_after_a_move
 
 # For each curve: its attack, its age, and the folder of the run that it is from.
 _Lines = tuple[tuple[str, Age, str], ...]
+_SENDING_SECONDS, _DRAWING_SECONDS = 0.03, 0.12
 _EARLIER = "Pale: the earlier step"
 _SERIES = {"now": curves.of_attack, "ghost": curves.ghost, "awaited": curves.awaited}
 
@@ -63,6 +64,8 @@ def plots(
             widgets.chart(_rate_chart(lines, kind, log, banded), key, small=True)
             if opened.is_of_a_table:
                 _legend(lines)
+        if key == "roc":
+            pause_after_a_move(_SENDING_SECONDS)
     if not lines:
         waiting = places[0].container(height=SMALL_HEIGHT, border=False)
         waiting.caption("The first curve is on its way.")
@@ -72,7 +75,7 @@ def plots(
             has_ghost = any(line[:2] == (search, "ghost") for line in lines)
             draw = fragment(_by_subset, run_every=2.5 if going else None)
             draw(opened, search, before if going or has_ghost else None)
-    let_the_plots_draw()
+    pause_after_a_move(_DRAWING_SECONDS)
     with st.container():
         between()
     with st.container(horizontal=True, gap="medium"):

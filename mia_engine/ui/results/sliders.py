@@ -1,5 +1,6 @@
 """The main settings, beside the plots. Moving one takes a step along the run's trail."""
 
+import math
 import time
 from typing import Any
 
@@ -22,8 +23,8 @@ from mia_engine.ui.text import message
 
 # A step that only scores again is waited for this long, so that the plots are drawn once.
 _PATIENCE_SECONDS = 1.0
-_DRAWING_SECONDS = 0.15
-_REFUSED, _LEFT, _MOVED = "refused step", "steps left", "has moved"
+_JUST_NOW_SECONDS = 0.5
+_REFUSED, _LEFT, _MOVED = "refused step", "steps left", "moved at"
 _HEADINGS = {"model": "The model", "generator": "The generator"}
 
 
@@ -64,10 +65,10 @@ def show_refusal(key: str) -> None:
         st.caption(f":red[:material/block:] {message(refusal)}")
 
 
-def let_the_plots_draw() -> None:
-    """After a move, hold back the rest of the page, which the browser would attend to first."""
-    if st.session_state.pop(_MOVED, False):
-        time.sleep(_DRAWING_SECONDS)
+def pause_after_a_move(seconds: float) -> None:
+    """Let what has been drawn reach the screen, before the rest of the page competes with it."""
+    if time.monotonic() - st.session_state.get(_MOVED, -math.inf) < _JUST_NOW_SECONDS:
+        time.sleep(seconds)
 
 
 def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
@@ -87,7 +88,6 @@ def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
         # A quick move there and back is heard by the page that it set out from.
         st.query_params["run"] = run
         return
-    st.session_state[_MOVED] = True
     # A step that has not ended leaves the ghost as it was.
     has_ended = runs.store.has(run) and not runs.store.get(run).state.active
     st.query_params.update(run=step, before=run if has_ended else st.query_params.get("before", ""))
@@ -96,6 +96,7 @@ def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
     quick = names and not any(ATTACKS[name].slow for name in names)
     while quick and time.monotonic() < deadline and _is_going(opened, step):
         time.sleep(0.015)
+    st.session_state[_MOVED] = time.monotonic()
 
 
 def _is_going(opened: OpenRun, step: str) -> bool:

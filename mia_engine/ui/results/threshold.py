@@ -44,13 +44,12 @@ def threshold_view(opened: OpenRun) -> None:
     threshold = threshold_for_share(scores, share / 100)
     accused = Accusations.of(member, scores >= threshold, person)
     precision = accused.precision(opened.review.prior)
+    right_often = percent_with(*precision) if precision else "nobody is accused"
     widgets.readout(
         {
             "Members caught": _out_of(accused.caught, accused.members),
             "Non-members wrongly accused": _out_of(accused.wrongly_accused, accused.non_members),
-            "An accusation is right": percent_with(*precision)
-            if precision
-            else "nobody is accused",
+            "An accusation is right": right_often,
         }
     )
     widgets.chart(histogram.score_histogram(member, scores, threshold), "histogram")
