@@ -15,6 +15,7 @@ from mia_engine.spec.spec import Spec
 
 # A curve is this step's, or the earlier step's: beside its successor, or while that is awaited.
 Age = Literal["now", "ghost", "awaited"]
+EARLIER = "Pale: the earlier step"
 _HEADLINES = {
     Outcome.FAIL: "The new one leaks more",
     Outcome.PASS: "The new one passes",

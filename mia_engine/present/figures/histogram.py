@@ -43,6 +43,7 @@ def score_histogram(member: np.ndarray, scores: np.ndarray, threshold: float) ->
     ticks = np.linspace(edges[0], edges[-1], 6)
     figure = style.figure(
         traces,
+        height=320,
         barmode="overlay",
         bargap=0.04,
         xaxis=style.axis(

@@ -7,6 +7,7 @@ import streamlit as st
 from mia_engine.attacks.attribute.secret import can_be_secret
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.present import file_parts, file_secret, model_file
+from mia_engine.present.changes import EARLIER
 from mia_engine.present.protected import feature_names
 from mia_engine.present.tables import share_cell
 from mia_engine.review.result import Result
@@ -79,6 +80,9 @@ def _explore(opened: OpenRun) -> None:
         with st.container():
             if file := model_file.reading(opened.stored):
                 fragment(_found)(opened, file, before)
+            elif before and opened.run.state.active and (file := model_file.reading(before.stored)):
+                fragment(_found)(before, file, None)
+                st.html(f'<p class="earlier-step">{EARLIER}</p>')
             else:
                 with st.container(height=_HEIGHT, border=False):
                     _not_read(opened)
@@ -87,8 +91,9 @@ def _explore(opened: OpenRun) -> None:
 
 def _found(opened: OpenRun, file: FileRead, before: OpenRun | None) -> None:
     result, earlier = opened.stored, before.stored if before else None
+    remark = st.container()
     if weight := model_file.on_weight(opened.assessment):
-        st.info(message(weight), icon=":material/info:")
+        remark.info(message(weight), icon=":material/info:")
     has_lists = len(measured := model_file.coverage(result)) > 1
     words, figure = st.columns(2, gap="large") if has_lists else (st.container(), None)
     with words:

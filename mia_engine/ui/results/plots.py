@@ -11,7 +11,7 @@ import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
-from mia_engine.present.changes import Age, curves_to_draw
+from mia_engine.present.changes import EARLIER, Age, curves_to_draw
 from mia_engine.present.figures import curves, style, subsets
 from mia_engine.present.figures.style import Chart
 from mia_engine.present.figures.table_trail import TITLE, trail_chart
@@ -28,7 +28,6 @@ from mia_engine.ui.results.sliders import pause_after_a_move
 # For each curve: its attack, its age, and the folder of the run that it is from.
 _Lines = tuple[tuple[str, Age, str], ...]
 _SENDING_SECONDS, _DRAWING_SECONDS = 0.03, 0.12
-_EARLIER = "Pale: the earlier step"
 _SERIES = {"now": curves.of_attack, "ghost": curves.ghost, "awaited": curves.awaited}
 
 
@@ -138,7 +137,7 @@ def _rate_chart(
     series = [_SERIES[age](name, _curve(folder, name)) for name, age, folder in lines]
     chart = curves.rate_chart(kind, series, log=log, banded=banded)
     if any(age == "awaited" for _, age, _ in lines):
-        chart.figure.add_annotation(style.notice(_EARLIER))
+        chart.figure.add_annotation(style.notice(EARLIER))
     if kind == "tpr":
         how = (
             "Above the dashed line is a leak. The left matters most, since few are wrongly accused."
@@ -179,7 +178,7 @@ def _subset_chart(
     figure.layout.xaxis.showticklabels = False
     if not _found:
         figure.update_traces(opacity=curves.PALE)
-        figure.add_annotation(style.notice(_EARLIER))
+        figure.add_annotation(style.notice(EARLIER))
     elif _found.done < _found.planned:
         figure.add_annotation(style.notice(f"{_found.done} of {_found.planned} pairs searched"))
     if _found and _earlier:
