@@ -1,34 +1,47 @@
-"""Compare: runs side by side, a sweep of one setting, defences, repairs, or a model's versions."""
+"""Compare: two versions, any few runs, a sweep, defences, repairs, or a model's history."""
 
 import streamlit as st
 
-from mia_engine.present.history import history_of, model_names
-from mia_engine.present.naming import name_of, started
-from mia_engine.runs.family import DEFENCES, MORE_SHADOWS, is_step
+from mia_engine.present.history import history_of
+from mia_engine.present.naming import started
+from mia_engine.runs.family import DEFENCES
 from mia_engine.runs.store import State
+from mia_engine.ui.compare.picking import other_comparisons, pick_runs
+from mia_engine.ui.compare.worse import is_it_worse
 from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
 from mia_engine.ui.frame import link
 from mia_engine.ui.repair.search import search_page
-from mia_engine.ui.state import shows
 from mia_engine.ui.text import plain
-from mia_engine.ui.visitor import in_demo, my_runs
+from mia_engine.ui.visitor import my_runs
 
-RECENT = 10
+
+def heading(title: str, *, has_a_way_back: bool) -> None:
+    """The menu's link to the page that is open keeps its URL, and so does not lead to the start."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title(title, anchor=False)
+        if has_a_way_back:
+            icon, clear = ":material/undo:", st.query_params.clear
+            st.button("Compare others", icon=icon, type="tertiary", on_click=clear)
+
+
 runs = my_runs()
 every, name = runs.latest(), st.query_params.get("batch", "")
 batch = [run for run in reversed(every) if name and run.batch == name]
-finished = {run.id: run for run in every if run.state == State.FINISHED}
 
 if batch and runs.is_a_repair(batch[0]):
     search_page(runs, name)
     st.stop()
 
-st.title("Compare", anchor=False)
 if versions := history_of(runs, st.query_params.get("model", "")):
-    st.caption(f"The versions of {plain(versions[-1].review.model_name)}")
+    heading(f"Versions of {plain(versions[-1].review.model_name)}", has_a_way_back=True)
+    if len(versions) > 1:
+        old, new = versions[-2:]
+        question = f"Is {new.phrase} worse than {old.phrase}?"
+        is_it_worse(runs, old.result.run, new.result.run, question)
     history_view(versions)
     st.stop()
 
+heading("Compare", has_a_way_back=bool(batch or st.query_params.get("runs")))
 with st.container():
     follow_batch(runs, batch)
 if batch and name.startswith(DEFENCES):
@@ -37,33 +50,19 @@ if batch and name.startswith(DEFENCES):
 
 if batch:
     st.caption(f"A sweep: {plain(batch[0].title)} · {started(batch[0])}")
-    chosen = [run.id for run in batch if run.id in finished]
+    chosen = [run.id for run in batch if run.state == State.FINISHED]
 else:
-    chosen = [*dict.fromkeys(st.query_params.get("runs", "").split(","))]
-    chosen = [run for run in chosen if run in finished]
-    listed = {run.id for run in runs.listed()}
-    st.multiselect(
-        "Runs",
-        [run for run in finished if run in listed or run in chosen],
-        chosen,
-        lambda run: f"{name_of(runs, finished[run])} · {started(finished[run])} · {run[-4:]}",
-        placeholder="Choose two or more finished runs",
-        **shows("compared", chosen, lambda now: st.query_params.update(runs=",".join(now))),
-    )
+    with st.container():
+        chosen = pick_runs(runs, every)
+is_a_pair = len(chosen) == 2 and not batch
+if is_a_pair:
+    is_it_worse(runs, chosen[0], chosen[1])
 
 assessed = [found for run in chosen if (found := runs.review(run).assess()).result.working]
 if len(assessed) > 1:
-    side_by_side(runs, assessed)
-elif not batch:
-    sweep = "" if in_demo() else ", or sweep one under “What would fix it?”"
-    st.caption(f"Or open a result and move its sliders{sweep}.")
-    for model in model_names(runs):
-        link("compare", f"Versions: {plain(model)}", ":material/timeline:", model=model)
-    grouped = (run for run in finished.values() if run.batch and not is_step(run))
-    batches = {run.batch: run for run in grouped if not str(run.batch).startswith(MORE_SHADOWS)}
-    for run in list(batches.values())[:RECENT]:
-        kind, icon = "Sweep", "stacked_line_chart"
-        if str(run.batch).startswith(DEFENCES):
-            kind, icon = ("Repairs", "build") if runs.is_a_repair(run) else ("Defences", "shield")
-        label = f"{kind}: {plain(run.title)} · {started(run)}"
-        link("compare", label, f":material/{icon}:", batch=str(run.batch))
+    side_by_side(runs, assessed, ["Old version", "New version"] if is_a_pair else None)
+elif not (batch or is_a_pair):
+    st.markdown("**Is the new version worse?** Audit both in the same way, then choose them above.")
+    if sum(run.state == State.FINISHED for run in every) < 2:
+        link("audit", "New audit", ":material/add_circle:")
+    other_comparisons(runs, every)

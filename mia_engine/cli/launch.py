@@ -79,9 +79,11 @@ def audit(
     from mia_engine.cli.gates import Gates
     from mia_engine.cli.waiting import check_and_warn, see_through
     from mia_engine.data.readers import parsed
-    from mia_engine.runs.manager import Runs, swept_specs
+    from mia_engine.runs.manager import Runs
+    from mia_engine.runs.sweeps import swept_knob, swept_specs
     from mia_engine.spec.presets import build_spec
     from mia_engine.spec.review import take_review
+    from mia_engine.spec.values import read_values
 
     _check_waiting(background, fail_on_leak or fail_on_tolerance)
     flags = {
@@ -105,7 +107,10 @@ def audit(
         specs = [spec := build_spec(draft)]
         if sweep:
             key, listed = split_setting(sweep)
-            values = [value.strip() for value in listed.split(",") if value.strip()]
+            try:
+                values = read_values(listed, swept_knob(spec, key))
+            except InputError as error:
+                raise InputError(f"--sweep {key}: {error}") from error
             specs = list(swept_specs(spec, key, values).values())
         if any(one.target.trust_code != trust_code for one in specs):
             raise InputError("Only --trust-code sets target.trust_code.")

@@ -21,6 +21,11 @@ _HEADLINES = {
     Outcome.PASS: "The new one passes",
     Outcome.OPEN: "Undecided",
 }
+_ANSWERS = {
+    Outcome.FAIL: "Yes, it leaks more",
+    Outcome.PASS: "No, it passes",
+    Outcome.OPEN: "Undecided: it may be",
+}
 HOW_COMPARED = (
     "The figure is that of the strongest attack that both ran. Its 95% interval is corrected for "
     "the choice among them, and allows for the luck of making a version again. That is assumed to "
@@ -133,6 +138,36 @@ def change_words(change: Change, old: Result, new: Result) -> tuple[str, str]:
         f"At {percent(change.fpr)} false alarms, the members found go from {was} to {now}: "
         f"{points(found.value)} points ({points(found.low)} to {points(found.high)}).",
     ]
+    headline = "The new one leaks less" if change.direction == "better" else None
+    return headline or _HEADLINES[change.outcome], " ".join(sentences + _caveats(change, old, new))
+
+
+def short_answer(change: Change) -> str:
+    """Whether the new version is worse, in a few words."""
+    if change.difference is None:
+        return "These two cannot be compared"
+    return "No, it leaks less" if change.direction == "better" else _ANSWERS[change.outcome]
+
+
+def change_figures(change: Change) -> dict[str, str]:
+    """The members found in each version and the difference, if they can be relied on."""
+    if not (change.comparable and change.old and change.new and (found := change.difference)):
+        return {}
+    return {
+        "Found in the old version": percent_with(change.old.value, change.old.interval),
+        "Found in the new version": percent_with(change.new.value, change.new.interval),
+        "Change, in points": f"{points(found.value)} ({points(found.low)} to {points(found.high)})",
+    }
+
+
+def change_caveats(change: Change, old: Result, new: Result) -> list[str]:
+    """What `change_figures` are, and whatever makes them less than a full comparison."""
+    what = f"The share of members found at {percent(change.fpr)} false alarms, with 95% intervals."
+    return [what, *_caveats(change, old, new)]
+
+
+def _caveats(change: Change, old: Result, new: Result) -> list[str]:
+    sentences = []
     if apart := [one for one in old.attacks | new.attacks if one not in change.attacks]:
         titles = ", ".join(ATTACKS[name].title for name in apart)
         sentences.append(f"Not compared, for want of a figure that counts in both: {titles}.")
@@ -146,8 +181,7 @@ def change_words(change: Change, old: Result, new: Result) -> tuple[str, str]:
         sentences.append(
             f"They were measured on other records: {old.facts.records:,} and {new.facts.records:,}."
         )
-    headline = "The new one leaks less" if change.direction == "better" else None
-    return headline or _HEADLINES[change.outcome], " ".join(sentences)
+    return sentences
 
 
 def change_json(change: Change, old: Result, new: Result) -> dict[str, Any]:

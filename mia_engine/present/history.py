@@ -1,6 +1,8 @@
 """The runs of one named model or table, version by version."""
 
 import re
+import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -24,14 +26,19 @@ from mia_engine.runs.versions import compare_versions
 from mia_engine.spec.review import Review
 
 _CHANGES = {Outcome.FAIL: "worse", Outcome.PASS: "passes", Outcome.OPEN: "undecided"}
+_STAGES = ("dev", "alpha", "beta", "pre", "rc")
+_NUMBERED = re.compile(
+    rf"\D*(?P<numbers>\d+([._-]\d+)*)([ ._-]?(?P<stage>{'|'.join(_STAGES)})[ ._-]?(?P<count>\d*))?"
+)
 
 
 @dataclass(frozen=True)
 class Version:
-    """A run under its own review, and its `change` from the version before."""
+    """A run under its own review, its `change` from the version before, and when it was audited."""
 
     assessment: Assessment
     change: Change | None
+    audited: float
 
     @property
     def result(self) -> Result:
@@ -43,7 +50,17 @@ class Version:
 
     @property
     def name(self) -> str:
-        return self.review.model_version or f"run {self.result.run[-8:]}"
+        return self.review.model_version or f"none given ({self._day})"
+
+    @property
+    def phrase(self) -> str:
+        """Its name within a sentence."""
+        version = self.review.model_version
+        return f"version {version}" if version else f"the audit of {self._day}"
+
+    @property
+    def _day(self) -> str:
+        return time.strftime("%d %b %Y", time.localtime(self.audited)).removeprefix("0")
 
 
 def model_names(runs: Runs) -> list[str]:
@@ -52,29 +69,42 @@ def model_names(runs: Runs) -> list[str]:
 
 
 def history_of(runs: Runs, model: str) -> list[Version]:
-    """Its finished runs by version, where 1.10 follows 1.9, and then by time."""
+    """A model's finished runs, the oldest version first."""
     found = []
     for run in reversed(runs.listed() if model else []):
         named = str(runs.glance(run).values.get("model_name", "")).casefold() == model.casefold()
         if named and run.state == State.FINISHED:
             with suppress(InputError):
-                found.append(runs.review(run.id).assess())
-    found.sort(key=lambda one: _order(one.review.model_version))
-    ids = [one.result.run for one in found]
+                found.append((run, runs.review(run.id).assess()))
+    found = [found[at] for at in in_version_order([one.review.model_version for _, one in found])]
     return [
-        Version(one, compare_versions(runs, ids[at - 1], ids[at]) if at else None)
-        for at, one in enumerate(found)
+        Version(
+            one, compare_versions(runs, found[at - 1][0].id, run.id) if at else None, run.created
+        )
+        for at, (run, one) in enumerate(found)
     ]
+
+
+def in_version_order(versions: Sequence[str]) -> list[int]:
+    """The places of these versions, which are given in the order of their audits, from the oldest.
+
+    Numbers go by their size: 1.9, 1.10, 2.0-rc1, 2.0. A run with no version, or with one such as
+    "March", follows all that were audited before it.
+    """
+    ranks: list[tuple[tuple[int, ...], tuple[int, int]]] = []
+    for version in versions:
+        if not (found := _NUMBERED.fullmatch(version.casefold())):
+            ranks.append(max(ranks, default=((), (0, 0))))
+            continue
+        numbers = tuple(map(int, re.findall(r"\d+", found["numbers"])))
+        stage = _STAGES.index(found["stage"]) if found["stage"] else len(_STAGES)
+        ranks.append((numbers, (stage, int(found["count"] or 0))))
+    return sorted(range(len(ranks)), key=ranks.__getitem__)
 
 
 def history_rate(versions: list[Version]) -> float:
     """The latest review's rate of false alarms, or the next that every version can measure."""
     return rate_for(versions[-1].review, *(one.result for one in versions))
-
-
-def _order(version: str) -> list[tuple[int, str]]:
-    parts = re.findall(r"[0-9]+|[^\W0-9]+", version.casefold().removeprefix("v"))
-    return [(int(one), "") if one.isdecimal() else (-1, one) for one in parts]
 
 
 def _found(versions: list[Version], fpr: float) -> list[Estimate | None]:

@@ -14,6 +14,7 @@ from typing import Any
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.attacks.equations import EQUATIONS
 from mia_engine.core.errors import InputError
+from mia_engine.runs.family import is_swept
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run
@@ -82,8 +83,7 @@ def name_of(runs: Runs, run: Run) -> str:
 
 def default_name(runs: Runs, run: Run) -> str:
     # A sweep's note only repeats one of the settings.
-    is_swept = (run.batch or "").startswith("sweep-")
-    apart = run.note if run.note and not is_swept else _set_apart(runs.store.folder(run.id))
+    apart = run.note if run.note and not is_swept(run) else _set_apart(runs.store.folder(run.id))
     if runs.is_a_repair(run):
         apart = apart if run.confirms else f"{apart} (a trial)"
     elif run.confirms and run.batch:

@@ -7,7 +7,6 @@ from typing import Literal
 from mia_engine.review.assessment import Assessment, Outcome, assess
 from mia_engine.review.change import Change, compare
 from mia_engine.review.result import Result
-from mia_engine.runs.family import is_step
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.spec.review import Review
@@ -23,13 +22,8 @@ class Choice:
     change: Change | None = None
 
 
-def chosen_from(runs: Runs, run: Run) -> int:
-    """How many settings were tried: by the time that it was kept, or else so far."""
-    return runs.glance(run).chosen_from or (runs.settings_tried(run) if is_step(run) else 0)
-
-
 def choice_of(runs: Runs, run: Run, own: Assessment) -> Choice | None:
-    if (tried := chosen_from(runs, run)) < 2:
+    if (tried := runs.settings_tried(run)) < 2:
         return None
     check = runs.confirmation_of(run.id)
     if check is None or check.state != State.FINISHED:

@@ -17,11 +17,17 @@ CLAIMS = "visitors"
 DEFENCES = "defences-"
 # How the batch of a run with more shadows starts. The rest is the ID of the run that had fewer.
 MORE_SHADOWS = "shadows-"
+# How the name of a sweep's batch starts.
+SWEEP = "sweep-"
 _DEFENDED = re.compile(rf"{DEFENCES}(.+)-\d{{8}}-[0-9a-f]{{8}}")
 
 
 def is_step(run: Run) -> bool:
     return (run.batch or "").startswith(TRAIL)
+
+
+def is_swept(run: Run) -> bool:
+    return (run.batch or "").startswith(SWEEP)
 
 
 def origin_of(run: Run) -> str:

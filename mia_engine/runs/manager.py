@@ -11,10 +11,11 @@ from mia_engine.pipeline.defences import defended_specs
 from mia_engine.pipeline.repair.candidates import confirming_spec, repaired_specs
 from mia_engine.review.assessment import assess
 from mia_engine.review.result import RULES, Result
-from mia_engine.runs import trail
+from mia_engine.runs import trail, tried
 from mia_engine.runs.control import RunControl
 from mia_engine.runs.family import (
     DEFENCES,
+    SWEEP,
     TRAIL,
     defended_run,
     is_step,
@@ -27,13 +28,10 @@ from mia_engine.runs.process import supervise
 from mia_engine.runs.removal import drop_step
 from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import new_id
+from mia_engine.runs.sweeps import swept_specs
 from mia_engine.runs.trials import Trial, are_repairs, confirmed, next_to_confirm
-from mia_engine.spec.drafts import from_keys, merged
-from mia_engine.spec.keys import knob_for
 from mia_engine.spec.sections import ToleranceSettings
 from mia_engine.spec.spec import Spec
-
-MOST_IN_A_SWEEP = 50
 
 
 class Runs(RunControl):
@@ -56,7 +54,7 @@ class Runs(RunControl):
         scheduler: str | None = None,
     ) -> str:
         """Queue a run for each value of one setting, and return their batch."""
-        batch = f"sweep-{new_id()}"
+        batch = SWEEP + new_id()
         for note, one in swept_specs(spec, key, values).items():
             self.launch(one, workers=workers, scheduler=scheduler, batch=batch, note=note)
         return batch
@@ -71,13 +69,18 @@ class Runs(RunControl):
             raise InputError(f"There is no run '{run.id}' any more.")
         spec = trail.with_files_of(self.folder(steps[0].id).spec(), spec)
         wanted = trail.step_id(origin, spec)
-        if self.store.has(origin) and trail.step_id(origin, self.folder(origin).spec()) == wanted:
+        if steps[0].id == origin and trail.step_id(origin, self.folder(origin).spec()) == wanted:
             wanted = origin
+        elif self.store.has(wanted) and not is_step(self.store.get(wanted)):
+            # That is an imported copy of this step, which is on no trail and has no sliders.
+            wanted = trail.step_id(wanted, spec)
         if wanted != origin:
             reusing = run.id if run.state == State.FINISHED else steps[0].id
             self.launch(spec, run_id=wanted, reusing=reusing, batch=TRAIL + origin)
             self.resume(wanted)
             self.review(wanted).add(self.glance(steps[0]).joined(self.glance(run)).policy)
+        marks = tried.on_trail(self, steps) | {tried.mark_of(self, wanted)}
+        tried.note(self, marks, (steps[0].id, wanted))
         for one in steps:
             if is_waiting_step(one) and one.id != wanted:
                 drop_step(self.store, one.id, only_if=State.QUEUED)
@@ -93,16 +96,19 @@ class Runs(RunControl):
         """List a step among the runs, and record how many settings it was chosen from."""
         self.review(step).add(ReviewLog(chosen_from=self.settings_tried(self.get(step))))
 
-    def settings_tried(self, step: Run) -> int:
-        """How many settings a step is one of: 1 if it has those that its trail set out from."""
-        choices = {}
-        for one in self.trail(step):
-            choices[one.id] = one.id
-            with suppress(InputError):
-                choices[one.id] = trail.choice_in(self.folder(one.id).spec())
-        if choices.get(step.id) == choices.get(origin_of(step)):
-            return 1
-        return max(2, len(set(choices.values())))
+    def settings_tried(self, run: Run) -> int:
+        """How many settings a run was picked from. It is under 2 for one that was not picked."""
+        return tried.picked_from(self, run, self.trail(run) or [run])
+
+    def count_as_tried(self, run: str, new: str) -> None:
+        """Have a run that was set up from this one go on with its count of settings tried."""
+        source = self.get(run)
+        tried.carry_over(self, source, self.trail(source), new)
+
+    def delete(self, run: str) -> None:
+        """Delete a run. What stays of its trail still counts its settings as tried."""
+        self._hand_count_to_trail(run)
+        super().delete(run)
 
     def confirm(self, run: str) -> str:
         """Audit the same settings with another seed, since the best of many looks too good."""
@@ -112,9 +118,10 @@ class Runs(RunControl):
         return self._launch_confirmation(run, note="Confirmation")
 
     def hand_on(self, run: str, *followers: str) -> None:
-        """Have the runs that were made from this one judged by the same policy."""
+        """Give the runs that were made from this one its policy, and its count of settings."""
         for one in followers:
             self.review(one).add(self.review(run).log().policy)
+            self.count_as_tried(run, one)
 
     def confirmation_of(self, run: str) -> Run | None:
         return next((one for one in self.store.latest() if one.confirms == run), None)
@@ -252,6 +259,10 @@ class Runs(RunControl):
         later = ReviewLog() if later.values.get("tolerance.tpr") == 0 else later
         return log.only("release", "measure").joined(later)
 
+    def _hand_count_to_trail(self, run: str) -> None:
+        steps = self.trail(self.store.get(run))
+        tried.note(self, tried.on_trail(self, steps), [one.id for one in steps if one.id != run])
+
     def _tried_from(self, run: str) -> list[Run]:
         start = f"{DEFENCES}{run}-"
         return [one for one in self.store.latest() if (one.batch or "").startswith(start)]
@@ -276,33 +287,13 @@ class Runs(RunControl):
 
     def _launch_confirmation(self, run: str, **options: Any) -> str:
         check = self.launch(self.confirming(run), confirms=run, **options)
-        self.hand_on(run, check)
+        self.review(check).add(self.review(run).log().policy)
         return check
 
 
 def new_batch(run: str) -> str:
     """The name of a batch of defences or repairs that are tried from this run."""
     return f"{DEFENCES}{run}-{new_id()}"
-
-
-def swept_specs(spec: Spec, key: str, values: Sequence[Any]) -> dict[str, Spec]:
-    """The spec at each value of one setting, under a note that says which."""
-    values = list(dict.fromkeys(values))
-    if not 2 <= len(values) <= MOST_IN_A_SWEEP:
-        raise InputError(f"A sweep takes from 2 to {MOST_IN_A_SWEEP} different values.")
-    draft = spec.to_draft()
-    if key.lower() in ("model", "model.name"):
-        # One model's settings mean nothing to another.
-        draft.pop("model", None)
-    if key.lower() == "attacks":
-        draft.pop("optional_attacks", None)
-    specs = {}
-    for value in values:
-        changed = Spec.from_draft(merged(draft, from_keys([(key, value)])))
-        specs[f"{key} {_worded(changed, key, value)}"] = changed
-    if len({one.to_toml() for one in specs.values()}) == 1:
-        raise InputError(f"These values of {key} change nothing in this audit.")
-    return specs
 
 
 @lru_cache(maxsize=4096)
@@ -322,11 +313,3 @@ def _result_in(folder: RunFolder) -> Result:
 @lru_cache(maxsize=32)
 def _read_once(folder: RunFolder, version: object) -> Result:
     return folder.result()
-
-
-def _worded(spec: Spec, key: str, typed: Any) -> Any:
-    """A swept value as it was typed, unless it is a 0 that has a meaning of its own."""
-    draft, key = spec.to_draft(), key.lower()
-    knob = knob_for(draft, key)
-    is_zero = knob and draft.get(key.partition(".")[0], {}).get(knob.name) == 0
-    return knob.zero if knob and knob.zero and is_zero else typed

@@ -13,11 +13,11 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.home import patiently
 from mia_engine.runs import caches
 from mia_engine.runs.ahead import shelf
-from mia_engine.runs.family import DEFENCES, TRAIL, is_step, made_from
+from mia_engine.runs.family import CLAIMS, DEFENCES, TRAIL, is_step, made_from
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.line import Run, State
 from mia_engine.runs.liveness import worker_log
-from mia_engine.runs.reviews import ReviewLog, StoredReview
+from mia_engine.runs.reviews import StoredReview
 from mia_engine.runs.store import Store
 from mia_engine.runs.uploads import Uploads
 
@@ -115,10 +115,12 @@ class Removal:
 
 
 def is_kept(store: Store, run: Run) -> bool:
-    """Whether somebody has kept or reviewed it."""
+    """Whether somebody has kept or reviewed it, or a visitor of the demo still has it."""
+    if any((store.folder(run.id) / CLAIMS).glob("*")):
+        return True
     log = StoredReview(RunFolder(store.folder(run.id))).glance()
     is_handed_a_policy = is_step(run) or (run.batch or "").startswith(DEFENCES)
-    return log.keeps_a_step if is_handed_a_policy else log != ReviewLog()
+    return log.keeps_a_step if is_handed_a_policy else bool(log.changes or log.chosen_from)
 
 
 def erase(store: Store, run: str) -> None:

@@ -30,11 +30,15 @@ class Change(BaseModel, frozen=True):
 
 
 class ReviewLog(BaseModel, frozen=True):
-    """`chosen_from` counts the settings that had been tried when this run was kept among them."""
+    """A review's `changes`, and the settings that were `tried` on the way to its run.
+
+    `chosen_from` is how many had been tried when the run was kept among them.
+    """
 
     format: Annotated[int, Field(ge=1)] = _FORMAT
     changes: list[Change] = []
     chosen_from: Annotated[int, Field(ge=0, le=10**6)] = 0
+    tried: list[Annotated[str, Field(max_length=64)]] = []
 
     @property
     def values(self) -> dict[str, Any]:
@@ -54,7 +58,7 @@ class ReviewLog(BaseModel, frozen=True):
     @property
     def keeps_a_step(self) -> bool:
         """Whether it holds more than a step is handed: it was kept, named or decided on."""
-        return self != self.policy
+        return bool(self.chosen_from) or self.changes != self.policy.changes
 
     @property
     def is_readable(self) -> bool:
@@ -66,6 +70,7 @@ class ReviewLog(BaseModel, frozen=True):
         return ReviewLog(
             changes=sorted(changes, key=lambda one: one.at),
             chosen_from=max(self.chosen_from, other.chosen_from),
+            tried=sorted({*self.tried, *other.tried}),
         )
 
 

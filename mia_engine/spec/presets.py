@@ -189,6 +189,8 @@ def build_spec(draft: Mapping[str, Any]) -> Spec:
                 f"The preset {name} is not for a generative model. {_QUICK_OR_THOROUGH}"
             )
         spec = Spec.from_draft(merged(start, extra, draft))
+    if spec.study.sweep:
+        spec.swept_models()
     possible = {key: one for key, one in spec.attacks.items() if not spec.obstacle(key)}
     if not possible:
         reasons = [f"{key} cannot run. {spec.obstacle(key)}" for key in spec.attacks]

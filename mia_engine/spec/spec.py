@@ -1,6 +1,7 @@
 """What to audit: frozen, validated, and saved as TOML."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
@@ -31,6 +32,7 @@ from mia_engine.spec.sections import (
 )
 from mia_engine.spec.subject import ONLY_FOR_SOME, Repaired, Subject, needs_unseen, subject_of
 from mia_engine.spec.table_subject import SyntheticTable
+from mia_engine.spec.values import UnreadableValuesError, read_values
 from mia_engine.synthesis.mend.settings import MendSettings
 from mia_engine.synthesis.settings import GeneratorSettings
 
@@ -245,7 +247,7 @@ class Spec:
         numbers = {one.name: one for one in knobs(self.recipe.settings) if one.low is not None}
         if key not in numbers:
             raise InputError(f"study.sweep: {unknown('setting', key, numbers)}")
-        values = [part.strip() for part in self.study.values.split(",") if part.strip()]
+        values = read_values(self.study.values, numbers[key])
         each = [
             validated(
                 "model", self.recipe.settings, self.model.model_dump() | {key: value}, problems
@@ -260,7 +262,9 @@ class Spec:
         study, defence, met = self.study, self.defence, self.capabilities()
         takes = self.subject.takes
         if study.sweep and "study.sweep" in takes:
-            self.swept_models()
+            # A stored spec must open even if its values are ambiguous. `build_spec` refuses them.
+            with suppress(UnreadableValuesError):
+                self.swept_models()
         yield from self.subject.problems()
         if self.data.synthesises:
             yield from self._not_for_a_table()

@@ -14,7 +14,7 @@ from mia_engine.present.figures import comparison, curves, style
 from mia_engine.present.figures.ties import drawn_curve
 from mia_engine.present.figures.trade_offs import defences_chart
 from mia_engine.present.history import Version, history_charts, history_rate, history_rows
-from mia_engine.present.naming import short_names
+from mia_engine.present.naming import name_of, short_names
 from mia_engine.present.on_screen.controls import kind_of
 from mia_engine.present.trials import numbered_rows, on_left_out, recommendation
 from mia_engine.review.assessment import Assessment
@@ -25,7 +25,7 @@ from mia_engine.runs.store import Run, State
 from mia_engine.runs.trials import Trial, outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
-from mia_engine.ui.frame import fragment, link, redraw_page
+from mia_engine.ui.frame import fragment, link, problems_shown, redraw_page
 from mia_engine.ui.run_list import cancel_batch, progress_words
 from mia_engine.ui.text import message, note_screen, plain
 
@@ -33,10 +33,22 @@ _MOST_BANDS = 3
 
 
 def follow_batch(runs: Runs, batch: list[Run]) -> None:
+    """A batch's progress, and one button that carries on with all of its runs that stopped."""
     batch_progress(runs, batch)
-    for run in (one for one in batch if one.state.resumable):
-        label = f"{plain(run.note or run.id)}: {run.state}. {message(run.error or '')}"
-        link("results", label, ":material/error:", run=run.id)
+    if not (stopped := [one for one in batch if one.state.resumable]):
+        return
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            pressed = st.button("Carry on", type="primary", icon=":material/play_arrow:")
+            st.markdown(f"**{len(stopped)} of {len(batch)} runs did not finish.**")
+        with problems_shown():
+            if pressed:
+                for run in stopped:
+                    runs.resume(run.id)
+                st.rerun()
+        for run in (one for one in stopped if one.error):
+            label = f"{plain(name_of(runs, run))}: {message(run.error)}"
+            link("results", label, ":material/error:", run=run.id)
 
 
 def batch_progress(runs: Runs, batch: Sequence[Run], *, can_cancel: bool = True) -> None:
@@ -87,19 +99,21 @@ def history_view(versions: list[Version]) -> None:
     rate = history_rate(versions)
     widgets.chart_pair(("leak-by-version", "score-by-version"), history_charts(versions, rate))
     widgets.figure_table(history_rows(versions, rate))
-    st.caption(f"Members are found at {percent(rate)} false alarms. {HOW_COMPARED}")
+    st.caption(f"Members are found at {percent(rate)} false alarms.", help=HOW_COMPARED)
 
 
-def side_by_side(runs: Runs, compared: list[Assessment]) -> None:
+def side_by_side(runs: Runs, compared: list[Assessment], names: list[str] | None = None) -> None:
+    """Several runs in a table and in plots, under these `names` or else by what differs."""
     note_screen("Compare", kind_of(compared[0].result.spec.data))
     options = list(comparison.MEASURES)
     measure = st.segmented_control(
         "Measure", options, default="AUC", required=True, **widgets.in_url("measure")
     )
     by_run = {one.result.run: one for one in compared}
-    results = comparing.in_order([one.result for one in compared])
+    results = [one.result for one in compared]
+    results = results if names else comparing.in_order(results)
     changed, labels = comparing.differences(results), comparing.run_labels(results)
-    labels = short_names(runs, [runs.get(one.run) for one in results], labels)
+    labels = names or short_names(runs, [runs.get(one.run) for one in results], labels)
     data = comparison.measured(results, labels, measure)
     if data.empty:
         st.info("These runs have too few non-members for that measure.")

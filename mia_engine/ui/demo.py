@@ -15,6 +15,7 @@ from mia_engine.runs.family import CLAIMS, TRAIL, is_step
 from mia_engine.runs.folder import RunFolder
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.queue import move_before
+from mia_engine.runs.removal import Removal
 from mia_engine.runs.reviews import ReviewLog, StoredReview
 from mia_engine.runs.store import Run
 from mia_engine.spec.estimate import total_seconds
@@ -127,18 +128,22 @@ class DemoRuns(Runs):
     def resume(self, run: str, **_: Any) -> None:
         self.launch(self.folder(run).spec(), run_id=run)
 
+    def removal(self, run: str) -> Removal:
+        """What leaves this visitor's list with a run: those of its steps that they did not name."""
+        steps = [one for one in self.trail(self.get(run)) if one.batch == TRAIL + run]
+        unnamed = tuple(one.id for one in steps if not self.glance(one).keeps_a_step)
+        return Removal(self.store, run, unnamed, frozenset())
+
     def delete(self, run: str) -> None:
-        """Give up this visitor's claim and review, and those on the run's steps."""
-        steps = [one.id for one in self.trail(self.get(run)) if one.batch == TRAIL + run]
+        """Give up this visitor's claim and review. A run that nobody else has is removed."""
+        going = self.removal(run).runs
+        self._hand_count_to_trail(run)
         with self._lock():
-            for one in (*steps, run):
+            for one in going:
                 for own in (f"{CLAIMS}/{self._claim}", self._review):
                     (self.store.folder(one) / own).unlink(missing_ok=True)
                 if not self._claims(one) and one not in self._examples:
                     self._everyone.delete(one)
-
-    def _drop(self, step: str) -> None:
-        self.delete(step)
 
     def sweep(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError("The demo runs one audit at a time. Install the dashboard for batches.")

@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any
 
 from mia_engine.review.release import ON_THE_FILE
-from mia_engine.runs.manager import Runs, swept_specs
+from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
+from mia_engine.runs.sweeps import swept_specs
 from mia_engine.spec.estimate import rough_seconds
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.spec import Spec

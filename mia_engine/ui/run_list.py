@@ -8,9 +8,11 @@ import streamlit as st
 from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
 from mia_engine.present.answer import cards
+from mia_engine.present.deleting import goes_with, stays_without
 from mia_engine.present.naming import file_stem, name_of, names_among, started
 from mia_engine.present.size import Size, size_of
 from mia_engine.present.waiting import place_in_queue
+from mia_engine.runs.family import is_swept
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
 from mia_engine.ui import widgets
@@ -128,6 +130,8 @@ def _more(runs: Runs, run: Run) -> None:
             "Run again with changes", f"again.{run.id}", icon=":material/edit:", type="tertiary"
         ):
             go_to("audit", like=run.id)
+        if is_swept(run):
+            link("compare", "Open its sweep", ":material/stacked_line_chart:", batch=str(run.batch))
         if run.state == State.FINISHED and not in_demo():
             export_button(runs, run, "Export, without raw data")
         if not in_demo() and runs.folder(run.id).has_raw_data:
@@ -154,11 +158,13 @@ def _confirm_forgetting(runs: Runs, run: Run) -> None:
 @st.dialog("Delete this run?")
 def _confirm_deletion(runs: Runs, run: Run) -> None:
     gone = "leaves your list" if in_demo() else "goes for good, with its copies of your files"
-    st.markdown(f"**{plain(name_of(runs, run))}** ({run.id}) {gone}. So does its review.")
+    st.markdown(f"**{plain(name_of(runs, run))}**, of {started(run)}, {gone}. With it go:")
     with problems_shown():
-        removal = runs.removal(run.id)
-        if not in_demo() and (more := len(removal.made) - len(removal.kept)):
-            st.caption(f"Steps, trials and repaired models that go with it: {more}.")
+        st.markdown("\n".join(f"- {one}" for one in ["its review", *goes_with(runs, run)]))
+        if names := stays_without(runs, run):
+            is_stripped = runs.removal(run.id).kept
+            st.markdown(f"These stay{', without their raw data' if is_stripped else ''}:")
+            st.markdown("\n".join(f"- {plain(one)}" for one in names))
     if st.button("Delete", type="primary"):
         with problems_shown():
             runs.delete(run.id)

@@ -1,13 +1,19 @@
 """The public demo, and a server that listens beyond its machine."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
+from mia_engine.spec.keys import with_settings
+from mia_engine.spec.presets import build_spec
+from mia_engine.ui.demo import DemoRuns
 from mia_engine.ui.examples import demo_examples
+from mia_engine.ui.hosting import VISITOR_COOKIE
 from tests.browser.conftest import new_visitor, serving, without_workers
-from tests.browser.steps import choose, launch, run_of
+from tests.browser.steps import choose, launch, press, run_of
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +68,26 @@ def test_a_visitor_has_only_their_own_runs_and_the_examples(page, browser, dashb
     other.goto("/runs")
     expect(other.locator("[class*=st-key-run-]")).to_have_count(1)
     other.context.close()
+
+
+def test_deleting_a_run_says_what_goes_and_keeps_a_named_step(page, dashboard, monkeypatch):
+    monkeypatch.setenv("MIA_HOME", str(dashboard.home))
+    page.goto("/runs")
+    cookies = {one["name"]: one["value"] for one in page.context.cookies()}
+    own = DemoRuns(cookies[VISITOR_COOKIE], demo_examples())
+    spec = build_spec({"data": {"dataset": "digits"}, "model": "decision-tree", "attacks": "loss"})
+    first, steps = own.get(own.launch(spec)), []
+    for depth in (2, 3):
+        steps.append(own.step(first, with_settings(spec, {"model.max_depth": depth})))
+        own.cancel(steps[-1])
+    own.review(steps[0]).change({"title": "My shallow tree"})
+    page.reload()
+    page.locator(f".st-key-run-{first.id}").get_by_role("button", name="More").click()
+    press(page, "Delete…")
+    dialog = page.get_by_role("dialog").filter(has_text="Delete this run?")
+    expect(dialog).to_contain_text(re.compile("1 step that was not.*stay.*My shallow", re.DOTALL))
+    dialog.get_by_role("button", name="Delete", exact=True).click()
+    expect(page.locator("[class*=st-key-run-]")).to_have_count(1)
+    assert [one.id for one in own.latest() if one.id not in demo_examples()] == steps[:1]
+    back = own.step(own.get(steps[0]), spec)
+    assert own.settings_tried(own.get(back)) == 3

@@ -79,8 +79,7 @@ def test_a_slider_leaves_a_ghost_a_line_and_a_trail(page, runs, ended):
 def test_compare_names_runs_and_shows_what_only_one_model_has(page, ended):
     tree, line = ended(), ended(model={"name": "logistic-regression", "c": 0.1})
     page.goto(f"/compare?runs={tree}")
-    choose(page, "Runs", "Logistic regression on anes96")
-    page.keyboard.press("Escape")
+    choose(page, "New version", "Logistic regression on anes96")
     page.get_by_text("The settings that differ").click()
     expect(page.get_by_role("row", name="Depth no limit –")).to_be_visible()
     assert f"{tree}%2C{line}" in page.url

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mia_engine.present.comparing import in_order, key_label, run_labels, setting_rows
 from mia_engine.present.figures.style import share_axis
 from mia_engine.present.figures.ties import drawn_curve
-from mia_engine.runs.manager import swept_specs
+from mia_engine.runs.sweeps import swept_specs
 from mia_engine.spec.presets import build_spec
 
 

@@ -15,7 +15,6 @@ from mia_engine.runs import migrations
 from mia_engine.runs.archive import layout
 from mia_engine.runs.archive.portable import portable_result
 from mia_engine.runs.archive.reading import read_archive
-from mia_engine.runs.choices import chosen_from
 from mia_engine.runs.folder import OWN_RISK, without_true_values
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.old_names import WITHHELD
@@ -40,7 +39,7 @@ def export_run(run: str, out: BinaryIO) -> None:
         seconds=state.seconds,
         related=[layout.Related.model_validate(one, from_attributes=True) for one in related],
     )
-    log = runs.review(run).log().joined(ReviewLog(chosen_from=chosen_from(runs, state)))
+    log = runs.review(run).log().joined(ReviewLog(chosen_from=runs.settings_tried(state)))
     packed = BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(layout.MANIFEST, manifest.model_dump_json(exclude_defaults=True))

@@ -23,7 +23,8 @@ def look_up(listing: Listing) -> None:
     if listing.result.imported:
         return
     st.html('<h3 class="chart">Look one up</h3>')
-    column, typed, refusal = st.session_state.pop(_REFUSED, None) or (*_in_url(listing), "")
+    refused = st.session_state.get(f"{_REFUSED}.{listing.result.run}")
+    column, typed, refusal = refused or (*_in_url(listing), "")
     with st.container(horizontal=True):
         for one in listing.columns:
             value = typed if one == column else ""
@@ -37,11 +38,12 @@ def look_up(listing: Listing) -> None:
 
 def _chosen(listing: Listing, column: Column, typed: str) -> None:
     st.query_params.pop(_IN_URL, None)
+    st.session_state.pop(refused := f"{_REFUSED}.{listing.result.run}", None)
     try:
         if typed.strip():
             st.query_params[_IN_URL] = f"{column}-{listing.find(typed, column)[0]}"
     except InputError as error:
-        st.session_state[_REFUSED] = column, typed, str(error)
+        st.session_state[refused] = column, typed, str(error)
 
 
 def _in_url(listing: Listing) -> tuple[Column | None, str]:

@@ -21,14 +21,15 @@ def look_up_view(opened: OpenRun) -> None:
     way, _, place = st.query_params.get(_IN_URL, "").rpartition("-")
     known = way in names and place.isdecimal() and int(place) < len(names[way])
     way, typed = (way, names[way].iloc[int(place)] or "") if known else ("", "")
-    way, typed = st.session_state.pop(_REFUSED, None) or (way, typed)
+    way, typed = st.session_state.get(refused := f"{_REFUSED}.{opened.run.id}") or (way, typed)
 
     def chosen(way: str, typed: str) -> None:
         st.query_params.pop(_IN_URL, None)
+        st.session_state.pop(refused, None)
         if len(places := exposed.places_of(names[way], typed)):
             st.query_params[_IN_URL] = f"{way}-{places[0]}"
         elif typed.strip():
-            st.session_state[_REFUSED] = way, typed
+            st.session_state[refused] = way, typed
 
     with st.container(horizontal=True):
         for one in names:

@@ -89,6 +89,8 @@ def _to_confirm(opened: OpenRun, choice: Choice) -> Step | None:
 
     if choice.outcome == "unconfirmed" and opened.can_be_launched_again:
         return Step("Confirm it, since the best of many looks better than it is.", confirm)
+    if choice.outcome == "unconfirmed" and opened.result.imported:
+        return Step("Have it confirmed where it was made, and import it again from there.")
     texts = {
         "going": f"Wait for the audit {again}, which may confirm this one.",
         "not borne out": f"Go by the audit {again}, and not by this one.",

@@ -13,11 +13,13 @@ from mia_engine.spec.keys import settings_in
 from mia_engine.spec.presets import model_defaults
 from mia_engine.spec.sections import StudySettings
 from mia_engine.spec.spec import Spec
+from mia_engine.spec.values import read_values
 from mia_engine.ui import controls, widgets
 from mia_engine.ui.frame import fragment, problems_shown
 from mia_engine.ui.launch import launch_button, open_new_run
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.records import likelihood_attacks
+from mia_engine.ui.results.sweep import show_as_read
 from mia_engine.ui.state import Form
 from mia_engine.ui.text import plain
 
@@ -62,17 +64,22 @@ def _overfitting(opened: OpenRun) -> None:
     st.caption("Does the leak grow as the model overfits? This repeats Yeom et al.’s experiment.")
     usual = spec.study.sweep or model_defaults("paper-overfitting", spec.recipe)["study"]["sweep"]
     model = (one.knob for one in settings_in(spec) if one.section == "model")
-    names = [knob.name for knob in model if knob.low is not None]
-    chosen = controls.section(
-        _form(opened),
-        "study",
-        StudySettings,
-        spec.study.model_dump() | {"sweep": usual},
-        only=["sweep", "values", "splits", "leave_one_out"],
-        columns=4,
-        options={"sweep": names},
-    )
-    _launcher("Run the splits", opened, chosen)
+    numbers, form = {knob.name: knob for knob in model if knob.low is not None}, _form(opened)
+    left, middle, right = st.columns([1, 2, 1], gap="medium")
+    with left:
+        labels = {name: knob.label for name, knob in numbers.items()}
+        name = form.choice("Setting", "study.sweep", list(labels), usual, format_func=labels.get)
+    with right:
+        only, start = ["splits", "leave_one_out"], spec.study.model_dump()
+        chosen = controls.section(form, "study", StudySettings, start, only=only, columns=1)
+    with middle, problems_shown():
+        key = f"study.values.{name}"
+        typed = form.value(key, spec.study.values if name == spec.study.sweep else "")
+        hint = "Leave it empty for some of the slider’s stops"
+        st.text_input("Values, with commas", typed, placeholder=hint, **form.field(key, typed))
+        values = read_values(typed, numbers[name], careful=True)
+        show_as_read(values, numbers[name])
+        _launcher("Run the splits", opened, chosen | {"sweep": name, "values": ", ".join(values)})
 
 
 def overfitting_charts(result: Result) -> None:

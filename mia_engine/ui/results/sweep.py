@@ -6,15 +6,17 @@ from typing import Any
 import streamlit as st
 
 from mia_engine.core.errors import InputError
+from mia_engine.core.settings import Knob
 from mia_engine.present.naming import is_for_users
-from mia_engine.runs.manager import swept_specs
+from mia_engine.runs.sweeps import swept_knob, swept_specs
 from mia_engine.spec.keys import Setting, settings_in, with_settings
 from mia_engine.spec.spec import Spec
-from mia_engine.ui.frame import fragment, go_to
+from mia_engine.spec.values import read_values
+from mia_engine.ui.frame import fragment, go_to, problems_shown
 from mia_engine.ui.launch import checked_seconds, launch_button, once
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.state import Form
-from mia_engine.ui.text import message
+from mia_engine.ui.text import message, plain
 
 _SUGGESTED = 5
 _SEEDS = "0, 1, 2, 3"
@@ -32,28 +34,38 @@ def sweep_view(opened: OpenRun) -> None:
     with left:
         titles = {key: f"{one.label} ({key})" for key, one in options.items()} | {"seed": "Seed"}
         key = form.choice("Setting", "setting", list(titles), "", format_func=titles.__getitem__)
-    knob = options[key].knob if key in options else None
-    if knob and knob.form == "lines":
-        texts = [" ".join(opened.result.facts.prompt.splitlines()), *knob.examples[:1]]
-        typed = form.value(key, "\n".join(texts))
-        right.text_area("Values, one a line", typed, **form.field(key, typed))
-        values = typed.splitlines()
-    else:
-        start = ", ".join(map(str, suggested(spec, options[key]))) if knob else _SEEDS
-        typed = form.value(key, start)
-        right.text_input("Values, with commas", typed, **form.field(key, typed))
-        values = typed.split(",")
-    # The word for 0, such as "no limit", may be typed in its place.
-    values = [
-        "0" if knob and one.strip() == knob.zero else one.strip() for one in values if one.strip()
-    ]
-    if knob:
-        st.caption(message(knob.help))
-    if launch_button("Run the sweep", swept_specs(spec, key, values).values()):
+    setting = options.get(key)
+    if setting:
+        left.caption(message(setting.knob.help))
+    with right, problems_shown():
+        values = _typed_values(opened, form, key, setting)
+        specs = swept_specs(spec, key, values)
+        if not launch_button("Run the sweep", specs.values(), f"{len(specs)} audits."):
+            return
         asked = ("sweep", opened.run.id, key, *values)
         batch = once(asked, lambda: opened.runs.sweep(spec, key, values))
         opened.runs.hand_on(opened.run.id, *(one.id for one in opened.runs.store.in_batch(batch)))
         go_to("compare", batch=batch)
+
+
+def _typed_values(opened: OpenRun, form: Form, key: str, setting: Setting | None) -> list[str]:
+    """Draw the field for the values, and say how they were read."""
+    if setting and setting.knob.form == "lines":
+        texts = [" ".join(opened.result.facts.prompt.splitlines()), *setting.knob.examples[:1]]
+        typed = form.value(key, "\n".join(texts))
+        st.text_area("Values, one a line", typed, **form.field(key, typed))
+        return [line.strip() for line in typed.splitlines() if line.strip()]
+    start = ", ".join(map(str, suggested(opened.spec, setting))) if setting else _SEEDS
+    typed, knob = form.value(key, start), swept_knob(opened.spec, key)
+    st.text_input("Values, with commas", typed, **form.field(key, typed))
+    values = read_values(typed, knob, careful=True)
+    show_as_read(values, knob)
+    return values
+
+
+def show_as_read(values: list[str], knob: Knob | None) -> None:
+    if values and knob and knob.low is not None:
+        st.caption(plain(f"Read as: {' · '.join(knob.word(float(one)) for one in values)}"))
 
 
 def sweepable(spec: Spec) -> dict[str, Setting]:
@@ -80,4 +92,7 @@ def suggested(spec: Spec, setting: Setting) -> list[Any]:
     if knob.low is None or not valid:
         return valid
     picked = {valid[round(at * (len(valid) - 1) / (_SUGGESTED - 1))] for at in range(_SUGGESTED)}
-    return [f"{one:.10g}" for one in sorted(picked | {setting.value}, key=knob.order)]
+    return [
+        knob.zero if knob.zero and not one else f"{one:.10g}"
+        for one in sorted(picked | {setting.value}, key=knob.order)
+    ]

@@ -50,6 +50,7 @@ def launch_bar(form: AuditForm, spec: Spec, like: str) -> None:
             run = once(spec.to_toml(), lambda: runs.launch(spec))
         uploads.note_run(form, run)
         if like:
+            runs.count_as_tried(like, run)
             runs.review(run).add(handed_on)
         go_to("results", run=run)
 
