@@ -66,7 +66,7 @@ def follow_examples(drawn: list[State | None]) -> None:
         redraw_page()
     st.caption(
         f"The demo has just started, and has {drawn.count(State.FINISHED)} of its {len(drawn)} "
-        "examples ready. This page follows the rest."
+        "examples ready. The others are marked as they finish."
     )
 
 

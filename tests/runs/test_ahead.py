@@ -190,6 +190,18 @@ def test_a_failure_or_a_crash_is_tried_once_and_shown_on_a_visit(runs, first, st
     assert step.state == State.FAILED and "memory" in step.error
 
 
+def test_an_attack_that_fails_only_ahead_works_on_a_visit(runs, first, monkeypatch):
+    def fail(*_):
+        raise ValueError
+
+    look(runs, first, SIGNAL)
+    with monkeypatch.context() as patch:
+        patch.setattr("mia_engine.pipeline.attacking.judge", fail)
+        assert computed(runs) == 2
+    step = worked(runs, move(runs, first, SIGNAL, "confidence"))
+    assert set(runs.folder(step).result().working) == {"loss", "rmia"}
+
+
 @pytest.mark.parametrize("removal", ["delete", "forget", "days", "cache"])
 def test_stops_share_the_inputs_and_go_with_them(runs, own, stuck, removal):
     look(runs, own, DEPTH)

@@ -26,7 +26,7 @@ MOST_STOPS, MOST_BYTES = 48, 500_000_000
 # Of processor time. A stop that takes longer was estimated wrongly.
 _MOST_SECONDS = 4 * QUICK_SECONDS
 # It waits so long for another move, which then finds its libraries loaded.
-_LINGER_SECONDS = 60
+_LINGER_SECONDS = 30
 
 
 class _Unwanted(BaseException):
@@ -46,7 +46,10 @@ class Helper:
         self._seen: object = None
 
     def tend(self) -> bool:
-        """Start the process if there may be work for it, and say whether it is computing."""
+        """Start the process if there may be work for it, and say whether it is there.
+
+        It leaves by itself once it has had nothing to do for a while.
+        """
         store, stamp = self._store, wishes.stamp(self._store)
         is_alive = bool(self._process and self._process.is_alive())
         if stamp != self._seen and store.ahead.exists():
@@ -60,7 +63,7 @@ class Helper:
                     self._process = (
                         started_beside(_serve, store.home) if wishes.standing(store) else None
                     )
-        return is_alive and busy.current_step(store) is not None
+        return is_alive
 
     def close(self) -> None:
         if self._process and self._process.is_alive():
@@ -141,11 +144,19 @@ def _compute(store: Store, stop: Stop) -> None:
         if not folder.path.exists():
             _create(store, stop)
         ending = carry_out(folder, Workers(1), Progress(check), watched=False)
-        shelf.note(folder.path, seconds=time.monotonic() - began, **ending)
+        # An attack may have failed only because it ran here, with no network.
+        if _failed_attacks(folder) - _failed_attacks(RunFolder(store.folder(stop.wish.run))):
+            shelf.give_up(store, stop.step)
+        else:
+            shelf.note(folder.path, seconds=time.monotonic() - began, **ending)
     except _Unwanted:
         return
     except (Exception, _TooLong):
         shelf.give_up(store, stop.step)
+
+
+def _failed_attacks(folder: RunFolder) -> set[str]:
+    return {name for name, one in folder.result().not_run.items() if one.status == "failed"}
 
 
 def _create(store: Store, stop: Stop) -> None:
