@@ -165,7 +165,9 @@ def attack_sections(
     """Draw a tab of controls for each chosen attack that has settings."""
     names = [name for name in ATTACKS if name in names and ATTACKS[name].settings.model_fields]
     draft = {}
-    tabs = st.tabs([ATTACKS[name].title for name in names]) if names else []
+    titles = [ATTACKS[name].title for name in names]
+    to_mend = next((one for one in titles if one == form.notes.get("tab")), None)
+    tabs = st.tabs(titles, default=to_mend) if names else []
     for name, tab in zip(names, tabs, strict=True):
         with tab:
             st.caption(ATTACKS[name].summary_for(of_a_table=of_a_table))
@@ -183,4 +185,6 @@ def attack_sections(
                 optional=optional,
                 of_a_table=of_a_table,
             )
+        for setting in draft[name]:
+            form.places[f"{name}.{setting}"].tab = ATTACKS[name].title
     return draft

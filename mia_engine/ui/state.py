@@ -92,12 +92,16 @@ def code_of(text: str, salt: str = "") -> str:
 
 @dataclass
 class Place:
-    """Where a control was drawn, the `names` that messages have for it, and its expander."""
+    """Where a control was drawn, the `names` that messages have for it, and what hides it.
+
+    It may be `under` an expander, and in a `tab` there.
+    """
 
     label: str
     box: DeltaGenerator
     names: tuple[str, ...]
     under: str = ""
+    tab: str = ""
 
 
 @dataclass(frozen=True)

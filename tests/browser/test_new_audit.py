@@ -95,7 +95,11 @@ def test_files_and_their_roles_outlast_a_reload_and_back_and_go_with_the_run(pag
 
 
 def test_another_dataset_resets_what_was_chosen_for_the_last(page, runs):
-    page.goto("/audit?dataset=anes96&ensemble.subset_size=200&ensemble.runs=3&groups.columns=agee")
+    sizes = "ensemble.subset_size=200&ensemble.sample_size=100&ensemble.runs=3"
+    page.goto(f"/audit?dataset=anes96&groups.columns=agee&{sizes}")
+    too_large = page.get_by_role("tabpanel", name="Ensemble").get_by_test_id("stAlertContentError")
+    expect(too_large).to_contain_text("“Subset size” is 200")
+    page.get_by_role("slider", name="Sample size").press("End")
     expect(message_beside(page, "textbox", "Protected columns")).to_be_visible()
     expect(page.get_by_role("button", name="Launch")).to_have_count(0)
     enter(page, "Protected columns", "age")
@@ -166,7 +170,7 @@ def test_texts_keep_their_layout_and_bad_input_leaves_the_rest(page, tmp_path):
     page.set_viewport_size({"width": 800, "height": 1000})
     page.goto("/audit?source=texts&causal-lm.date=soon")
     switch = page.get_by_text("I have other texts, not trained on")
-    assert switch.evaluate("words => getComputedStyle(words).whiteSpace") != "nowrap"
+    assert switch.bounding_box()["height"] > 30, "It is too long for one line, and must wrap."
     upload(page, tmp_path / "chats.csv")
     choose(page, "Column of text", "Several columns")
     enter(page, "How training joined them", "{ask} {answer}")

@@ -6,7 +6,7 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent
 from mia_engine.data.download import find
 from mia_engine.models.capability import Capability
-from mia_engine.present.naming import distinctions
+from mia_engine.present.naming import phrase, unusual_settings
 from mia_engine.present.reviewed import records_sentence
 from mia_engine.runs.reviews import ReviewLog
 from mia_engine.spec.drafts import CHECKPOINT_KEYS
@@ -34,7 +34,7 @@ def launch_bar(form: AuditForm, spec: Spec, like: str) -> None:
         "Launch", [spec], attacks, type="primary", icon=":material/play_arrow:", width=190
     )
     lines = {
-        "Not the defaults": distinctions(spec),
+        "Not the defaults": _unusual(form, spec),
         "From the earlier review": _in_words(handed_on),
         "Reset, since the data or the model changed": form.were_reset(),
     }
@@ -64,6 +64,13 @@ def _check_typed_names(spec: Spec) -> None:
     has_columns = spec.groups.columns or any(one.knob.form == "column" for one in named)
     if has_columns and spec.dataset and find(spec.dataset):
         inspected(spec)
+
+
+def _unusual(form: AuditForm, spec: Spec) -> list[str]:
+    """What differs from the defaults, less how the files are read, which is in sight already."""
+    folded = {key for key, place in form.places.items() if place.under} | {"data.ignore"}
+    each = [one for one in unusual_settings(spec) if one.section != "data" or one.key in folded]
+    return [*map(phrase, each), *([f"Seed {spec.seed}"] if spec.seed else [])]
 
 
 def _in_words(review: ReviewLog) -> list[str]:

@@ -11,7 +11,7 @@ from mia_engine.ui.state import Form, Place
 from mia_engine.ui.text import in_words, plain
 
 # How a message about two settings of one section starts, as in "ensemble: subset_size is".
-_SECTION_FIRST = re.compile(r"^([a-z-]+): (?=[a-z_]+ )")
+_OF_A_SECTION = re.compile(r"([a-z-]+): (.*)")
 
 
 class ControlError(InputError):
@@ -62,10 +62,22 @@ def _by_control(form: Form, error: InputError) -> dict[str, list[str]]:
     if key:
         return {key: [str(error)]}
     lines: dict[str, list[str]] = {}
-    for line in str(error).splitlines():
-        key = _first_named(form, _SECTION_FIRST.sub(r"\1.", line)) or key
+    for line in (_with_whole_keys(form, one) for one in str(error).splitlines()):
+        key = _first_named(form, line) or key
         lines.setdefault(key, []).append(line)
     return lines
+
+
+def _with_whole_keys(form: Form, line: str) -> str:
+    """A message about two settings of a section names that once. Put it before each of them."""
+    if not (parts := _OF_A_SECTION.fullmatch(line)):
+        return line
+
+    def whole(name: re.Match[str]) -> str:
+        return key if (key := f"{parts[1]}.{name[0]}") in form.places else name[0]
+
+    reworded = re.sub(r"(?<![\w.'])[a-z]+_[a-z_]+", whole, parts[2])
+    return line if reworded == parts[2] else reworded
 
 
 def _first_named(form: Form, line: str) -> str:
@@ -81,8 +93,11 @@ def _first_named(form: Form, line: str) -> str:
 def _unfold(form: Form, places: list[Place]) -> None:
     """Draw the page again with these controls in sight. They stay so while they are mended."""
     unfolded = form.notes.setdefault("unfolded", set())
-    if folded := {one.under for one in places if one.under} - unfolded:
+    folded = {one.under for one in places if one.under} - unfolded
+    tab = next((one.tab for one in places if one.tab), form.notes.get("tab"))
+    if folded or tab != form.notes.get("tab"):
         unfolded |= folded
+        form.notes["tab"] = tab
         st.rerun()
 
 

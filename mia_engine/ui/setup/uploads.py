@@ -64,7 +64,7 @@ def upload(
                 f"The file that was added here is gone. An upload is kept {_HOW_LONG}. "
                 "Add it again: your other choices stay."
             )
-            _remove_button(form, key, "Go on without it")
+            st.button("Go on without it", f"remove.{key}", on_click=_remove, args=(form, key))
     return str(path or "")
 
 
@@ -95,12 +95,9 @@ def _held(form: AuditForm, key: str, path: Path, *, is_upload: bool) -> None:
             f"**{plain(path.name)}**{'' if is_upload else ', from the earlier run'}",
             help=f"It is kept on the dashboard’s machine {_HOW_LONG}." if is_upload else None,
         )
-        _remove_button(form, key, "Remove")
+        st.button("Remove", f"remove.{key}", type="tertiary", on_click=_remove, args=(form, key))
 
 
-def _remove_button(form: AuditForm, key: str, label: str) -> None:
-    def removed() -> None:
-        my_uploads().remove(form.edits.get(key, ""))
-        form.edits[key] = ""
-
-    st.button(label, f"remove.{key}", type="tertiary", on_click=removed)
+def _remove(form: AuditForm, key: str) -> None:
+    my_uploads().remove(form.edits.get(key, ""))
+    form.edits[key] = ""
