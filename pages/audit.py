@@ -8,6 +8,7 @@ from mia_engine.attacks.stacked import STACKED
 from mia_engine.spec.presets import build_spec, with_the_file_read
 from mia_engine.spec.spec import is_of_a_table
 from mia_engine.ui.controls import PICKED
+from mia_engine.ui.frame import asset
 from mia_engine.ui.setup import own_model, synthetic, tuning
 from mia_engine.ui.setup.asking import pick_asking
 from mia_engine.ui.setup.changes import note_model
@@ -32,6 +33,7 @@ if like := form.value("like", ""):
         form.earlier.update(with_the_file_read(form.earlier))
     form.earlier.update(review.model_dump(mode="json", include={"tolerance", "groups"}))
 
+st.html(f"<style>{asset('new-audit.css')}</style>")
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     st.title("New audit", anchor=False, width="content")
     source = Source(pick_subject(form, form.earlier))

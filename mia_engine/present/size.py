@@ -111,7 +111,7 @@ def _of_group(picked: Picked) -> Size:
 
 def _shows_only_in_a_group(result: Result) -> bool:
     proof = Proof(result)
-    return bool(proof.group) and not (proof.of_records or proof.of_people)
+    return not (proof.of_records or proof.of_people) and bool(proof.group)
 
 
 def _of_contents(found: Assessment) -> Iterator[Size]:

@@ -36,7 +36,11 @@ def asset(name: str) -> Any:
 
 @cache
 def stylesheet() -> str:
-    """`style.css`, then each file of `assets/styles/` by name, so that those may override it."""
+    """`style.css`, then each file of `assets/styles/` by name, so that those may override it.
+
+    A rule for what lies inside `[class*=…]` makes the browser restyle much of any page at each
+    redraw. So such rules go into a sheet that only their own page loads.
+    """
     further = sorted((dashboard_folder() / "assets" / "styles").glob("*.css"))
     return "\n".join([asset("style.css"), *(asset(f"styles/{path.name}") for path in further)])
 

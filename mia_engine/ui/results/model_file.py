@@ -77,7 +77,7 @@ def _explore(opened: OpenRun) -> None:
     with place.container(gap="xsmall"):
         if settings or before:
             trail.change_line(opened, before)
-        with st.container():
+        with st.container(key="found"):
             if file := model_file.reading(opened.stored):
                 fragment(_found)(opened, file, before)
             elif before and opened.run.state.active and (file := model_file.reading(before.stored)):
