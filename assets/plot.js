@@ -32,8 +32,8 @@ function template(element, small) {
     data: { scatter: [{ marker: { line: { width: 0 } } }] },
     layout: {
       font: { color: soft, family, size: 12 },
-      paper_bgcolor: "rgba(0,0,0,0)",
-      plot_bgcolor: "rgba(0,0,0,0)",
+      paper_bgcolor: paper,
+      plot_bgcolor: paper,
       margin: { pad: small ? 4 : 8 },
       legend: { valign: "top", font: { color: text } },
       hoverlabel: { bgcolor: paper, bordercolor: border, font: { color: text, family, size: 12 } },
