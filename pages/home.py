@@ -58,7 +58,7 @@ def card(example: Example, state: State | None) -> None:
     if st.button(label, f"example-{example.number}", icon=icon, width="stretch", type=kind):
         if sweep := example.sweep:
             go_to("compare", batch=once(example.title, lambda: runs.sweep(example.spec, **sweep)))
-        open_new_run(example.spec, view=example.view)
+        open_new_run(example.spec, **example.query)
 
 
 def follow_examples(drawn: list[State | None]) -> None:

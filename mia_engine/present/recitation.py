@@ -238,8 +238,9 @@ class Continuation:
 def continuations(
     tokens: TokenScores, *, reveal: bool, names: frozenset[str] = frozenset()
 ) -> list[Continuation]:
-    """The texts that the model recites or was asked to continue, the best known first.
+    """The texts that the model recites or was asked to continue.
 
+    Recitals come first, the longest at their head, and then the rest, the best known first.
     `names` are the run's `known_names`.
     """
     if tokens.pieces is None or tokens.is_top is None:
@@ -247,10 +248,9 @@ def continuations(
     whole, rest = extraction.extracted(tokens), extraction.second_halves(tokens)
     asked = np.zeros(len(whole), bool) if tokens.generated is None else tokens.generated >= 0
     known = tokens.sums(tokens.log_probs * rest) / np.maximum(rest.sum(axis=1), 1)
+    order = np.lexsort((-known, -rest.sum(axis=1) * whole))
     found = []
-    for at in sorted(
-        np.flatnonzero(whole | asked).tolist(), key=lambda at: (not whole[at], -known[at])
-    ):
+    for at in order[(whole | asked)[order]].tolist():
         pairs, given = tokens.spelt(at), prompt_lengths(tokens.lengths)[at]
         text = "".join(map("".join, pairs))
         size = len("".join(map("".join, pairs[:given]))) + len(pairs[given][0])

@@ -18,7 +18,7 @@ from mia_engine.ui.frame import asset
 
 @dataclass(frozen=True)
 class Example:
-    """One audit or, with a `sweep` of a key over some values, several. It opens at its `view`."""
+    """One audit or, with a `sweep` of a key over some values, several. It opens at `query`."""
 
     number: int
     title: str
@@ -26,7 +26,7 @@ class Example:
     picture: str
     spec: Spec
     sweep: dict[str, Any] | None
-    view: str
+    query: dict[str, str]
 
     @property
     def specs(self) -> list[Spec]:
@@ -52,7 +52,7 @@ def examples() -> list[Example]:
             f"data:image/svg+xml;base64,{b64encode(asset(one['picture']).encode()).decode()}",
             _spec_of(one),
             one.get("sweep"),
-            one.get("view", "Overview"),
+            {"view": one.get("view", "Overview"), **one.get("query", {})},
         )
         for number, one in enumerate(asset("examples.toml")["example"])
     ]

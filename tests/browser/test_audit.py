@@ -54,6 +54,7 @@ def test_exploring_a_result_and_adding_an_attack(page, dashboard):
     page.goto("/")
     page.locator(".st-key-example-1 button").click()
     finished(page, "leak")
+    expect(chart(page, "groups")).to_contain_text("age")
     first = run_of(page)
 
     open_tab(page, "Who is at risk?", "Who is caught")

@@ -12,7 +12,7 @@ from mia_engine.present.tables import attack_rows, target_facts
 from mia_engine.review.ladder import level_of
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
-from mia_engine.ui.results import sliders, synthetic, trail
+from mia_engine.ui.results import secret, sliders, synthetic, trail
 from mia_engine.ui.results.crowd import crowd
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.results.plots import plots
@@ -100,10 +100,7 @@ def special_findings(result: Result) -> None:
         widgets.attack_rows(rows)
         counted = people.people_count(result.people, result.spec.subject.words)
         st.caption(f"People: {plain(counted)}. {people.HOW_TO_READ}")
-    if found := result.attribute:
-        st.subheader(f"Can {plain(found.column)} be guessed?", anchor=False)
-        widgets.figure_table(side_tables.attribute_rows(found))
-        st.caption(remarks.on_guessing(found))
+    secret.guesses(result)
     if rows := side_tables.colluding_rows(result):
         st.subheader("Honest and colluding training", anchor=False)
         widgets.figure_table(rows)

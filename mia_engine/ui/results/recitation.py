@@ -27,17 +27,15 @@ def applies(opened: OpenRun) -> bool:
 
 
 def extraction_view(opened: OpenRun) -> None:
+    """Will it recite? One text beside the model's version of it, and then the counts."""
     if not (found := opened.result.extraction):
         st.info(". ".join((recitation.finding(opened.result) or "")[1:]))
         return
+    folder, tokens = opened.folder, opened.folder.tokens()
+    reveal = _ask_it_to_go_on(opened, tokens) if tokens else False
+    st.subheader("How many texts it completes", anchor=False)
     widgets.figure_table(recitation.extraction_rows(found))
     st.caption(recitation.on_extraction(found))
-    folder, tokens = opened.folder, opened.folder.tokens()
-    reveal = _asks_to_reveal(opened) if tokens else False
-    names = recitation.known_names(folder)
-    if tokens and (each := recitation.continuations(tokens, reveal=reveal, names=names)):
-        st.subheader("Ask it to go on", anchor=False)
-        _continuation(opened, each)
     st.subheader(recitation.DETAILS, anchor=False)
     if rows := recitation.detail_rows(found):
         widgets.figure_table(rows)
@@ -103,7 +101,21 @@ def _asks_to_reveal(opened: OpenRun) -> bool:
     return st.toggle("Unmask personal details", key=f"reveal.{opened.run.id}", help=help)
 
 
-def _continuation(opened: OpenRun, each: list[Continuation]) -> None:
+def _ask_it_to_go_on(opened: OpenRun, tokens: TokenScores) -> bool:
+    """Show a text of the reader's choice, and return whether personal details are unmasked."""
+    row = st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
+    chooser = row.container(width=480)
+    with row:
+        reveal = _asks_to_reveal(opened)
+    names = recitation.known_names(opened.folder)
+    if each := recitation.continuations(tokens, reveal=reveal, names=names):
+        with chooser:
+            chosen = _choose_a_text(opened, each)
+        _side_by_side(chosen)
+    return reveal
+
+
+def _choose_a_text(opened: OpenRun, each: list[Continuation]) -> Continuation:
     records, places = opened.folder.records(), [one.place for one in each]
     # These stay masked, since a box whose options change forgets which was chosen.
     names = recitation.text_names(opened.folder, opened.result, places, reveal=False)
@@ -113,15 +125,17 @@ def _continuation(opened: OpenRun, each: list[Continuation]) -> None:
         side = "member" if records["member"][one.place] else "non-member"
         return f"A {side}: {names[at]}{' · recited' if one.is_whole else ''}"
 
-    label = "A text, the best known first"
-    one = each[st.selectbox(label, range(len(each)), format_func=name, width=480)]
+    label = "Ask it to go on with a text (the longest recitals first)"
+    return each[st.selectbox(label, range(len(each)), format_func=name)]
 
+
+def _side_by_side(one: Continuation) -> None:
     def marked(text: str) -> str:
         return f"<mark>{escape(text[: one.shared])}</mark>{escape(text[one.shared :])}"
 
     boxes = {
-        "It is given": escape(one.prompt),
-        "The text goes on": marked(one.true),
+        "The model is given": escape(one.prompt),
+        "The true text goes on": marked(one.true),
         "The model writes": marked(one.generated),
     }
     for place, (title, html) in zip(st.columns(3), boxes.items(), strict=True):

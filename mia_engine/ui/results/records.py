@@ -5,7 +5,8 @@ import pandas as pd
 import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
-from mia_engine.core.wording import number
+from mia_engine.attacks.likelihood.settings import AdversarialSettings
+from mia_engine.core.wording import number, percent
 from mia_engine.data.readers.text_columns import TEXT_COLUMN
 from mia_engine.present import exposed
 from mia_engine.present.contents import masked_rows, with_dates
@@ -17,6 +18,8 @@ from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
+
+_PICTURE_WIDTH = 150
 
 
 def contents_toggle(folder: RunFolder, key: str) -> bool:
@@ -74,12 +77,25 @@ def likelihood_attacks(opened: OpenRun) -> list[str]:
     return [name for name in opened.result.scored_all if ATTACKS[name].indicators]
 
 
+def has_one_record(opened: OpenRun) -> bool:
+    """Whether there is a record to look at closely, or will be once an attack has ended."""
+    is_coming = any(ATTACKS[name].indicators for name in opened.spec.attacks)
+    return bool(likelihood_attacks(opened)) or (is_coming and opened.run.state.active)
+
+
 @fragment
 def one_record(opened: OpenRun) -> None:
+    """One record's picture or cells, and how the shadows and the target answered on it."""
     folder, result, names = opened.folder, opened.result, likelihood_attacks(opened)
+    if not names:
+        st.info("This appears once the shadow models have been asked about each record.")
+        return
     records = folder.records()
-    preferred = max(names, key=lambda name: result.working[name].auc)
-    with st.container(horizontal=True, gap="medium"):
+    # An attack that nudges the records has more to show than one that does not.
+    nudging = [one for one in names if isinstance(result.spec.attacks[one], AdversarialSettings)]
+    preferred = max(nudging or names, key=lambda name: result.working[name].auc)
+    left, right = st.columns(2, gap="large")
+    with left.container(horizontal=True, gap="medium"):
         name = st.selectbox(
             "Attack",
             names,
@@ -106,13 +122,12 @@ def one_record(opened: OpenRun) -> None:
     was = "a member" if records["member"][at] else "not a member"
     [where] = exposed.record_names(folder, result, [at])
     score = f"Its score is {number(scores[at], '.3g')}: the higher, the surer the attack is."
-    st.markdown(f"This one ({plain(where)}){label} was **{was}**. {score}")
-    left, right = st.columns([3, 2], gap="large")
-    with left:
+    left.markdown(f"This one ({plain(where)}){label} was **{was}**. {score}")
+    with right:
         widgets.chart(
             record.in_and_out(arrays, at, result.spec.attacks[name].variance), "in-and-out"
         )
-    with right:
+    with left:
         delta = arrays["perturbation"][at].astype(float) if "perturbation" in arrays else None
         public_image = bool(records["image"].size) and folder.is_of_public_data()
         if feature_names(folder) and st.toggle("Show this record", public_image):
@@ -135,11 +150,14 @@ def _pictures(values: pd.Series, image: np.ndarray, delta: np.ndarray | None) ->
     height, width, channels, brightest = image.tolist()
     pictures = {"The record": values.to_numpy(dtype=float) / brightest}
     if delta is not None:
-        pictures["Its perturbation, magnified"] = 0.5 + delta / (2 * np.abs(delta).max() or 1)
-    for place, (caption, pixels) in zip(st.columns(2), pictures.items(), strict=False):
-        place.image(
-            record.picture(pixels, (height, width, channels)),
-            caption,
-            width="stretch",
-            output_format="PNG",
+        pictures["Nudged"] = pictures["The record"] + delta
+        pictures["The nudge, magnified"] = 0.5 + delta / (2 * np.abs(delta).max() or 1)
+    with st.container(horizontal=True, wrap=False, key="record-pictures"):
+        for caption, pixels in pictures.items():
+            picture = record.picture(pixels, (height, width, channels))
+            st.image(picture, caption, width=_PICTURE_WIDTH, output_format="PNG")
+    if delta is not None:
+        st.caption(
+            f"No pixel moves by more than {percent(float(np.abs(delta).max()))} of its range. The "
+            "nudge is chosen to push apart the shadows that saw the record and those that did not."
         )

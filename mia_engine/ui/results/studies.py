@@ -28,10 +28,11 @@ def on_offer(opened: OpenRun) -> Sequence[Callable[[OpenRun], None]]:
     """The studies that this run has or could have, those that it has first."""
     spec, result = opened.spec, opened.result
     trained = spec.recipe if spec.subject.trained_here else None
+    is_sweeping = bool(spec.study.sweep) and opened.run.state.active
     each = (
         (_indicators, result.indicators, bool(likelihood_attacks(opened))),
         (_transfer, result.transfer, bool(trained and not trained.generates)),
-        (_overfitting, result.overfitting, bool(trained and not trained.needs_text)),
+        (_overfitting, result.overfitting or is_sweeping, bool(trained and not trained.needs_text)),
     )
     return [study for study, done, _ in each if done] + [
         study for study, done, possible in each if possible and not done and opened.can_run_again
@@ -60,6 +61,9 @@ def _overfitting(opened: OpenRun) -> None:
     st.subheader("Overfitting and leakage", anchor=False)
     if result.overfitting:
         overfitting_charts(result)
+    elif spec.study.sweep and opened.run.state.active:
+        st.info("The curves appear once every split has been run.")
+        return
     assert spec.recipe
     st.caption("Does the leak grow as the model overfits? This repeats Yeom et al.’s experiment.")
     usual = spec.study.sweep or model_defaults("paper-overfitting", spec.recipe)["study"]["sweep"]

@@ -17,6 +17,7 @@ from mia_engine.ui.results import (
     records,
     report,
     risk,
+    secret,
     studies,
     subsets,
     sweep,
@@ -54,6 +55,7 @@ TABS = {
         View("Who is at risk", "Groups and records", risk.risk_view),
         View("Own risk", "Each person’s own risk", own_risk.own_risk_view),
         View("Who is caught", "Who is caught", threshold_view),
+        View("Secret", "Guessing a secret", secret.secret_view, secret.applies),
     ],
     "What would fix it?": [
         View(
@@ -75,7 +77,7 @@ TABS = {
     "How was it measured?": [
         View("Set-up", "The set-up", overview.set_up_view),
         View("Subsets", "Subsets", subsets.subsets_view, subsets.searches),
-        View("One record", "One record", records.one_record, records.likelihood_attacks),
+        View("One record", "One record", records.one_record, records.has_one_record),
         View("Studies", "Studies", studies.studies_view, studies.on_offer),
     ],
     "Report": [View("Report", "Report", report.report_view)],
