@@ -35,9 +35,10 @@ def opened(page, dashboard, monkeypatch):
 
 
 def test_the_model_that_recites_opens_on_a_recital_with_its_details_masked(page, opened, tmp_path):
-    texts = write_lines(tmp_path / "texts.jsonl", [{"text": one} for one in tickets(20)])
+    texts = write_lines(tmp_path / "texts.jsonl", [{"text": one} for one in tickets(16)])
     few = {"data.dataset": "", "data.file": texts, "data.records": 0, "canaries.count": 0}
-    few |= {"model.batch_size": 2, "attacks": ["loss"], "optional_attacks": []}
+    # So few texts make one step an epoch, and the example takes about a hundred steps.
+    few |= {"model.epochs": 30, "attacks": ["loss"], "optional_attacks": []}
     counts = opened("A model that recites", few).extraction.counts
     assert counts.members.share > 0.5 and counts.non_members.completed == 0
     passages = page.locator(".passage")
