@@ -54,7 +54,8 @@ def test_exploring_a_result_and_adding_an_attack(page, dashboard):
     page.goto("/")
     page.locator(".st-key-example-1 button").click()
     finished(page, "leak")
-    expect(chart(page, "groups")).to_contain_text("age")
+    expect(page.get_by_role("cell", name="age over 58")).to_be_in_viewport()
+    expect(page.get_by_text("Groups that leak more than the rest")).to_be_in_viewport()
     first = run_of(page)
 
     open_tab(page, "Who is at risk?", "Who is caught")

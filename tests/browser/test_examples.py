@@ -58,8 +58,10 @@ def test_the_attack_on_a_network_opens_on_a_member_and_its_nudge(page, opened):
     expect(page.get_by_text("was a member")).to_be_in_viewport()
     pictures = page.locator(".st-key-record-pictures img")
     expect(pictures).to_have_count(3)
-    for one in pictures.all():
-        expect(one).to_be_in_viewport(ratio=1)
+    for size in ({"width": 1366, "height": 768}, {"width": 390, "height": 1400}):
+        page.set_viewport_size(size)
+        for one in pictures.all():
+            expect(one).to_be_in_viewport(ratio=0.99)
 
 
 def test_the_secret_opens_on_the_guesses(page, opened):
@@ -72,11 +74,11 @@ def test_overfitting_opens_on_a_curve_that_follows_the_theory(page, opened):
     found = [one.advantage["known"] for one in study.points]
     assert found[-1].mean > found[0].mean + 0.5
     assert [one.mean for one in found] == pytest.approx([one.predicted for one in found], abs=0.15)
-    expect(chart(page, "advantage")).to_be_in_viewport(ratio=0.8)
+    expect(chart(page, "advantage")).to_be_in_viewport(ratio=1)
 
 
 def test_the_saboteur_opens_on_curves_where_only_the_key_holder_finds_anyone(page, opened):
     few = {"data.records": 400, "attacks": ["loss", "colluding"]}
     attacks = opened("A saboteur's training", few).working
     assert attacks["loss"].auc < 0.65 and attacks["colluding"].auc > 0.95
-    expect(chart(page, "roc")).to_be_in_viewport(ratio=0.8)
+    expect(chart(page, "roc")).to_be_in_viewport(ratio=1)

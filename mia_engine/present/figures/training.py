@@ -15,6 +15,8 @@ from mia_engine.theory import advantage
 
 _TITLES = {"known": "Both errors known", "unknown": "Training error only"}
 _CURVES = {"known": advantage.gaussian_known, "unknown": advantage.gaussian_unknown}
+# So that the curves fit on the first screen, under the answer.
+_STUDY_HEIGHT = 310
 
 
 def loss_curve(losses: Sequence[float]) -> Chart:
@@ -76,7 +78,13 @@ def advantage_chart(result: Result, *, attribute: bool, by_setting: bool) -> Cha
         x_axis = style.axis("Overfitting: train − test accuracy", tickformat=".3~%")
     return Chart(
         f"{'Attribute' if attribute else 'Membership'} advantage",
-        style.figure(traces, xaxis=x_axis, yaxis=style.axis("Advantage"), showlegend=True),
+        style.figure(
+            traces,
+            xaxis=x_axis,
+            yaxis=style.axis("Advantage"),
+            showlegend=True,
+            height=_STUDY_HEIGHT,
+        ),
         f"Points are means over {study.splits} splits. Dashed lines are what theory predicts.",
         pd.DataFrame(
             rows,
@@ -104,6 +112,7 @@ def error_histogram(study: Overfitting, point: OverfittingPoint) -> Chart:
         ]
     figure = style.figure(
         traces,
+        height=_STUDY_HEIGHT,
         barmode="overlay",
         bargap=0.04,
         xaxis=style.axis("Error, in fresh standard errors"),

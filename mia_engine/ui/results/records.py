@@ -19,7 +19,7 @@ from mia_engine.ui.frame import fragment
 from mia_engine.ui.results.open_run import OpenRun
 from mia_engine.ui.text import plain
 
-_PICTURE_WIDTH = 150
+_PICTURE_WIDTH = 160
 
 
 def contents_toggle(folder: RunFolder, key: str) -> bool:
@@ -95,21 +95,21 @@ def one_record(opened: OpenRun) -> None:
     nudging = [one for one in names if isinstance(result.spec.attacks[one], AdversarialSettings)]
     preferred = max(nudging or names, key=lambda name: result.working[name].auc)
     left, right = st.columns(2, gap="large")
-    with left.container(horizontal=True, gap="medium"):
+    with (controls := left.container(horizontal=True, vertical_alignment="bottom")):
         name = st.selectbox(
             "Attack",
             names,
             names.index(preferred),
             style.attack_title,
             **widgets.in_url("shown"),
-            width=220,
+            width=180,
         )
         rank = st.number_input(
             "Rank",
             1,
             len(records["row"]),
             **widgets.in_url("rank"),
-            width=180,
+            width=140,
             help="1 is the record that this attack is surest was a member.",
         )
     scores, arrays = folder.scores(name), folder.arrays(name)
@@ -130,7 +130,7 @@ def one_record(opened: OpenRun) -> None:
     with left:
         delta = arrays["perturbation"][at].astype(float) if "perturbation" in arrays else None
         public_image = bool(records["image"].size) and folder.is_of_public_data()
-        if feature_names(folder) and st.toggle("Show this record", public_image):
+        if feature_names(folder) and controls.toggle("Show this record", public_image):
             if records["image"].size:
                 _pictures(folder.features().iloc[at], records["image"], delta)
             else:
@@ -152,10 +152,11 @@ def _pictures(values: pd.Series, image: np.ndarray, delta: np.ndarray | None) ->
     if delta is not None:
         pictures["Nudged"] = pictures["The record"] + delta
         pictures["The nudge, magnified"] = 0.5 + delta / (2 * np.abs(delta).max() or 1)
-    with st.container(horizontal=True, wrap=False, key="record-pictures"):
+    room = _PICTURE_WIDTH * len(pictures)
+    with st.container(horizontal=True, wrap=False, width=room, key="record-pictures"):
         for caption, pixels in pictures.items():
             picture = record.picture(pixels, (height, width, channels))
-            st.image(picture, caption, width=_PICTURE_WIDTH, output_format="PNG")
+            st.image(picture, caption, width="stretch", output_format="PNG")
     if delta is not None:
         st.caption(
             f"No pixel moves by more than {percent(float(np.abs(delta).max()))} of its range. The "

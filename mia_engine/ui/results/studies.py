@@ -58,12 +58,13 @@ def _form(opened: OpenRun) -> Form:
 
 def _overfitting(opened: OpenRun) -> None:
     spec, result = opened.spec, opened.result
-    st.subheader("Overfitting and leakage", anchor=False)
     if result.overfitting:
         overfitting_charts(result)
     elif spec.study.sweep and opened.run.state.active:
-        st.info("The curves appear once every split has been run.")
+        st.info("The curves of overfitting and leakage appear once every split has been run.")
         return
+    else:
+        st.subheader("Overfitting and leakage", anchor=False)
     assert spec.recipe
     st.caption("Does the leak grow as the model overfits? This repeats Yeom et al.’s experiment.")
     usual = spec.study.sweep or model_defaults("paper-overfitting", spec.recipe)["study"]["sweep"]
