@@ -1,12 +1,19 @@
-"""Home's examples, as the demo offers them."""
+"""Home's examples: what they promise, and how the demo offers them."""
 
 from dataclasses import replace
+
+import pytest
 
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.queue import ready_for
 from mia_engine.runs.store import Lane, State
 from mia_engine.ui.demo import DemoRuns
-from mia_engine.ui.examples import compute_demo_examples, demo_examples, working_demo_examples
+from mia_engine.ui.examples import (
+    compute_demo_examples,
+    demo_examples,
+    examples,
+    working_demo_examples,
+)
 
 
 def test_the_demo_leaves_out_the_one_example_that_a_failed_download_stops():
@@ -32,3 +39,15 @@ def test_the_quickest_example_goes_first_unless_visitors_ask_for_others(monkeypa
     DemoRuns("three", each).launch(each[order[-2]].spec)
     now = [one.id for one in ready_for(store, Lane.MAIN)]
     assert now == [order[-1], order[-2], own, *order[:-2]]
+
+
+@pytest.mark.parametrize(
+    ("title", "low", "high"),
+    [("A forest that remembers", 0.9, 1), ("A model that holds back", 0.45, 0.6)],
+)
+def test_an_example_leaks_as_much_as_it_promises(title, low, high, audited):
+    (example,) = (one for one in examples() if one.title == title)
+    model = {f"model.{key}": one for key, one in example.spec.to_draft()["model"].items()}
+    keys = model | {"shadows.count": 4}
+    result = audited(example.spec.data.dataset, None, ["loss", "lira-online"], keys).result()
+    assert low < max(one.auc for one in result.working.values()) <= high
