@@ -11,6 +11,8 @@ from mia_engine.review.findings import RULES_OUT, Finding
 from mia_engine.review.verdict import with_verdicts
 from mia_engine.runs.store import Run, State
 from tests.results import COMPARED, assessed, group, make_result, people, warned
+from tests.review.test_change import TEXTS
+from tests.review.test_own_bound import result as own_risk_of
 
 SERVED = {"release": "served"}
 
@@ -128,3 +130,32 @@ def test_every_doubt_has_a_few_words_and_is_given_in_full_too():
         "guessed-column",
     ]
     assert [bool(one.warning) for one in things] == [True, True, False]
+
+
+def test_a_recital_is_large_and_on_the_card_though_no_attack_shows_a_leak():
+    tallies = {"members": {"tested": 500, "completed": 30}, "base": None}
+    tallies["non_members"] = {"tested": 500, "completed": 0}
+    shares = {"members": 0.06, "non_members": 0, "base": None}
+    extraction = shares | {"members_interval": [0.04, 0.08], "non_members_interval": [0, 0.01]}
+    extraction |= {"counts": tallies, "too_short": 0, "p_value": 1e-9}
+    extraction["sampled"] = shares | {"tries": 10}
+    parts = {"target": {"task": "generation"}, "spec": TEXTS, "extraction": extraction}
+    found = judged({"loss": {}}, **parts)
+    assert size_of(found) == Size.LARGE and "recites 30 of 500 training texts" in said(found)
+    found = judged({"loss": {}}, {"tolerance.tpr": 0.1}, **parts)
+    assert of_assessment(found).tone == "open" and "recites 30 of 500" in said(found)
+
+
+def test_a_bound_on_own_risk_is_on_the_card_where_it_decides():
+    limit = {"tolerance.tpr": 0.1, "tolerance.own_share": 0.05}
+    beyond, within = (assessed(own_risk_of(*ends), limit) for ends in ((0.1, 0.2), (0, 0.04)))
+    assert "Own AUC is above 0.9 for 15% (10–20%), against your 5%." in said(beyond)
+    assert within.standing == "within" and "Own AUC" not in said(within)
+
+
+def test_a_first_reading_is_called_provisional():
+    reading = {"attack": "lira-online", "shadows": 4, "planned": 16, "auc": 0.9, "fpr": 0.01}
+    reading |= {"tpr": 0.4, "tpr_interval": [0.3, 0.5]}
+    found = judged({"loss": {}}, pending=["lira-online"], provisional=reading)
+    card = brief_of(run_in(State.RUNNING), found)
+    assert card.tone == "provisional" and "decides nothing" in card.sentences()[0]
