@@ -66,7 +66,7 @@ def launched(runs, keys):
 
 
 def every_kind(runs, folder):
-    """A small finished run of each kind of subject."""
+    """A small run of each kind of subject, and a step with eleven sliders."""
     visits, rows = patients(150, 4), tables.patients(400)
     train, test = visits[:300], visits[300:]
     model = DecisionTreeClassifier(random_state=0).fit(train[FEATURES], train["ill"])
@@ -89,6 +89,10 @@ def every_kind(runs, folder):
     kinds["kept step"] = runs.step(origin, shallow)
     work_through(runs)
     runs.keep(kinds["kept step"])
+    origin = runs.get(kinds["trained here"])
+    more = {"attacks": "loss,stacked,rmia,quantile,ensemble"}
+    kinds["many sliders"] = runs.step(origin, with_settings(runs.folder(origin.id).spec(), more))
+    runs.cancel(kinds["many sliders"])
     sides = [(one[[*FEATURES, "patient"]], one["ill"]) for one in (train, test)]
     made = {
         "Python object": audit(model, *sides, ["loss"], settings={"data.person": "patient"}),

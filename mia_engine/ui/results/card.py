@@ -80,8 +80,8 @@ def _things(opened: OpenRun, choice: Choice | None) -> list[Thing]:
 
 
 def _things_to_know(things: list[Thing], said: str) -> None:
-    """Its label gives the worst warning that the card has not `said`."""
-    if not things:
+    """All that the card has not `said`, under a label that starts the worst of the warnings."""
+    if not (things := [one for one in things if in_words(one.text) not in said]):
         return
     label = f"**{len(things)} thing{'s' * (len(things) > 1)} to know**"
     warnings = [one.warning for one in things if one.warning]
