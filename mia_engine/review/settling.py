@@ -38,7 +38,8 @@ def to_settle(result: Result, figure: Figure, tpr: float) -> tuple[int | None, s
     count, fpr = non_members_behind(result, figure)[0], figure.chance
     is_short = value > tpr and is_unbounded(figure.estimate, fpr, count)
     if is_short and count * factor < fewest_to_bound(fpr):
-        return needed, _more_non_members(result, figure)
+        enough = int(round_to_two_digits(records * fewest_to_bound(fpr) / count))
+        return enough, _more_non_members(result, figure)
     more = f"About {needed:,} records, in place of {records:,}"
     if figure.of_people and (people := result.people):
         of_people = int(round_to_two_digits(people.judged * factor))

@@ -46,6 +46,11 @@ def test_an_undecided_standing_gives_its_true_reason(attack, sizes, rate, reason
     assert "too few records" not in found.summary
 
 
+def test_the_records_needed_bring_the_non_members_that_the_remedy_asks_for():
+    found = assessed(audit(TOTAL, 100, 100), LIMIT).tolerance
+    assert "at least 400 non-members" in found.remedy and found.records_needed == 800
+
+
 @pytest.mark.parametrize(
     ("sizes", "parts", "short"),
     [
