@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.presets import build_spec
-from tests.browser.steps import chart, downloaded, finished, press, run_of
+from tests.browser.steps import chart, downloaded, finished, press, run_of, settle
 from tests.test_people import patients
 
 
@@ -25,6 +25,11 @@ def test_too_few_shadows_then_more_then_a_look_up(page, dashboard, tmp_path):
     page.get_by_role("textbox", name="Person").fill("*nobody*")
     page.keyboard.press("Enter")
     expect(page.get_by_text("has the person '*nobody*'")).to_be_visible()
+    press(page, "Set your tolerance")
+    expect(page.get_by_role("slider", name="Members found")).to_be_visible()
+    page.keyboard.press("Escape")
+    settle(page)
+    expect(page.get_by_role("textbox", name="Person")).to_have_value("*nobody*")
     page.get_by_role("textbox", name="Person").fill("*P*<b>2")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Their own AUC is")).to_be_visible()
