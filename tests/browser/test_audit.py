@@ -111,7 +111,7 @@ def test_cancel_resume_and_delete(page, dashboard):
     run = runs.launch(build_spec(small), batch="sweep-1")
     assert runs.cancel(run)
     press(page, "Cancel")
-    expect(page.get_by_text("This run was cancelled.")).to_be_visible()
+    expect(page.get_by_role("heading", name="This run was cancelled")).to_be_visible()
     assert runs.get(long).state == "cancelled"
     page.goto(f"/results?run={run}")
     press(page, "Resume")
