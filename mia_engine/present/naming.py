@@ -130,6 +130,13 @@ def started(run: Run) -> str:
     return time.strftime("%d %b %Y, %H:%M:%S", time.localtime(run.created))
 
 
+def with_names(runs: Runs, text: str) -> str:
+    """A message about several runs, with each one's name and time in place of its ID."""
+    for run in (one for one in runs.latest() if one.id in text):
+        text = text.replace(run.id, f"“{name_of(runs, run)}” ({started(run)})")
+    return text
+
+
 def file_stem(runs: Runs, run: Run) -> str:
     """How the names of a run's downloads start: with its own name, and its time."""
     words = "-".join(re.findall(r"[^\W_]+", name_of(runs, run).lower()))

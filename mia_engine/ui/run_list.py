@@ -9,7 +9,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
 from mia_engine.present.answer import cards
 from mia_engine.present.deleting import goes_with, stays_without
-from mia_engine.present.naming import file_stem, name_of, names_among, started
+from mia_engine.present.naming import file_stem, name_of, names_among, started, with_names
 from mia_engine.present.size import Size, size_of
 from mia_engine.present.waiting import place_in_queue
 from mia_engine.runs.family import is_swept
@@ -152,7 +152,7 @@ def _confirm_forgetting(runs: Runs, run: Run) -> None:
     place = st.empty()
     if place.button("Remove", type="primary"):
         with problems_shown():
-            place.success(plain(runs.forget(run.id)))
+            place.success(plain(with_names(runs, runs.forget(run.id))))
 
 
 @st.dialog("Delete this run?")

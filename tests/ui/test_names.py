@@ -5,7 +5,14 @@ import re
 import pytest
 
 from mia_engine.present.comparing import run_labels
-from mia_engine.present.naming import file_stem, name_of, names_among, short_names, started
+from mia_engine.present.naming import (
+    file_stem,
+    name_of,
+    names_among,
+    short_names,
+    started,
+    with_names,
+)
 from mia_engine.present.on_screen import on_screen
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.drafts import from_keys
@@ -42,6 +49,8 @@ def test_namesakes_add_what_differs_and_twins_their_time(queued):
     runs.review(first.id).change({"title": "../Spring review: “Größe”"})
     assert legend(first, second)[0].endswith("Spring review: “Größe”")
     assert re.fullmatch(r"spring-review-größe-\d{4}-\d\d-\d\d-\d{6}", file_stem(runs, first))
+    said = with_names(runs, f"Still held by {twin.id}.")
+    assert said == f"Still held by “{name_of(runs, twin)}” ({started(twin)})."
 
 
 @pytest.mark.parametrize(
