@@ -8,6 +8,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -93,32 +94,36 @@ def default_name(runs: Runs, run: Run) -> str:
 
 def names_among(runs: Runs, listed: Sequence[Run]) -> dict[str, str]:
     """The names of some runs, by their IDs. Those that share one add what differs between them."""
-    names = {run.id: name_of(runs, run) for run in listed}
-    namesakes = defaultdict(list)
+    return _told_apart(runs, {run.id: name_of(runs, run) for run in listed})
+
+
+def _told_apart(runs: Runs, names: dict[str, str]) -> dict[str, str]:
+    """Add to each name that is shared as few of its run's settings as will tell it apart."""
+    namesakes, longer = defaultdict(list), dict(names)
     for run, name in names.items():
         namesakes[name].append(run)
     for name, alike in namesakes.items():
         if len(alike) == 1:
             continue
-        each = {run: _distinctions_of(runs.store.folder(run)) for run in alike}
-        shared = set.intersection(*map(set, each.values()))
-        for run, own in each.items():
-            if apart := [_short(one) for one in own if one not in shared]:
-                names[run] = f"{name} · {_first_few(apart)}"
-    return names
+        each = [_distinctions_of(runs.store.folder(run)) for run in alike]
+        shared = set(each[0]).intersection(*each)
+        each = [tuple(_short(one) for one in own if one not in shared) for own in each]
+        enough = next(n for n in count(1) if len({own[:n] for own in each}) == len(set(each)))
+        for run, own in zip(alike, each, strict=True):
+            longer[run] = " · ".join(filter(None, (name, _first_few(own[:enough]))))
+    return longer
 
 
 def short_names(runs: Runs, compared: Sequence[Run], differences: Sequence[str]) -> list[str]:
     """For a legend: each run's own name, or its `differences` from the others, or else its time."""
-    if not all(differences) or len(set(differences)) < len(differences):
-        names = names_among(runs, compared)
-        is_alike = len(set(names.values())) == 1
-        differences = ["" if is_alike else names[run.id] for run in compared]
-    own = (str(runs.glance(run).values.get("title") or "") for run in compared)
-    labels = [title or label for title, label in zip(own, differences, strict=True)]
-    count, seen = Counter(labels), Counter[str]()
+    own = (_short(str(runs.glance(run).values.get("title") or "")) for run in compared)
+    given = zip(compared, own, differences, strict=True)
+    labels = list(_told_apart(runs, {run.id: one or other for run, one, other in given}).values())
+    uses, seen = Counter(labels), Counter[str]()
     for at, run in enumerate(compared):
-        if count[labels[at]] > 1 or not labels[at]:
+        if uses[labels[at]] == 1:
+            labels[at] = labels[at] or _short(run.title)
+        else:
             timed = " · ".join(filter(None, (labels[at], started(run))))
             seen[timed] += 1
             labels[at] = f"{timed} ({seen[timed]})" if seen[timed] > 1 else timed
@@ -147,9 +152,18 @@ def file_stem(runs: Runs, run: Run) -> str:
 @lru_cache(maxsize=4096)
 def _distinctions_of(folder: Path) -> tuple[str, ...]:
     try:
-        return tuple(distinctions(RunFolder(folder).spec(), with_tolerance=False))
+        spec = RunFolder(folder).spec()
     except InputError:
         return ()
+    return (*distinctions(spec, with_tolerance=False), *_chosen_attacks(spec))
+
+
+def _chosen_attacks(spec: Spec) -> list[str]:
+    """A phrase for the attacks, unless they are a preset's."""
+    if spec.optional_attacks:
+        return []
+    titles = [ATTACKS[name].title for name in spec.attacks]
+    return [" and ".join(titles) if len(titles) < 3 else f"{len(titles)} attacks"]
 
 
 @lru_cache(maxsize=4096)
@@ -163,10 +177,7 @@ def _set_apart(folder: Path) -> str:
     words = [_short(phrase(one)) for one in each if not {one.key, one.section} & {*_NO_DISTINCTION}]
     if spec.seed:
         words.append(f"Seed {spec.seed}")
-    if not spec.optional_attacks:
-        titles = [ATTACKS[name].title for name in spec.attacks]
-        words.append(" and ".join(titles) if len(titles) < 3 else f"{len(titles)} attacks")
-    return _first_few(words)
+    return _first_few([*words, *_chosen_attacks(spec)])
 
 
 def _first_few(words: Sequence[str]) -> str:

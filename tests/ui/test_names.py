@@ -46,6 +46,8 @@ def test_namesakes_add_what_differs_and_twins_their_time(queued):
     twins = legend(second, twin)
     assert twins[0] == started(second) != twins[1] and twins[1].startswith(started(twin))
     assert len(set(legend(*each))) == 3
+    other = queued({"model.trees": 20, "model.max_depth": 6, "seed": 3})
+    assert legend(first, other) == ["Depth 4", "Depth 6"]
     runs.review(first.id).change({"title": "../Spring review: “Größe”"})
     assert legend(first, second)[0].endswith("Spring review: “Größe”")
     assert re.fullmatch(r"spring-review-größe-\d{4}-\d\d-\d\d-\d{6}", file_stem(runs, first))
