@@ -17,7 +17,7 @@ from benchmarks.common import MIA, ROOT, fresh_home, mean_and_error, print_table
 REPEATS = 5
 # Long enough for the worker to load its libraries, as it does while a newcomer reads the page.
 WARM_SECONDS = 15
-_STACKED = ".verdict.provisional, .figures:has-text('Stacked')"
+_STACKED = ".verdict:has-text('First reading'), .figures:has-text('Stacked')"
 
 
 def timed(browser: Browser, checkout: Path) -> dict[str, float]:
@@ -32,7 +32,7 @@ def timed(browser: Browser, checkout: Path) -> dict[str, float]:
         page.locator(".st-key-example-0 button").click()
         page.locator(_STACKED).first.wait_for()
         first = time.perf_counter() - began
-        page.get_by_text("Verdict: leak").wait_for()
+        page.get_by_text("Verdict: leak").first.wait_for()
         done = time.perf_counter() - began
         page.close()
     return {"`stacked` shows": first, "the end": done}
