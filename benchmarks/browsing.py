@@ -87,4 +87,6 @@ def moved(page: Page, key: str, parts: Sequence[str], then: str = "true") -> dic
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+        names = ("chromium", "chromium-browser", "chromium-headless-shell")
+        path = next(filter(None, map(shutil.which, names)), None)
+        yield playwright.chromium.launch(executable_path=path, args=flags)
