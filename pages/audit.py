@@ -9,7 +9,7 @@ from mia_engine.spec.presets import build_spec, with_the_file_read
 from mia_engine.spec.spec import is_of_a_table
 from mia_engine.ui.controls import PICKED
 from mia_engine.ui.frame import asset
-from mia_engine.ui.setup import own_model, synthetic, tuning
+from mia_engine.ui.setup import attacking, own_model, synthetic, tuning
 from mia_engine.ui.setup.asking import pick_asking
 from mia_engine.ui.setup.changes import note_model
 from mia_engine.ui.setup.form import AuditForm
@@ -83,10 +83,10 @@ with unfolding(form, title, ":material/tune:"):
     draft = tuning.model_and_data(form, source, recipe, start)
 draft["target"] |= asking
 with unfolding(form, "Choose and tune the attacks", ":material/target:"):
-    draft |= tuning.attacks(form, source, draft, start)
+    draft |= attacking.attacks(form, source, draft, start)
 title = "Your tolerance" if source.of_a_table else "Defences, studies and your tolerance"
 with unfolding(form, title, ":material/balance:"):
-    draft |= tuning.policy(form, source, draft, start)
+    draft |= attacking.policy(form, source, draft, start)
 with bar, explained(form, stops_launch=True):
     if not draft["attacks"]:
         raise ControlError(PICKED, "Tick at least one attack.")

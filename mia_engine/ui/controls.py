@@ -167,7 +167,8 @@ def attack_sections(
     draft = {}
     titles = [ATTACKS[name].title for name in names]
     to_mend = next((one for one in titles if one == form.notes.get("tab")), None)
-    tabs = st.tabs(titles, default=to_mend) if names else []
+    # Tabs heed their default only when they are new, which another key makes them.
+    tabs = st.tabs(titles, default=to_mend, key=f"attack-tabs-{to_mend}") if names else []
     for name, tab in zip(names, tabs, strict=True):
         with tab:
             st.caption(ATTACKS[name].summary_for(of_a_table=of_a_table))

@@ -11,7 +11,7 @@ from mia_engine import audit_synthetic
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.presets import build_spec
 from tests.browser.conftest import serving, without_workers
-from tests.browser.steps import choose, launch, press, settle, upload
+from tests.browser.steps import choose, launch, settle, upload
 from tests.synthetic.tables import patients
 
 
@@ -113,8 +113,7 @@ def test_another_dataset_resets_what_was_chosen_for_the_last(page, runs):
 
 def test_a_preset_applies_whole_after_run_again(page, runs):
     earlier = {"data": {"dataset": "digits"}, "model": "mlp", "groups": {"columns": "label"}}
-    page.goto(f"/audit?like={runs.launch(build_spec(earlier))}&shadows.count=4")
-    choose(page, "Dataset", "anes96")
+    page.goto(f"/audit?like={runs.launch(build_spec(earlier))}&shadows.count=4&dataset=anes96")
     choose(page, "Preset", "Paper: AMIA")
     for agreement in page.get_by_text("Run it anyway").all():
         agreement.click()
@@ -147,21 +146,6 @@ def test_an_earlier_runs_files_can_be_removed(page, runs, people, tmp_path):
     enter(page, folder, str(tmp_path / "nowhere"))
     expect(message_beside(page, "textbox", folder)).to_contain_text("no such folder")
     expect(held(page, "test")).to_contain_text("test.csv, from the earlier run")
-
-
-def test_a_predictions_files_values_are_kept_but_not_in_the_url(page, predictions, tmp_path):
-    table = predictions(each=40).rename(columns={"member": "wave"})
-    table["wave"] = np.where(table["wave"], "spring", "autumn")
-    table.to_csv(tmp_path / "scores.csv", index=False)
-    page.goto("/audit?source=predictions")
-    upload(page, tmp_path / "scores.csv")
-    choose(page, "Column that says who is a member", "wave")
-    choose(page, "Values that mark a member", "spring")
-    assert not re.search("wave|spring", page.url)
-    page.reload()
-    expect(page.get_by_text("Read 80 records, 40 of them members")).to_be_visible()
-    press(page, "Remove")
-    expect(page.get_by_role("tab", name="Write it in R")).to_be_visible()
 
 
 def test_texts_keep_their_layout_and_bad_input_leaves_the_rest(page, tmp_path):

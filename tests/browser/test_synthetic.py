@@ -24,6 +24,8 @@ def test_tables_that_differ_are_mended_on_the_screen(page, dashboard, tmp_path):
     expect(page.get_by_role("button", name="Launch")).to_have_count(0)
     page.get_by_text("Leave out 'ward'").click()
     choose(page, re.compile(r"has \W+M\W"), "It is the real 'Male'")
+    assert not re.search("Male|years|ward", page.url)
+    page.reload()
     expect(page.get_by_text("Read 200 members and 200 non-members.")).to_be_visible()
     run = launch(page)
     expect(page.get_by_text("Verdict: leak")).to_be_visible()

@@ -1,13 +1,14 @@
 """The upload screen leads from a file in the user's own words to a run that keeps them."""
 
 import hashlib
+import re
 
 import numpy as np
 import pandas as pd
 from playwright.sync_api import expect
 
 from mia_engine.runs.folder import RunFolder
-from tests.browser.steps import choose, finished, launch, new_audit, settle, upload
+from tests.browser.steps import choose, finished, launch, new_audit, settle, unfold, upload
 
 
 def test_own_names_and_values_are_mapped_and_kept(page, dashboard, predictions, tmp_path):
@@ -31,12 +32,14 @@ def test_own_names_and_values_are_mapped_and_kept(page, dashboard, predictions, 
     choose(page, "Values that mark a member", "spring")
     page.keyboard.press("Escape")
     choose(page, "Column of the true label", "risk")
+    assert not re.search("wave|spring|risk", page.url)
+    page.reload()
     read = "Read 400 records, 200 of them members, with 2 classes."
     expect(page.get_by_text(read)).to_be_visible()
     run = launch(page)
     finished(page, "leak")
     # Age alone does not explain these outputs, so no recipe is guessed from it.
-    expect(page.get_by_text("No recipe of ours behaves like the model").first).to_be_visible()
+    expect(unfold(page)).to_contain_text("No recipe of ours behaves like the model")
 
     result = RunFolder(dashboard.home / "runs" / run).result()
     data = result.draft["data"]

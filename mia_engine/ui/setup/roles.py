@@ -55,6 +55,7 @@ def edited_roles(
     st.data_editor(
         pd.DataFrame({"Column": names, **cells, "First values": examples}, dtype=object),
         hide_index=True,
+        placeholder="",
         disabled=["Column", "First values"],
         height=height_for(len(names), "columns"),
         **shows(key, held, changed),
