@@ -25,6 +25,7 @@ from mia_engine.ui.visitor import my_runs
 runs = my_runs()
 runs.warm_up()
 form = AuditForm.in_url("audit")
+release = "unstated"
 if like := form.value("like", ""):
     form.earlier.update(runs.folder(like).draft())
     review, found = runs.review(like).read(), runs.folder(like).result()
@@ -32,6 +33,7 @@ if like := form.value("like", ""):
     if found.target and found.file is None and STACKED.name in found.spec.optional_attacks:
         form.earlier.update(with_the_file_read(form.earlier))
     form.earlier.update(review.model_dump(mode="json", include={"tolerance", "groups"}))
+    release = review.release
 
 st.html(f"<style>{asset('new-audit.css')}</style>")
 with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -39,7 +41,7 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
     source = Source(pick_subject(form, form.earlier))
 note_screen("New audit", SPOKEN_OF.get(source.kind, "model"))
 if source.of_a_table != is_of_a_table(form.earlier):
-    like = ""
+    like, release = "", "unstated"
     form.earlier.clear()
 first_box, second_box, attack_box = st.container(key="setup").columns(3, border=True)
 recipe, asking = None, {}
@@ -86,10 +88,12 @@ with unfolding(form, "Choose and tune the attacks", ":material/target:"):
     draft |= attacking.attacks(form, source, draft, start)
 title = "Your tolerance" if source.of_a_table else "Defences, studies and your tolerance"
 with unfolding(form, title, ":material/balance:"):
+    if not source.of_a_table:
+        release = attacking.pick_release(form, release)
     draft |= attacking.policy(form, source, draft, start)
 with bar, explained(form, stops_launch=True):
     if not draft["attacks"]:
         raise ControlError(PICKED, "Tick at least one attack.")
     with tables_kept():
         spec = build_spec(draft)
-    launch_bar(form, spec, like)
+    launch_bar(form, spec, like, release)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from mia_engine import audit_synthetic
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.presets import build_spec
+from mia_engine.spec.review import RELEASES
 from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import choose, launch, settle, upload
 from tests.synthetic.tables import patients
@@ -113,11 +114,16 @@ def test_another_dataset_resets_what_was_chosen_for_the_last(page, runs):
 
 def test_a_preset_applies_whole_after_run_again(page, runs):
     earlier = {"data": {"dataset": "digits"}, "model": "mlp", "groups": {"columns": "label"}}
-    page.goto(f"/audit?like={runs.launch(build_spec(earlier))}&shadows.count=4&dataset=anes96")
+    runs.review(like := runs.launch(build_spec(earlier))).change({"release": "served"})
+    page.goto(f"/audit?like={like}&shadows.count=4&dataset=anes96")
     choose(page, "Preset", "Paper: AMIA")
+    page.get_by_text("Defences, studies and your tolerance").click()
+    expect(page.get_by_role("combobox", name="Release")).to_have_value(RELEASES["served"])
+    choose(page, "Release", RELEASES["published"])
     for agreement in page.get_by_text("Run it anyway").all():
         agreement.click()
-    spec = runs.folder(launch(page)).spec()
+    spec = runs.folder(run := launch(page)).spec()
+    assert runs.review(run).read().release == "published"
     assert (spec.data.subjects, spec.shadows.count, spec.study.indicators) == (200, 100, True)
     assert (spec.recipe.name, spec.groups.columns) == ("mlp", ())
 

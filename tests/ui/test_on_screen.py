@@ -52,6 +52,8 @@ def sources(*folders):
 
 def messages(*folders):
     texts = (text for path in sources(*folders) for text in texts_in(path))
+    # A variable of CSS is spelt as a flag is.
+    texts = (re.sub(r' style="[^"]*"', "", text) for text in texts)
     return [text for text in texts if " " in text.strip() and TERMINAL.search(text)]
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from mia_engine.attacks.attribute import ATTRIBUTE
 from mia_engine.present import remarks, side_tables
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
@@ -11,7 +12,7 @@ from mia_engine.ui.text import plain
 
 def applies(opened: OpenRun) -> bool:
     """Whether a column has been guessed, or is still to be."""
-    is_coming = "attribute" in opened.spec.attacks
+    is_coming = ATTRIBUTE.name in opened.spec.attacks
     return bool(opened.result.attribute) or (is_coming and opened.run.state.active)
 
 

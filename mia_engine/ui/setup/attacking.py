@@ -7,16 +7,19 @@ import streamlit as st
 
 from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
+from mia_engine.core.settings import knobs
 from mia_engine.models.capability import Capability
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft
 from mia_engine.spec.keys import settings_in
+from mia_engine.spec.review import RELEASES, Review
 from mia_engine.spec.sections import DecisionSettings, ToleranceSettings
 from mia_engine.spec.spec import Spec
 from mia_engine.ui import controls
 from mia_engine.ui.setup.source import Source, columns_of
 from mia_engine.ui.state import Form
+from mia_engine.ui.text import message
 
 # The key that turns each study on, with its name and its other keys.
 _STUDIES = {
@@ -69,6 +72,13 @@ def attacks(form: Form, source: Source, draft: Draft, start: Draft) -> Draft:
     return chosen | controls.attack_sections(
         form, names, start, lambda: columns_of(draft["data"]), of_a_table=of_a_table
     )
+
+
+def pick_release(form: Form, start: str) -> str:
+    """How the model will be released, which decides whether attacks on its file count."""
+    knob = next(one for one in knobs(Review) if one.name == "release")
+    look = {"help": message(knob.help), "format_func": RELEASES.__getitem__, "width": 360}
+    return form.choice(knob.label, knob.name, list(RELEASES), start, **look)
 
 
 def policy(form: Form, source: Source, draft: Draft, start: Draft) -> Draft:

@@ -21,21 +21,22 @@ from mia_engine.ui.setup.form import AuditForm
 from mia_engine.ui.setup.own_model import check_checkpoint
 from mia_engine.ui.setup.tables import tables_kept
 from mia_engine.ui.text import plain
-from mia_engine.ui.visitor import my_runs
+from mia_engine.ui.visitor import my_runs, who
 
 
-def launch_bar(form: AuditForm, spec: Spec, like: str) -> None:
-    """Draw Launch. A run that is set up `like` another takes that one's release and prior."""
+def launch_bar(form: AuditForm, spec: Spec, like: str, release: str) -> None:
+    """Draw Launch. A run that is set up `like` another takes that one's prior."""
     _check_typed_names(spec)
     runs = my_runs()
-    handed_on = runs.review(like).log().only("release", "prior") if like else ReviewLog()
+    handed_on = runs.review(like).log().only("prior") if like else ReviewLog()
     attacks = "1 attack." if len(spec.attacks) == 1 else f"{len(spec.attacks)} attacks."
     pressed = launch_button(
         "Launch", [spec], attacks, type="primary", icon=":material/play_arrow:", width=190
     )
+    prior = handed_on.values.get("prior")
     lines = {
-        "Not the defaults": _unusual(form, spec),
-        "From the earlier review": _in_words(handed_on),
+        "Not the defaults": _unusual(form, spec) + [RELEASES[release]] * (release != "unstated"),
+        "From the earlier review": [f"{percent(prior)} of suspects are members"] if prior else [],
         "Reset, since the data or the model changed": form.were_reset(),
     }
     if said := [f"**{title}:** {plain(' · '.join(one))}" for title, one in lines.items() if one]:
@@ -49,6 +50,7 @@ def launch_bar(form: AuditForm, spec: Spec, like: str) -> None:
         with tables_kept():
             run = once(spec.to_toml(), lambda: runs.launch(spec))
         uploads.note_run(form, run)
+        runs.review(run).change({"release": release}, who())
         if like:
             runs.count_as_tried(like, run)
             runs.review(run).add(handed_on)
@@ -71,12 +73,6 @@ def _unusual(form: AuditForm, spec: Spec) -> list[str]:
     folded = {key for key, place in form.places.items() if place.under} | {"data.ignore"}
     each = [one for one in unusual_settings(spec) if one.section != "data" or one.key in folded]
     return [*map(phrase, each), *([f"Seed {spec.seed}"] if spec.seed else [])]
-
-
-def _in_words(review: ReviewLog) -> list[str]:
-    release, prior = (review.values.get(key) for key in ("release", "prior"))
-    words = [RELEASES[release]] if release in RELEASES.keys() - {"unstated"} else []
-    return words + ([f"{percent(prior)} of suspects are members"] if prior else [])
 
 
 def _what_runs(spec: Spec) -> None:
