@@ -7,7 +7,7 @@ from starlette.middleware import Middleware
 
 from mia_engine.ui.frame import PAGES, asset, frame
 from mia_engine.ui.hosting import VisitorCookie
-from mia_engine.ui.preload import EarlyPlotly, library_route
+from mia_engine.ui.preload import HeadStart, library_route
 from mia_engine.ui.visitor import gate, is_admitted, needs_sign_in, sign_out_page
 
 HERE = Path(__file__).resolve().parent
@@ -40,5 +40,5 @@ def main() -> None:
 
 
 app = st.App(
-    main, routes=[library_route()], middleware=[Middleware(VisitorCookie), Middleware(EarlyPlotly)]
+    main, routes=[library_route()], middleware=[Middleware(VisitorCookie), Middleware(HeadStart)]
 )

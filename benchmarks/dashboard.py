@@ -40,7 +40,7 @@ _RESULTS = first_screen("roc", "rta", "subsets")
 _OTHER_PAGES = {
     "Home": ("", "[class*=st-key-run-]", 1),
     "New audit": ("/audit", "[data-testid=stExpander]", 2),
-    "Compare": ("/compare", "[data-testid=stMultiSelect]", 1),
+    "Compare": ("/compare", "[data-testid=stSelectbox]", 2),
     "Runs": ("/runs", "[class*=st-key-run-]", 1),
     "Learn": ("/learn?lesson=3", CURVE, 1),
 }

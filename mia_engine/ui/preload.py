@@ -6,6 +6,7 @@ from importlib.metadata import version
 from importlib.resources import files
 
 import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
@@ -38,17 +39,32 @@ def preload_charts() -> None:
 
 
 @dataclass
-class EarlyPlotly:
-    """ASGI middleware: a page that opens with a plot fetches Plotly while Streamlit starts."""
+class HeadStart:
+    """ASGI middleware that adds `head-start.html` to each page that opens with a plot."""
 
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_hint(message: Message) -> None:
+        address = f"{scope.get('path')}?{scope.get('query_string', b'').decode('latin-1')}"
+        if scope.get("method") != "GET" or not _OPENS_WITH_A_PLOT.search(address):
+            await self.app(scope, receive, send)
+            return
+        added = asset("head-start.html").replace("LIBRARY", LIBRARY).encode()
+
+        async def with_addition(message: Message) -> None:
+            nonlocal added
             if message["type"] == "http.response.start":
-                hint = (b"link", f"<{LIBRARY}>; rel=modulepreload".encode())
-                message["headers"] = [*message["headers"], hint]
+                headers = MutableHeaders(scope=message)
+                is_page = message["status"] == 200 and "html" in headers.get("content-type", "")
+                if is_page and "content-length" in headers:
+                    headers["content-length"] = str(int(headers["content-length"]) + len(added))
+                else:
+                    added = b""
+            elif added:
+                start, end_of_title, rest = message["body"].partition(b"</title>")
+                message["body"], added = start + end_of_title + added + rest, b""
             await send(message)
 
-        address = f"{scope.get('path')}?{scope.get('query_string', b'').decode('latin-1')}"
-        await self.app(scope, receive, with_hint if _OPENS_WITH_A_PLOT.search(address) else send)
+        # The page must come whole and uncompressed to be added to.
+        asked = [one for one in scope["headers"] if not one[0].startswith((b"accept-enc", b"if-"))]
+        await self.app({**scope, "headers": asked}, receive, with_addition)

@@ -64,7 +64,7 @@ def test_plots_stay_through_a_move_with_the_ghost_of_the_same_attack(page, dashb
     first = runs.launch(build_spec(TREE))
     assert run_next(runs.store)
     led = attack_title(runs.review(first).assess().counted.strongest().attack)
-    assert "plotly" in page.goto(f"/results?run={first}").headers["link"]
+    assert '"modulepreload" href="plotly-' in page.goto(f"/results?run={first}").text()
     expect_curves(page, "Loss", "LiRA online", "Guessing")
     settle(page)
     page.evaluate(WATCH)
