@@ -44,8 +44,8 @@ _OTHER_PAGES = {
     "Runs": ("/runs", "[class*=st-key-run-]", 1),
     "Learn": ("/learn?lesson=3", CURVE, 1),
 }
-# The card is sent before the change line, and may say the same after a move.
-_ANSWER = ("h1", ".change", ".st-key-roc")
+# The card may say the same after a move. It is sent between the first two of these.
+_ANSWER = (".st-key-heading", ".change", ".st-key-roc")
 _MEASURED = "!/measuring/.test(document.querySelector('.change').textContent)"
 _NEW_CURVE = (
     "document.querySelector('.st-key-roc .js-plotly-plot').data"
@@ -184,10 +184,10 @@ def stops(bench: Bench) -> None:
     own = [drawn(bench.page, bench.results, _RESULTS) for _ in range(count)][1:]
     bench.note("Results, while stops are computed", "1.5×", own, loads)
     rounds = [(150, _RIGHT), (300, _RIGHT), (600, _RIGHT), (25, "Home"), (50, _RIGHT)]
-    depths = [(30, _LEFT), (20, _LEFT), (15, _LEFT)][: bench.repeats // 3]
+    trees = [(50, _LEFT), (25, _LEFT), (10, _LEFT)][: bench.repeats // 3]
     for label, key, moves, plots in (
         ("Stacked: rounds", "stacked.rounds", rounds, [".st-key-rta"]),
-        ("Depth", "model.max_depth", depths, [".st-key-rta", ".st-key-subsets"]),
+        ("Trees", "model.trees", trees, [".st-key-rta", ".st-key-subsets"]),
     ):
         times = []
         for value, press in moves:
