@@ -65,11 +65,12 @@ def wait_for(url, process):
 
 @contextmanager
 def without_workers(home):
-    """A worker takes seconds to get ready. None starts while this holds their locks."""
+    """End any workers. They take seconds to get ready, and none starts while this has the locks."""
     store = Runs(home).store
+    stop_processes_of(home)
     with ExitStack() as locks:
         for lane in Lane:
-            locks.enter_context(worker_lock(store, lane))
+            locks.enter_context(worker_lock(store, lane).acquire(timeout=30))
         yield
 
 
