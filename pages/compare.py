@@ -8,7 +8,13 @@ from mia_engine.runs.family import DEFENCES
 from mia_engine.runs.store import State
 from mia_engine.ui.compare.picking import other_comparisons, pick_runs
 from mia_engine.ui.compare.worse import is_it_worse
-from mia_engine.ui.comparison import defences_tried, follow_batch, history_view, side_by_side
+from mia_engine.ui.comparison import (
+    compare_others_button,
+    defences_tried,
+    follow_batch,
+    history_view,
+    side_by_side,
+)
 from mia_engine.ui.frame import link
 from mia_engine.ui.repair.search import search_page
 from mia_engine.ui.text import plain
@@ -16,12 +22,10 @@ from mia_engine.ui.visitor import my_runs
 
 
 def heading(title: str, *, has_a_way_back: bool) -> None:
-    """The menu's link to the page that is open keeps its URL, and so does not lead to the start."""
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title(title, anchor=False)
         if has_a_way_back:
-            icon, clear = ":material/undo:", st.query_params.clear
-            st.button("Compare others", icon=icon, type="tertiary", on_click=clear)
+            compare_others_button()
 
 
 runs = my_runs()

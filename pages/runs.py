@@ -4,7 +4,7 @@ from typing import get_args
 
 import streamlit as st
 
-from mia_engine.present.naming import default_name, name_of
+from mia_engine.present.naming import default_name, model_of, name_of
 from mia_engine.review.result import Standing
 from mia_engine.runs.store import Run, State
 from mia_engine.ui.frame import fragment, link, redraw_page
@@ -35,7 +35,7 @@ def matches(run: Run, typed: str) -> bool:
     """Whether each of the words, in any order, is in what is known of the run."""
     if not (words := searchable(typed).split()):
         return True
-    names = name_of(runs, run), default_name(runs, run), runs.glance(run).values.get("model_name")
+    names = name_of(runs, run), default_name(runs, run), model_of(runs, run)
     known = searchable(*names, run.note, run.id, run.state, run.verdict)
     # A standing takes an assessment, so it is worked out only when it is asked for.
     if set(words) & set(get_args(Standing)):

@@ -27,7 +27,7 @@ from mia_engine.present import (
 from mia_engine.present.comparing import comparison_rows
 from mia_engine.present.drift import drift_lines
 from mia_engine.present.follow_up import FollowUp
-from mia_engine.present.groups import not_tested_lines, small_groups_line
+from mia_engine.present.groups import group_tables, not_tested_lines, on_withheld, small_groups_line
 from mia_engine.present.own_risk import words as own_risk
 from mia_engine.present.remarks import on_others
 from mia_engine.present.reviewed import label_and_word, limit_sentence, log_rows
@@ -54,6 +54,11 @@ _STYLES = {"bad": "bold red", "clear": "bold green", "open": "bold yellow"}
 _STYLES |= {"faint": "bold gold3", "moderate": "bold dark_orange3"}
 _GROUPS_SHOWN = 5
 _PLAIN_SECONDS = 5
+_ON_THE_ATTACKS = (
+    "TPR is the share of members found, at an FPR of false alarms. RTA is its average up to that "
+    "rate. Each interval in this table is for its own figure alone. The others allow for the "
+    "choice among attacks, and so are a little wider."
+)
 
 
 def _console() -> Console:
@@ -146,6 +151,7 @@ def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> 
         )
     if rows := attack_rows(result):
         console.print(_table(rows))
+        console.print(f"{_ON_THE_ATTACKS}\n", style="dim")
         if not result.synthetic:
             print_table(ladder.TITLE, ladder.ladder_rows(found.stored))
         if attacker := on_others(result):
@@ -168,6 +174,8 @@ def print_result(run: Run, found: Assessment, tried: FollowUp | None = None) -> 
     for title, rows in (recitation.tables(result) | side_tables(result)).items():
         console.print(title, style="bold")
         console.print(_table(rows))
+    for line in on_withheld(one for rows in group_tables(result).values() for one in rows):
+        console.print(line, style="dim")
     for line in not_tested_lines(result.groups) if result.groups else []:
         console.print(line, style="dim")
 
@@ -194,19 +202,24 @@ def _print_file(found: Assessment) -> None:
 
 
 def print_trials(audit: Result, tried: Sequence[Trial], delivered: Delivered | None) -> None:
+    """The answer comes last, where it stays on the screen."""
     console, (headline, summary) = _console(), trials.recommendation(tried)
+    check = confirmed(tried) if are_repairs(tried) else None
     if rows := trials.trial_rows(tried):
         console.print(_table(rows))
-    for name, why in trials.reasons(tried):
+    # Once one is confirmed, the table says enough of those that are beyond.
+    unexplained = [one for one in tried if not (check and one.standing == "beyond")]
+    for name, why in trials.reasons(unexplained):
         console.print(f"{name}: {why}", style="dim")
+    if check:
+        _print_repair(check.assessment)
     console.print(f"\n{headline}", style="bold")
     more = trials.on_left_out(audit, tried), mend.on_close_rows(tried)
     console.print(" ".join(filter(None, (summary, *more))))
     if not are_repairs(tried):
         if not cannot_be_repaired(audit):
             console.print("For a repaired model to release, add --out FOLDER.")
-    elif check := confirmed(tried):
-        _print_repair(check.assessment)
+    elif check:
         if not delivered:
             console.print("\nTo write it, add --out FOLDER.")
             return
@@ -253,7 +266,7 @@ def _print_answer(found: Assessment, tried: FollowUp | None) -> None:
             console.print(f"The {words.fixed} {words.thing}'s audit is run {chosen.run.id}.")
         if tried.card.tone == "clear":
             console.print(f"For its files: {command}", soft_wrap=True)
-        elif tried.card.tone and trials.is_open(tried.trials):
+        elif tried.card.tone and trials.is_open(tried.trials) and not tried.is_stuck:
             console.print(f"To finish the search: {command}", soft_wrap=True)
 
 

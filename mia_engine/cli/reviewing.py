@@ -79,7 +79,12 @@ def compare(
         ),
     ] = False,
     margin: Annotated[
-        str, typer.Option(metavar="SHARE", help="The largest rise in members found that passes.")
+        str,
+        typer.Option(
+            metavar="SHARE",
+            help="To pass, a larger rise in members found must be ruled out. One that is shown "
+            "fails, however small.",
+        ),
     ] = "0.1",
 ) -> None:
     """Say whether a new version leaks more than the old, at the review's rate of false alarms."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from mia_engine.core.errors import InputError
 from mia_engine.pipeline.defences import UNDEFENDED
-from mia_engine.pipeline.repair.candidates import repaired_specs
+from mia_engine.pipeline.repair.candidates import TooFewRecordsError, repaired_specs
 from mia_engine.present.answer import TONES, Card
 from mia_engine.present.repair import price, repair_of
 from mia_engine.present.shareable import for_a_summary
@@ -20,14 +20,20 @@ from mia_engine.runs.manager import Runs
 from mia_engine.runs.trials import Trial, are_repairs, confirmed, outcome_of
 from mia_engine.spec.review import Review
 
+_MORE_RECORDS = "Do not release it as it is. Use more records, or reconsider the tolerance."
+
 
 @dataclass(frozen=True)
 class FollowUp:
-    """The `card` of these `trials`. A `next_step` takes the place of the assessment's own."""
+    """The `card` of these `trials`. A `next_step` takes the place of the assessment's own.
+
+    A search that `is_stuck` cannot be carried on.
+    """
 
     trials: Sequence[Trial]
     card: Card
     next_step: str = ""
+    is_stuck: bool = False
 
     @property
     def batch(self) -> str:
@@ -48,6 +54,8 @@ def follow_up(runs: Runs, found: Assessment, *, shared: bool = False) -> FollowU
     if found.outcome is Outcome.PASS:
         return None
     trials = runs.trials_to_report(found.result.run)
+    if short := short_of_records(found, trials):
+        return short
     if card := outdated(runs, found, trials):
         return FollowUp(trials, card)
     trials = as_shared(runs, trials) if shared else trials
@@ -70,6 +78,24 @@ def as_shared(runs: Runs, trials: Sequence[Trial]) -> list[Trial]:
 def holds_its_file(runs: Runs, repaired: Trial) -> bool:
     """It does not once its run was imported, or its raw data was removed."""
     return (runs.folder(repaired.run.id).repaired / repair_of(repaired.result).file).exists()
+
+
+def short_of_records(found: Assessment, trials: Sequence[Trial]) -> FollowUp | None:
+    """What to say of an open search whose tolerance has become too tight for these records."""
+    is_going = any(one.run.state.active for one in trials)
+    if is_going or not are_repairs(trials) or confirmed(trials) or not is_open(trials):
+        return None
+    result, tolerance = found.stored, trials[0].assessment.review.tolerance
+    try:
+        repaired_specs(result.spec, result, tolerance, found.review)
+    except TooFewRecordsError as error:
+        fix, whose = words_of(trials).fix, whose_tolerance(trials, found.review)
+        headline = f"The records are too few to confirm a {fix} within {whose} tolerance"
+        card = Card("open", fix.capitalize(), "", headline, error.answer)
+        return FollowUp(trials, card, _MORE_RECORDS, is_stuck=True)
+    except InputError:
+        pass
+    return None
 
 
 def outdated(runs: Runs, found: Assessment, trials: Sequence[Trial]) -> Card | None:
@@ -118,7 +144,7 @@ def of_trials(trials: Sequence[Trial], review: Review) -> FollowUp:
         summary = summary.removesuffix(MAKE_IT_AGAIN).strip()
         step = f"Do not release it as it is. {MAKE_IT_AGAIN}"
     elif repairs:
-        step = "Do not release it as it is. Use more records, or reconsider the tolerance."
+        step = _MORE_RECORDS
     label = words.fix.capitalize() if repairs else "Defences"
     return FollowUp(trials, Card(tone, label, "", headline, summary), step)
 

@@ -1,10 +1,10 @@
 """The leak group by group, as rows and sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from mia_engine.core.masked import Masked, is_withheld
 from mia_engine.core.wording import number_with, percent, some_names
-from mia_engine.data.withheld import FEWEST_PEOPLE
+from mia_engine.data.withheld import FEWEST_PEOPLE, withheld_number
 from mia_engine.present.tables import Rows
 from mia_engine.review.exposure import FLAGGING_RATE, SMALLEST_GROUP
 from mia_engine.review.notes import on_small_groups
@@ -13,15 +13,18 @@ from mia_engine.review.result import Result
 from mia_engine.review.result.groups import Group, Groups
 
 _MOST_STANDING_OUT = 20
+_NEARLY_EVERYONE = 0.99
 
 WHY_WITHHELD = (
     f"A value is withheld if fewer than {FEWEST_PEOPLE} people may hold it. Its group is tested "
-    "like any other."
+    "like any other. The number in “withheld value 3” only tells such values apart."
 )
+_WHY_NO_COUNT = "A count is withheld if it is of few people, or leaves few: as when all are found."
 HOW_JUDGED = (
     "A group “leaks” if any attack shows it, allowing for how many groups and attacks were tried. "
-    "It “leaks more” if it stands out from the rest. Its counts are those of the attack that shows "
-    "the most, at one threshold for all groups. A group with under "
+    "It “leaks more” if it stands out from the rest under any attack, even where a stronger one "
+    "finds everyone. Its counts are those of the attack that shows the most, at one threshold for "
+    "all groups. A group with under "
     f"{SMALLEST_GROUP} people on a side has no AUC, and may be exposed all the same."
 )
 
@@ -32,6 +35,13 @@ def how_to_read(groups: Sequence[Group]) -> str:
     if _are_masked(groups):
         return f"“Found” is how many members are {alarms}."
     return f"“3 of 100” means that 3 are {alarms}."
+
+
+def on_withheld(rows: Iterable[Mapping[str, str]]) -> list[str]:
+    """What “withheld” means in these rows of groups, for each way in which they use it."""
+    cells = [cell for row in rows for cell in row.values()]
+    said = {WHY_WITHHELD: any(map(withheld_number, cells)), _WHY_NO_COUNT: "withheld" in cells}
+    return [sentence for sentence, applies in said.items() if applies]
 
 
 def group_tables(result: Result) -> dict[str, Rows]:
@@ -56,8 +66,17 @@ def standing_out(result: Result) -> tuple[str, list[Group]]:
     rows = result.groups.rows if result.groups else []
     rows = sorted(rows, key=_lead, reverse=True)
     if Proof(result).of_records:
-        return "Groups that leak more than the rest", [row for row in rows if row.leaks_more]
+        title = "Groups that leak more than the rest"
+        if _finds_everyone(result):
+            title = "Nearly everyone is found. Groups that stand out under weaker attacks"
+        return title, [row for row in rows if row.leaks_more]
     return "Groups that leak", [row for row in rows if row.leaks]
+
+
+def _finds_everyone(result: Result) -> bool:
+    """Whether an attack leaves no room for a group to stand out, so that only weaker ones can."""
+    found = (one.tpr_at(FLAGGING_RATE) for one in result.working.values())
+    return any(one and one.value >= _NEARLY_EVERYONE for one in found)
 
 
 def group_rows(groups: Sequence[Group]) -> Rows:

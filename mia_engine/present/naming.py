@@ -82,6 +82,13 @@ def name_of(runs: Runs, run: Run) -> str:
     return str(runs.glance(run).values.get("title") or default_name(runs, run))
 
 
+def model_of(runs: Runs, run: Run) -> str:
+    """The name and the version that the reviewer gave a run's model, as far as they did."""
+    values = runs.glance(run).values
+    name, version = values.get("model_name"), values.get("model_version")
+    return ", ".join(filter(None, (name, version and f"version {version}")))
+
+
 def default_name(runs: Runs, run: Run) -> str:
     # A sweep's note only repeats one of the settings.
     apart = run.note if run.note and not is_swept(run) else _set_apart(runs.store.folder(run.id))

@@ -27,6 +27,8 @@ from mia_engine.runs.trials import (
 )
 from mia_engine.spec.words import Words
 
+OWN_BASELINE = "Each change is from the original’s score on the same records as that row."
+
 
 def recommendation(trials: Sequence[Trial], whose: str = "your") -> tuple[str, str]:
     """A headline and a sentence: the most useful setting within `whose` tolerance."""
@@ -138,19 +140,26 @@ def _nearest_miss(trials: Sequence[Trial]) -> str:
 
 
 def trial_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:
-    best = best_trade_offs(trials)
-    return [
-        {
-            words_of(trials).fix.capitalize() if one.is_a_repair else "Defence": _name(one),
-            one.measure.title[0].upper() + one.measure.title[1:]: one.measure.text(one.score),
-            **({"Change": one.measure.change(one.change)} if one.is_a_repair else {}),
-            "Members found": found_cell(one.assessment.counted),
-            "Tolerance": one.standing or "none set",
-            "Best trade-off": "yes" if one.run.id in best else "",
+    """Defences are marked by their trade-off. Of repairs, only the one that is handed over is."""
+    best, chosen = best_trade_offs(trials), confirmed(trials)
+
+    def row(one: Trial) -> dict[str, str]:
+        measure, standing = one.measure, one.standing or "none set"
+        score = {measure.title[0].upper() + measure.title[1:]: measure.text(one.score)}
+        found = {"Members found": found_cell(one.assessment.counted)}
+        if not (repair := one.result.repair):
+            marks = {"Tolerance": standing, "Best trade-off": "yes" if one.run.id in best else ""}
+            return {"Defence": _name(one), **score, **found, **marks}
+        before = measure.text(repair.before[measure.key])
+        return {
+            words_of(trials).fix.capitalize(): _name(one),
+            **score,
+            "Change": f"{measure.change(one.change)} (from {before})",
+            **found,
+            "Tolerance": f"{standing} (chosen)" if one is chosen else standing,
         }
-        for one in trials
-        if one.judged
-    ]
+
+    return [row(one) for one in trials if one.judged]
 
 
 def numbered_rows(trials: Sequence[Trial]) -> list[dict[str, str]]:

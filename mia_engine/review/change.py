@@ -20,7 +20,7 @@ from mia_engine.review.result.attacks import Estimate
 from mia_engine.review.result.groups import Picked
 from mia_engine.review.result.table_measures import Copies
 
-# The largest rise in the share of members found that passes, unless the user names another.
+# To pass, a rise of more than this in the share of members found must be ruled out.
 MARGIN = 0.1
 # Training again moves a model's figure too, which no sample of records can show. This is assumed
 # to be that movement's standard deviation, as a share of the figure's lead over guessing.

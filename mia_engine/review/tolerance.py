@@ -198,6 +198,8 @@ class Judgement:
         finds = f"The strongest attack finds {share(largest)}"
         if largest.of_people and (records := counted.strongest()):
             finds += f" of whole people, and {share(records)} of single records"
+        if largest.attack in ON_THE_FILE and largest.estimate.low > counted.fpr:
+            finds += ", by reading the model’s file"
         return [f"{finds}.", notes.on_roughness(result, largest), notes.on_tie(result, largest)]
 
     def _on_groups(self, beyond: list[tuple[Group, Picked]]) -> str:

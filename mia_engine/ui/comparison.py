@@ -22,7 +22,7 @@ from mia_engine.review.result import Result
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Run, State
-from mia_engine.runs.trials import Trial, outcome_of
+from mia_engine.runs.trials import Trial, are_repairs, outcome_of
 from mia_engine.spec.keys import knob_for
 from mia_engine.ui import widgets
 from mia_engine.ui.frame import fragment, link, problems_shown, redraw_page
@@ -30,6 +30,12 @@ from mia_engine.ui.run_list import cancel_batch, progress_words
 from mia_engine.ui.text import message, note_screen, plain
 
 _MOST_BANDS = 3
+
+
+def compare_others_button() -> None:
+    """The menu's link to the page that is open keeps its URL, and so does not lead to the start."""
+    clear = st.query_params.clear
+    st.button("Compare others", icon=":material/compare_arrows:", type="tertiary", on_click=clear)
 
 
 def follow_batch(runs: Runs, batch: list[Run]) -> None:
@@ -91,7 +97,7 @@ def trade_offs(trials: Sequence[Trial], original: Assessment | None = None) -> N
     if judged := [one for one in trials if one.judged]:
         if any(one.leakage for one in judged):
             widgets.chart(defences_chart(judged, original), "defences")
-        with st.container(key="trials"):
+        with st.container(key="trials-of-repairs" if are_repairs(judged) else "trials"):
             widgets.figure_table(numbered_rows(judged))
 
 

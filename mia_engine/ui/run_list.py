@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from html import escape
 
 import streamlit as st
 
@@ -9,7 +10,7 @@ from mia_engine.core.errors import InputError
 from mia_engine.core.wording import duration
 from mia_engine.present.answer import cards
 from mia_engine.present.deleting import goes_with, stays_without
-from mia_engine.present.naming import file_stem, name_of, names_among, started, with_names
+from mia_engine.present.naming import file_stem, model_of, name_of, names_among, started, with_names
 from mia_engine.present.size import Size, size_of
 from mia_engine.present.waiting import place_in_queue
 from mia_engine.runs.family import is_swept
@@ -111,6 +112,8 @@ def _row(runs: Runs, run: Run, name: str, *, manage: bool) -> None:
             st.markdown(_badge(runs, run), width=112)
             with st.container(gap=None):
                 link("results", f"**{plain(name)}**", run=run.id)
+                if model := model_of(runs, run):
+                    st.html(f'<div class="of-model">{escape(model)}</div>')
             st.caption(stamp(run), width="content")
             if manage:
                 stop_or_resume(runs, run)

@@ -7,6 +7,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from mia_engine.runs.archive import export_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
+from mia_engine.runs.versions import compare_versions
 from mia_engine.runs.worker import run_next
 from mia_engine.spec.keys import with_settings
 from mia_engine.spec.presets import build_spec
@@ -109,6 +110,9 @@ def test_an_imported_step_keeps_its_count_and_back_needs_no_cache(page, runs, tm
     first = worked(runs, runs.launch(TREE))
     gone, step = (worked(runs, runs.step(runs.get(first), at_depth(one))) for one in (4, 6))
     runs.delete(gone)
+    page.goto(f"/results?run={gone}&before={step}")
+    expect(page.get_by_text("That step was skipped or deleted")).to_be_visible()
+    page.wait_for_url(f"**/results?run={step}*")
     with (tmp_path / "step.mia").open("wb") as file:
         export_run(step, file)
     runs.delete(first)
@@ -146,8 +150,17 @@ def test_compare_says_whether_the_new_version_is_worse(page, runs):
     choose(page, "Old version", "Spring")
     choose(page, "New version", "Autumn")
     expect(page.get_by_role("heading", name="Yes, it leaks more")).to_be_in_viewport()
+    page.goto(f"{page.url}&margin=100")
+    expect(page.get_by_text("A rise that is shown fails, whatever the margin")).to_be_visible()
     choose(page, "Old version", "Autumn")
     expect(page.get_by_role("heading", name="No, it")).to_be_visible()
     page.goto("/compare?model=Digits")
     expect(page.get_by_role("heading", name="Yes, it leaks more")).to_be_visible()
     expect(page.locator(".figures td:first-child")).to_contain_text(["1", "none given"])
+    page.get_by_role("link", name="Runs").click()
+    expect(page.get_by_text("Digits, version 1")).to_be_visible()
+
+    other = worked(runs, runs.launch(TREE))
+    assert compare_versions(runs, run, other).why.startswith(
+        "They were audited on different data (digits; anes96)"
+    )

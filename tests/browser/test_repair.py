@@ -50,6 +50,13 @@ def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
     press(page, "Repair the model")
     press(page, "Cancel them")
     expect(page.get_by_text("The search is not finished")).to_be_visible()
+    runs.review(run).change({"tolerance.tpr": 0.11})
+    page.reload()
+    expect(page.get_by_text("The records are too few to confirm a repair")).to_be_visible()
+    printed = CliRunner().invoke(app, ["show", run]).stdout
+    assert "Use more records" in printed and "To finish the search" not in printed
+    runs.review(run).change({"tolerance.tpr": 0.3})
+    page.reload()
     press(page, "Carry on")
     expect(page.get_by_text("runs to go")).to_be_visible()
     assert len({one.batch for one in runs.latest() if one.batch}) == 1
@@ -70,6 +77,7 @@ def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
 
     press(page, "Get the repaired model")
     expect(chart(page, "defences").get_by_text("The original")).to_be_visible()
+    expect(page.get_by_role("cell", name="within (chosen)")).to_have_count(1)
     choose(page, "Rank usefulness by", "Log loss")
     expect(chart(page, "defences").get_by_text("Change in test log loss")).to_be_visible()
     assert runs.review(run).read().measure == "log-loss"
@@ -91,3 +99,6 @@ def test_a_search_is_stopped_carried_on_and_followed_by_the_review(
     page.get_by_role("link", name="The original’s audit").click()
     expect(page.get_by_role("button", name="See the repairs")).to_be_visible()
     expect(page.get_by_text(WITHIN)).to_have_count(0)
+    press(page, "See the repairs")
+    press(page, "Compare others")
+    expect(page.get_by_role("combobox", name="Old version")).to_be_visible()

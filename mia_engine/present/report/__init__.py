@@ -102,7 +102,7 @@ def _compose(source: ReportSource) -> Document:
     today = date.today()
     return Document(
         kind=source.words["summary"]["kind"],
-        title=shortened(source.review.title or source.review.model_title or source.spec.title, 200),
+        title=shortened(source.review.title or source.model_title or source.spec.title, 200),
         byline=f"Report of {today.day} {today:%B %Y}",
         run=source.run.id,
         marking=source.words["holder"]["marking"] if source.show_records else "",

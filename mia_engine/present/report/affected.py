@@ -79,11 +79,15 @@ def _tested_groups(source: ReportSource, found: Groups) -> Iterator[Block]:
     yield Text(_tally(every), "lead")
     if not source.result.groups_are_alike:
         yield Text(say["shifted"], "caution")
+    counts_mean = how_to_read(every)
     if shown:
         rows = [row | {"Group": shortened(row["Group"], 90)} for row in _rows(source, shown)]
+        if all(row.get("Found") == "withheld" for row in rows):
+            rows = [{name: one for name, one in row.items() if name != "Found"} for row in rows]
+            counts_mean = say["none_found_given"]
         yield Table.of(rows, [_span(row) for row in shown], "AUC, 0 to 1")
     caption = [say["caption"].format(attack=ATTACKS[found.attack].title)]
-    caption += [how_to_read(every), HOW_JUDGED]
+    caption += [counts_mean, HOW_JUDGED]
     if isinstance(every[0].members, Masked):
         caption.append(say["masked"].format(least=source.review.min_cell))
     if any(row.withheld for row in shown) and not _reveals(source):

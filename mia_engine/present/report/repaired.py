@@ -5,10 +5,18 @@ from collections.abc import Iterator
 from mia_engine.core.wording import percent
 from mia_engine.present import repair
 from mia_engine.present.figures.trade_offs import defences_chart
+from mia_engine.present.follow_up import short_of_records
 from mia_engine.present.report.blocks import Block, Plot, Points, Span, Table, Text
 from mia_engine.present.report.source import ReportSource, shortened
 from mia_engine.present.synthetic import mend
-from mia_engine.present.trials import numbered_rows, on_left_out, reasons, recommendation, words_of
+from mia_engine.present.trials import (
+    OWN_BASELINE,
+    numbered_rows,
+    on_left_out,
+    reasons,
+    recommendation,
+    words_of,
+)
 from mia_engine.runs.trials import are_repairs
 
 _LONGEST_REASON = 500
@@ -51,6 +59,8 @@ def trials(source: ReportSource) -> Iterator[Block]:
     headline, sentence = recommendation(
         source.trials, "the reviewer’s" if is_own else "the trials’"
     )
+    if short := short_of_records(source.stored_assessment, source.trials):
+        headline, sentence = "The search cannot go on", short.card.summary
     judged = [one for one in source.trials if one.judged]
     if any(one.run.state.active for one in source.trials):
         yield Text(say["going"], "caution")
@@ -71,6 +81,7 @@ def trials(source: ReportSource) -> Iterator[Block]:
         caption = say["caption"].format(
             rate=percent(limit.fpr), guide=guide if limit.tpr else "guessing"
         )
+        caption += f" {OWN_BASELINE if are_repairs(judged) else say['best']}"
         yield Text(f"{how} {caption} {on_left_out(source.result, judged)}", "caption")
     if why := reasons(judged):
         yield Points([(f"{name}.", shortened(one, _LONGEST_REASON)) for name, one in why])

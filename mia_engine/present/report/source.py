@@ -2,11 +2,13 @@
 
 import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mia_engine.core.errors import InputError
 from mia_engine.core.home import dashboard_folder
 from mia_engine.present.history import history_of
 from mia_engine.present.protected import with_protected
@@ -56,6 +58,7 @@ class ReportSource:
         ]
         found = original_of(runs, self.run, review) if result.repair else None
         self.original = found and self.shared(runs.folder(found.result.run), found)
+        self.model_title = review.model_title or (_title_after(runs, found) if found else "")
         self.history = [
             replace(one, assessment=self.assessment) if one.result.run == run else one
             for one in history_of(runs, review.model_name)
@@ -69,6 +72,14 @@ class ReportSource:
         if self.show_records:
             return lambda result: result
         return Sharing(folder, result, self.review.min_cell).of
+
+
+def _title_after(runs: Runs, original: Assessment) -> str:
+    """A repaired model goes by its original's name, though it is no version in that history."""
+    with suppress(InputError):
+        if name := runs.review(original.result.run).read().model_title:
+            return f"{name}, {original.stored.spec.subject.words.fixed}"
+    return ""
 
 
 def asset(name: str) -> Path:

@@ -18,7 +18,7 @@ _LONGEST = 260
 
 def tested(source: ReportSource) -> list[tuple[str, str]]:
     result, target, review = source.result, source.result.target, source.review
-    named = review.model_title or (review.model_version and f"Version {review.model_version}")
+    named = source.model_title or (review.model_version and f"Version {review.model_version}")
     what = _table(source) if source.of_a_table else _model(source)
     facts = {
         source.spec.subject.words.thing.capitalize(): ". ".join(filter(None, (named, what))),
@@ -62,6 +62,7 @@ def _model(source: ReportSource) -> str:
         file = source.result.repair.file if source.result.repair else "A model"
         about = f" ({target.description}, {target.size})" if target else ""
         old = file_name(source.result, "target.file") if spec.target.file else spec.data.python
+        old = "the file of the same name" if old == file else old
         return f"{file}{about}, repaired from {old or (spec.recipe and spec.recipe.title)}"
     if isinstance(spec.subject, OwnModel):
         name = file_name(source.result, "target.file") if spec.target.file else spec.data.python

@@ -19,13 +19,16 @@ def is_it_worse(
     answer = st.container()
     with st.expander("How this is judged, and the margin", icon=":material/balance:"):
         st.caption(HOW_COMPARED)
+        st.caption(
+            "A rise that is shown always fails. Where none is shown, the new version passes once a "
+            "rise of more than the margin is ruled out."
+        )
         margin = st.slider(
             "Margin",
             1,
             100,
             round(100 * MARGIN),
             format="%d%%",
-            help="The largest rise in the share of members found that passes.",
             width=360,
             **widgets.in_url("margin"),
         )

@@ -5,16 +5,23 @@ from collections.abc import Sequence
 import streamlit as st
 
 from mia_engine.present.answer import TONES, Card
-from mia_engine.present.follow_up import outdated, whose_tolerance
+from mia_engine.present.follow_up import outdated, short_of_records, whose_tolerance
 from mia_engine.present.naming import name_of
 from mia_engine.present.synthetic.mend import on_close_rows
-from mia_engine.present.trials import is_open, on_left_out, reasons, recommendation, words_of
+from mia_engine.present.trials import (
+    OWN_BASELINE,
+    is_open,
+    on_left_out,
+    reasons,
+    recommendation,
+    words_of,
+)
 from mia_engine.runs.family import defended_run
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.trials import Trial, confirmed, next_to_confirm, outcome_of
 from mia_engine.spec.words import OF_A_MODEL, Words
 from mia_engine.ui import widgets
-from mia_engine.ui.comparison import batch_progress, trade_offs
+from mia_engine.ui.comparison import batch_progress, compare_others_button, trade_offs
 from mia_engine.ui.frame import link
 from mia_engine.ui.repair import repaired
 from mia_engine.ui.repair.starting import offer_repair
@@ -39,11 +46,14 @@ def search_page(runs: Runs, batch: str) -> None:
         whose = whose_tolerance(trials, opened.review) if opened else "the trials’"
         tone = "" if is_going else TONES[outcome_of(trials)]
         card = Card(tone, words.fix.capitalize(), "", *recommendation(trials, whose))
-        if opened and not is_going:
+        short = short_of_records(opened.assessment, trials) if opened else None
+        if short:
+            card = short.card
+        elif opened and not is_going:
             card = outdated(runs, opened.assessment, trials) or card
         widgets.cards((card.tone, card.label, card.headline, card.summary))
         batch_progress(runs, [one.run for one in trials])
-        if opened and not is_going:
+        if opened and not (is_going or short):
             _way_on(opened, trials)
     with st.container():
         if chosen:
@@ -67,6 +77,7 @@ def _heading(opened: OpenRun | None, words: Words) -> None:
         if opened:
             review.tolerance_menu(opened)
             link("results", "Back to the audit", ":material/undo:", run=opened.run.id)
+        compare_others_button()
 
 
 def _way_on(opened: OpenRun, trials: Sequence[Trial]) -> None:
@@ -92,7 +103,7 @@ def _tried(opened: OpenRun | None, trials: Sequence[Trial]) -> None:
     if opened and judged:
         st.caption(
             f"Each {words_of(trials).fix} is tried on a third of the records, and the best is "
-            f"audited afresh on them all. {on_left_out(opened.result, trials)}"
+            f"audited afresh on them all. {OWN_BASELINE} {on_left_out(opened.result, trials)}"
         )
     if worse := on_close_rows(trials):
         st.warning(message(worse), icon=":material/warning:")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from mia_engine.pipeline.defences import defended_specs
-from mia_engine.present.follow_up import of_trials
+from mia_engine.present.follow_up import of_trials, short_of_records
 from mia_engine.present.synthetic.mend import on_close_rows
 from mia_engine.present.trials import on_left_out, trial_rows
 from mia_engine.review.tolerance import rule_of
@@ -63,7 +63,7 @@ def _defences(opened: OpenRun) -> None:
 
 
 def _tried(opened: OpenRun, trials: Sequence[Trial]) -> None:
-    tried = of_trials(trials, opened.review)
+    tried = short_of_records(opened.assessment, trials) or of_trials(trials, opened.review)
     st.markdown(f"**{plain(tried.card.headline)}.**")
     if rows := trial_rows(trials):
         with st.container(key=f"trials-{tried.batch}"):

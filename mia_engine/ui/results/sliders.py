@@ -90,7 +90,8 @@ def take_step(opened: OpenRun, changes: dict[str, Any]) -> None:
         return
     # A step that has not ended leaves the ghost as it was.
     has_ended = runs.store.has(run) and not runs.store.get(run).state.active
-    st.query_params.update(run=step, before=run if has_ended else st.query_params.get("before", ""))
+    before = run if has_ended else st.query_params.get("before") or origin_of(opened.run)
+    st.query_params.update(run=step, before=before)
     st.session_state.setdefault(_LEFT, {})[run] = step
     names, deadline = rescored_attacks(opened.spec, spec), time.monotonic() + _PATIENCE_SECONDS
     quick = names and not any(ATTACKS[name].slow for name in names)
@@ -104,8 +105,17 @@ def _is_going(opened: OpenRun, step: str) -> bool:
 
 
 def successor(runs: Runs, run: str) -> str:
-    """The run itself or, for a step that a later move has dropped, the one that took its place."""
+    """The run itself or, for a step that a later move has dropped, the one that took its place.
+
+    Only the visit that made the move knows which that is. Any other opens the step that the move
+    set out from, which the URL names.
+    """
     left = dict(st.session_state.get(_LEFT, {}))
     while run in left and not runs.store.has(run):
         run = left.pop(run)
-    return run
+    before = st.query_params.get("before", "")
+    if runs.store.has(run) or not runs.store.has(before):
+        return run
+    st.toast("That step was skipped or deleted. This is the one before it.", icon=":material/undo:")
+    st.query_params.update(run=before, before="")
+    return before
