@@ -40,13 +40,16 @@ def compare_versions(runs: Runs, old: str, new: str, margin: float = MARGIN) -> 
 
 
 def _on_other_data(old: Result, new: Result) -> str:
-    was, now = _data_of(old), _data_of(new)
-    if not (was and now) or was == now:
+    (was, before), (now, after) = _data_of(old), _data_of(new)
+    if not (was and now) or before == after:
         return ""
-    return f"They were audited on different data ({was}; {now}), which may explain any difference."
+    names = f"two files named {was}" if was == now else f"{was}; {now}"
+    return f"They were audited on different data ({names}), which may explain any difference."
 
 
-def _data_of(result: Result) -> str:
-    """Its dataset, or the name of the file that holds its members, if it has either."""
-    files = result.files
-    return result.spec.data.dataset or files.get("data.train") or files.get("data.file", "")
+def _data_of(result: Result) -> tuple[str, str]:
+    """The name of its dataset or of its members' file, if it has one, and what identifies that."""
+    for key in ("data.train", "data.file"):
+        if key in result.files and key in result.checksums:
+            return result.files[key], result.checksums[key]
+    return result.spec.data.dataset, result.spec.data.dataset
