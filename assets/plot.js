@@ -111,12 +111,24 @@ class Plot {
       icon: FULL_SCREEN_ICON,
       click: () => (document.fullscreenElement ? document.exitFullscreen() : this.frame.requestFullscreen()),
     };
+    const save = { name: "Save as a picture", icon: Plotly.Icons.camera, click: () => this.save() };
     return {
       displaylogo: false,
       showSendToCloud: false,
       modeBarButtonsToRemove: UNUSED_BUTTONS,
-      modeBarButtonsToAdd: document.fullscreenEnabled ? [fullScreen] : [],
+      modeBarButtonsToAdd: document.fullscreenEnabled ? [save, fullScreen] : [save],
     };
+  }
+
+  // Plotly's own button would save a small plot as it is drawn, with no legend.
+  save() {
+    const { data, layout } = JSON.parse(this.data.figure);
+    // A picture cannot load the page's font.
+    const font = { ...layout.font, family: "sans-serif" };
+    const figure = { data, layout: { ...layout, font, template: template(this.frame, false) } };
+    const filename = this.data.title.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "-");
+    const height = Math.max(560, this.data.height);
+    Plotly.downloadImage(figure, { format: "png", width: 900, height, scale: 2, filename });
   }
 
   remove() {

@@ -46,7 +46,7 @@ if source.of_a_table != is_of_a_table(form.earlier):
 first_box, second_box, attack_box = st.container(key="setup").columns(3, border=True)
 recipe, asking = None, {}
 if source.of_a_table:
-    guide, bar = st.container(), st.container()
+    guide, bar = st.container(), st.container(key="bar")
     with first_box, explained(form):
         st.subheader("1. Synthetic table", anchor=False)
         source = synthetic.pick_table(form, pick_kind(form, source.kind))
@@ -54,7 +54,7 @@ if source.of_a_table:
         st.subheader("2. Real rows", anchor=False)
         source = replace(source, data=synthetic.pick_real_rows(form, source, guide))
 else:
-    bar, guide = st.container(), st.container()
+    bar, guide = st.container(key="bar"), st.container()
     with first_box, explained(form):
         st.subheader("1. Data", anchor=False)
         source = Source(pick_kind(form, source.kind))
@@ -90,7 +90,7 @@ title = "Your tolerance" if source.of_a_table else "Defences, studies and your t
 with unfolding(form, title, ":material/balance:"):
     if not source.of_a_table:
         release = attacking.pick_release(form, release)
-    draft |= attacking.policy(form, source, draft, start)
+    draft |= attacking.policy(form, source, draft, start, release)
 with bar, explained(form, stops_launch=True):
     if not draft["attacks"]:
         raise ControlError(PICKED, "Tick at least one attack.")

@@ -33,6 +33,10 @@ TABLE_ATTACKERS = {
     "answers": "One with no shadow tables",
     "recipe": "One who has the generator",
 }
+ONCE_PUBLISHED = (
+    "Since its file is published, one who holds the file and knows the recipe counts, whichever "
+    "you choose here."
+)
 TONES = {Outcome.PASS: "clear", Outcome.FAIL: "bad", Outcome.OPEN: "open"}
 # The tone and the headline of a leak. One whose size is not settled has the plain headline.
 _LEAKS = {

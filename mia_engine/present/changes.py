@@ -7,7 +7,7 @@ from mia_engine.core.wording import percent, percent_with, points
 from mia_engine.present.naming import changes_between, value_word
 from mia_engine.present.tables import score_name, score_text
 from mia_engine.present.trials import again_in_words
-from mia_engine.review.assessment import Assessment, Outcome
+from mia_engine.review.assessment import Assessment, Outcome, assess
 from mia_engine.review.change import RETRAINING, Change
 from mia_engine.review.result import Result
 from mia_engine.runs.choices import Choice, compare_at_a_measured_rate, rate_for
@@ -96,7 +96,8 @@ def _members_found(earlier: Assessment, later: Assessment) -> str:
     title = ATTACKS[name].title
     if name not in later.counted.attacks:
         return f"{title} does not count for the attacker that you chose"
-    change = compare_at_a_measured_rate(earlier, later, [name])
+    quoted = later.review.at_rate(_quoted_rate(earlier, later))
+    change = compare_at_a_measured_rate(earlier, assess(later.stored, quoted), [name])
     if not (change.old and change.new and change.difference):
         return f"{title} scored too few non-members to say how many members it finds"
     low, high = change.difference.interval
@@ -112,6 +113,17 @@ def _members_found(earlier: Assessment, later: Assessment) -> str:
     if best and best.estimate.value > change.new.high:
         words += f", but {ATTACKS[str(best.attack)].title} finds {percent(best.estimate.value)}"
     return words
+
+
+def _quoted_rate(earlier: Assessment, later: Assessment) -> float:
+    """The rate of false alarms of the card just read, so that the line goes on from its figure.
+
+    A tolerance sets its own rate.
+    """
+    limit = later.review.tolerance
+    figures = (one.figure for one in (earlier, later) if not (limit.tpr or one.result.pending))
+    quoted = (one.chance for one in figures if one and one.kind == "found" and not one.group)
+    return max(limit.fpr, next(quoted, 0))
 
 
 def _score_change(before: Result, after: Result) -> str:

@@ -11,6 +11,7 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.settings import Knob, Settings, knobs
 from mia_engine.models.capability import obstacle
 from mia_engine.models.catalogue import MODELS
+from mia_engine.present.answer import ATTACKERS, TABLE_ATTACKERS
 from mia_engine.present.ladder import attacker_has
 from mia_engine.present.naming import is_for_users
 from mia_engine.spec.drafts import Draft
@@ -98,6 +99,8 @@ def section(
         else:
             value = form.value(key, before, partial(_allows, knob, listed))
             field = form.field(key, value)
+        if key == "tolerance.attacker":
+            field["format_func"] = (TABLE_ATTACKERS if of_a_table else ATTACKERS).__getitem__
         with (place := places[len(values) % columns]):
             control(knob, value, listed, **field)
         form.note_place(key, knob.label, place, f"model.{knob.name}" if name in MODELS else "")

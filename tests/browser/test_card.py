@@ -133,6 +133,7 @@ def test_every_kind_of_subject_fits_the_first_screen(page, runs, tmp_path):
         page.set_viewport_size(PHONE)
         narrow = page.evaluate(MEASURE)
         assert not narrow["cut"] and narrow["card"][0]["bottom"] <= 844, kind
+        expect(page.get_by_role("tab", name="Report")).to_be_in_viewport(ratio=0.9)
         heights.add((seen["card"][0]["bottom"], narrow["card"][0]["height"]))
     assert len(heights) == 1
 

@@ -48,11 +48,16 @@ def test_every_lesson_in_order(page):
     expect(page).to_have_url(re.compile("/audit"))
 
 
-def test_the_game_keeps_score(page):
+def test_the_game_keeps_score_and_its_plot_can_be_saved(page):
     page.goto("/learn?lesson=1")
     page.get_by_role("button", name="Member", exact=True).click()
-    expect(page.get_by_text("That one was a")).to_be_visible()
+    expect(page.get_by_text("Your last card was a")).to_be_visible()
+    expect(page.get_by_text("Play the attacker · card 2")).to_be_visible()
     expect(page.get_by_text("1 of 1", exact=True)).to_be_visible()
+    page.locator(".js-plotly-plot").hover()
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Save as a picture").click()
+    assert saved.value.path().read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_wrong_prediction_is_told_so_and_forgotten_on_return(page):

@@ -1,4 +1,4 @@
-"""Where a lesson opens, and that nothing else moves it."""
+"""Where a lesson opens, that Reveal shows its plot, and that nothing else moves it."""
 
 import pytest
 from playwright.sync_api import expect
@@ -35,8 +35,12 @@ def test_lessons_open_at_the_top_and_back_returns_to_where_one_was(page):
     main.evaluate("one => one.scrollTo(0, 250)")
     page.keyboard.press("Home")
     expect(page.get_by_text("no better than a coin.")).to_be_attached()
+    assert scrolled() == 250
+    page.set_viewport_size({"width": 1366, "height": 768})
+    main.evaluate("one => one.scrollTo(0, 0)")
     page.get_by_role("button", name="Reveal").click()
     expect(page.get_by_text("the secret is out for nearly everyone")).to_be_attached()
-    assert scrolled() == 250
+    expect(page.locator(".plot")).to_be_in_viewport(ratio=0.99)
+    expect(page.locator(".st-key-revealed")).to_be_in_viewport(ratio=0.99)
 
     follow(page.get_by_role("link", name="Previous:"), "Lesson 6 of")

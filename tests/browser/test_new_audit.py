@@ -120,6 +120,12 @@ def test_a_preset_applies_whole_after_run_again(page, runs):
     page.get_by_text("Defences, studies and your tolerance").click()
     expect(page.get_by_role("combobox", name="Release")).to_have_value(RELEASES["served"])
     choose(page, "Release", RELEASES["published"])
+    attacker = page.get_by_role("combobox", name="Against this attacker")
+    expect(attacker).to_have_value("One with shadow models")
+    expect(page.get_by_text("Since its file is published")).to_be_visible()
+    page.set_viewport_size({"width": 1366, "height": 600})
+    page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, main.scrollHeight)")
+    assert page.get_by_role("button", name="Launch").bounding_box()["y"] > 60
     for agreement in page.get_by_text("Run it anyway").all():
         agreement.click()
     spec = runs.folder(run := launch(page)).spec()

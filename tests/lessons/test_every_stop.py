@@ -219,14 +219,14 @@ def privacy(screen):
             np.log(epsilon), np.log(screen.line("Ceiling", "x")), screen.line("Ceiling")
         )
 
-    epsilons = screen.line("Measured", "x")
+    epsilons = screen.line("Advantage", "x")
     bound = float(screen.figures["Ceiling"])
     assert epsilons[0] == screen.at["epsilon"]
     assert bound == pytest.approx(ceiling(epsilons[0]), abs=0.006)
     screen.quotes(bound, screen.line("Accuracy")[0])
-    screen.shows("Advantage, measured", screen.line("Measured")[0])
+    screen.shows("Advantage, measured", screen.line("Advantage")[0])
     screen.says("rules out almost nothing", must=bound > 0.96, may=bound > 0.9)
-    assert (screen.line("Measured") < ceiling(epsilons)).all()
+    assert (screen.line("Advantage") < ceiling(epsilons)).all()
     assert (screen.line("Looser ceiling") > ceiling(screen.line("Looser ceiling", "x"))).all()
 
 

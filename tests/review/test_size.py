@@ -159,3 +159,11 @@ def test_a_first_reading_is_called_provisional():
     found = judged({"loss": {}}, pending=["lira-online"], provisional=reading)
     card = brief_of(run_in(State.RUNNING), found)
     assert card.tone == "provisional" and "decides nothing" in card.sentences()[0]
+
+
+def test_a_leak_on_average_is_told_after_the_share_picked_out():
+    """After a card that said 37%, an AUC of 55% alone would look like a rise."""
+    found = judged({"loss": attack(found=(0.01, 0, 0.03))})
+    share, average = of_assessment(found).sentences()
+    assert "picks out 10% (0–30%) of the training records, at 10% false alarms" in share
+    assert average.startswith("A coin tells") and average.endswith("55% (52–58%).")

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from mia_engine.attacks.attack import Knowledge
+from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent, percent_with
 from mia_engine.metrics.significance import TOP_SHARES
 from mia_engine.present import answer
@@ -12,7 +13,7 @@ from mia_engine.present.brief.doubts import in_short
 from mia_engine.present.size import most_exposed_group, releases_its_rows
 from mia_engine.review import notes
 from mia_engine.review.assessment import Assessment, Outcome
-from mia_engine.review.figures import Figure
+from mia_engine.review.figures import QUOTED_RATES, Counted, Figure
 from mia_engine.review.findings import Out
 from mia_engine.review.ladder import level_of
 from mia_engine.review.own_bound import own_rule
@@ -59,7 +60,7 @@ def lines_of(found: Assessment) -> list[Line]:
     """In the order in which they are read."""
     lines = [*_on_subject(found.result), *_on_tolerance(found)]
     if figure := found.figure:
-        lines.append(Line(on_figure(found), Rank.FIGURE))
+        lines += [*_on_usual_measure(found, figure), Line(on_figure(found), Rank.FIGURE)]
         if figure.kind in ("found", "at-most") and not (found.tolerance or figure.group):
             lines.append(Line(f"Guessing picks out {percent(figure.chance)}.", Rank.ASIDE))
     lines += [*_on_groups(found), *_on_own_risk(found), *_on_doubt(found), *_on_parts(found)]
@@ -82,7 +83,7 @@ def on_figure(found: Assessment) -> str:
     if figure.group:
         whom = f"members of {_named(figure.group)}"
     if figure.kind == "auc":
-        return f"An attacker {who} tells {whom} from others {share} of the time. Guessing gets 50%."
+        return f"A coin tells {whom} from others 50% of the time, and an attacker {who} {share}."
     if figure.kind in TOP_SHARES:
         top = percent(TOP_SHARES[figure.kind])
         return f"Of the {top} whom an attacker {who} is surest about, {share} are {whom}."
@@ -91,6 +92,20 @@ def on_figure(found: Assessment) -> str:
     # The tolerance, just before, has given the rate.
     rate = "" if found.review.tolerance.tpr else f", at {percent(figure.chance)} false alarms"
     return f"An attacker {who} picks out {share} of the {whom}{rate}."
+
+
+def _on_usual_measure(found: Assessment, figure: Figure) -> Iterator[Line]:
+    """The share picked out, ahead of an AUC, which alone would be taken for a larger share."""
+    if figure.kind != "auc" or figure.group or figure.of_people or found.tolerance:
+        return
+    rate = QUOTED_RATES[-1]
+    best = Counted.every_attack(found.counted.result, rate).strongest()
+    if best and best.estimate.value >= rate:
+        share = percent_with(best.estimate.value, best.estimate.interval)
+        whom = found.result.spec.subject.words.records
+        title, alarms = ATTACKS[str(best.attack)].title, percent(rate)
+        picked = f"The best attack ({title}) picks out {share} of the {whom}"
+        yield Line(f"{picked}, at {alarms} false alarms. Guessing picks out {alarms}.", Rank.ASIDE)
 
 
 def _attacker(found: Assessment, figure: Figure) -> str:

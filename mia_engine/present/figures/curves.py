@@ -14,6 +14,14 @@ from mia_engine.review.result.studies import Transfer
 ROUGH_ALARMS = 3.999
 # The opacity of what is left from an earlier step.
 PALE = 0.35
+# It stands in the corner under the diagonal, where no curve goes.
+_ON_THE_STRIP = {
+    "text": "Grey strip: too few<br>non-members",
+    **{"xref": "paper", "x": 1, "xanchor": "right", "align": "right"},
+    **{"yref": "paper", "y": 0, "yanchor": "bottom"},
+    "font": {"size": 11},
+    "showarrow": False,
+}
 _WORDS = {
     "tpr": (
         "ROC curve",
@@ -97,19 +105,14 @@ def rate_chart(
                 "hovertemplate": "%{customdata[0]:.1%} at an FPR of %{customdata[1]:.2%}",
             }
         )
-    label = {
-        "text": " ← too few non-members" if log else "",
-        "textposition": "bottom right",
-        "xanchor": "left",
-        "font": {"size": 11},
-    }
     grey = style.faded(style.GREY, 0.13)
     figure = style.figure(
         traces[1:] + traces[:1],
         height=380,
         xaxis=style.rate_axis("Non-members wrongly accused (FPR)", lowest),
         yaxis=style.rate_axis(y_title, lowest),
-        shapes=[style.shade(lowest or 0, ROUGH_ALARMS * resolved, grey, label=label)],
+        shapes=[style.shade(lowest or 0, ROUGH_ALARMS * resolved, grey)],
+        annotations=[_ON_THE_STRIP] if log else [],
     )
     columns = ["fpr", kind, f"{kind}_low", f"{kind}_high"]
     data = pd.concat(

@@ -157,7 +157,7 @@ def shade(left: float, right: float, fill: str, **more: Any) -> dict[str, Any]:
 
 def notice(words: str) -> dict[str, Any]:
     """A label in a figure's lower right corner, which says that it is not yet complete."""
-    place = {"xref": "paper", "yref": "paper", "x": 1, "y": 0.1, "xanchor": "right"}
+    place = {"xref": "paper", "yref": "paper", "x": 1, "y": 0.16, "xanchor": "right"}
     look = {"font": {"color": "white"}, "bgcolor": "#5b57e0", "borderpad": 4}
     return {"text": words, "showarrow": False, **place, **look}
 

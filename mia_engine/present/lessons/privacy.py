@@ -81,10 +81,8 @@ def view(epsilon: float, records: int) -> View:
     smooth = np.geomspace(EPSILONS[0], EPSILONS[-1], 80)
     telling = np.geomspace(EPSILONS[0], np.log(2), 30)
     traces = [
-        style.curve(
-            reached, accuracy, "Accuracy", GREEN, mode="lines+markers", yaxis="y2", showlegend=False
-        ),
-        style.curve(reached, measured, "Measured", RED, mode="lines+markers"),
+        style.curve(reached, accuracy, "Accuracy", GREEN, mode="lines+markers", yaxis="y2"),
+        style.curve(reached, measured, "Advantage", RED, mode="lines+markers"),
         style.curve(smooth, dp_bound(smooth, DELTA), "Ceiling", style.SERIES[0]),
         style.curve(telling, dp_bound_paper(telling), "Looser ceiling", style.GREY, "dot"),
     ]

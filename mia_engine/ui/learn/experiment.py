@@ -51,7 +51,8 @@ def predict(lesson: Lesson) -> None:
         verdict = ":green[**You were right:**]"
     else:
         verdict = ":orange[**Not quite.**] The answer:" if guess else "The answer:"
-    st.markdown(f"{verdict} **{prediction.answer}.**\n\n{lesson.explain(prediction)}")
+    with st.container(key="revealed"):
+        st.markdown(f"{verdict} **{prediction.answer}.**\n\n{lesson.explain(prediction)}")
     if at + 1 < count:
         st.button("Next question", icon=":material/arrow_forward:", on_click=ask, args=(at + 1,))
     else:
@@ -81,7 +82,7 @@ def _control(control: Control, key: str) -> Position:
 def experiment(lesson: Lesson) -> None:
     left, right = st.columns([2, 3], gap="medium")
     with left:
-        with st.container(horizontal=True, gap="small"):
+        with st.container(horizontal=True, gap="small", key="controls"):
             positions = {
                 name: _control(control, _key(lesson, name))
                 for name, control in lesson.controls.items()

@@ -21,19 +21,21 @@ class _Game:
     guesses: list[bool] = field(default_factory=list)
 
 
-def _last_turn(game: _Game, words: Mapping[str, str]) -> str:
-    if not game.guesses:
-        return words["start"]
-    member = deal(game.rounds, game.seed, len(game.guesses) - 1).member
-    mark = ":green[**Right.**]" if member == game.guesses[-1] else ":red[**Wrong.**]"
-    return f"{mark} {words['member' if member else 'non_member']}"
+def _last_turn(game: _Game, words: Mapping[str, str]) -> None:
+    """Say how the last guess went, beside its own card, since the next is on the table."""
+    card = deal(game.rounds, game.seed, len(game.guesses) - 1)
+    mark = ":green[**Right.**]" if card.member == game.guesses[-1] else ":red[**Wrong.**]"
+    was = words["member" if card.member else "non_member"]
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="last-card"):
+        st.html(digit(card.image, f"The last card, a {card.label}"), width="content")
+        st.markdown(f"{mark} {was}", width="stretch")
 
 
 @st.fragment
 def play(words: Mapping[str, str], rounds: int) -> None:
     game = st.session_state.setdefault(_KEY, _Game(rounds))
     card = deal(rounds, game.seed, len(game.guesses))
-    eyebrow(words["title"])
+    eyebrow(f"{words['title']} · card {len(game.guesses) + 1}")
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.html(digit(card.image, f"A handwritten {card.label}"), width="content")
         st.markdown(
@@ -44,7 +46,9 @@ def play(words: Mapping[str, str], rounds: int) -> None:
         for label, guess in (("Member", True), ("Non-member", False)):
             st.button(label, on_click=game.guesses.append, args=(guess,), width="stretch")
     if game.guesses:
+        _last_turn(game, words)
         facts = score(rounds, game.seed, game.guesses)
         names = {"caught": "Caught", "accused": "Wrongly accused", "advantage": "Your advantage"}
         readout({names[key]: figure for key, figure in facts.items()})
-    st.markdown(_last_turn(game, words))
+    else:
+        st.markdown(words["start"])

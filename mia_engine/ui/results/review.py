@@ -11,7 +11,7 @@ import streamlit as st
 
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import knobs
-from mia_engine.present.answer import ATTACKERS, TABLE_ATTACKERS
+from mia_engine.present.answer import ATTACKERS, ONCE_PUBLISHED, TABLE_ATTACKERS
 from mia_engine.present.protected import group_columns
 from mia_engine.present.reviewed import records_sentence
 from mia_engine.review.result import Result
@@ -100,6 +100,8 @@ def tolerance_fields(opened: OpenRun, place: str) -> None:
     for key in ("tolerance.tpr", "tolerance.fpr", "tolerance.attacker"):
         field(opened, key, place)
     if not opened.is_of_a_table:
+        if opened.review.release == "published":
+            st.caption(ONCE_PUBLISHED)
         field(opened, "release", place)
     # A table has no own risk, but a bound that was set elsewhere must be possible to lift.
     if limit.own_share or not opened.is_of_a_table:

@@ -9,6 +9,7 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.errors import InputError
 from mia_engine.core.settings import knobs
 from mia_engine.models.capability import Capability
+from mia_engine.present.answer import ONCE_PUBLISHED
 from mia_engine.shadows.settings import ShadowSettings
 from mia_engine.signals.defence import DefenceSettings
 from mia_engine.spec.drafts import Draft
@@ -81,7 +82,7 @@ def pick_release(form: Form, start: str) -> str:
     return form.choice(knob.label, knob.name, list(RELEASES), start, **look)
 
 
-def policy(form: Form, source: Source, draft: Draft, start: Draft) -> Draft:
+def policy(form: Form, source: Source, draft: Draft, start: Draft, release: str) -> Draft:
     """A tolerance, the defences that apply, and any studies of a preset or an earlier run."""
     if not (spec := _outline(source, draft)):
         return {}
@@ -94,6 +95,8 @@ def policy(form: Form, source: Source, draft: Draft, start: Draft) -> Draft:
         start.get("tolerance", {}),
         of_a_table=spec.data.synthesises,
     )
+    if release == "published":
+        form.places["tolerance.attacker"].box.caption(ONCE_PUBLISHED)
     chosen = {"tolerance": limit}
     if only := [one.knob.name for one in settings_in(spec) if one.section == "defence"]:
         st.markdown("**Defences**")

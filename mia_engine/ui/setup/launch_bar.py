@@ -6,6 +6,7 @@ from mia_engine.attacks.catalogue import ATTACKS
 from mia_engine.core.wording import percent
 from mia_engine.data.download import find
 from mia_engine.models.capability import Capability
+from mia_engine.present.answer import ATTACKERS, TABLE_ATTACKERS
 from mia_engine.present.naming import phrase, unusual_settings
 from mia_engine.present.reviewed import records_sentence
 from mia_engine.runs.reviews import ReviewLog
@@ -30,9 +31,10 @@ def launch_bar(form: AuditForm, spec: Spec, like: str, release: str) -> None:
     runs = my_runs()
     handed_on = runs.review(like).log().only("prior") if like else ReviewLog()
     attacks = "1 attack." if len(spec.attacks) == 1 else f"{len(spec.attacks)} attacks."
-    pressed = launch_button(
-        "Launch", [spec], attacks, type="primary", icon=":material/play_arrow:", width=190
-    )
+    with st.container(key="launch", gap="xsmall"):
+        pressed = launch_button(
+            "Launch", [spec], attacks, type="primary", icon=":material/play_arrow:", width=190
+        )
     prior = handed_on.values.get("prior")
     lines = {
         "Not the defaults": _unusual(form, spec) + [RELEASES[release]] * (release != "unstated"),
@@ -72,7 +74,12 @@ def _unusual(form: AuditForm, spec: Spec) -> list[str]:
     """What differs from the defaults, less how the files are read, which is in sight already."""
     folded = {key for key, place in form.places.items() if place.under} | {"data.ignore"}
     each = [one for one in unusual_settings(spec) if one.section != "data" or one.key in folded]
-    return [*map(phrase, each), *([f"Seed {spec.seed}"] if spec.seed else [])]
+    attackers = TABLE_ATTACKERS if spec.data.synthesises else ATTACKERS
+    said = [
+        f"{one.label}: {attackers[one.value]}" if one.key == "tolerance.attacker" else phrase(one)
+        for one in each
+    ]
+    return [*said, *([f"Seed {spec.seed}"] if spec.seed else [])]
 
 
 def _what_runs(spec: Spec) -> None:

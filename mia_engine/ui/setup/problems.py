@@ -1,7 +1,7 @@
 """Showing each message about bad input beside the control that it is about."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import streamlit as st
@@ -12,6 +12,7 @@ from mia_engine.ui.text import in_words, plain
 
 # How a message about two settings of one section starts, as in "ensemble: subset_size is".
 _OF_A_SECTION = re.compile(r"([a-z-]+): (.*)")
+_SAME_NAME = "More than one of your files has this name, so this may be about another of them."
 
 
 class ControlError(InputError):
@@ -25,10 +26,11 @@ class ControlError(InputError):
 @contextmanager
 def explained(form: Form, *, stops_launch: bool = False) -> Iterator[None]:
     """Show what is wrong in this block beside its control, or here if it names none."""
+    outside = set(form.places)
     try:
         yield
     except InputError as error:
-        shown = _by_control(form, error)
+        shown = _by_control(form, error, form.places.keys() - outside)
         _unfold(form, [form.places[key] for key in shown if key])
         for key, lines in shown.items():
             _show("\n".join(lines), form.places.get(key))
@@ -56,15 +58,18 @@ def _show(text: str, place: Place | None) -> None:
     (place.box if place else st).error(plain(said), icon=":material/error:")
 
 
-def _by_control(form: Form, error: InputError) -> dict[str, list[str]]:
+def _by_control(form: Form, error: InputError, inside: Collection[str]) -> dict[str, list[str]]:
     """The message's lines under their controls' keys. One that names none follows the last."""
     key = error.key if isinstance(error, ControlError) and error.key in form.places else ""
     if key:
         return {key: [str(error)]}
     lines: dict[str, list[str]] = {}
+    keys = [""]
     for line in (_with_whole_keys(form, one) for one in str(error).splitlines()):
-        key = _first_named(form, line) or key
-        lines.setdefault(key, []).append(line)
+        named = _first_named(form, line, inside)
+        keys = named or keys
+        for key in keys:
+            lines.setdefault(key, []).append(f"{line} {_SAME_NAME}" if named[1:] else line)
     return lines
 
 
@@ -80,14 +85,19 @@ def _with_whole_keys(form: Form, line: str) -> str:
     return line if reworded == parts[2] else reworded
 
 
-def _first_named(form: Form, line: str) -> str:
+def _first_named(form: Form, line: str, inside: Collection[str]) -> list[str]:
+    """The control that the line names first.
+
+    Uploads may have the same name. Those `inside` the block that failed are then meant, if any.
+    """
     found = [
-        (mention.start(), key)
+        ((mention.start(), -len(name), key not in inside), key)
         for key, place in form.places.items()
         for name in place.names
         if (mention := re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", line))
     ]
-    return min(found, key=lambda one: one[0])[1] if found else ""
+    first = list(dict.fromkeys(key for rank, key in found if rank == min(found)[0]))
+    return [key for key in first if key.startswith("file.")] or first[:1]
 
 
 def _unfold(form: Form, places: list[Place]) -> None:
