@@ -1,7 +1,9 @@
 """Serving Plotly's script, and having the browser load it before the first plot asks for it."""
 
+import json
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -16,6 +18,10 @@ from mia_engine.ui.frame import asset
 
 # The version in its name lets a browser keep it for good.
 LIBRARY = f"plotly-{version('plotly')}.js"
+_WIDGETS = (
+    *("Html", "PageLink", "Button", "DownloadButton", "ButtonGroup"),
+    *("Slider", "Selectbox", "Checkbox", "BidiComponent"),
+)
 _OPENS_WITH_A_PLOT = re.compile(r"/results\?(?!.*view=(?!Overview))|/learn\?lesson=\d")
 
 
@@ -38,6 +44,15 @@ def preload_charts() -> None:
         st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
+@cache
+def _head_start() -> bytes:
+    """Markup that loads Plotly and the widgets' scripts before the page asks for them."""
+    shipped = (one.name for one in (files("streamlit") / "static" / "static" / "js").iterdir())
+    scripts = [f"./static/js/{name}" for name in shipped if name.partition(".")[0] in _WIDGETS]
+    markup: str = asset("head-start.html").replace("LIBRARY", LIBRARY)
+    return markup.replace("SCRIPTS", json.dumps([*scripts, f"./{LIBRARY}"])).encode()
+
+
 @dataclass
 class HeadStart:
     """ASGI middleware that adds `head-start.html` to each page that opens with a plot."""
@@ -49,7 +64,7 @@ class HeadStart:
         if scope.get("method") != "GET" or not _OPENS_WITH_A_PLOT.search(address):
             await self.app(scope, receive, send)
             return
-        added = asset("head-start.html").replace("LIBRARY", LIBRARY).encode()
+        added = _head_start()
 
         async def with_addition(message: Message) -> None:
             nonlocal added

@@ -81,8 +81,13 @@ def note_page(page: str) -> None:
     pass_on_missed_changes()
     context = get_script_run_ctx()
     came_back = bool(context and context.is_history_navigation)
-    st.session_state["arrived"] = came_back or st.session_state.get("page") != page
-    st.session_state["page"] = page
+    is_new = st.session_state.get("page") != page
+    st.session_state.update(arrived=came_back or is_new, page=page, page_is_new=is_new)
+
+
+def is_new_page() -> bool:
+    """Whether the browser is drawing this page from nothing, and not changing it."""
+    return bool(st.session_state.get("page_is_new"))
 
 
 def code_of(text: str, salt: str = "") -> str:

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 def settle(page):
     page.wait_for_timeout(400)
+    page.locator(".st-key-rest-to-come").wait_for(state="detached")
     page.locator('[data-test-script-state="notRunning"]').wait_for()
 
 

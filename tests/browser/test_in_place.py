@@ -66,6 +66,7 @@ def test_plots_stay_through_a_move_with_the_ghost_of_the_same_attack(page, dashb
     led = attack_title(runs.review(first).assess().counted.strongest().attack)
     assert '"modulepreload" href="plotly-' in page.goto(f"/results?run={first}").text()
     expect_curves(page, "Loss", "LiRA online", "Guessing")
+    expect(chart(page, "ladder")).to_be_attached()
     settle(page)
     page.evaluate(WATCH)
 

@@ -115,10 +115,9 @@ def rate_chart(
         annotations=[_ON_THE_STRIP] if log else [],
     )
     columns = ["fpr", kind, f"{kind}_low", f"{kind}_high"]
-    data = pd.concat(
-        pd.DataFrame({"curve": one.name} | {name: one.curve[name] for name in columns})
-        for one in series
-    )
+    names = np.repeat([one.name for one in series], [len(one.curve["fpr"]) for one in series])
+    values = {name: np.concatenate([one.curve[name] for one in series]) for name in columns}
+    data = pd.DataFrame({"curve": names} | values)
     return Chart(title, figure, how_to_read + (on_ties(series) if kind == "tpr" else ""), data)
 
 

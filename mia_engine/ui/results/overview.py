@@ -12,6 +12,7 @@ from mia_engine.present.tables import attack_rows, target_facts
 from mia_engine.review.ladder import level_of
 from mia_engine.review.result import Result
 from mia_engine.ui import widgets
+from mia_engine.ui.frame import fragment, redraw_page
 from mia_engine.ui.results import secret, sliders, synthetic, trail
 from mia_engine.ui.results.crowd import crowd
 from mia_engine.ui.results.open_run import OpenRun
@@ -19,7 +20,10 @@ from mia_engine.ui.results.plots import plots
 from mia_engine.ui.results.remedies import offer_every_rung
 from mia_engine.ui.results.studies import overfitting_charts
 from mia_engine.ui.results.subsets import subsets_summary
+from mia_engine.ui.state import is_new_page
 from mia_engine.ui.text import message, plain
+
+_REST_AFTER_SECONDS, _REST_HEIGHT = 0.8, 600
 
 
 def overview(opened: OpenRun) -> None:
@@ -35,8 +39,16 @@ def overview(opened: OpenRun) -> None:
                 plots(opened, before, steps, lambda: trail.trail(opened, steps))
         else:
             plots(opened, before, steps)
-    if not result.working:
-        return
+    if result.working and is_new_page():
+        # The rest is out of sight, and the browser would draw all of it before the first plot.
+        with st.container(key="rest-to-come", height=_REST_HEIGHT, border=False):
+            fragment(redraw_page, run_every=_REST_AFTER_SECONDS)()
+    elif result.working:
+        _below_the_plots(opened)
+
+
+def _below_the_plots(opened: OpenRun) -> None:
+    result = opened.result
     if opened.is_of_a_table:
         with st.container():
             synthetic.at_a_glance(result)
