@@ -123,9 +123,9 @@ def pages(bench: Bench, state: str = "idle", goal: str = "1.5×") -> None:
         bench.bare.goto("about:blank")
         results.append(drawn(bench.page, bench.results, _RESULTS))
     bench.note(f"Results, {state}", goal, results[1:], bare[1:])
-    for name, (path, *last) in _OTHER_PAGES.items():
+    for name, (path, last, many) in _OTHER_PAGES.items():
         count = bench.repeats // 3 + 1
-        times = [drawn(bench.page, bench.url + path, *last) for _ in range(count)]
+        times = [drawn(bench.page, bench.url + path, last, many) for _ in range(count)]
         bench.note(f"{name}, {state}", "2×", times[1:], bare[1:])
 
 
@@ -169,7 +169,7 @@ def sliders(bench: Bench) -> None:
 
 def _audit_of_a_file() -> str:
     runs = Runs()
-    run = runs.launch(next(one.spec for one in examples() if one.view == "The file"))
+    run = runs.launch(next(one.spec for one in examples() if one.query.get("view") == "The file"))
     return list(runs.follow(run))[-1].id
 
 

@@ -23,7 +23,7 @@ from mia_engine.ui.results.subsets import subsets_summary
 from mia_engine.ui.state import is_new_page
 from mia_engine.ui.text import message, plain
 
-_REST_AFTER_SECONDS, _REST_HEIGHT = 0.8, 600
+_REST_AFTER_SECONDS, _REST_HEIGHT = 0.6, 600
 
 
 def overview(opened: OpenRun) -> None:
