@@ -1,12 +1,12 @@
 """How soon a demo with nothing stored shows a finished example, against how long all of them take.
 
 Both times run from the command that starts the demo. A visitor opens Home as soon as it answers,
-opens the first example that is marked as ready, and waits for its verdict and its ROC.
+opens the first example that is marked as ready, and waits for its verdict and its first figure.
 """
 
 import time
 
-from benchmarks.browsing import chromium, server
+from benchmarks.browsing import CURVE, chromium, server
 from benchmarks.common import MIA, fresh_home
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
@@ -25,7 +25,7 @@ def main() -> None:
             page.goto(url)
             page.locator(_READY).first.click()
             page.get_by_text("Verdict:").first.wait_for()
-            page.locator(".st-key-roc .main-svg .trace").first.wait_for(state="attached")
+            page.locator(f"{CURVE}, .figures").first.wait_for(state="attached")
             first = time.perf_counter() - began
             shown = next(one for run, one in examples.items() if run in page.url)
             print(f"On screen after {first:.1f} s: {shown.title}.", flush=True)
