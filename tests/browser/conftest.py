@@ -108,7 +108,26 @@ def shared_dashboard(tmp_path_factory):
 def dashboard(shared_dashboard):
     """Each file of tests finds it with no runs."""
     yield shared_dashboard
-    runs = Runs(shared_dashboard.home)
+    delete_runs(shared_dashboard.home)
+
+
+@pytest.fixture(scope="package")
+def shared_idle_dashboard(tmp_path_factory):
+    home = tmp_path_factory.mktemp("idle")
+    with without_workers(home), serving(home) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def idle_dashboard(shared_idle_dashboard):
+    """Its runs go on only when a test works through them. Each file finds it with none."""
+    yield shared_idle_dashboard
+    delete_runs(shared_idle_dashboard.home)
+    shutil.rmtree(shared_idle_dashboard.home / "uploads", ignore_errors=True)
+
+
+def delete_runs(home):
+    runs = Runs(home)
     while left := runs.latest():
         runs.delete(left[0].id)
 

@@ -16,7 +16,6 @@ from mia_engine.runs.store import Lane, State
 from mia_engine.spec.drafts import from_keys
 from mia_engine.spec.keys import with_settings
 from mia_engine.spec.presets import build_spec
-from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import chart, press, run_of, unfold
 from tests.generative.test_texts import scores_table
 from tests.synthetic import tables
@@ -42,11 +41,8 @@ MEASURE = """() => {
 
 
 @pytest.fixture(scope="module")
-def dashboard(tmp_path_factory):
-    """Its runs go on only when a test works through them."""
-    home = tmp_path_factory.mktemp("card")
-    with without_workers(home), serving(home) as running:
-        yield running
+def dashboard(idle_dashboard):
+    return idle_dashboard
 
 
 @pytest.fixture

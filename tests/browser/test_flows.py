@@ -11,17 +11,14 @@ from mia_engine.runs.versions import compare_versions
 from mia_engine.runs.worker import run_next
 from mia_engine.spec.keys import with_settings
 from mia_engine.spec.presets import build_spec
-from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import choose, launch, press, unfold, upload
 
 TREE = build_spec({"data": {"dataset": "anes96"}, "model": "decision-tree", "attacks": ["loss"]})
 
 
 @pytest.fixture(scope="module")
-def dashboard(tmp_path_factory):
-    home = tmp_path_factory.mktemp("flows")
-    with without_workers(home), serving(home) as running:
-        yield running
+def dashboard(idle_dashboard):
+    return idle_dashboard
 
 
 @pytest.fixture

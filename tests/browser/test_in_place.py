@@ -7,7 +7,6 @@ from mia_engine.present.figures.style import attack_title
 from mia_engine.runs.manager import Runs
 from mia_engine.runs.worker import run_next
 from mia_engine.spec.presets import build_spec
-from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import chart, open_tab, settle
 
 TREE = {"data": {"dataset": "anes96"}, "model": "decision-tree", "shadows": {"count": 4}}
@@ -28,10 +27,8 @@ WATCH = """() => {
 
 
 @pytest.fixture(scope="module")
-def dashboard(tmp_path_factory):
-    home = tmp_path_factory.mktemp("in-place")
-    with without_workers(home), serving(home) as running:
-        yield running
+def dashboard(idle_dashboard):
+    return idle_dashboard
 
 
 def expect_curves(page, *names):

@@ -1,26 +1,25 @@
 """New audit keeps what was entered, drops what has gone stale, and launches what it shows."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 from mia_engine import audit_synthetic
 from mia_engine.runs.manager import Runs
 from mia_engine.spec.presets import build_spec
 from mia_engine.spec.review import RELEASES
-from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import choose, launch, settle, upload
 from tests.synthetic.tables import patients
 
 
 @pytest.fixture(scope="module")
-def dashboard(tmp_path_factory):
-    home = tmp_path_factory.mktemp("new-audit")
-    with without_workers(home), serving(home) as running:
-        yield running
+def dashboard(idle_dashboard):
+    return idle_dashboard
 
 
 @pytest.fixture
@@ -49,8 +48,17 @@ def role_in(page, row):
 
 
 def give_role(page, row, role):
+    """The grid is a canvas, which ignores a click until it has been drawn."""
     grid = page.get_by_test_id("stDataFrame")
-    grid.dblclick(position={"x": grid.bounding_box()["width"] * 0.4, "y": 35 * row + 52}, delay=50)
+    selected = role_in(page, row).and_(page.locator("[aria-selected=true]"))
+    role_in(page, row).wait_for(state="attached")
+    for _ in range(10):
+        spot = {"x": grid.bounding_box()["width"] * 0.4, "y": 35 * row + 52}
+        grid.click(position=spot, delay=50)
+        with suppress(PlaywrightTimeoutError):
+            selected.wait_for(state="attached", timeout=3000)
+            break
+    page.keyboard.press("Enter")
     page.get_by_role("option", name=role, exact=True).click()
     settle(page)
 

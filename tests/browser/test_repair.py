@@ -13,18 +13,14 @@ from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Lane
 from mia_engine.spec.drafts import from_keys
 from mia_engine.spec.presets import build_spec
-from tests.browser.conftest import serving, without_workers
 from tests.browser.steps import chart, choose, downloaded, open_tab, press, settle
 
 WITHIN = "A repaired model is within your tolerance"
 
 
 @pytest.fixture(scope="module")
-def dashboard(tmp_path_factory):
-    """Its runs go on only when the test works through them."""
-    home = tmp_path_factory.mktemp("repair")
-    with without_workers(home), serving(home) as running:
-        yield running
+def dashboard(idle_dashboard):
+    return idle_dashboard
 
 
 def work_through(runs):
