@@ -93,8 +93,6 @@ class Lesson(_Text):
     figures: dict[str, str]
     pictures: dict[str, str] = {}
     game: dict[str, str] = {}
-    # Whether a new position takes long enough to be worth computing ahead.
-    slow: bool = False
     controls: dict[str, Control]
     predictions: tuple[Prediction, ...]
     audit: Audit

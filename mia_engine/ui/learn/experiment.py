@@ -1,6 +1,5 @@
 """A lesson's experiment: a prediction, then sliders and a chart that redraw by themselves."""
 
-import threading
 from collections.abc import Mapping
 
 import pandas as pd
@@ -101,14 +100,3 @@ def experiment(lesson: Lesson) -> None:
         caption = f"{lesson.how_to_read} *{lesson.source.format_map(facts)}*"
         drawn = Chart(lesson.chart_title, view.figure, caption, pd.DataFrame(view.data))
         chart(drawn, f"lesson-{lesson.name}")
-    if lesson.slow:
-        # It starts once this position has reached the screen.
-        threading.Timer(0.2, _compute_next_stops, (lesson, positions)).start()
-
-
-def _compute_next_stops(lesson: Lesson, positions: dict[str, Position]) -> None:
-    """Fill the lesson's cache for a move of one stop, on any of its controls."""
-    for name, control in lesson.controls.items():
-        at = control.stops.index(positions[name])
-        for stop in control.stops[max(0, at - 1) : at + 2]:
-            lesson.view(positions | {name: stop})
