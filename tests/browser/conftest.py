@@ -126,6 +126,14 @@ def idle_dashboard(shared_idle_dashboard):
     shutil.rmtree(shared_idle_dashboard.home / "uploads", ignore_errors=True)
 
 
+@pytest.fixture
+def runs(dashboard, monkeypatch):
+    """The dashboard's runs, for a test that works through them in its own process."""
+    monkeypatch.setenv("MIA_HOME", str(dashboard.home))
+    monkeypatch.setattr("mia_engine.runs.worker.default_workers", lambda: 1)
+    return Runs()
+
+
 def delete_runs(home):
     runs = Runs(home)
     while left := runs.latest():

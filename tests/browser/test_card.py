@@ -11,7 +11,6 @@ from sklearn.tree import DecisionTreeClassifier
 from benchmarks.shifted import shifted
 from mia_engine import audit, audit_predictions, audit_synthetic
 from mia_engine.runs import worker
-from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import Lane, State
 from mia_engine.spec.drafts import from_keys
 from mia_engine.spec.keys import with_settings
@@ -43,13 +42,6 @@ MEASURE = """() => {
 @pytest.fixture(scope="module")
 def dashboard(idle_dashboard):
     return idle_dashboard
-
-
-@pytest.fixture
-def runs(dashboard, monkeypatch):
-    monkeypatch.setenv("MIA_HOME", str(dashboard.home))
-    monkeypatch.setattr(worker, "default_workers", lambda: 1)
-    return Runs()
 
 
 def work_through(runs):

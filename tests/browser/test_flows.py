@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from mia_engine.runs.archive import export_run
-from mia_engine.runs.manager import Runs
 from mia_engine.runs.store import State
 from mia_engine.runs.versions import compare_versions
 from mia_engine.runs.worker import run_next
@@ -19,13 +18,6 @@ TREE = build_spec({"data": {"dataset": "anes96"}, "model": "decision-tree", "att
 @pytest.fixture(scope="module")
 def dashboard(idle_dashboard):
     return idle_dashboard
-
-
-@pytest.fixture
-def runs(dashboard, monkeypatch):
-    monkeypatch.setenv("MIA_HOME", str(dashboard.home))
-    monkeypatch.setattr("mia_engine.runs.worker.default_workers", lambda: 1)
-    return Runs()
 
 
 def worked(runs, run):
